@@ -1,0 +1,176 @@
+"""Money, Quantity and UnitPrice."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import total_ordering
+from typing import Any, ClassVar, Self
+
+from pydantic_core import CoreSchema
+
+from . import evidence, grammar
+from .currencies import minor_units
+from .numbers import tidy, write
+from .reading import NO_CONVENTIONS, Conventions, ValueProblem, field_schema
+from .units import check_unit, factor
+
+
+class _Value(ABC):
+    """An immutable value that travels as a string."""
+
+    _format: ClassVar[str]
+    _examples: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self: ...
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        def read(value: Any, conventions: Conventions) -> Self:
+            return value if isinstance(value, cls) else cls.parse(value, conventions)
+
+        return field_schema(read, str)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: CoreSchema, handler: Any) -> dict[str, Any]:
+        return {"type": "string", "format": cls._format, "examples": list(cls._examples)}
+
+
+@total_ordering
+@dataclass(frozen=True)
+class Money(_Value):
+    """An amount with exactly the minor units of its currency."""
+
+    amount: Decimal
+    currency: str
+
+    _format = "money"
+    _examples = ("36056.04 CNY",)
+
+    def __post_init__(self) -> None:
+        places = minor_units(self.currency)
+        object.__setattr__(self, "amount", tidy(self.amount, places))
+        if (self.exact * 10**places).denominator != 1:
+            raise ValueProblem(
+                "invalid",
+                f"{self.currency} has {places} decimals, but {write(self.amount)} has more. "
+                f"Round it, as in '{self.rounded(self.amount, self.currency)}'.",
+            )
+
+    @classmethod
+    def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
+        return cls(*grammar.read_money(text, conventions))
+
+    @classmethod
+    def rounded(cls, exact: Fraction | Decimal | int, currency: str) -> Self:
+        """Round to the currency's minor units; a half goes away from zero."""
+        if isinstance(exact, float):
+            raise ValueProblem("invalid", "Give the amount as a Fraction, a Decimal or an int.")
+        places = minor_units(currency)
+        minor = int(abs(Fraction(exact)) * 10**places + Fraction(1, 2))
+        return cls(Decimal(f"{-minor if exact < 0 else minor}E-{places}"), currency)
+
+    @property
+    def exact(self) -> Fraction:
+        return Fraction(self.amount)
+
+    def __str__(self) -> str:
+        return f"{self.amount:f} {self.currency}"
+
+    def __add__(self, other: "Money") -> "Money":
+        return Money.rounded(self.exact + self._alike(other), self.currency)
+
+    def __sub__(self, other: "Money") -> "Money":
+        return Money.rounded(self.exact - self._alike(other), self.currency)
+
+    def __neg__(self) -> "Money":
+        return Money(self.amount.copy_negate(), self.currency)
+
+    def __lt__(self, other: "Money") -> bool:
+        return self.exact < self._alike(other)
+
+    def _alike(self, other: "Money") -> Fraction:
+        if not isinstance(other, Money):
+            raise TypeError(f"Money goes only with Money, not with {type(other).__name__}.")
+        if other.currency != self.currency:
+            raise ValueProblem(
+                "invalid", f"{self} and {other} differ in currency. Convert one of them first."
+            )
+        return other.exact
+
+
+@dataclass(frozen=True)
+class Quantity(_Value):
+    """Zero or more of a unit."""
+
+    amount: Decimal
+    unit: str
+
+    _format = "quantity"
+    _examples = ("50 sheet", "140.02 kg")
+
+    def __post_init__(self) -> None:
+        check_unit(self.unit)
+        object.__setattr__(self, "amount", tidy(self.amount))
+        if self.amount < 0:
+            raise ValueProblem("invalid", "A quantity cannot be negative. Give zero or more.")
+
+    @classmethod
+    def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
+        return cls(*grammar.read_quantity(text, conventions))
+
+    def to(self, unit: str, each: "Quantity | None" = None) -> Fraction:
+        """How many `unit` this is. `each` is what one of this quantity's unit weighs or holds."""
+        if direct := factor(self.unit, unit):
+            return Fraction(self.amount) * direct
+        if each and each.amount and (through := factor(each.unit, unit)):
+            return Fraction(self.amount) * Fraction(each.amount) * through
+        raise ValueProblem(
+            "unit_mismatch",
+            f"{self}{f' of {each} each' if each else ''} cannot be converted to {unit}. "
+            f"Use {self.unit}, or give as 'each' how many {unit} one {self.unit} is.",
+        )
+
+    def __str__(self) -> str:
+        return f"{self.amount:f} {self.unit}"
+
+
+@dataclass(frozen=True)
+class UnitPrice(_Value):
+    """What `per` of a unit cost. It is above zero and never rounded."""
+
+    amount: Decimal
+    currency: str
+    unit: str
+    per: Decimal = Decimal(1)
+
+    _format = "unit-price"
+    _examples = ("5.32 CNY/kg", "2.00 EUR/100 piece")
+
+    def __post_init__(self) -> None:
+        check_unit(self.unit)
+        object.__setattr__(self, "amount", tidy(self.amount, minor_units(self.currency)))
+        object.__setattr__(self, "per", tidy(self.per))
+        if self.amount <= 0 or self.per <= 0:
+            raise ValueProblem(
+                "invalid", "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."
+            )
+
+    @classmethod
+    def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
+        return cls(*grammar.read_price(text, conventions))
+
+    def cost(self, quantity: Quantity, each: Quantity | None = None) -> Fraction:
+        """The exact cost in this price's currency. `each` is as in `Quantity.to`."""
+        return quantity.to(self.unit, each) * Fraction(self.amount) / Fraction(self.per)
+
+    def stands_in(self, text: str, conventions: Conventions = NO_CONVENTIONS) -> bool:
+        """Whether the text holds this number, with no other currency or unit beside it."""
+        wanted = evidence.Wanted(self.amount, self.currency, self.unit, self.per)
+        return evidence.holds(text, wanted, conventions)
+
+    def __str__(self) -> str:
+        count = "" if self.per == 1 else f"{self.per:f} "
+        return f"{self.amount:f} {self.currency}/{count}{self.unit}"

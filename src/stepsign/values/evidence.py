@@ -1,0 +1,117 @@
+"""Finding a given price in running text."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from .currencies import COMMA_GROUPS, CURRENCY_IN_TEXT, currency_meanings
+from .grammar import COUNT, PER, count_token
+from .numbers import MULTIPLIER, readings, write
+from .reading import Conventions, fold
+from .units import UNIT, unit_meanings
+
+# Only this much on each side of a number is looked at, which keeps the search linear.
+_REACH = 40
+_LONGEST_NUMBER = 80
+
+_TOKEN = re.compile(
+    r"(?:(?<![A-Za-z0-9])[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+|\.?[0-9]+)(?:[.,'][0-9]+)*"
+    rf"(?:[.,]--?| ?{MULTIPLIER})?"
+)
+_CURRENCY = rf"(?:(?<![a-z])|(?![a-z])){CURRENCY_IN_TEXT}"
+_PER_UNIT = rf"\s*(?P<count>{COUNT})?\s*(?P<unit>{UNIT})"
+_CURRENCY_BEFORE = re.compile(rf"(?P<currency>{_CURRENCY})[\s:)\]]*$", re.I)
+_UNIT_BEFORE = re.compile(
+    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}[ :)\]]*(?:[單单售]?[價价]格?[為为是]?[ :]*)?$",
+    re.I,
+)
+_CURRENCY_AFTER = re.compile(rf" *\(?({CURRENCY_IN_TEXT})(?: ?({CURRENCY_IN_TEXT}))?[)*]?", re.I)
+_UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|一|an? ){_PER_UNIT}", re.I)
+_OTHER_UNIT_AFTER = re.compile(rf"\s*{PER}\s*(?:{COUNT})?\s*(?!{CURRENCY_IN_TEXT})[^\W\d]", re.I)
+_MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{UNIT})", re.I)
+# Part of a name, a size, a date, a range, a negative number or a count that a price is for.
+_JOINED_BEFORE = re.compile(rf"(?:[a-z#第-]|[0-9] ?[x×*] ?|[0-9][:~]|{PER} ?)$", re.I)
+_JOINED_AFTER = re.compile(r"[a-z²³]|[-/:~][0-9]| ?[x×*] ?[0-9]| ?[%°年月日天号號折]", re.I)
+_SCALE_AFTER = re.compile(r" ?(?:k|mio|mrd|tsd|bn|thousand|million|billion)(?![a-z])", re.I)
+
+
+class Wanted(NamedTuple):
+    amount: Decimal
+    currency: str
+    unit: str
+    per: Decimal
+
+
+def holds(text: str, price: Wanted, conventions: Conventions) -> bool:
+    text = re.sub(" +", " ", fold(text))
+    for match in _TOKEN.finditer(text):
+        token, (start, end) = match[0], match.span()
+        if token[0] == "." and text[start - 1 : start].isalpha():
+            token, start = token[1:], start + 1  # The dot of "ca.5" ends a word.
+        if (
+            len(token) <= _LONGEST_NUMBER
+            and _is_amount(token, price, conventions)
+            and _fits(text[max(0, start - _REACH) : start], text[end : end + _REACH], price)
+        ):
+            return True
+    return False
+
+
+def _is_amount(token: str, price: Wanted, conventions: Conventions) -> bool:
+    found = readings(token)
+    if len(set(found.values())) < 2:
+        return price.amount in found.values()
+    if token == write(price.amount):
+        return True
+    if price.currency in COMMA_GROUPS or token[-1].isalpha():
+        return price.amount == found["."]
+    if price.currency in ("USD", "GBP") or (token.endswith("00") and "," in token):
+        # A seller's page need not follow the buyer's conventions.
+        return price.amount == found["."] or (
+            conventions.decimal_mark == "," and price.amount == found[","]
+        )
+    return price.amount in found.values()
+
+
+def _fits(before: str, after: str, price: Wanted) -> bool:
+    """Whether what stands round a number leaves it free to be this price."""
+    left = _CURRENCY_BEFORE.search(before)
+    right = _CURRENCY_AFTER.match(after)
+    if (not left and _JOINED_BEFORE.search(before)) or _SCALE_AFTER.match(after):
+        return False
+    names = [name for name in right.groups() if name] if right else []
+    if left:
+        before = before[: left.start()]
+        if before.endswith("-"):
+            return False
+        # In "5 USD 38 CNY" and "USD 5 CNY 38" the middle code belongs to one number only.
+        if not (right and re.search(r"(?<![a-zA-Z0-9])[0-9.,]+ ?$", before) and left[0][-1] == " "):
+            if right and re.match(" ?[0-9]", after[right.end() :]):
+                names = []
+            names.append(left["currency"])
+    if right:
+        after = after[right.end() :]
+
+    per_unit = _UNIT_AFTER.match(after)
+    if not per_unit:
+        if _OTHER_UNIT_AFTER.match(after):
+            return False
+        if not right:
+            if _JOINED_AFTER.match(after):
+                return False
+            per_unit = _MEASURE_AFTER.match(after)
+            if per_unit and not left:
+                return False
+    heading = _UNIT_BEFORE.search(before)
+    # After an earlier number, as in "5 CNY/kg 5700 CNY/t", the unit is that number's.
+    if heading and not re.search(r"[0-9] ?$", before[: heading.start()]):
+        per_unit = per_unit or heading
+        if heading["currency"] and not names:
+            names.append(heading["currency"])
+
+    if any(price.currency not in currency_meanings(name) for name in names):
+        return False
+    return not per_unit or (
+        price.unit in unit_meanings(per_unit["unit"])
+        and price.per in readings(count_token(per_unit.groupdict().get("count"))).values()
+    )

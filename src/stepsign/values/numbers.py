@@ -1,0 +1,111 @@
+"""Reading and writing exact numbers."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+from .reading import Conventions, ValueProblem, has_chinese
+
+MAX_WHOLE_DIGITS = 30
+MAX_DECIMALS = 30
+
+_POWERS = {"百": 2, "千": 3, "万": 4, "萬": 4, "百万": 6, "百萬": 6, "千万": 7, "千萬": 7}
+_POWERS |= {"亿": 8, "億": 8}
+# The 千 of 千克 belongs to the unit.
+MULTIPLIER = "(?:[百千]?[万萬]|[亿億百]|千(?!克))"
+NUMBER = rf"(?:[0-9]+(?:[.,' ][0-9]+)*|\.[0-9]+)(?:[.,]--?| ?{MULTIPLIER})?"
+
+_PARTS = re.compile(rf"(.*?)(?:([.,])--?| ?({MULTIPLIER}))?")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"([0-9]*|[1-9][0-9]{{0,2}}([{group}' ])[0-9]{{3}}(?:\2[0-9]{{3}})*)(?:[{mark}]([0-9]+))?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def readings(token: str) -> dict[str, Decimal]:
+    """The value of a NUMBER under each decimal mark that fits it."""
+    parts = _PARTS.fullmatch(token)
+    assert parts
+    digits, dash_mark, multiplier = parts.groups()
+    found = {}
+    for mark, spelling in _SPELLINGS.items():
+        match = spelling.fullmatch(digits)
+        if match and not (dash_mark and (match[3] or dash_mark != mark)):
+            whole = re.sub("[^0-9]", "", match[1])
+            found[mark] = Decimal(f"0{whole}.{match[3] or ''}E{_POWERS.get(multiplier, 0)}")
+    return found
+
+
+def read_number(
+    token: str,
+    conventions: Conventions,
+    *,
+    beside: str = "",
+    groups: str = "",
+    output_places: int | None = None,
+) -> Decimal:
+    """Read a NUMBER, where only the shapes 1.234 and 1,234 need the keyword arguments.
+
+    `beside` is the surrounding text, and `groups` the marks that it shows to group thousands.
+    `output_places` is given if the surroundings are those of an output form with at least that
+    many decimals.
+    """
+    found = readings(token)
+    values = set(found.values())
+    if not values:
+        raise ValueProblem(
+            "invalid", f"The marks in {token!r} do not fit together. Write it like 1234.5."
+        )
+    if len(values) == 1:
+        return values.pop()
+
+    mark = "." if "." in token else ","
+    decimal, grouped = min(values), max(values)
+    setting = conventions.decimal_mark
+    if mark == "." and output_places is not None and token == write(decimal, output_places):
+        return decimal
+    if has_chinese(token + beside):
+        if setting != ",":
+            return found["."]
+    elif setting == "," and mark == "." and output_places is not None:
+        pass  # 1.500 kg must not be 1500 kg where 1.501 kg is an output form.
+    elif setting:
+        return found[setting]
+    elif mark in groups:
+        return grouped
+    plain = write(decimal)
+    if len(set(readings(plain).values())) > 1:
+        plain += "0"
+    raise ValueProblem(
+        "ambiguous",
+        f"{token!r} may mean {write(grouped)} or {write(decimal)}. Write {write(grouped)} or "
+        + (f"{plain}." if setting else f"{plain}, or set decimal_mark."),
+    )
+
+
+def write(amount: Decimal, places: int = 0) -> str:
+    """Plain digits, with trailing zeros only to fill `places` decimals."""
+    whole, _, decimals = format(amount if amount else Decimal(0), "f").partition(".")
+    decimals = decimals.rstrip("0").ljust(places, "0")
+    return f"{whole}.{decimals}" if decimals else whole
+
+
+def tidy(amount: Decimal | int, places: int = 0) -> Decimal:
+    """The same number, within the limits and with the digits of its output form."""
+    if isinstance(amount, bool) or not isinstance(amount, Decimal | int):
+        raise ValueProblem("invalid", "Give the amount as a Decimal or an int.")
+    amount = Decimal(amount)
+    if not amount.is_finite():
+        raise ValueProblem("invalid", "Give a finite number, such as 12.5.")
+    if amount and (
+        not -MAX_DECIMALS <= amount.adjusted() < MAX_WHOLE_DIGITS
+        or (Fraction(amount) * 10**MAX_DECIMALS).denominator != 1
+    ):
+        raise ValueProblem(
+            "invalid",
+            f"Use at most {MAX_WHOLE_DIGITS} digits before the decimal mark "
+            f"and {MAX_DECIMALS} after it.",
+        )
+    return Decimal(write(amount, places))

@@ -1,0 +1,124 @@
+"""The closed table of units."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from .reading import Conventions, ValueProblem, any_of
+
+
+class Unit(NamedTuple):
+    kind: str  # Units of one kind convert into each other.
+    size: str
+    english: str
+    german: str
+    chinese: str
+    codes: str  # UN/ECE Recommendations 20 and 21
+
+
+# An underscore in a name may be typed as a space.
+UNITS = {
+    "piece": Unit("piece", "1", "pieces pc pcs ea each unit units", "stück stueck stk stck",
+                  "个 個 件 只 隻 支 台 臺 根 颗 顆", "H87 C62 PCE"),
+    "dozen": Unit("piece", "12", "dozens doz dz", "dutzend dtz dtzd", "打", "DZN"),
+    "box": Unit("box", "1", "boxes carton cartons ctn", "karton kartons kiste kisten schachtel "
+                "schachteln", "箱 盒", "XBX BX XCT"),
+    "pack": Unit("pack", "1", "packs package packages packet packets pkg", "packung packungen "
+                 "paket pakete pck", "包", "XPK PK XPA"),
+    "sheet": Unit("sheet", "1", "sheets", "blatt blätter bogen bögen tafel tafeln platte platten",
+                  "张 張 片", "XST"),
+    "set": Unit("set", "1", "sets", "satz sätze", "套 组 組", ""),
+    "pair": Unit("pair", "1", "pairs", "paar paare", "双 雙 对 對 副", "PR"),
+    "roll": Unit("roll", "1", "rolls", "rolle rollen", "卷 捲", "XRO"),
+    "g": Unit("mass", "0.001", "gram grams", "gramm", "克 公克", "GRM"),
+    "kg": Unit("mass", "1", "kgs kilo kilos kilogram kilograms", "kilogramm", "公斤 千克", "KGM"),
+    "t": Unit("mass", "1000", "mt tonne tonnes metric_ton metric_tons", "tonnen",
+              "吨 噸 公吨 公噸", "TNE"),
+    "lb": Unit("mass", "0.45359237", "lbs pound pounds", "", "磅", "LBR"),
+    "short_ton": Unit("mass", "907.18474", "short_tons", "", "短吨 短噸", "STN"),
+    "long_ton": Unit("mass", "1016.0469088", "long_tons", "", "长吨 長噸", "LTN"),
+    "shijin": Unit("mass", "0.5", "", "", "市斤", ""),
+    "taijin": Unit("mass", "0.6", "", "", "台斤 臺斤", ""),
+    "mm": Unit("length", "0.001", "millimeter millimeters millimetre millimetres", "",
+               "毫米 公釐 公厘", "MMT"),
+    "cm": Unit("length", "0.01", "centimeter centimeters centimetre centimetres", "zentimeter",
+               "厘米 釐米 公分", "CMT"),
+    "m": Unit("length", "1", "meter meters metre metres", "lfm", "米 公尺", "MTR"),
+    "ft": Unit("length", "0.3048", "foot feet", "", "英尺 呎", "FOT"),
+    "m2": Unit("area", "1", "m² sqm square_meter square_meters square_metre square_metres",
+               "qm quadratmeter", "平方米 平方公尺 平米", "MTK"),
+    "mL": Unit("volume", "0.001", "milliliter milliliters millilitre millilitres", "",
+               "毫升", "MLT"),
+    "L": Unit("volume", "1", "liter liters litre litres", "", "升 公升", "LTR"),
+    "m3": Unit("volume", "1000", "m³ cbm cubic_meter cubic_meters cubic_metre cubic_metres",
+               "kubikmeter", "立方米 立方公尺", "MTQ"),
+    "hour": Unit("time", "1", "hours h hr hrs", "stunde stunden std", "小时 小時", "HUR"),
+}  # fmt: skip
+
+_TONS = {"metric": "t", "short": "short_ton", "long": "long_ton"}
+_JINS = {500: "shijin", 600: "taijin"}
+
+_MEANINGS = {
+    spelling.lower(): [name]
+    for name, unit in UNITS.items()
+    for alias in f"{name} {unit.english} {unit.german} {unit.chinese} {unit.codes}".split()
+    for spelling in (alias, alias.replace("_", " "))
+} | {
+    "ton": [*_TONS.values()],
+    "tons": [*_TONS.values()],
+    "斤": [*_JINS.values()],
+    "jin": [*_JINS.values()],
+}
+
+UNIT = any_of(_MEANINGS)
+
+
+def unit_meanings(name: str) -> list[str]:
+    return _MEANINGS.get(name.lower().removesuffix("."), [])
+
+
+def check_unit(name: str) -> Unit:
+    if name not in UNITS:
+        raise _unknown(name)
+    return UNITS[name]
+
+
+def read_unit(name: str, conventions: Conventions) -> str:
+    units = unit_meanings(name)
+    if not units:
+        raise _unknown(name)
+    if len(units) == 1:
+        return units[0]
+    if "t" in units:
+        if conventions.ton:
+            return _TONS[conventions.ton]
+        choice = "t (1000 kg), short_ton (907 kg) or long_ton (1016 kg)"
+    else:
+        if conventions.jin:
+            return _JINS[conventions.jin]
+        choice = "市斤 (shijin, 500 g) or 台斤 (taijin, 600 g)"
+    raise ValueProblem(
+        "ambiguous",
+        f"{name!r} may mean {choice}. "
+        f"Write one of these, or set {'ton' if 't' in units else 'jin'}.",
+    )
+
+
+def group_mark(name: str, unit: str) -> str:
+    """The thousands mark in this name's language, for things not counted in thousandths."""
+    entry = UNITS[unit]
+    if entry.kind != unit:
+        return ""
+    name = name.lower().removesuffix(".")
+    if name in entry.german.split():
+        return "."
+    return "," if name in (unit, *entry.english.split()) else ""
+
+
+def factor(source: str, target: str) -> Fraction | None:
+    """How many `target` make one `source`, if they are of one kind."""
+    old, new = check_unit(source), check_unit(target)
+    return Fraction(old.size) / Fraction(new.size) if old.kind == new.kind else None
+
+
+def _unknown(name: str) -> ValueProblem:
+    return ValueProblem("invalid", f"{name!r} is not a unit. Use one of: {', '.join(UNITS)}.")
