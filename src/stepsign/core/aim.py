@@ -1,0 +1,72 @@
+"""Which open step a message answers, and whether its sender may."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from stepsign.core.callers import Caller
+from stepsign.core.canonical import Json
+from stepsign.core.errors import refusal
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState
+from stepsign.core.steps import Spec
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A well-formed answer to a step as it stood when the message arrived."""
+
+    spec: Spec
+    stamp: int
+    answer: BaseModel
+
+
+def is_bare_proceed(data: Json) -> bool:
+    return data.keys() == {"proceed"}
+
+
+def fields_of(data: Json) -> Json:
+    return {name: value for name, value in data.items() if name not in ("step", "round")}
+
+
+def aim(setup: Setup, case: CaseState, caller: Caller, data: Json) -> Spec:
+    spec = setup.steps[_addressed(setup, case, data)]
+    slot = case.position.open[spec.name]
+    if data.get("round") not in (None, slot.round, str(slot.round)):
+        raise refusal("round", "wrong_step", f"{spec.name} is in round {slot.round}. Answer that.")
+    check_may_answer(setup, case, caller, spec)
+    if slot.proposal and slot.proposal.submission.by.name != caller.actor.name:
+        raise refusal(
+            "step",
+            "forbidden",
+            f"{spec.name} waits for signatures on the answer of {slot.proposal.submission.by.name}"
+            ", who alone can replace it. A signer can send it back.",
+        )
+    return spec
+
+
+def check_may_answer(setup: Setup, case: CaseState, caller: Caller, spec: Spec) -> None:
+    if not setup.may_answer(caller, case, spec):
+        who = f"the role {spec.role}" if spec.role else f"the case's opener, {case.opener.name}"
+        raise refusal("step", "forbidden", f"{spec.name} is answered by {who}.")
+    if spec.name in setup.people_only and caller.actor.kind != "person":
+        raise refusal(
+            "step", "forbidden", f"Only a person may answer {spec.name}. Ask one to use the inbox."
+        )
+
+
+def _addressed(setup: Setup, case: CaseState, data: Json) -> str:
+    slots = case.position.open
+    named = data.get("step")
+    if named is not None:
+        if isinstance(named, str) and named in slots:
+            return named
+        known = isinstance(named, str) and named in setup.steps
+        what = f"{named} is not open" if known else "There is no such step"
+        raise refusal("step", "wrong_step", f"{what}. Answer {' or '.join(slots)}.")
+    if len(slots) > 1:
+        raise refusal("step", "missing", f"Several steps are open. Name one: {', '.join(slots)}.")
+    ((name, slot),) = slots.items()
+    if is_bare_proceed(data) and slot.proposal:
+        raise refusal("step", "wrong_step", f"{name} waits for people to sign. Wait for them.")
+    return name

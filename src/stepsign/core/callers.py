@@ -1,0 +1,43 @@
+"""Who acts: people, and agents that act for a person or for the organisation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["person", "agent"]
+
+ADMIN = "admin"
+AUDITOR = "auditor"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Whoever did something, as the record keeps them."""
+
+    name: str
+    kind: Kind
+    acts_for: str | None = None
+
+    @property
+    def parties(self) -> set[str]:
+        """The names that have a stake in what this actor did."""
+        return {self.name, self.acts_for or self.name}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An actor with the roles it can use now, each `role` or `process:role`."""
+
+    actor: Actor
+    roles: frozenset[str]
+
+    def holds(self, role: str, process: str) -> bool:
+        return role in self.roles or f"{process}:{role}" in self.roles
+
+
+def shared_roles(agent: frozenset[str], person: frozenset[str]) -> frozenset[str]:
+    """The roles that an agent may use for a person: those that both have, at the narrower scope."""
+
+    def covered(roles: frozenset[str], by: frozenset[str]) -> frozenset[str]:
+        return frozenset(role for role in roles if role in by or role.rpartition(":")[2] in by)
+
+    return covered(agent, person) | covered(person, agent)

@@ -1,0 +1,151 @@
+"""What one command does to a case: the moves that decisions are made of."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from stepsign.core.callers import Actor
+from stepsign.core.canonical import Json
+from stepsign.core.case import Case, Worksheet
+from stepsign.core.errors import Problem
+from stepsign.core.needs import Counter
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState, Ending, Entry, Signature, Slot, Submission
+from stepsign.core.steps import Spec
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the ledger. With no actor, the server did it."""
+
+    seq: int
+    at: datetime
+    kind: str
+    actor: Actor | None
+    step: str | None
+    data: Json
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str
+    step: str
+    round: int
+    if_taken: Problem
+
+
+class Change:
+    """Collects the new state of a case and all that the store must write to get there."""
+
+    def __init__(self, setup: Setup, case: CaseState, actor: Actor | None, now: datetime) -> None:
+        self.setup = setup
+        self.before = case
+        self.case = case
+        self.actor = actor
+        self.now = now
+        self.events: list[Event] = []
+        self.added: list[Entry] = []
+        self.superseded: list[Entry] = []
+        self.claims: list[Claim] = []
+        self.released: list[tuple[str, int]] = []  # (step, round) whose claims end
+        self.counters: dict[Counter, int] = {}
+        self.problems: tuple[Problem, ...] = ()
+
+    def view(self, sheet: Worksheet | None = None, at: datetime | None = None) -> Case:
+        return Case(self.setup, self.case, at or self.now, sheet)
+
+    def log(self, kind: str, step: str | None = None, **data: Any) -> int:
+        self.case = replace(self.case, seq=self.case.seq + 1)
+        event = Event(self.case.seq, self.now, kind, self.actor, step, to_jsonable_python(data))
+        self.events.append(event)
+        return event.seq
+
+    def move(self, **position: Any) -> None:
+        moved = replace(self.case.position, **position)
+        self.case = replace(self.case, position=moved, updated_at=self.now)
+
+    def put(self, step: str, slot: Slot) -> None:
+        self.move(open={**self.case.position.open, step: slot})
+
+    def use_round(self, step: str, round: int) -> None:
+        self.move(rounds={**self.case.position.rounds, step: round})
+
+    def open(self, spec: Spec) -> None:
+        assignee = spec.assignee(self.view()) if spec.assignee else None
+        self.put(spec.name, Slot(self._next_round(spec), self.now, self.case.seq, assignee))
+
+    def close(self, step: str) -> None:
+        """Take an open step away unanswered. A proposal on it is void."""
+        self.void(step)
+        self._vacate(step)
+
+    def void(self, step: str) -> None:
+        slot = self.case.position.open[step]
+        if slot.proposal:
+            signers = [signature.by for signature in slot.proposal.signatures]
+            stamp = self.log("voided", step, digest=slot.proposal.digest, signatures=signers)
+            self.released.append((step, slot.round))
+            self.put(step, replace(slot, proposal=None, stamp=stamp))
+
+    def finish(
+        self, spec: Spec, submission: Submission, signatures: tuple[Signature, ...] = ()
+    ) -> None:
+        slot = self.case.position.open[spec.name]
+        seq = self.log(
+            "finished", spec.name, round=slot.round, submission=submission, signatures=signatures
+        )
+        self._add(
+            Entry(seq, spec.name, slot.round, slot.opened_at, self.now, submission, signatures)
+        )
+        self._vacate(spec.name)
+        self._advance(self.setup.stage_of[spec.name])
+
+    def supersede(self, entries: list[Entry], by: int) -> None:
+        gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
+        self.superseded += gone.values()
+        self.released += [(entry.step, entry.round) for entry in entries]
+        self.case = replace(self.case, entries=tuple(gone.get(e.seq, e) for e in self.case.entries))
+
+    def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
+        for name in list(self.case.position.open):
+            self.close(name)
+        if ending != "completed":
+            for entry in reversed(self.case.standing):
+                if self.is_final(entry):
+                    break
+                self.released.append((entry.step, entry.round))
+        self.log(ending, step, reason=reason)
+        self.move(ending=ending, reason=reason)
+
+    def is_final(self, entry: Entry) -> bool:
+        spec = self.setup.steps.get(entry.step)
+        return bool(entry.submission and spec and spec.final)
+
+    def _advance(self, stage: int) -> None:
+        """Open the next steps and stop there: nothing runs until another message says so."""
+        while not self.case.position.open:
+            repeat = next((block for block in self.setup.repeats if block.last == stage), None)
+            stage = repeat.first if repeat and not repeat.until(self.view()) else stage + 1
+            if stage == len(self.setup.stages):
+                self.end("completed")
+                return
+            for spec in self.setup.stages[stage]:
+                if spec.when is None or spec.when(self.view()):
+                    self.open(spec)
+                else:
+                    round = self._next_round(spec)
+                    seq = self.log("skipped", spec.name, round=round)
+                    self._add(Entry(seq, spec.name, round, self.now, self.now, None))
+
+    def _add(self, entry: Entry) -> None:
+        self.added.append(entry)
+        self.case = replace(self.case, entries=(*self.case.entries, entry))
+        self.use_round(entry.step, entry.round)
+
+    def _vacate(self, step: str) -> None:
+        self.move(open={name: s for name, s in self.case.position.open.items() if name != step})
+
+    def _next_round(self, spec: Spec) -> int:
+        return self.case.position.rounds.get(spec.name, 0) + 1

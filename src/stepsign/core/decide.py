@@ -1,0 +1,262 @@
+"""The commands that move a case. Each fills in a `Change` or raises `Refused`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from stepsign.core import signoff
+from stepsign.core.aim import Attempt, check_may_answer
+from stepsign.core.callers import ADMIN, Caller
+from stepsign.core.canonical import Json, canonical, fingerprint
+from stepsign.core.case import Worksheet
+from stepsign.core.change import Change, Claim
+from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
+from stepsign.core.needs import Prepare
+from stepsign.core.state import Proposal, Returned, Signature, Submission
+from stepsign.core.steps import Spec
+from stepsign.values import ValueProblem
+
+MAX_PROBLEMS = 100
+MAX_KEPT_REFUSAL = 8_000  # characters of a refused answer that the ledger keeps
+MAX_COMMENT = 4_000
+
+
+class Verdict(BaseModel):
+    """A person's decision on a proposal."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    step: str
+    digest: str
+    decision: Literal["approve", "reject", "send_back"]
+    comment: str | None = Field(None, max_length=MAX_COMMENT)
+    to: str | None = None
+    acknowledge: list[str] = []
+
+
+def open_case(change: Change) -> None:
+    case = change.case
+    change.log("opened", process=case.process, version=case.version, context=case.context_id)
+    change.open(change.setup.first)
+
+
+def refuse(change: Change, problems: Sequence[Problem], sent: Json | None = None) -> None:
+    """Put a refusal on record. Nothing else changes."""
+    change.problems = tuple(problems[:MAX_PROBLEMS])
+    slots = change.case.position.open
+    step = next(iter(slots)) if len(slots) == 1 else None
+    if sent and isinstance(sent.get("step"), str) and sent["step"] in change.setup.steps:
+        step = sent["step"]
+    kept = sent if len(canonical(sent)) <= MAX_KEPT_REFUSAL else {"sha256": fingerprint(sent)}
+    change.log("refused", step, errors=change.problems, sent=kept)
+
+
+def check_race(change: Change, attempt: Attempt) -> None:
+    slot = change.case.position.open.get(attempt.spec.name)
+    if slot is None or slot.stamp != attempt.stamp:
+        raise refusal(
+            "step",
+            "wrong_step",
+            f"Another message reached {attempt.spec.name} first, so this answer was not taken.",
+        )
+
+
+def answer(change: Change, attempt: Attempt, sheet: Worksheet) -> None:
+    spec = attempt.spec
+    submission, result = _work(change, spec, attempt.answer, sheet, change.now)
+    roles = _signing_roles(change, spec, result, sheet)
+    change.void(spec.name)
+    _take(change, spec, result, sheet)
+    if roles:
+        _propose(change, spec, submission, roles, sheet)
+    else:
+        change.finish(spec, submission)
+
+
+def proposal_for(change: Change, caller: Caller, verdict: Verdict) -> Proposal:
+    """The proposal that a verdict is about, if this caller may give it."""
+    slot = change.case.position.open.get(verdict.step)
+    proposal = slot.proposal if slot else None
+    if proposal and (obstacle := signoff.obstacle(caller, change.case, proposal)):
+        raise Refused(obstacle)
+    signs_here = any(caller.holds(r, change.case.process) for r in change.setup.signing_roles)
+    if not proposal and (caller.actor.kind != "person" or not signs_here):
+        raise refusal("", "forbidden", "Only a person with a signing role can sign.")
+    if not proposal:
+        raise refusal("step", "stale", "Nothing waits for a signature at that step.")
+    if proposal.digest != verdict.digest:
+        raise refusal("digest", "stale", "The proposal has changed. Read it again, then decide.")
+    return proposal
+
+
+def is_last_signature(change: Change, caller: Caller, proposal: Proposal) -> bool:
+    return not signoff.missing_roles(proposal, signoff.roles_held(caller, change.case, proposal))
+
+
+def approve(change: Change, caller: Caller, verdict: Verdict, proposal: Proposal) -> Proposal:
+    demanded = dict.fromkeys(w.acknowledge for w in proposal.submission.warnings if w.acknowledge)
+    if unread := [name for name in demanded if name not in verdict.acknowledge]:
+        raise refusal(
+            "acknowledge", "missing", f"Acknowledge the warning about: {', '.join(unread)}."
+        )
+    roles = signoff.roles_held(caller, change.case, proposal)
+    signature = Signature(
+        caller.actor.name, change.now, roles, verdict.comment or "", tuple(demanded)
+    )
+    change.log("signed", verdict.step, digest=proposal.digest, signature=signature)
+    signed = replace(proposal, signatures=(*proposal.signatures, signature))
+    change.put(verdict.step, replace(change.case.position.open[verdict.step], proposal=signed))
+    return signed
+
+
+def recheck(
+    change: Change, spec: Spec, proposal: Proposal, given: BaseModel, sheet: Worksheet
+) -> bool:
+    """Run the step again before its last signature. If it comes out otherwise, propose that."""
+    signed = proposal.submission
+    # Today's checks must pass, but a result may well hold the day on which it was worked out.
+    _work(change, spec, given, replace(sheet, warnings=[], claims={}), change.now)
+    submission, result = _work(change, spec, given, sheet, signed.at)
+    roles = _signing_roles(change, spec, result, sheet)
+    demands = [[w for w in s.warnings if w.acknowledge] for s in (submission, signed)]
+    covered = not signoff.unfilled(roles, [[role] for role in proposal.roles])
+    if submission.result == signed.result and demands[0] == demands[1] and covered:
+        return True
+    change.void(spec.name)
+    _take(change, spec, result, sheet)
+    _propose(change, spec, submission, roles or proposal.roles, sheet)
+    message = "The result or its signers have changed since it was proposed. Read it again."
+    change.problems = (Problem("digest", "stale", message),)
+    return False
+
+
+def go_back(change: Change, caller: Caller, data: Json) -> None:
+    """A caller returns to a step of their own, to answer it anew."""
+    to, comment = data["send_back"], data.get("comment")
+    if extra := data.keys() - {"send_back", "comment", "step", "round"}:
+        raise refusal(min(extra), "invalid", "Send only send_back and comment. Then answer anew.")
+    if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
+        raise refusal("comment", "missing", f"Say why, in at most {MAX_COMMENT} characters.")
+    if isinstance(to, str) and to in change.setup.steps:
+        check_may_answer(change.setup, change.case, caller, change.setup.steps[to])
+    send_back(change, caller, to, comment.strip(), "send_back")
+
+
+def send_back_targets(change: Change) -> list[str]:
+    """The steps that the case can return to, nearest first."""
+    targets = [name for name, slot in change.case.position.open.items() if slot.proposal]
+    for entry in reversed(change.case.standing):
+        if change.is_final(entry):
+            break
+        if entry.submission and entry.step in change.setup.steps:
+            targets.append(entry.step)
+    return list(dict.fromkeys(targets))
+
+
+def send_back(change: Change, caller: Caller, to: object, comment: str, field: str) -> None:
+    targets = send_back_targets(change)
+    if not isinstance(to, str) or to not in targets:
+        choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
+        raise refusal(
+            field, "invalid", f"Go back to an answered step, and not across a final one. {choice}"
+        )
+    stage_of, slots = change.setup.stage_of, change.case.position.open
+    if to in slots and (proposal := slots[to].proposal):
+        undone, previous, same_pass = [], proposal.submission, True
+    else:
+        standing = change.case.standing
+        start, previous = next(
+            (index, entry.submission)
+            for index, entry in reversed(list(enumerate(standing)))
+            if entry.step == to and entry.submission
+        )
+        # Steps side by side with the target do not depend on it, so they stand.
+        beside = start + 1
+        while beside < len(standing) and stage_of.get(standing[beside].step) == stage_of[to]:
+            beside += 1
+        undone = [standing[start], *standing[beside:]]
+        same_pass = beside == len(standing) and to not in slots
+    rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
+    seq = change.log("sent_back", to, comment=comment, superseded=rounds)
+    change.supersede(undone, seq)
+    for name in list(slots):
+        if name == to or not (same_pass and stage_of[name] == stage_of[to]):
+            change.close(name)
+    change.open(change.setup.steps[to])
+    returned = Returned(caller.actor.name, comment, previous.answer)
+    change.put(to, replace(change.case.position.open[to], returned=returned))
+
+
+def cancel(change: Change, caller: Caller, reason: str) -> None:
+    case = change.case
+    is_admin = caller.actor.kind == "person" and caller.holds(ADMIN, case.process)
+    if case.position.ending:
+        raise refusal("", "wrong_step", f"The case is {case.position.ending} already.")
+    if caller.actor.name not in case.opener.parties and not is_admin:
+        raise refusal("", "forbidden", f"Only {case.opener.name} or an admin can cancel this case.")
+    if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
+        raise refusal("", "forbidden", f"{final} is final and cannot be undone. Finish the case.")
+    change.end("canceled", reason)
+
+
+def _work(
+    change: Change, spec: Spec, given: BaseModel, sheet: Worksheet, at: datetime
+) -> tuple[Submission, BaseModel]:
+    view = change.view(sheet, at)
+    try:
+        result = spec.work(view, given)
+    except ValueProblem as problem:
+        raise refusal("", problem.code, problem.message) from None
+    if not isinstance(result, spec.result):
+        raise DefinitionError(f"The step {spec.name} must return a {spec.result.__name__}.")
+    submission = Submission(
+        view.by,
+        at,
+        given.model_dump(mode="json", exclude_unset=True),
+        result.model_dump(mode="json"),
+        tuple(sheet.files),
+        tuple(dict.fromkeys(sheet.warnings)),
+    )
+    return submission, result
+
+
+def _signing_roles(
+    change: Change, spec: Spec, result: BaseModel, sheet: Worksheet
+) -> tuple[str, ...]:
+    view, signers = change.view(sheet), change.setup.signers[spec.name]
+    return tuple(s.role for s in signers if s.when is None or s.when(view, result))
+
+
+def _take(change: Change, spec: Spec, result: BaseModel, sheet: Worksheet) -> None:
+    """What an answer holds from the moment it is taken, signed or not."""
+    round = change.case.position.open[spec.name].round
+    change.use_round(spec.name, round)
+    change.claims += [Claim(key, spec.name, round, taken) for key, taken in sheet.claims.items()]
+    change.counters = sheet.counters
+    if spec.currency:
+        change.move(currency=spec.currency(result))
+    if spec.headline:
+        change.case = replace(change.case, headline=spec.headline(result)[:200])
+    elif spec is change.setup.first:
+        texts = (value for _, value in result if isinstance(value, str))
+        change.case = replace(change.case, headline=next(texts, "")[:200])
+
+
+def _propose(
+    change: Change, spec: Spec, submission: Submission, roles: tuple[str, ...], sheet: Worksheet
+) -> None:
+    slot = change.case.position.open[spec.name]
+    digest = signoff.digest_of(change.case.id, spec.name, slot.round, submission, roles)
+    stamp = change.log(
+        "proposed", spec.name, round=slot.round, submission=submission, roles=roles, digest=digest
+    )
+    prepared = {
+        need._name: need._adapter.dump_python(value, mode="json")
+        for need, value in sheet.facts.items()
+        if isinstance(need, Prepare)
+    }
+    proposal = Proposal(submission, roles, digest, prepared)
+    change.put(spec.name, replace(slot, proposal=proposal, stamp=stamp))

@@ -1,0 +1,35 @@
+"""What goes wrong: in a definition, at import, and in an answer, at run time."""
+
+from dataclasses import dataclass
+
+
+class StepsignError(Exception):
+    """Base of every error that stepsign raises. Its text is fit to show to a user."""
+
+
+class DefinitionError(StepsignError):
+    """A mistake in how a process is declared. The message states the fix."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One reason to refuse an answer. `field` is a dotted path such as `quotes.0.vendor`."""
+
+    field: str
+    code: str
+    message: str
+
+
+class Refused(StepsignError):
+    """Raised by a step to turn an answer down. The case stays where it was."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "; ".join(f"{p.field}: {p.message}" if p.field else p.message for p in self.problems)
+
+
+def refusal(field: str, code: str, message: str) -> Refused:
+    return Refused(Problem(field, code, message))

@@ -1,0 +1,22 @@
+"""A file as a value: its content is kept apart, under its hash."""
+
+import hashlib
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class File(BaseModel):
+    """A kept file. In a form, the caller attaches it and gives its name."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    media_type: str
+    sha256: str
+    size: int
+
+    @classmethod
+    def of(cls, name: str, media_type: str, content: bytes) -> Self:
+        digest = hashlib.sha256(content).hexdigest()
+        return cls(name=name, media_type=media_type, sha256=digest, size=len(content))

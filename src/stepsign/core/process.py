@@ -1,0 +1,255 @@
+"""Declaring a process. Every mistake that can be seen here fails at import."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Never, TypeVar, Unpack, get_type_hints
+
+from pydantic import BaseModel
+
+from stepsign.core.callers import ADMIN, AUDITOR
+from stepsign.core.case import Case
+from stepsign.core.columns import plan_tables
+from stepsign.core.errors import DefinitionError, Refused
+from stepsign.core.layout import layout_of
+from stepsign.core.needs import Counter, Prepare, Query
+from stepsign.core.steps import Check, Condition, Gate, Options, Signer, Signers, Spec, Step
+
+M = TypeVar("M", bound=BaseModel)
+Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
+
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_ROLE = re.compile(r"[\w-]+")
+RESERVED_FIELDS = ("step", "round", "send_back")
+
+
+@dataclass(frozen=True)
+class Repeat:
+    first: int  # indexes of stages
+    last: int
+    until: Condition
+
+
+class Steps(Generic[Absent]):
+    """The ways to declare a step. Each returns a handle that is typed by the step's result."""
+
+    def __init__(self, process: "Process", when: Condition | None) -> None:
+        self._process = process
+        self._when = when
+
+    def ask(
+        self,
+        name: str,
+        form: type[M],
+        *,
+        check: Check[M] | None = None,
+        signers: Signers[M] = (),
+        **options: Unpack[Options],
+    ) -> Step[M | Absent]:
+        """A form whose answer is the result, unless `check(case, answer)` yields problems."""
+
+        def work(case: Case, answer: M) -> M:
+            if check and (problems := list(check(case, answer))):
+                raise Refused(*problems)
+            return answer
+
+        return self._declare(name, form, form, work, signers, options)
+
+    def compute(
+        self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
+    ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]:
+        """Decorates `(case, answer: Form) -> Result`: a form, and a result worked out from it."""
+
+        def declare(work: Callable[[Case, Any], M]) -> Step[M | Absent]:
+            (form,), result = _signature(work, "(case: Case, answer: Form) -> Result", {2})
+            return self._declare(name, form, result, work, signers, options)
+
+        return declare
+
+    def auto(
+        self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
+    ) -> Callable[[Callable[..., M]], Step[M | Absent]]:
+        """Decorates `(case) -> Result`, run when released. A second parameter is a `Gate`."""
+
+        def declare(work: Callable[..., M]) -> Step[M | Absent]:
+            forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
+            if not forms:
+                return self._declare(name, Gate, result, lambda c, _: work(c), signers, options)
+            if not (isinstance(forms[0], type) and issubclass(forms[0], Gate)):
+                raise DefinitionError(f"The form of the automatic step {name} must subclass Gate.")
+            return self._declare(name, forms[0], result, work, signers, options)
+
+        return declare
+
+    def _declare(
+        self,
+        name: str,
+        form: Any,
+        result: Any,
+        work: Callable[[Case, Any], BaseModel],
+        signers: Signers[Any],
+        options: Options,
+    ) -> Step[Any]:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise DefinitionError(
+                f"The step {name} has no option {min(unknown)}. "
+                f"The options are signers, {', '.join(Options.__annotations__)}."
+            )
+        self._process._add(Spec(name, form, result, work, self._when, signers, **options))
+        return Step(self._process.name, name)
+
+
+class Process(Steps[Never]):
+    """Named steps, run in the order in which they are declared."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        title: str = "",
+        description: str = "",
+        settings: type[BaseModel] | None = None,
+        texts: Path | None = None,
+    ) -> None:
+        """`settings` is a model of the process's own settings; `texts` holds LANGUAGE.toml."""
+        super().__init__(self, None)
+        _check_name("process", name)
+        self.name = name
+        self._title = title or name.replace("_", " ").capitalize()
+        self._description = description
+        self._settings = settings
+        self._texts = texts
+        self._specs: dict[str, Spec] = {}
+        self._stages: list[list[Spec]] = []
+        self._repeats: list[Repeat] = []
+        self._blocks: list[str] = []
+
+    def when(self, condition: Condition) -> Steps[None]:
+        """Declare a step that is skipped, and then reads as None, unless `condition(case)`."""
+        return Steps(self, condition)
+
+    @contextmanager
+    def side_by_side(self) -> Iterator[None]:
+        """The steps declared inside open together and are answered in any order."""
+        with self._block("side_by_side", forbidden_in={"side_by_side"}):
+            self._stages.append([])
+            yield
+
+    @contextmanager
+    def repeat(self, *, until: Condition) -> Iterator[None]:
+        """The steps declared inside run again, a round at a time, until `until(case)`."""
+        first = len(self._stages)
+        with self._block("repeat", forbidden_in={"side_by_side", "repeat"}):
+            yield
+        if all(spec.when for stage in self._stages[first:] for spec in stage):
+            raise DefinitionError(
+                "A repeat block of conditional steps alone could go round without stopping. "
+                "Give it one step that always runs."
+            )
+        self._repeats.append(Repeat(first, len(self._stages) - 1, until))
+
+    @contextmanager
+    def _block(self, kind: str, forbidden_in: set[str]) -> Iterator[None]:
+        if outer := forbidden_in.intersection(self._blocks):
+            raise DefinitionError(f"Move the {kind} block out of the {min(outer)} block.")
+        if not self._specs:
+            raise DefinitionError(f"Declare the step that opens a case before the {kind} block.")
+        before = len(self._specs)
+        self._blocks.append(kind)
+        try:
+            yield
+        finally:
+            self._blocks.pop()
+        if len(self._specs) == before:
+            raise DefinitionError(f"The {kind} block is empty. Declare its steps inside it.")
+
+    def _add(self, spec: Spec) -> None:
+        _check_name("step", spec.name)
+        if spec.name in self._specs:
+            raise DefinitionError(f"{self.name} has two steps named {spec.name}. Rename one.")
+        if not self._specs and (spec.role or spec.when):
+            raise DefinitionError(
+                f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
+                "role or condition."
+            )
+        for shown in spec.show:
+            if not isinstance(shown, Step) or shown.process != self.name:
+                raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
+        _check_models(self.name, spec)
+        _check_needs(spec)
+        if spec.role is not None:
+            check_role(spec.role)
+        if not callable(spec.signers):
+            check_signers(spec.name, spec.signers)
+        elif self._settings is None:
+            raise DefinitionError(
+                f"The signers of {spec.name} are a function of the settings. Give the process "
+                "`settings=`, or list the signers."
+            )
+        self._specs[spec.name] = spec
+        if "side_by_side" in self._blocks:
+            self._stages[-1].append(spec)
+        else:
+            self._stages.append([spec])
+
+
+def check_role(role: object) -> None:
+    if not isinstance(role, str) or not _ROLE.fullmatch(role) or role in (ADMIN, AUDITOR):
+        raise DefinitionError(
+            f"{role!r} cannot be a step's role. Use one word other than {ADMIN} and {AUDITOR}."
+        )
+
+
+def check_signers(step: str, signers: Any) -> None:
+    if not isinstance(signers, list | tuple) or not all(isinstance(s, Signer) for s in signers):
+        raise DefinitionError(f'Write the signers of {step} as [Signer("manager"), ...].')
+    for signer in signers:
+        check_role(signer.role)
+
+
+def _check_name(what: str, name: object) -> None:
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise DefinitionError(
+            f"The {what} name {name!r} becomes part of a table name. Use lower-case letters, "
+            "digits and underscores, and start with a letter."
+        )
+
+
+def _check_models(process: str, spec: Spec) -> None:
+    for model in (spec.form, spec.result):
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise DefinitionError(
+                f"The step {spec.name} uses {model!r} as a form or result. Use a pydantic model."
+            )
+    for field in layout_of(spec.form):
+        if field.name in RESERVED_FIELDS:
+            raise DefinitionError(
+                f"{spec.form.__name__}.{field.name} has a name that every answer uses. Rename it."
+            )
+    plan_tables(f"{process}_{spec.name}", layout_of(spec.result))
+
+
+def _check_needs(spec: Spec) -> None:
+    for need in spec.needs:
+        if not isinstance(need, Prepare | Query | Counter):
+            raise DefinitionError(
+                f"needs= of {spec.name} holds {need!r}. Decorate it with @Prepare or @Query."
+            )
+        if isinstance(need, Counter) and spec.signers:
+            raise DefinitionError(
+                f"{spec.name} is signed and draws from the counter {need.name}, so a rejected "
+                "proposal would leave a gap. Draw the number in the next step."
+            )
+
+
+def _signature(work: Callable[..., Any], shape: str, sizes: set[int]) -> tuple[list[Any], Any]:
+    """The types of the parameters after the case, and of the result."""
+    hints = get_type_hints(work)
+    names = list(inspect.signature(work).parameters)
+    typed = all(name in hints for name in [*names[1:], "return"])
+    if len(names) not in sizes or not typed or inspect.iscoroutinefunction(work):
+        raise DefinitionError(f"Write it as `def {work.__name__}{shape}`, with those annotations.")
+    return [hints[name] for name in names[1:]], hints["return"]

@@ -1,0 +1,144 @@
+"""A process as one server runs it: its declaration, joined with settings and texts."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, tzinfo
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from stepsign.core.callers import AUDITOR, Caller
+from stepsign.core.canonical import fingerprint
+from stepsign.core.layout import Field, layout_of
+from stepsign.core.state import CaseState
+from stepsign.core.steps import Signer, Spec
+from stepsign.core.texts import Language, StepTexts, Texts
+from stepsign.values import Conventions
+
+if TYPE_CHECKING:
+    from stepsign.core.process import Process, Repeat
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Titles, instructions and labels, from the first catalogue that has each."""
+
+    catalogues: tuple[Texts, ...]
+
+    @property
+    def title(self) -> str:
+        return next((texts.title for texts in self.catalogues if texts.title), "")
+
+    @property
+    def description(self) -> str:
+        return next((texts.description for texts in self.catalogues if texts.description), "")
+
+    def step(self, name: str) -> StepTexts:
+        found = [texts.steps[name] for texts in self.catalogues if name in texts.steps]
+        return StepTexts(
+            title=next((texts.title for texts in found if texts.title), humanised(name)),
+            instructions=next((texts.instructions for texts in found if texts.instructions), ""),
+        )
+
+    def label(self, field: str) -> str | None:
+        return next((t.fields[field] for t in self.catalogues if field in t.fields), None)
+
+    def message(self, template: str) -> str:
+        found = (t.messages[template] for t in self.catalogues if template in t.messages)
+        return next(found, template)
+
+
+def humanised(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    process: "Process"
+    settings: BaseModel | None
+    catalogues: dict[str, Texts]
+    language: Language = "en"
+    conventions: Conventions = Conventions()  # noqa: RUF009 - frozen
+    timezone: tzinfo | None = UTC  # None is the machine's
+    people_only: frozenset[str] = frozenset()
+
+    @property
+    def name(self) -> str:
+        return self.process.name
+
+    @property
+    def steps(self) -> dict[str, Spec]:
+        return self.process._specs
+
+    @property
+    def stages(self) -> list[list[Spec]]:
+        return self.process._stages
+
+    @property
+    def repeats(self) -> list["Repeat"]:
+        return self.process._repeats
+
+    @property
+    def first(self) -> Spec:
+        return self.stages[0][0]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.steps, 1)}
+
+    @cached_property
+    def stage_of(self) -> dict[str, int]:
+        return {spec.name: index for index, stage in enumerate(self.stages) for spec in stage}
+
+    @cached_property
+    def signers(self) -> dict[str, list[Signer[Any]]]:
+        return {
+            name: list(spec.signers(self.settings) if callable(spec.signers) else spec.signers)
+            for name, spec in self.steps.items()
+        }
+
+    @cached_property
+    def working_roles(self) -> frozenset[str]:
+        return frozenset(spec.role for spec in self.steps.values() if spec.role)
+
+    @cached_property
+    def signing_roles(self) -> frozenset[str]:
+        return frozenset(signer.role for signers in self.signers.values() for signer in signers)
+
+    @cached_property
+    def layouts(self) -> dict[str, tuple[Field, ...]]:
+        return {name: layout_of(spec.result) for name, spec in self.steps.items()}
+
+    @cached_property
+    def version(self) -> str:
+        """Changes when a step, a form or a result does."""
+        shapes = [
+            [name, *([asdict(field) for field in layout_of(m)] for m in (spec.form, spec.result))]
+            for name, spec in self.steps.items()
+        ]
+        return fingerprint(shapes)[:12]
+
+    @cached_property
+    def words(self) -> Wording:
+        return self.wording(self.language)
+
+    def wording(self, language: Language) -> Wording:
+        declared = Texts(
+            title=self.process._title,
+            description=self.process._description,
+            steps={
+                name: StepTexts(title=spec.title, instructions=spec.instructions)
+                for name, spec in self.steps.items()
+            },
+        )
+        found = [self.catalogues[key] for key in (language, "en") if key in self.catalogues]
+        return Wording((*found, declared))
+
+    def sees_all(self, caller: Caller) -> bool:
+        roles = self.working_roles | self.signing_roles | {AUDITOR}
+        return any(caller.holds(role, self.name) for role in roles)
+
+    def may_answer(self, caller: Caller, case: CaseState, spec: Spec) -> bool:
+        if spec.role:
+            return caller.holds(spec.role, self.name)
+        return caller.actor.name in case.opener.parties

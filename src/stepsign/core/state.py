@@ -1,0 +1,130 @@
+"""A case as data. These shapes are stored as JSON: add fields with defaults, and rename none."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from stepsign.core.callers import Actor
+from stepsign.core.canonical import Json
+from stepsign.core.files import File
+
+Ending = Literal["completed", "rejected", "canceled", "failed"]
+State = Literal["input-required", "working", "auth-required"] | Ending
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A warning for signers. With `acknowledge`, each must give that name to approve."""
+
+    text: str
+    acknowledge: str | None = None
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An answer that passed its checks, and what the step made of it."""
+
+    by: Actor
+    at: datetime
+    answer: Json
+    result: Json
+    files: tuple[File, ...] = ()
+    warnings: tuple[Flag, ...] = ()
+
+
+@dataclass(frozen=True)
+class Signature:
+    by: str
+    at: datetime
+    roles: tuple[str, ...]  # which of the required roles the signer held
+    comment: str = ""
+    acknowledged: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A submission that is held until one person for each of `roles` signs `digest`."""
+
+    submission: Submission
+    roles: tuple[str, ...]
+    digest: str
+    prepared: Json  # for the checks that run again at the last signature
+    signatures: tuple[Signature, ...] = ()
+
+
+@dataclass(frozen=True)
+class Returned:
+    """Why a step is open again, and what its answer was."""
+
+    by: str
+    comment: str
+    answer: Json
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An open step."""
+
+    round: int
+    opened_at: datetime
+    stamp: int  # the ledger entry that made it what it is; a racing answer finds it changed
+    assignee: str | None = None
+    proposal: Proposal | None = None
+    returned: Returned | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    open: dict[str, Slot] = field(default_factory=dict)
+    rounds: dict[str, int] = field(default_factory=dict)  # the last round used, by step
+    ending: Ending | None = None
+    reason: str = ""
+    currency: str | None = None
+
+    @property
+    def state(self) -> State:
+        if self.ending:
+            return self.ending
+        if any(slot.proposal is None for slot in self.open.values()):
+            return "input-required"
+        return "auth-required"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished step, or with no submission a skipped one."""
+
+    seq: int  # its place in the ledger
+    step: str
+    round: int
+    opened_at: datetime
+    finished_at: datetime
+    submission: Submission | None
+    signatures: tuple[Signature, ...] = ()
+    superseded_by: int | None = None
+
+
+@dataclass(frozen=True)
+class CaseState:
+    id: str
+    process: str
+    version: str  # of the process, when the case was opened
+    context_id: str
+    opener: Actor
+    opened_at: datetime
+    updated_at: datetime
+    seq: int = 0  # the number of ledger entries
+    headline: str = ""
+    position: Position = field(default_factory=Position)
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def standing(self) -> list[Entry]:
+        """The entries that no sending back has superseded, oldest first."""
+        return [entry for entry in self.entries if entry.superseded_by is None]
+
+    @property
+    def results(self) -> dict[str, Json]:
+        """The latest standing result of each step."""
+        latest = {entry.step: entry.submission for entry in self.standing}
+        return {step: done.result for step, done in latest.items() if done}

@@ -1,0 +1,114 @@
+"""A step's declaration, and the typed handle that stands for it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
+
+from pydantic import BaseModel, StrictBool, field_validator
+
+from stepsign.core.errors import Problem
+from stepsign.core.needs import Need
+
+if TYPE_CHECKING:
+    from stepsign.core.case import Case
+
+R_co = TypeVar("R_co", covariant=True)
+R = TypeVar("R")
+
+Condition = Callable[["Case"], bool]
+Trigger = Literal["search", "human", "auto"]
+
+
+class Gate(BaseModel):
+    """The form of an automatic step. Subclass it to let the gate carry more."""
+
+    proceed: StrictBool
+
+    @field_validator("proceed")
+    @classmethod
+    def _released(cls, proceed: bool) -> bool:
+        if not proceed:
+            raise ValueError("Send true to release this step. To wait, send nothing.")
+        return proceed
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the caller should look up, and where."""
+
+    query: str
+    targets: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Signer(Generic[R]):
+    """One signature by a person who holds `role`, if `when(case, result)` says so."""
+
+    role: str
+    when: Callable[["Case", R], bool] | None = None
+
+
+# The signers, or a function from the process's settings to them.
+Signers = Sequence[Signer[R]] | Callable[[Any], Sequence[Signer[R]]]
+
+
+@dataclass(frozen=True)
+class Step(Generic[R_co]):
+    """The handle of a declared step: `case[step]` is its result."""
+
+    process: str
+    name: str
+
+
+class Options(TypedDict, total=False):
+    """What every kind of step may declare. The fields of `Spec` explain them."""
+
+    title: str
+    instructions: str
+    role: str
+    action: str
+    search: Callable[["Case"], Search]
+    hint: Callable[["Case"], str]
+    assignee: Callable[["Case"], str | None]
+    needs: Sequence[Need]
+    show: Sequence[Step[Any]]
+    final: bool
+    headline: Callable[[Any], str]
+    currency: Callable[[Any], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """All that was declared about one step."""
+
+    name: str
+    form: type[BaseModel]
+    result: type[BaseModel]
+    work: Callable[["Case", Any], BaseModel]
+    when: Condition | None
+    signers: Signers[Any]
+    title: str = ""
+    instructions: str = ""
+    role: str | None = None  # who answers; without one, the case's opener
+    action: str = ""  # the verb that callers are given
+    search: Callable[["Case"], Search] | None = None
+    hint: Callable[["Case"], str] | None = None  # added to the instructions
+    assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
+    needs: Sequence[Need] = ()
+    show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
+    final: bool = False  # nothing is sent back or cancelled across it
+    headline: Callable[[Any], str] | None = None  # from the result: names the case in lists
+    currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
+
+    @property
+    def trigger(self) -> Trigger:
+        if issubclass(self.form, Gate):
+            return "auto"
+        return "search" if self.search else "human"
+
+    @property
+    def verb(self) -> str:
+        return self.action or ("proceed" if self.trigger == "auto" else f"submit_{self.name}")
+
+
+Check = Callable[["Case", R], Iterable[Problem]]
