@@ -1,7 +1,6 @@
 """Money, Quantity and UnitPrice."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import total_ordering
@@ -17,10 +16,28 @@ from .units import check_unit, factor
 
 
 class _Value(ABC):
-    """An immutable value that travels as a string."""
+    """An immutable value that travels as a string.
+
+    Not a dataclass, because pydantic's `model_dump` would take one apart into a dict.
+    """
 
     _format: ClassVar[str]
     _examples: ClassVar[tuple[str, ...]]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} cannot be changed. Make a new one.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
 
     @classmethod
     @abstractmethod
@@ -28,7 +45,7 @@ class _Value(ABC):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        def read(value: Any, conventions: Conventions) -> Self:
+        def read(value: Any, conventions: Conventions) -> _Value:
             return value if isinstance(value, cls) else cls.parse(value, conventions)
 
         return field_schema(read, str)
@@ -39,7 +56,6 @@ class _Value(ABC):
 
 
 @total_ordering
-@dataclass(frozen=True)
 class Money(_Value):
     """An amount with exactly the minor units of its currency."""
 
@@ -49,9 +65,9 @@ class Money(_Value):
     _format = "money"
     _examples = ("36056.04 CNY",)
 
-    def __post_init__(self) -> None:
-        places = minor_units(self.currency)
-        object.__setattr__(self, "amount", tidy(self.amount, places))
+    def __init__(self, amount: Decimal, currency: str) -> None:
+        places = minor_units(currency)
+        vars(self).update(amount=tidy(amount, places), currency=currency)
         if (self.exact * 10**places).denominator != 1:
             raise ValueProblem(
                 "invalid",
@@ -101,7 +117,6 @@ class Money(_Value):
         return other.exact
 
 
-@dataclass(frozen=True)
 class Quantity(_Value):
     """Zero or more of a unit."""
 
@@ -111,9 +126,9 @@ class Quantity(_Value):
     _format = "quantity"
     _examples = ("50 sheet", "140.02 kg")
 
-    def __post_init__(self) -> None:
-        check_unit(self.unit)
-        object.__setattr__(self, "amount", tidy(self.amount))
+    def __init__(self, amount: Decimal, unit: str) -> None:
+        check_unit(unit)
+        vars(self).update(amount=tidy(amount), unit=unit)
         if self.amount < 0:
             raise ValueProblem("invalid", "A quantity cannot be negative. Give zero or more.")
 
@@ -137,22 +152,23 @@ class Quantity(_Value):
         return f"{self.amount:f} {self.unit}"
 
 
-@dataclass(frozen=True)
 class UnitPrice(_Value):
     """What `per` of a unit cost. It is above zero and never rounded."""
 
     amount: Decimal
     currency: str
     unit: str
-    per: Decimal = Decimal(1)
+    per: Decimal
 
     _format = "unit-price"
     _examples = ("5.32 CNY/kg", "2.00 EUR/100 piece")
 
-    def __post_init__(self) -> None:
-        check_unit(self.unit)
-        object.__setattr__(self, "amount", tidy(self.amount, minor_units(self.currency)))
-        object.__setattr__(self, "per", tidy(self.per))
+    def __init__(
+        self, amount: Decimal, currency: str, unit: str, per: Decimal = Decimal(1)
+    ) -> None:
+        check_unit(unit)
+        amount = tidy(amount, minor_units(currency))
+        vars(self).update(amount=amount, currency=currency, unit=unit, per=tidy(per))
         if self.amount <= 0 or self.per <= 0:
             raise ValueProblem(
                 "invalid", "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."

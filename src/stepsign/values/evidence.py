@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .currencies import COMMA_GROUPS, CURRENCY_IN_TEXT, currency_meanings
 from .grammar import COUNT, PER, count_token
-from .numbers import MULTIPLIER, readings, write
+from .numbers import MULTIPLIER, readings
 from .reading import Conventions, fold
 from .units import UNIT, unit_meanings
 
@@ -22,13 +22,15 @@ _CURRENCY = rf"(?:(?<![a-z])|(?![a-z])){CURRENCY_IN_TEXT}"
 _PER_UNIT = rf"\s*(?P<count>{COUNT})?\s*(?P<unit>{UNIT})"
 _CURRENCY_BEFORE = re.compile(rf"(?P<currency>{_CURRENCY})[\s:)\]]*$", re.I)
 _UNIT_BEFORE = re.compile(
-    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}[ :)\]]*(?:[單单售]?[價价]格?[為为是]?[ :]*)?$",
+    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}[ :)\]]*"
+    "(?:[單单售]?[價价]格?[為为是]?[ :]*)?$",
     re.I,
 )
 _CURRENCY_AFTER = re.compile(rf" *\(?({CURRENCY_IN_TEXT})(?: ?({CURRENCY_IN_TEXT}))?[)*]?", re.I)
 _UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|一|an? ){_PER_UNIT}", re.I)
 _OTHER_UNIT_AFTER = re.compile(rf"\s*{PER}\s*(?:{COUNT})?\s*(?!{CURRENCY_IN_TEXT})[^\W\d]", re.I)
 _MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{UNIT})", re.I)
+_COUNT_AFTER = re.compile(rf" *{PER} *(?P<count>{COUNT})(?![0-9.,]| ?{CURRENCY_IN_TEXT})", re.I)
 # Part of a name, a size, a date, a range, a negative number or a count that a price is for.
 _JOINED_BEFORE = re.compile(rf"(?:[a-z#第-]|[0-9] ?[x×*] ?|[0-9][:~]|{PER} ?)$", re.I)
 _JOINED_AFTER = re.compile(r"[a-z²³]|[-/:~][0-9]| ?[x×*] ?[0-9]| ?[%°年月日天号號折]", re.I)
@@ -61,15 +63,14 @@ def _is_amount(token: str, price: Wanted, conventions: Conventions) -> bool:
     found = readings(token)
     if len(set(found.values())) < 2:
         return price.amount in found.values()
-    if token == write(price.amount):
+    if token == f"{price.amount:f}":
         return True
-    if price.currency in COMMA_GROUPS or token[-1].isalpha():
+    if price.currency in {*COMMA_GROUPS, "USD", "GBP"} or token[-1].isalpha():
         return price.amount == found["."]
-    if price.currency in ("USD", "GBP") or (token.endswith("00") and "," in token):
-        # A seller's page need not follow the buyer's conventions.
-        return price.amount == found["."] or (
-            conventions.decimal_mark == "," and price.amount == found[","]
-        )
+    if token.endswith("00"):
+        return price.amount == max(found.values())  # Nobody pads 5.7 to 5.700.
+    if conventions.decimal_mark:
+        return price.amount == found[conventions.decimal_mark]
     return price.amount in found.values()
 
 
@@ -96,6 +97,8 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
     if not per_unit:
         if _OTHER_UNIT_AFTER.match(after):
             return False
+        if (count := _COUNT_AFTER.match(after)) and not _is_per(count["count"], price):
+            return False
         if not right:
             if _JOINED_AFTER.match(after):
                 return False
@@ -113,5 +116,9 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
         return False
     return not per_unit or (
         price.unit in unit_meanings(per_unit["unit"])
-        and price.per in readings(count_token(per_unit.groupdict().get("count"))).values()
+        and _is_per(per_unit.groupdict().get("count"), price)
     )
+
+
+def _is_per(count: str | None, price: Wanted) -> bool:
+    return price.per in readings(count_token(count)).values()
