@@ -1,0 +1,134 @@
+"""Quantities and money. All is exact until a line's amount or a document's tax is rounded.
+
+A `count` is a quantity as a fraction, in the unit in which its line was requested.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from math import ceil
+
+from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
+
+from .forms import Line, Quote, Rate, Requisition
+from .results import Awarded
+
+Terms = Quote | Awarded
+
+_SHOWN_PLACES = 9
+
+
+def converts(unit: str, to: str, each: Quantity | None = None) -> bool:
+    try:
+        Quantity(Decimal(1), unit).to(to, each)
+    except ValueProblem:
+        return False
+    return True
+
+
+def measured(line: Line, quantity: Quantity) -> Fraction:
+    """The count of a quantity in the line's unit, or in that of its `each`."""
+    if line.each and not converts(quantity.unit, line.quantity.unit):
+        return quantity.to(line.each.unit) / Fraction(line.each.amount)
+    return quantity.to(line.quantity.unit)
+
+
+def counted(line: Line, quantity: Quantity) -> Fraction:
+    """As `measured`, but a mass does not tell how many things there are."""
+    if converts(quantity.unit, "kg"):
+        return quantity.to(line.quantity.unit)
+    return measured(line, quantity)
+
+
+def as_quantity(line: Line, count: Fraction) -> Quantity:
+    """A count for people to read: 5/12 of a dozen is 5 pieces."""
+    unit, scale = line.quantity.unit, 10**_SHOWN_PLACES
+    for other in (unit, "piece"):
+        if converts(unit, other, line.each):
+            amount = count * Quantity(Decimal(1), unit).to(other, line.each) * scale
+            if amount.denominator == 1:
+                return Quantity(Decimal(f"{amount}E-{_SHOWN_PLACES}"), other)
+    return Quantity(Decimal(f"{int(count * scale)}E-{_SHOWN_PLACES}"), unit)
+
+
+def nominal_kg(line: Line, count: Fraction) -> Fraction:
+    return count * Quantity(Decimal(1), line.quantity.unit).to("kg", line.each)
+
+
+def least_order(line: Line, quote: Quote) -> Quantity:
+    """The line's quantity, or the vendor's minimum if that is more."""
+    least = quote.min_quantity
+    if least is None or measured(line, least) <= line.quantity.amount:
+        return line.quantity
+    if converts(least.unit, line.quantity.unit):
+        return least
+    return Quantity(Decimal(ceil(measured(line, least))), line.quantity.unit)
+
+
+def total(amounts: Iterable[Money], currency: str) -> Money:
+    return sum(amounts, Money.rounded(0, currency))
+
+
+@dataclass(frozen=True)
+class Bill:
+    net: Money
+    tax: Money
+    total: Money
+
+
+class Pricing:
+    """A requisition's lines and exchange rates: all that is needed to turn terms into money."""
+
+    def __init__(self, requisition: Requisition, rates: list[Rate]) -> None:
+        self.currency = requisition.currency
+        self.lines = dict(enumerate(requisition.lines, 1))
+        self.rates = {rate.currency: rate for rate in rates}
+
+    def knows(self, currency: str) -> bool:
+        return currency == self.currency or currency in self.rates
+
+    def exchange(self, money: Money | None, currency: str) -> Fraction:
+        return money.exact * self._rate(money.currency, currency) if money else Fraction(0)
+
+    def goods(self, number: int, price: UnitPrice, count: Fraction, currency: str) -> Fraction:
+        line = self.lines[number]
+        one = price.cost(Quantity(Decimal(1), line.quantity.unit), line.each)
+        return count * one * self._rate(price.currency, currency)
+
+    def cost(self, terms: Terms, quantity: Quantity) -> Money:
+        """Net of tax and with freight, in the requisition's currency."""
+        count = counted(self.lines[terms.line], quantity)
+        goods = self.goods(terms.line, terms.price, count, self.currency)
+        if terms.tax_included:
+            goods /= 1 + _tax(terms)
+        return Money.rounded(goods + self.exchange(terms.freight, self.currency), self.currency)
+
+    def bill(self, items: Iterable[tuple[Awarded, Fraction]], currency: str) -> Bill:
+        """One document for these counts. A line's freight is due in full once any of it is."""
+        amounts = added = included = Fraction(0)
+        for terms, count in items:
+            if not count:
+                continue
+            goods = self.goods(terms.line, terms.price, count, currency)
+            freight = self.exchange(terms.freight, currency)
+            amount = Money.rounded(goods + freight, currency).exact
+            gross = amount - freight if terms.tax_included else 0
+            amounts += amount
+            included += gross * _tax(terms) / (1 + _tax(terms))
+            added += (amount - gross) * _tax(terms)
+        # Tax that a price includes is only shown: rounding it must not move the total.
+        whole = Money.rounded(amounts + added, currency)
+        tax = Money.rounded(added + included, currency)
+        return Bill(whole - tax, tax, whole)
+
+    def _rate(self, source: str, target: str) -> Fraction:
+        old, new = (
+            Fraction(1 if currency == self.currency else self.rates[currency].rate)
+            for currency in (source, target)
+        )
+        return old / new
+
+
+def _tax(terms: Terms) -> Fraction:
+    return Fraction(terms.tax_rate or 0) / 100

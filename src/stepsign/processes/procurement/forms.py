@@ -1,0 +1,159 @@
+"""What the steps ask for."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from stepsign import Gate
+from stepsign.values import Currency, Day, Money, Number, Quantity, UnitPrice
+
+MAX_LINES = 2_000
+MAX_VENDORS = 100
+MAX_QUOTES = 20_000
+
+Name = Annotated[str, Field(max_length=200)]
+Text = Annotated[str, Field(max_length=4_000)]
+LineNumber = Annotated[int, Field(description="The requisition's line, counted from 1.")]
+VendorName = Annotated[Name, Field(description="The vendor's name as on the shortlist.")]
+
+
+class Line(BaseModel):
+    item: Name = Field(description="What to buy.")
+    spec: Text | None = Field(default=None, description="Grade, size, model or standard.")
+    quantity: Quantity = Field(description="How much, with its unit.")
+    each: Quantity | None = Field(
+        default=None,
+        description="What one ordered unit weighs or holds, such as '2.5 kg' or '100 piece'. "
+        "Needed if vendors price in another unit than the one ordered.",
+    )
+
+
+class Requisition(BaseModel):
+    title: Name = Field(description="A short name for this purchase.")
+    department: Name = Field(description="The department that needs the goods.")
+    currency: Currency = Field(description="The currency in which quotes are compared.")
+    need_by: Day = Field(description="The day by which the goods must arrive.")
+    lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
+
+
+class Vendor(BaseModel):
+    name: Name = Field(description="The company's name.")
+    source: Text = Field(description="Where you found it: the URL of its page, or a contact.")
+
+
+class Shortlist(BaseModel):
+    vendors: list[Vendor] = Field(min_length=1, max_length=MAX_VENDORS)
+    sole_source_reason: Text | None = Field(
+        default=None, description="Why fewer than three vendors can supply this."
+    )
+
+
+class Quote(BaseModel):
+    vendor: VendorName
+    line: LineNumber
+    price: UnitPrice = Field(description="As the vendor states it, with currency and unit.")
+    source: Text = Field(description="The URL of the page, or the document, that states the price.")
+    excerpt: Text = Field(description="The source's own words, with the price in them.")
+    tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
+    tax_included: bool = Field(default=False, description="Whether the price includes the tax.")
+    freight: Money | None = Field(default=None, description="For the whole line, net of tax.")
+    min_quantity: Quantity | None = Field(default=None, description="The least the vendor sells.")
+    valid_until: Day | None = Field(default=None, description="The last day the price holds.")
+
+
+class Rate(BaseModel):
+    currency: Currency = Field(description="A currency that a quote is in.")
+    rate: Number = Field(description="One unit of that currency in the requisition's currency.")
+    source: Text = Field(description="Where the rate is published.")
+
+
+class Quotes(BaseModel):
+    quotes: list[Quote] = Field(min_length=1, max_length=MAX_QUOTES)
+    rates: list[Rate] = Field(
+        default=[], max_length=200, description="One for each foreign currency in the quotes."
+    )
+
+
+class Meeting(BaseModel):
+    attendees: list[Name] = Field(min_length=1, max_length=200, description="Who took part.")
+    conclusion: Text = Field(description="What was agreed about the specification.")
+
+
+class Offer(BaseModel):
+    vendor: VendorName
+    line: LineNumber
+    price: UnitPrice = Field(description="The new price. The quote's other terms still apply.")
+
+
+class Negotiation(BaseModel):
+    offers: list[Offer] = Field(
+        default=[], max_length=MAX_QUOTES, description="Empty if no price changed."
+    )
+    notes: Text | None = Field(default=None, description="With whom you negotiated, and how.")
+
+
+class Award(BaseModel):
+    line: LineNumber
+    vendor: VendorName
+    quantity: Quantity | None = Field(
+        default=None, description="This vendor's share, if the line is split between vendors."
+    )
+
+
+class Awards(BaseModel):
+    awards: list[Award] = Field(min_length=1, max_length=MAX_QUOTES)
+    reason: Text | None = Field(
+        default=None, description="Required unless every award goes to the cheapest vendor."
+    )
+
+
+class Contract(BaseModel):
+    needed: bool = Field(description="Whether the order needs a contract.")
+    terms: str | None = Field(
+        default=None, max_length=100_000, description="The terms, if a contract is needed."
+    )
+
+
+class ReceivedLine(BaseModel):
+    line: LineNumber
+    quantity: Quantity = Field(description="What arrived in this delivery, in the ordered unit.")
+    weighed: Quantity | None = Field(
+        default=None, description="Its mass on the scale. A price by mass is then billed on this."
+    )
+
+
+class Receipt(BaseModel):
+    delivery_note: Name = Field(description="The number of the vendor's delivery note.")
+    vendor: Name | None = Field(default=None, description="Who delivered, if a line is split.")
+    lines: list[ReceivedLine] = Field(min_length=1, max_length=MAX_LINES)
+
+
+class InspectedLine(BaseModel):
+    line: LineNumber
+    accepted: Quantity = Field(description="What passed. Only this is paid for.")
+    rejected: Quantity | None = Field(default=None, description="What failed, if anything.")
+
+
+class Inspection(BaseModel):
+    lines: list[InspectedLine] = Field(max_length=MAX_LINES)
+    close: bool = Field(default=False, description="True if this vendor will deliver no more.")
+
+
+class InvoiceLine(BaseModel):
+    line: LineNumber
+    quantity: Quantity | None = Field(default=None, description="The quantity billed.")
+    price: UnitPrice | None = Field(default=None, description="The price billed.")
+    amount: Money | None = Field(default=None, description="Quantity times price, as printed.")
+
+
+class Invoice(BaseModel):
+    number: Name = Field(description="The vendor's invoice number.")
+    date: Day = Field(description="The day it was issued.")
+    total: Money = Field(description="The amount payable as printed, tax included.")
+    lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
+
+
+class PaymentGate(Gate):
+    invoice: Invoice | None = Field(
+        default=None, description="The vendor's invoice for this delivery, if it has come."
+    )

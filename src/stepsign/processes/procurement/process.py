@@ -1,0 +1,117 @@
+"""The sixteen steps. Their forms, rules, arithmetic and words are in the files beside this one."""
+
+from pathlib import Path
+
+from stepsign import Case, Process, Signer
+
+from . import awarding, forms, hints, ordering, paying, receiving, requesting, results, sourcing
+from .account import Account, accounts_of
+from .arithmetic import Pricing
+from .settings import Settings
+
+procurement = Process("procurement", settings=Settings, texts=Path(__file__).parent / "texts")
+
+
+def in_charge(case: Case) -> str | None:
+    return case[assignment].buyer if case[assignment].buyer_kind == "person" else None
+
+
+def pricing(case: Case) -> Pricing:
+    return Pricing(case[requisition], case[quotes].rates)
+
+
+def accounts(case: Case) -> dict[str, Account]:
+    return accounts_of(pricing(case), case[order], case.rounds(inspection))
+
+
+# fmt: off
+requisition = procurement.ask(
+    "s01_requisition", forms.Requisition, action="submit_requisition", check=requesting.check,
+    headline=lambda asked: asked.title, currency=lambda asked: asked.currency)
+
+@procurement.auto("s02_assignment", role="buyer", show=[requisition], needs=requesting.NEEDS)
+def assignment(case: Case) -> results.Assignment:
+    return requesting.assign(case, case[requisition], case.superseded(assignment))
+
+vendors = procurement.ask(
+    "s03_vendors", forms.Shortlist, action="search_vendors", check=sourcing.check_shortlist,
+    role="buyer", assignee=in_charge, show=[requisition],
+    search=lambda case: hints.vendor_search(case, case[requisition]),
+    hint=lambda case: hints.lines(case, case[requisition]))
+
+@procurement.compute(
+    "s04_quotes", action="search_quotes", role="buyer", assignee=in_charge, show=[vendors],
+    search=lambda case: hints.quote_search(case, case[requisition], case[vendors]),
+    hint=lambda case: hints.shortlist(case, case[requisition], case[vendors]))
+def quotes(case: Case, answer: forms.Quotes) -> forms.Quotes:
+    return sourcing.take_quotes(case, case[requisition], case[vendors], answer)
+
+@procurement.auto("s05_analysis", role="buyer", assignee=in_charge, show=[quotes])
+def analysis(case: Case) -> results.Analysis:
+    return results.Analysis(ranking=awarding.rank(case, pricing(case), case[quotes].quotes))
+
+@procurement.auto("s06_chase", role="buyer", assignee=in_charge, show=[vendors, analysis])
+def chase(case: Case) -> results.Chase:
+    return sourcing.chase(case, case[requisition], case[vendors], case[quotes])
+
+meeting = procurement.ask(
+    "s07_meeting", forms.Meeting, action="confirm_spec",
+    role="buyer", assignee=in_charge, show=[requisition, analysis])
+
+@procurement.compute(
+    "s08_negotiation", action="negotiate", role="buyer", assignee=in_charge, show=[analysis],
+    hint=lambda case: hints.ranking(case, case[analysis].ranking))
+def negotiation(case: Case, answer: forms.Negotiation) -> forms.Negotiation:
+    return awarding.take_offers(case, pricing(case), case[vendors], case[quotes], answer)
+
+def final_quotes(case: Case) -> list[forms.Quote]:
+    return awarding.final_quotes(case[quotes], case[negotiation])
+
+@procurement.compute(
+    "s09_award", action="decide_award", role="buyer", assignee=in_charge,
+    signers=[Signer("manager")],
+    show=[requisition, vendors, quotes, analysis, meeting, negotiation],
+    hint=lambda case: hints.ranking(case, awarding.rank(case, pricing(case), final_quotes(case))))
+def award(case: Case, answer: forms.Awards) -> results.Decision:
+    return awarding.decide(case, pricing(case), case[vendors], final_quotes(case), answer)
+
+@procurement.auto(
+    "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS])
+def order(case: Case) -> results.Orders:
+    return ordering.issue(case, pricing(case), case[award], case.superseded(order))
+
+contract = procurement.ask(
+    "s11_contract", forms.Contract, action="draft_contract", check=ordering.check_contract,
+    role="buyer", assignee=in_charge, show=[order],
+    signers=[Signer("manager", when=lambda case, drafted: drafted.needed)])
+
+@procurement.auto("s12_delivery_notice", role="buyer", assignee=in_charge, show=[order])
+def delivery_notice(case: Case) -> results.Notices:
+    return ordering.notify(case, case[requisition], case[order])
+
+with procurement.repeat(until=lambda case: not any(a.is_open for a in accounts(case).values())):
+
+    @procurement.compute(
+        "s13_receipt", action="receive_goods", role="warehouse", show=[order],
+        hint=lambda case: hints.outstanding(case, accounts(case)))
+    def receipt(case: Case, answer: forms.Receipt) -> results.Delivery:
+        return receiving.receive(case, accounts(case), answer)
+
+    @procurement.compute(
+        "s14_inspection", action="inspect_goods", role="warehouse", show=[requisition, receipt],
+        hint=lambda case: hints.received(case, case[receipt]))
+    def inspection(case: Case, answer: forms.Inspection) -> results.Inspected:
+        return receiving.inspect(case, pricing(case), case[receipt], answer)
+
+    @procurement.auto(
+        "s15_payment", role="buyer", assignee=in_charge, signers=[Signer("finance")], final=True,
+        show=[order, contract, receipt, inspection],
+        hint=lambda case: hints.accepted(case, case[inspection]))
+    def payment(case: Case, gate: forms.PaymentGate) -> results.Payment:
+        account = accounts(case)[case[inspection].vendor]
+        return paying.settle(case, account, case.rounds(payment), gate.invoice)
+
+@procurement.auto("s16_report", role="buyer", assignee=in_charge, show=[order])
+def report(case: Case) -> results.Report:
+    return paying.report(case, pricing(case), case[quotes], accounts(case), case.rounds(payment))
+# fmt: on

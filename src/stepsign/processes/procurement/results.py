@@ -1,0 +1,117 @@
+"""What the steps work out. Each model becomes a table, and each list a child table."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from stepsign.values import Day, Money, Number, Quantity, UnitPrice
+
+from .forms import Invoice, ReceivedLine
+
+
+class Assignment(BaseModel):
+    number: str
+    buyer: str
+    buyer_kind: Literal["person", "agent"]
+    chosen_by: Literal["category", "load"]
+
+
+class Bid(BaseModel):
+    line: int
+    vendor: str
+    price: UnitPrice
+    quantity: Quantity  # the line's, or the vendor's minimum if that is more
+    cost: Money
+
+
+class Analysis(BaseModel):
+    ranking: list[Bid]
+
+
+class Chase(BaseModel):
+    missing: list[str]
+    reminders: list[str]
+
+
+class Awarded(BaseModel):
+    line: int
+    item: str
+    vendor: str
+    quantity: Quantity
+    price: UnitPrice
+    tax_rate: Number | None
+    tax_included: bool
+    freight: Money | None
+    cost: Money
+
+
+class Decision(BaseModel):
+    awards: list[Awarded]
+    cost: Money
+    reason: str | None
+
+
+class Order(BaseModel):
+    number: str
+    vendor: str
+    net: Money
+    tax: Money
+    total: Money
+    lines: list[Awarded]
+
+
+class Orders(BaseModel):
+    orders: list[Order]
+
+
+class Notice(BaseModel):
+    vendor: str
+    order_number: str
+    due: Day
+    notice: str
+
+
+class Notices(BaseModel):
+    notices: list[Notice]
+
+
+class Delivery(BaseModel):
+    vendor: str
+    delivery_note: str
+    lines: list[ReceivedLine]
+
+
+class Outcome(BaseModel):
+    line: int
+    received: Quantity
+    weighed: Quantity | None
+    accepted: Quantity
+    rejected: Quantity
+
+
+class Inspected(BaseModel):
+    vendor: str
+    delivery_note: str
+    lines: list[Outcome]
+    close: bool
+
+
+class Payment(BaseModel):
+    vendor: str
+    order_number: str
+    delivery_note: str
+    accepted_value: Money  # of all the order's deliveries so far
+    paid_before: Money
+    payable: Money
+    invoice: Invoice | None
+
+
+class Duration(BaseModel):
+    step: str
+    seconds: int
+
+
+class Report(BaseModel):
+    spent: Money
+    saved: Money
+    durations: list[Duration]

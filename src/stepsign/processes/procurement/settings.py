@@ -1,0 +1,30 @@
+"""What a purchasing department can set."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from stepsign.values import Currency, Number
+
+Percent = Annotated[Number, Field(ge=0, le=100)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
+        default={}, description="A word in a requisition's title or items, and the buyer for it."
+    )
+    rates: dict[Currency, dict[Currency, Annotated[Number, Field(gt=0)]]] = Field(
+        default={}, description="By a requisition's currency: what one unit of another is worth."
+    )
+    weight_tolerance: Percent = Field(
+        default=Decimal(5), description="Percent by which a weighed mass may differ from nominal."
+    )
+    over_delivery_tolerance: Percent = Field(
+        default=Decimal(0), description="Percent by which deliveries may exceed an order's line."
+    )
+    invoice_tolerance: int = Field(
+        default=1, ge=0, description="Minor units per line by which an invoice may differ."
+    )
