@@ -33,6 +33,7 @@ class Worksheet:
 
     by: Actor | None = None
     files: list[File] = field(default_factory=list)
+    contents: dict[File, bytes] = field(default_factory=dict)  # of the files to keep
     facts: dict[Prepare[Any] | Query[Any], Any] = field(default_factory=dict)
     counters: dict[Counter, int] = field(default_factory=dict)
     warnings: list[Flag] = field(default_factory=list)

@@ -10,6 +10,7 @@ from stepsign.core.callers import Actor
 from stepsign.core.canonical import Json
 from stepsign.core.case import Case, Worksheet
 from stepsign.core.errors import Problem
+from stepsign.core.files import File
 from stepsign.core.needs import Counter
 from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState, Ending, Entry, Signature, Slot, Submission
@@ -49,9 +50,15 @@ class Change:
         self.added: list[Entry] = []
         self.superseded: list[Entry] = []
         self.claims: list[Claim] = []
-        self.released: list[tuple[str, int]] = []  # (step, round) whose claims end
+        self.voided: list[tuple[str, int]] = []  # (step, round) whose signatures and claims end
+        self.abandoned: list[tuple[str, int]] = []  # whose claims alone end
         self.counters: dict[Counter, int] = {}
+        self.contents: dict[File, bytes] = {}
         self.problems: tuple[Problem, ...] = ()
+
+    @property
+    def released(self) -> list[tuple[str, int]]:
+        return self.voided + self.abandoned
 
     def view(self, sheet: Worksheet | None = None, at: datetime | None = None) -> Case:
         return Case(self.setup, self.case, at or self.now, sheet)
@@ -85,8 +92,10 @@ class Change:
         slot = self.case.position.open[step]
         if slot.proposal:
             signers = [signature.by for signature in slot.proposal.signatures]
-            stamp = self.log("voided", step, digest=slot.proposal.digest, signatures=signers)
-            self.released.append((step, slot.round))
+            stamp = self.log(
+                "voided", step, round=slot.round, digest=slot.proposal.digest, signatures=signers
+            )
+            self.voided.append((step, slot.round))
             self.put(step, replace(slot, proposal=None, stamp=stamp))
 
     def finish(
@@ -94,7 +103,12 @@ class Change:
     ) -> None:
         slot = self.case.position.open[spec.name]
         seq = self.log(
-            "finished", spec.name, round=slot.round, submission=submission, signatures=signatures
+            "finished",
+            spec.name,
+            round=slot.round,
+            opened_at=slot.opened_at,
+            submission=submission,
+            signatures=signatures,
         )
         self._add(
             Entry(seq, spec.name, slot.round, slot.opened_at, self.now, submission, signatures)
@@ -105,7 +119,7 @@ class Change:
     def supersede(self, entries: list[Entry], by: int) -> None:
         gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
         self.superseded += gone.values()
-        self.released += [(entry.step, entry.round) for entry in entries]
+        self.voided += [(entry.step, entry.round) for entry in entries]
         self.case = replace(self.case, entries=tuple(gone.get(e.seq, e) for e in self.case.entries))
 
     def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
@@ -115,7 +129,7 @@ class Change:
             for entry in reversed(self.case.standing):
                 if self.is_final(entry):
                     break
-                self.released.append((entry.step, entry.round))
+                self.abandoned.append((entry.step, entry.round))
         self.log(ending, step, reason=reason)
         self.move(ending=ending, reason=reason)
 

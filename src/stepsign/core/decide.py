@@ -15,7 +15,8 @@ from stepsign.core.case import Worksheet
 from stepsign.core.change import Change, Claim
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.needs import Prepare
-from stepsign.core.state import Proposal, Returned, Signature, Submission
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState, Proposal, Returned, Signature, Submission
 from stepsign.core.steps import Spec
 from stepsign.values import ValueProblem
 
@@ -37,10 +38,14 @@ class Verdict(BaseModel):
     acknowledge: list[str] = []
 
 
-def open_case(change: Change) -> None:
-    case = change.case
-    change.log("opened", process=case.process, version=case.version, context=case.context_id)
-    change.open(change.setup.first)
+def begin(setup: Setup, case: CaseState, caller: Caller | None, now: datetime) -> Change:
+    """The start of any command. A case that is not on record yet is opened."""
+    change = Change(setup, case, caller.actor if caller else None, now)
+    if not case.seq:
+        change.case = replace(case, opened_at=now)
+        change.log("opened", process=case.process, version=case.version, context=case.context_id)
+        change.open(setup.first)
+    return change
 
 
 def refuse(change: Change, problems: Sequence[Problem], sent: Json | None = None) -> None:
@@ -92,10 +97,6 @@ def proposal_for(change: Change, caller: Caller, verdict: Verdict) -> Proposal:
     return proposal
 
 
-def is_last_signature(change: Change, caller: Caller, proposal: Proposal) -> bool:
-    return not signoff.missing_roles(proposal, signoff.roles_held(caller, change.case, proposal))
-
-
 def approve(change: Change, caller: Caller, verdict: Verdict, proposal: Proposal) -> Proposal:
     demanded = dict.fromkeys(w.acknowledge for w in proposal.submission.warnings if w.acknowledge)
     if unread := [name for name in demanded if name not in verdict.acknowledge]:
@@ -106,9 +107,12 @@ def approve(change: Change, caller: Caller, verdict: Verdict, proposal: Proposal
     signature = Signature(
         caller.actor.name, change.now, roles, verdict.comment or "", tuple(demanded)
     )
-    change.log("signed", verdict.step, digest=proposal.digest, signature=signature)
+    slot = change.case.position.open[verdict.step]
+    change.log(
+        "signed", verdict.step, round=slot.round, digest=proposal.digest, signature=signature
+    )
     signed = replace(proposal, signatures=(*proposal.signatures, signature))
-    change.put(verdict.step, replace(change.case.position.open[verdict.step], proposal=signed))
+    change.put(verdict.step, replace(slot, proposal=signed))
     return signed
 
 
@@ -133,8 +137,10 @@ def recheck(
     return False
 
 
-def go_back(change: Change, caller: Caller, data: Json) -> None:
+def go_back(change: Change, caller: Caller, data: Json, seen: CaseState) -> None:
     """A caller returns to a step of their own, to answer it anew."""
+    if change.case.position != seen.position:
+        raise refusal("send_back", "wrong_step", "Another message moved the case first.")
     to, comment = data["send_back"], data.get("comment")
     if extra := data.keys() - {"send_back", "comment", "step", "round"}:
         raise refusal(min(extra), "invalid", "Send only send_back and comment. Then answer anew.")
@@ -175,7 +181,9 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         )
         # Steps side by side with the target do not depend on it, so they stand.
         beside = start + 1
-        while beside < len(standing) and stage_of.get(standing[beside].step) == stage_of[to]:
+        siblings = {spec.name for spec in change.setup.stages[stage_of[to]]} - {to}
+        while beside < len(standing) and standing[beside].step in siblings:
+            siblings.remove(standing[beside].step)
             beside += 1
         undone = [standing[start], *standing[beside:]]
         same_pass = beside == len(standing) and to not in slots
@@ -186,7 +194,7 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         if name == to or not (same_pass and stage_of[name] == stage_of[to]):
             change.close(name)
     change.open(change.setup.steps[to])
-    returned = Returned(caller.actor.name, comment, previous.answer)
+    returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
     change.put(to, replace(change.case.position.open[to], returned=returned))
 
 
@@ -235,7 +243,7 @@ def _take(change: Change, spec: Spec, result: BaseModel, sheet: Worksheet) -> No
     round = change.case.position.open[spec.name].round
     change.use_round(spec.name, round)
     change.claims += [Claim(key, spec.name, round, taken) for key, taken in sheet.claims.items()]
-    change.counters = sheet.counters
+    change.counters, change.contents = sheet.counters, sheet.contents
     if spec.currency:
         change.move(currency=spec.currency(result))
     if spec.headline:

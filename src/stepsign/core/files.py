@@ -1,6 +1,8 @@
 """A file as a value: its content is kept apart, under its hash."""
 
 import hashlib
+import mimetypes
+from pathlib import PureWindowsPath
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
@@ -18,5 +20,7 @@ class File(BaseModel):
 
     @classmethod
     def of(cls, name: str, media_type: str, content: bytes) -> Self:
+        name = PureWindowsPath(name).name[-255:] or "file"
+        media_type = media_type[:255] or mimetypes.guess_type(name)[0] or "application/octet-stream"
         digest = hashlib.sha256(content).hexdigest()
         return cls(name=name, media_type=media_type, sha256=digest, size=len(content))

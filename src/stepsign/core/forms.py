@@ -13,7 +13,6 @@ from stepsign.core.files import File
 from stepsign.core.layout import Field, layout_of
 from stepsign.core.setup import Setup, humanised
 from stepsign.core.steps import Spec
-from stepsign.core.texts import Language
 from stepsign.values import Conventions
 
 # A2A carries every number as a double, which is exact only this far.
@@ -22,9 +21,9 @@ _PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 
 
 @cache
-def form_schema(setup: Setup, step: str, language: Language, repeated: bool) -> Json:
+def form_schema(setup: Setup, step: str, repeated: bool) -> Json:
     """JSON Schema with no `$ref`. The result is shared: do not change it."""
-    words, model = setup.wording(language), setup.steps[step].form
+    words, model = setup.words, setup.steps[step].form
     source = model.model_json_schema()
     definitions = source.pop("$defs", {})
 
@@ -34,7 +33,7 @@ def form_schema(setup: Setup, step: str, language: Language, repeated: bool) -> 
             kept = [option for option in options if option.get("type") != "null"]
             return plain({**kept[-1], **schema}, field)
         if field.kind == "file":
-            given = {key: schema[key] for key in ("title", "description") if key in schema}
+            given: Json = {key: schema[key] for key in ("title", "description") if key in schema}
             hint = "The name of a file that is attached to the message."
             return {"type": "string", "format": "file", "description": hint, **given}
         if reference := schema.pop("$ref", None):
@@ -73,11 +72,14 @@ def form_schema(setup: Setup, step: str, language: Language, repeated: bool) -> 
 
 
 def read_answer(
-    spec: Spec, data: Json, files: Sequence[File], conventions: Conventions
-) -> BaseModel:
-    """The answer as the step's form, or a refusal that lists every field's problem."""
+    spec: Spec, data: Json, files: Sequence[File], earlier: Sequence[File], conventions: Conventions
+) -> tuple[BaseModel, list[File]]:
+    """The answer as the step's form, with its files, or a refusal of each bad field.
+
+    It may name the `files` that came with it, or `earlier` ones of an answer that was sent back.
+    """
     layout = layout_of(spec.form)
-    tidier = _Tidier(files)
+    tidier = _Tidier([*earlier, *files])
     values = tidier.group(layout, data, "")
     # A lone attachment needs no naming where the form has one place for it.
     places = [field.name for field in layout if field.kind == "file" and field.name not in values]
@@ -93,7 +95,7 @@ def read_answer(
         raise Refused(*problems, *(p for p in found if p.field not in known)) from None
     if problems:
         raise Refused(*problems)
-    return answer
+    return answer, list(dict.fromkeys([*files, *(f for f in earlier if f in tidier.named)]))
 
 
 class _Tidier:

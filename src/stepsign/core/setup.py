@@ -1,6 +1,6 @@
 """A process as one server runs it: its declaration, joined with settings and texts."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -61,6 +61,13 @@ class Setup:
     conventions: Conventions = Conventions()  # noqa: RUF009 - frozen
     timezone: tzinfo | None = UTC  # None is the machine's
     people_only: frozenset[str] = frozenset()
+    _translated: dict[Language, "Setup"] = field(default_factory=dict, init=False)
+
+    def speaking(self, language: Language) -> "Setup":
+        """The same, for a reader of another language."""
+        if language not in self._translated:
+            self._translated[language] = replace(self, language=language)
+        return self._translated[language]
 
     @property
     def name(self) -> str:
@@ -113,16 +120,13 @@ class Setup:
     def version(self) -> str:
         """Changes when a step, a form or a result does."""
         shapes = [
-            [name, *([asdict(field) for field in layout_of(m)] for m in (spec.form, spec.result))]
+            [name, *([asdict(f) for f in layout_of(m)] for m in (spec.form, spec.result))]
             for name, spec in self.steps.items()
         ]
         return fingerprint(shapes)[:12]
 
     @cached_property
     def words(self) -> Wording:
-        return self.wording(self.language)
-
-    def wording(self, language: Language) -> Wording:
         declared = Texts(
             title=self.process._title,
             description=self.process._description,
@@ -131,12 +135,15 @@ class Setup:
                 for name, spec in self.steps.items()
             },
         )
-        found = [self.catalogues[key] for key in (language, "en") if key in self.catalogues]
+        found = [self.catalogues[key] for key in (self.language, "en") if key in self.catalogues]
         return Wording((*found, declared))
 
     def sees_all(self, caller: Caller) -> bool:
         roles = self.working_roles | self.signing_roles | {AUDITOR}
         return any(caller.holds(role, self.name) for role in roles)
+
+    def sees(self, caller: Caller, case: CaseState) -> bool:
+        return caller.actor.name in case.opener.parties or self.sees_all(caller)
 
     def may_answer(self, caller: Caller, case: CaseState, spec: Spec) -> bool:
         if spec.role:

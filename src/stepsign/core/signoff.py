@@ -1,6 +1,6 @@
 """Who may sign, and which signatures are still missing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pydantic_core import to_jsonable_python
 
@@ -58,6 +58,13 @@ def barred(case: CaseState, proposal: Proposal) -> set[str]:
     """Those who cannot sign whatever their roles: the interested, and those who have signed."""
     signed = {signature.by for signature in proposal.signatures}
     return case.opener.parties | proposal.submission.by.parties | signed
+
+
+def unsignable(case: CaseState, proposal: Proposal, everyone: Iterable[Caller]) -> list[str]:
+    """The signatures that would still be missing if all who may sign did."""
+    excluded = barred(case, proposal)
+    people = [c for c in everyone if c.actor.kind == "person" and c.actor.name not in excluded]
+    return missing_roles(proposal, *(roles_held(person, case, proposal) for person in people))
 
 
 def obstacle(caller: Caller, case: CaseState, proposal: Proposal) -> Problem | None:

@@ -59,6 +59,7 @@ class Returned:
     by: str
     comment: str
     answer: Json
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)

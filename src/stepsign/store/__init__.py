@@ -1,0 +1,1 @@
+"""The database, through SQLAlchemy Core. Functions here take a connection and decide nothing."""

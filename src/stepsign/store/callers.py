@@ -1,0 +1,72 @@
+"""People, agents and their tokens. A token is stored only as its hash."""
+
+import hashlib
+from datetime import datetime
+from secrets import token_urlsafe
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, bindparam, or_, select
+
+from stepsign.core.callers import Actor, Caller, shared_roles
+from stepsign.store.schema import callers, tokens
+
+TokenKind = Literal["bearer", "link", "session"]
+
+_person = callers.alias("person")
+_select = select(callers, _person.c.roles.label("person_roles")).outerjoin(
+    _person, _person.c.name == callers.c.acts_for
+)
+_by_token = _select.join(tokens, tokens.c.caller == callers.c.name).where(
+    tokens.c.sha256 == bindparam("sha256"),
+    tokens.c.kind == bindparam("kind"),
+    or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
+)
+
+
+def add(connection: Connection, caller: Caller, now: datetime) -> None:
+    row = vars(caller.actor) | {"roles": " ".join(sorted(caller.roles)), "created_at": now}
+    connection.execute(callers.insert(), row)
+
+
+def everyone(connection: Connection) -> list[Caller]:
+    return [_caller(row) for row in connection.execute(_select.order_by(callers.c.name))]
+
+
+def able(connection: Connection) -> list[Caller]:
+    """Those whose access has not been revoked."""
+    holders = select(tokens.c.caller).where(tokens.c.kind == "bearer")
+    query = _select.where(callers.c.name.in_(holders)).order_by(callers.c.name)
+    return [_caller(row) for row in connection.execute(query)]
+
+
+def issue(
+    connection: Connection,
+    name: str,
+    kind: TokenKind,
+    now: datetime,
+    expires_at: datetime | None = None,
+) -> str:
+    # The prefix keeps a token from starting with a dash, and lets a secret scanner find it.
+    token = f"ss_{token_urlsafe(32)}"
+    row = {"sha256": _hashed(token), "caller": name, "kind": kind}
+    connection.execute(tokens.insert(), {**row, "created_at": now, "expires_at": expires_at})
+    return token
+
+
+def by_token(connection: Connection, token: str, kind: TokenKind, now: datetime) -> Caller | None:
+    row = connection.execute(
+        _by_token, {"sha256": _hashed(token), "kind": kind, "now": now}
+    ).first()
+    return _caller(row) if row else None
+
+
+def _hashed(token: str) -> str:
+    # A token is 256 random bits, so a slow password hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _caller(row: Row[*tuple[Any, ...]]) -> Caller:
+    roles = frozenset(row.roles.split())
+    if row.acts_for:
+        roles = shared_roles(roles, frozenset(row.person_roles.split()))
+    return Caller(Actor(row.name, row.kind, row.acts_for), roles)

@@ -1,0 +1,181 @@
+"""Loading a case, and writing a change to it."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, bindparam, select
+
+from stepsign.core.callers import Actor
+from stepsign.core.change import Change
+from stepsign.core.state import CaseState, Entry, Position, Signature, Submission
+from stepsign.core.waits import waits
+from stepsign.store import ledger
+from stepsign.store.dialect import lock
+from stepsign.store.schema import cases, entries, messages, signatures, waiting
+from stepsign.store.step_tables import StepTables
+
+POSITION = TypeAdapter(Position)
+SUBMISSION = TypeAdapter(Submission)
+SIGNATURES = TypeAdapter(tuple[Signature, ...])
+
+# Built once: every message runs these.
+_this_case = cases.c.id == bindparam("case")
+_select_case = select(cases).where(_this_case)
+_select_head = select(cases.c.seq, cases.c.head).where(_this_case)
+_update_case = cases.update().where(_this_case)
+_select_entries = (
+    select(entries)
+    .where(entries.c.case_id == bindparam("case"), entries.c.seq <= bindparam("seq"))
+    .order_by(entries.c.seq)
+)
+_select_message = select(messages).where(
+    messages.c.case_id == bindparam("case"), messages.c.key == bindparam("key")
+)
+_clear_waiting = waiting.delete().where(waiting.c.case_id == bindparam("case"))
+_insert_waiting, _insert_entry, _insert_message = (t.insert() for t in (waiting, entries, messages))
+
+
+def load(connection: Connection, case_id: str) -> CaseState | None:
+    row = connection.execute(_select_case, {"case": case_id}).first()
+    return with_entries(connection, from_row(row)) if row else None
+
+
+def from_row(row: Row[*tuple[Any, ...]]) -> CaseState:
+    """A case without its entries."""
+    return CaseState(
+        row.id,
+        row.process,
+        row.version,
+        row.context_id,
+        Actor(row.opener, row.opener_kind, row.opener_acts_for),
+        row.opened_at,
+        row.updated_at,
+        row.seq,
+        row.headline,
+        POSITION.validate_json(row.position),
+    )
+
+
+def with_entries(connection: Connection, case: CaseState) -> CaseState:
+    """The entries as they stood at `case.seq`, whatever has been committed since."""
+    found = (
+        Entry(
+            row.seq,
+            row.step,
+            row.round,
+            row.opened_at,
+            row.finished_at,
+            SUBMISSION.validate_json(row.submission) if row.submission else None,
+            SIGNATURES.validate_json(row.signatures),
+            row.superseded_by if (row.superseded_by or 0) <= case.seq else None,
+        )
+        for row in connection.execute(_select_entries, {"case": case.id, "seq": case.seq})
+    )
+    return replace(case, entries=tuple(found))
+
+
+def after_message(connection: Connection, case: CaseState, key: str) -> CaseState | None:
+    """The case as this message left it, if it was accepted before."""
+    row = connection.execute(_select_message, {"case": case.id, "key": key}).first()
+    if row is None:
+        return None
+    position = POSITION.validate_json(row.position)
+    return with_entries(
+        connection, replace(case, seq=row.seq, updated_at=row.at, position=position)
+    )
+
+
+def take(connection: Connection, seen: CaseState) -> tuple[CaseState, str]:
+    """Lock a case for this transaction. Gives it as it is now, and the head of its chain."""
+    lock(connection, f"case {seen.id}")
+    row = connection.execute(_select_head, {"case": seen.id}).first()
+    if row is None:
+        return seen, ledger.GENESIS
+    return (seen if row.seq == seen.seq else load(connection, seen.id) or seen), row.head
+
+
+def save(
+    connection: Connection, tables: StepTables, change: Change, head: str, key: str | None = None
+) -> None:
+    """Write a change to a case that was taken. `key` is that of the message, if accepted."""
+    case = change.case
+    chained = ledger.chain(case.id, head, change.events)
+    position = POSITION.dump_json(case.position).decode()
+    moving = {
+        "headline": case.headline,
+        "state": case.position.state,
+        "updated_at": case.updated_at,
+        "seq": case.seq,
+        "head": chained[-1]["hash"],
+        "position": position,
+    }
+    if change.before.seq:
+        connection.execute(_update_case, {"case": case.id, **moving})
+    else:
+        connection.execute(cases.insert(), {**_fixed_columns(case), **moving})
+    ledger.append(connection, chained)
+    _save_entries(connection, tables, change)
+    _save_signatures(connection, change)
+    if case.position != change.before.position:
+        connection.execute(_clear_waiting, {"case": case.id})
+        whose = {"case_id": case.id, "process": case.process}
+        if rows := [vars(wait) | whose for wait in waits(change.setup, case)]:
+            connection.execute(_insert_waiting, rows)
+    if key:
+        row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
+        connection.execute(_insert_message, {**row, "position": position})
+
+
+def _fixed_columns(case: CaseState) -> dict[str, Any]:
+    return {
+        "id": case.id,
+        "process": case.process,
+        "version": case.version,
+        "context_id": case.context_id,
+        "opener": case.opener.name,
+        "opener_kind": case.opener.kind,
+        "opener_acts_for": case.opener.acts_for,
+        "opened_at": case.opened_at,
+    }
+
+
+def _save_entries(connection: Connection, tables: StepTables, change: Change) -> None:
+    case = change.case
+    for entry in change.superseded:
+        same = (entries.c.case_id == case.id) & (entries.c.seq == entry.seq)
+        connection.execute(entries.update().where(same).values(superseded_by=entry.superseded_by))
+        tables.supersede(connection, case.id, entry)
+    for entry in change.added:
+        row = vars(entry) | {
+            "case_id": case.id,
+            "process": case.process,
+            "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
+            "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
+        }
+        connection.execute(_insert_entry, row)
+        tables.insert(connection, case.id, entry)
+
+
+def _save_signatures(connection: Connection, change: Change) -> None:
+    for event in change.events:
+        if event.kind == "signed":
+            row = {
+                "case_id": change.case.id,
+                "seq": event.seq,
+                "step": event.step,
+                "round": event.data["round"],
+                "digest": event.data["digest"],
+                "signer": event.data["signature"]["by"],
+                "signed_at": event.at,
+                "comment": event.data["signature"]["comment"],
+                "void": False,
+            }
+            connection.execute(signatures.insert(), row)
+    for step, round in change.voided:
+        same = (
+            (signatures.c.case_id == change.case.id)
+            & (signatures.c.step == step)
+            & (signatures.c.round == round)
+        )
+        connection.execute(signatures.update().where(same).values(void=True))
