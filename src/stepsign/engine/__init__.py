@@ -1,0 +1,1 @@
+"""Runs commands: prepare outside the transaction, then decide and commit inside one."""

@@ -1,0 +1,119 @@
+"""From a message or a verdict to the decision that runs in its transaction."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from stepsign.core import decide, signoff
+from stepsign.core.aim import Attempt, aim, fields_of
+from stepsign.core.callers import Caller
+from stepsign.core.case import Worksheet
+from stepsign.core.change import Change
+from stepsign.core.errors import Refused, refusal
+from stepsign.core.forms import read_answer
+from stepsign.core.needs import Counter, Prepare, Query
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState, Proposal
+from stepsign.core.steps import Spec
+from stepsign.engine.live import LiveCase
+from stepsign.engine.messages import Message
+from stepsign.engine.routing import Route
+from stepsign.store import claims
+from stepsign.store.dialect import lock
+from stepsign.store.queries import QueryReader
+
+Decision = Callable[[Connection, Change], None]
+Enliven = Callable[[CaseState, Worksheet], LiveCase]
+
+
+async def on_message(
+    setup: Setup, caller: Caller, message: Message, found: Route, enliven: Enliven, now: datetime
+) -> Decision:
+    """The prepare phase: all that can be done before the transaction."""
+    data = message.data
+    if message.problems:
+        return _refusing(Refused(*message.problems))
+    if data is None:
+        unanswered = refusal("", "missing", "Answer with one JSON object, as the form shows.")
+        return (lambda *_: None) if found.opens else _refusing(unanswered)
+    if "send_back" in data:
+        return lambda _, change: decide.go_back(change, caller, data, found.case)
+    case = decide.begin(setup, found.case, caller, now).case
+    sheet = Worksheet(caller.actor, contents=dict(message.files))
+    live = enliven(case, sheet)
+    try:
+        address = {"step": setup.first.name, "round": 1} if found.opens else data
+        spec = aim(setup, case, caller, address)
+        slot = case.position.open[spec.name]
+        earlier = slot.returned.files if slot.returned else ()
+        answer, sheet.files = read_answer(
+            spec, fields_of(data), list(message.files), earlier, live.conventions
+        )
+        for need in spec.needs:
+            if isinstance(need, Prepare):
+                sheet.facts[need] = await need._run(live, answer)
+    except Refused as refused:
+        return _refusing(refused)
+    attempt = Attempt(spec, slot.stamp, answer)
+
+    def decision(connection: Connection, change: Change) -> None:
+        decide.check_race(change, attempt)
+        _look_up(connection, change, spec, answer, sheet)
+        decide.answer(change, attempt, sheet)
+
+    return decision
+
+
+def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:
+    def decision(connection: Connection, change: Change) -> None:
+        proposal = decide.proposal_for(change, caller, verdict)
+        comment = verdict.comment or ""
+        if verdict.decision == "reject":
+            change.end("rejected", comment, verdict.step)
+        elif verdict.decision == "send_back":
+            decide.send_back(change, caller, verdict.to or verdict.step, comment, "to")
+        else:
+            signed = decide.approve(change, caller, verdict, proposal)
+            if not signoff.missing_roles(signed):
+                _finish_signed(connection, change, change.setup.steps[verdict.step], signed)
+
+    return decision
+
+
+def _refusing(refused: Refused) -> Decision:
+    def decision(*_: object) -> None:
+        raise refused
+
+    return decision
+
+
+def _finish_signed(connection: Connection, change: Change, spec: Spec, proposal: Proposal) -> None:
+    signed = proposal.submission
+    sheet = Worksheet(signed.by, list(signed.files))
+    for need in spec.needs:
+        if isinstance(need, Prepare):
+            if need._name not in proposal.prepared:
+                raise refusal("", "stale", "The step has new checks since then. Send it back.")
+            sheet.facts[need] = need._adapter.validate_python(proposal.prepared[need._name])
+    answer, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
+    _look_up(connection, change, spec, answer, sheet)
+    if decide.recheck(change, spec, proposal, answer, sheet):
+        change.finish(spec, signed, proposal.signatures)
+
+
+def _look_up(
+    connection: Connection, change: Change, spec: Spec, answer: BaseModel, sheet: Worksheet
+) -> None:
+    """Run a step's queries and read its counters."""
+    process = change.setup.name
+    queries = [need for need in spec.needs if isinstance(need, Query)]
+    if queries:
+        # Answers to this step take turns, so that each query sees the one before it.
+        lock(connection, f"queries {process} {spec.name}")
+    for counter in sorted((n for n in spec.needs if isinstance(n, Counter)), key=lambda n: n.name):
+        sheet.counters[counter] = claims.last_number(connection, process, counter.name)
+    for query in queries:
+        reader = QueryReader(connection, process)
+        sheet.facts[query] = query._run(reader, change.view(sheet), answer)

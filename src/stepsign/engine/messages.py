@@ -1,0 +1,56 @@
+"""What protocols hand to the engine, and what they get back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from stepsign.core.canonical import Json, fingerprint
+from stepsign.core.errors import Problem, StepsignError
+from stepsign.core.files import File
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState
+
+
+class NotFound(StepsignError):
+    """The same for a case that does not exist and for one that the caller may not see."""
+
+    def __init__(self) -> None:
+        super().__init__("There is no such case, or you may not see it.")
+
+
+class Ended(StepsignError):
+    """A case that has ended takes no message."""
+
+
+class BadRequest(StepsignError):
+    """A request that no case can take, whatever its state."""
+
+
+@dataclass(frozen=True)
+class Message:
+    process: str
+    id: str
+    case_id: str | None = None
+    data: Json | None = None
+    text: str = ""
+    files: dict[File, bytes] = field(default_factory=dict)
+    context_id: str | None = None
+    references: tuple[str, ...] = ()
+    opening_key: str | None = None  # the caller's own name for the case that this opens
+    problems: tuple[Problem, ...] = ()  # found while taking the message apart
+
+    @cached_property
+    def content(self) -> str:
+        files = [[file.name, file.sha256] for file in self.files]
+        return fingerprint([self.data, self.text, files, [p.message for p in self.problems]])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A case as a command left it, or as it is."""
+
+    setup: Setup
+    case: CaseState
+    problems: tuple[Problem, ...] = ()
+    sent: Json | None = None  # the values of a refused answer
+    since: int = 0  # the last ledger entry before the command
+    unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill

@@ -1,0 +1,38 @@
+"""A page of the cases that a caller may see."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from stepsign.core.state import CaseState
+from stepsign.engine.messages import BadRequest
+from stepsign.store import listing
+
+
+@dataclass(frozen=True)
+class Page:
+    cases: list[CaseState]  # without their entries
+    next_token: str
+
+
+def page(
+    connection: Connection,
+    scope: listing.Scope | None,
+    wanted: listing.Filter,
+    size: int,
+    token: str = "",
+) -> Page:
+    found = listing.find(connection, scope, wanted, size + 1, _cursor(token) if token else None)
+    if len(found) <= size:
+        return Page(found, "")
+    last = found[size - 1]
+    return Page(found[:size], f"{last.updated_at:%Y%m%dT%H%M%S.%f}Z_{last.id}")
+
+
+def _cursor(token: str) -> listing.Cursor:
+    moment, _, case_id = token.partition("_")
+    try:
+        return datetime.strptime(moment, "%Y%m%dT%H%M%S.%f%z"), case_id
+    except ValueError:
+        raise BadRequest("The page token is not one that this server gave. Start anew.") from None

@@ -1,0 +1,114 @@
+"""What a caller is told about a case: one data part for each open step."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from stepsign.core.canonical import Json
+from stepsign.core.case import Case
+from stepsign.core.files import File
+from stepsign.core.forms import form_schema
+from stepsign.core.setup import Setup
+from stepsign.core.signoff import missing_roles
+from stepsign.core.state import Proposal, Slot
+from stepsign.core.steps import Spec
+from stepsign.engine.messages import Outcome
+
+
+def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
+    """Forms stand before sign-offs. A refusal goes with the step that it was meant for."""
+    setup = outcome.setup
+    slots = outcome.case.position.open
+    parts = {}
+    for name in sorted(slots, key=lambda name: (bool(slots[name].proposal), setup.numbers[name])):
+        spec, slot = setup.steps[name], slots[name]
+        if slot.proposal:
+            parts[name] = _signoff(outcome, name, slot.proposal, base_url)
+        else:
+            parts[name] = _form(outcome, spec, slot)
+        parts[name]["show"] = [shown.name for shown in spec.show]
+        parts[name]["step"] = step_label(setup, name) | {"round": slot.round}
+    if outcome.problems and parts:
+        sent = outcome.sent or {}
+        named = sent.get("step")
+        meant = parts.get(named) if isinstance(named, str) else None
+        part = meant or next(iter(parts.values()))
+        part["errors"] = [asdict(problem) for problem in outcome.problems]
+        mistaken = any(problem.code == "wrong_step" for problem in outcome.problems)
+        if "form" in part and not mistaken and (meant or len(parts) == 1):
+            part["form_data"] |= _known(sent, part["form"])
+    return list(parts.values())
+
+
+def step_label(setup: Setup, name: str) -> Json:
+    title = setup.words.step(name).title
+    return {"name": name, "number": setup.numbers[name], "of": len(setup.steps), "title": title}
+
+
+def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
+    setup, case = outcome.setup, outcome.case
+    stage = setup.stage_of[spec.name]
+    repeated = slot.round > 1 or any(b.first <= stage <= b.last for b in setup.repeats)
+    form = form_schema(setup, spec.name, repeated)
+    view = Case(setup, case, case.updated_at)
+    instructions = [setup.words.step(spec.name).instructions]
+    if spec.hint:
+        instructions.append(spec.hint(view))
+    part: Json = {
+        "type": "form",
+        "form": form,
+        "form_data": {"step": spec.name, "round": slot.round} if repeated else {"step": spec.name},
+        "instructions": "\n".join(filter(None, instructions)) or form["title"],
+        "field_order": form["propertyOrder"],
+        "trigger": spec.trigger,
+        "action": spec.verb,
+    }
+    if spec.role:
+        part["role"] = spec.role
+    if spec.name in setup.people_only:
+        part["people_only"] = True
+    if spec.search:
+        search = spec.search(view)
+        part["search"] = {"query": search.query, "targets": list(search.targets)}
+    if slot.returned:
+        part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
+        part["form_data"] |= _known(_files_by_name(slot.returned.answer), form)
+    return part
+
+
+def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> Json:
+    submission = proposal.submission
+    part: Json = {
+        "type": "signoff",
+        "digest": proposal.digest,
+        "roles": missing_roles(proposal),
+        "proposal": submission.result,
+        "answer": submission.answer,
+        "proposed_by": asdict(submission.by),
+        "files": to_jsonable_python(submission.files),
+        "warnings": [asdict(warning) for warning in submission.warnings],
+        "signed_by": [signature.by for signature in proposal.signatures],
+        "url": f"{base_url}/inbox/{outcome.case.id}/{step}",
+    }
+    if roles := outcome.unsignable.get(step):
+        commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)
+        part["notice"] = f"Too few people are eligible to sign. An admin can add one: {commands}"
+    return part
+
+
+def _known(values: Json, form: Json) -> Json:
+    """Form clients fail on a value that has no field."""
+    return {
+        k: v for k, v in values.items() if k in form["properties"] and k not in ("step", "round")
+    }
+
+
+def _files_by_name(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_files_by_name(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == File.model_fields.keys():
+        return value["name"]
+    return {key: _files_by_name(item) for key, item in value.items()}

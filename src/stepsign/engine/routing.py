@@ -1,0 +1,110 @@
+"""Which case a message is for."""
+
+import hmac
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from stepsign.core.aim import is_bare_proceed
+from stepsign.core.callers import Caller
+from stepsign.core.canonical import canonical, fingerprint
+from stepsign.core.errors import refusal
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState
+from stepsign.engine.messages import BadRequest, Message, NotFound
+from stepsign.store import cases, listing
+
+MAX_CANDIDATES = 100
+
+
+@dataclass(frozen=True)
+class Route:
+    case: CaseState  # not stored yet if its `seq` is 0
+    key: str  # the same for a message and its repeats
+    opens: bool
+    repeated: CaseState | None  # what the first of them left
+
+
+def route(
+    connection: Connection,
+    setup: Setup,
+    caller: Caller,
+    message: Message,
+    salt: bytes,
+    now: datetime,
+) -> Route:
+    opens = message.case_id is None and not _continues(setup, message)
+    name = message.opening_key if opens and message.opening_key else message.id
+    key = fingerprint([caller.actor.name, name, message.content])
+    if opens:
+        case = _opened(connection, setup, caller, message, salt, now)
+    elif message.case_id is None:
+        case = _singled_out(connection, setup, caller, message, key)
+    else:
+        case = _named(connection, setup, caller, message.case_id, message.context_id)
+    return Route(case, key, opens, cases.after_message(connection, case, key) if case.seq else None)
+
+
+def _continues(setup: Setup, message: Message) -> bool:
+    """Some clients drop the task id. That must not open a second case."""
+    data = message.data or {}
+    if "send_back" in data or data.get("round") not in (None, 1):
+        return True
+    if (step := data.get("step")) is not None:
+        return bool(step != setup.first.name)
+    pointed = message.context_id or message.references
+    return is_bare_proceed(data) and bool(pointed or setup.first.trigger != "auto")
+
+
+def _named(
+    connection: Connection, setup: Setup, caller: Caller, case_id: str, context_id: str | None
+) -> CaseState:
+    case = cases.load(connection, case_id)
+    if case is None or case.process != setup.name or not setup.sees(caller, case):
+        raise NotFound
+    if context_id and context_id != case.context_id:
+        raise BadRequest("contextId is not that of this task. Leave it out.")
+    return case
+
+
+def _opened(
+    connection: Connection,
+    setup: Setup,
+    caller: Caller,
+    message: Message,
+    salt: bytes,
+    now: datetime,
+) -> CaseState:
+    """The id follows from the opening, so a repeat finds its case, also while it is being made."""
+    opening = message.opening_key or [message.id, message.content, message.context_id]
+    seed = hmac.digest(salt, canonical([setup.name, caller.actor.name, opening]).encode(), "sha256")
+    case_id, context_id = (str(uuid.UUID(bytes=half, version=4)) for half in (seed[:16], seed[16:]))
+    return cases.load(connection, case_id) or CaseState(
+        case_id, setup.name, setup.version, message.context_id or context_id, caller.actor, now, now
+    )
+
+
+def _singled_out(
+    connection: Connection, setup: Setup, caller: Caller, message: Message, key: str
+) -> CaseState:
+    searches = []
+    if message.references:
+        searches.append(listing.Filter(setup.name, ids=message.references[:MAX_CANDIDATES]))
+    if message.context_id:
+        mine = listing.Filter(setup.name, context_id=message.context_id, opener=caller.actor.name)
+        searches.append(mine)
+    for wanted in searches:
+        found = listing.find(connection, None, wanted, MAX_CANDIDATES)
+        found = [case for case in found if setup.sees(caller, case)]
+        answered = [case for case in found if cases.after_message(connection, case, key)]
+        candidates = answered or [case for case in found if not case.position.ending]
+        if len(candidates) == 1:
+            return cases.with_entries(connection, candidates[0])
+    raise refusal(
+        "taskId",
+        "wrong_step",
+        "This continues a case, but nothing singles out one open case of yours. Send it with the "
+        f"task's id, or open a new case by answering {setup.first.name}.",
+    )

@@ -1,0 +1,145 @@
+"""Settings: from arguments, `STEPSIGN_*` variables, `.env` and `stepsign.toml`, in that order."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    ValidationError,
+    create_model,
+)
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from stepsign.core.errors import DefinitionError, StepsignError
+from stepsign.core.process import Process
+from stepsign.core.texts import Language
+from stepsign.values import Conventions, Currency
+
+FILE = Path("stepsign.toml")
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STEPSIGN_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        toml_file=FILE,
+        extra="ignore",
+    )
+
+    host: str = Field("127.0.0.1", validation_alias=AliasChoices("STEPSIGN_HOST", "host"))
+    port: int = Field(10002, ge=0, le=65535, validation_alias=AliasChoices("STEPSIGN_PORT", "port"))
+    db: Annotated[str, BeforeValidator(str)] = "stepsign.db"
+    public_url: HttpUrl | None = None
+    open: bool = False
+    trusted_hosts: Names = []
+    allow_hosts: Names = []
+    people_only: Names = []
+    language: Language = "en"
+    timezone: ZoneInfo | None = None
+    currency: Currency = "USD"
+    date_order: Literal["DMY", "MDY"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    ton: Literal["metric", "short", "long"] | None = None
+    jin: Annotated[Literal[500, 600], BeforeValidator(_whole)] | None = None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, dotenv_settings, TomlConfigSettingsSource(settings_cls)
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.currency, self.date_order, self.decimal_mark, self.ton, self.jin)
+
+    @property
+    def url(self) -> str:
+        """Where people reach this server, for links that answer no request."""
+        if self.public_url:
+            return str(self.public_url).rstrip("/")
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def of(self, process: Process) -> BaseModel | None:
+        return getattr(self, process.name) if process._settings else None
+
+
+def load_settings(
+    processes: Sequence[Process], given: Mapping[str, Any], *, ambient: bool = True
+) -> Settings:
+    """Each process's own settings are a section named after it. Tests turn `ambient` off."""
+    sections: dict[str, Any] = {}
+    for process in processes:
+        if model := process._settings:
+            if hasattr(Settings, process.name) or process.name in Settings.model_fields:
+                raise DefinitionError(f"{process.name} is also a setting. Rename the process.")
+            strict = create_model(
+                model.__name__, __base__=model, __cls_kwargs__={"extra": "forbid"}
+            )
+            sections[process.name] = (strict, Field({}, validate_default=True))
+    whole = create_model("Settings", __base__=Settings, **sections)
+    try:
+        _check_names(given, whole)
+        if not ambient:
+            return create_model("Settings", __base__=(_GivenOnly, whole))(**given)
+        if FILE.is_file():
+            keys = tomllib.loads(FILE.read_text("utf-8"))
+            # A table may belong to a process that this command does not load.
+            _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
+        return whole(**given)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise StepsignError(f"{FILE} must be TOML in UTF-8 with no BOM: {error}") from None
+    except SettingsError as error:
+        raise StepsignError(f"Give lists and tables as JSON: {error}") from None
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise StepsignError(f"Bad setting {'; '.join(faults)}") from None
+
+
+class _GivenOnly(Settings):
+    @classmethod
+    def settings_customise_sources(  # type: ignore[override]
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, **_: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def _check_names(given: Mapping[str, Any], model: type[Settings]) -> None:
+    for name in given.keys() - model.model_fields.keys():
+        near = get_close_matches(name, model.model_fields, n=1)
+        fix = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(model.model_fields)}."
+        raise StepsignError(f"There is no setting {name}. {fix}")

@@ -1,0 +1,166 @@
+"""Test a process on the real engine and a real database, with no server."""
+
+import asyncio
+import tempfile
+import uuid
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from sqlalchemy import text
+
+from stepsign.core.callers import Caller, Kind
+from stepsign.core.decide import Verdict
+from stepsign.core.errors import Problem
+from stepsign.core.files import File
+from stepsign.core.process import Process
+from stepsign.engine.access import add_caller
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import Message, Outcome
+from stepsign.engine.narration import narrate
+from stepsign.engine.replies import open_parts
+from stepsign.settings import load_settings
+
+__all__ = ["Client", "Harness", "Reply"]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reply:
+    case_id: str
+    state: str
+    open: list[dict[str, Any]]  # a form or a sign-off for each open step, as callers get them
+    results: dict[str, Any]  # as JSON, by step
+    errors: tuple[Problem, ...]
+    text: str
+
+    @property
+    def step(self) -> str | None:
+        """The first open step."""
+        return self.open[0]["step"]["name"] if self.open else None
+
+
+class Harness:
+    """One process on a temporary database. Keyword arguments are settings; no others apply."""
+
+    def __init__(self, process: Process, **settings: Any) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        self._process = process
+        self._runner = asyncio.Runner()
+        self._ahead = timedelta()
+        given = {"db": Path(self._folder.name) / "test.db", **settings}
+        loaded = load_settings([process], given, ambient=False)
+        self._engine = Engine([process], loaded, lambda: self.now)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runner.close()
+        self._engine.database.close()
+        self._folder.cleanup()
+
+    @property
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self._ahead
+
+    def advance(self, by: timedelta) -> None:
+        """Move the clock on."""
+        self._ahead += by
+
+    def person(self, name: str, *roles: str) -> "Client":
+        return self._add(name, "person", roles, None)
+
+    def agent(self, name: str, *roles: str, acts_for: str | None = None) -> "Client":
+        return self._add(name, "agent", roles, acts_for)
+
+    def sql(self, query: str, **parameters: object) -> list[dict[str, Any]]:
+        """Read the tables as an auditor would."""
+        with self._engine.database.reading() as connection:
+            return [dict(row) for row in connection.execute(text(query), parameters).mappings()]
+
+    def _add(self, name: str, kind: Kind, roles: Sequence[str], acts_for: str | None) -> "Client":
+        with self._engine.database.writing() as connection:
+            token = add_caller(connection, name, kind, roles, self.now, acts_for)
+        caller = self._run(self._engine.identify(token))
+        assert caller
+        return Client(self, caller)
+
+    def _run(self, work: Awaitable[T]) -> T:
+        return self._runner.get_loop().run_until_complete(work)
+
+
+class Client:
+    """A person or an agent. A refusal comes back in `Reply.errors`."""
+
+    def __init__(self, harness: Harness, caller: Caller) -> None:
+        self._harness = harness
+        self._engine = harness._engine
+        self._caller = caller
+
+    def open(
+        self, answer: dict[str, Any] | str, *, files: Mapping[str, bytes] | None = None
+    ) -> Reply:
+        return self._send(None, answer, files)
+
+    def send(
+        self,
+        case_id: str,
+        answer: dict[str, Any] | str,
+        *,
+        files: Mapping[str, bytes] | None = None,
+    ) -> Reply:
+        return self._send(case_id, answer, files)
+
+    def get(self, case_id: str) -> Reply:
+        return self._reply(self._engine.get(self._caller, case_id))
+
+    def cancel(self, case_id: str) -> Reply:
+        return self._reply(self._engine.cancel(self._caller, case_id))
+
+    def sign(
+        self,
+        case_id: str,
+        decision: Literal["approve", "reject", "send_back"] = "approve",
+        *,
+        step: str | None = None,
+        comment: str = "",
+        to: str | None = None,
+        acknowledge: Sequence[str] = (),
+    ) -> Reply:
+        """Decide on what waits now. Name the `step` where several do."""
+        parts = [part for part in self.get(case_id).open if part["type"] == "signoff"]
+        waiting = [part for part in parts if step in (None, part["step"]["name"])]
+        if len(waiting) != 1:
+            raise AssertionError(f"{len(waiting)} steps wait for a signature, and not just one.")
+        verdict = Verdict(
+            step=waiting[0]["step"]["name"],
+            digest=waiting[0]["digest"],
+            decision=decision,
+            comment=comment,
+            to=to,
+            acknowledge=list(acknowledge),
+        )
+        return self._reply(self._engine.sign(self._caller, case_id, verdict))
+
+    def _send(
+        self, case_id: str | None, answer: dict[str, Any] | str, files: Mapping[str, bytes] | None
+    ) -> Reply:
+        message = Message(
+            self._harness._process.name,
+            str(uuid.uuid4()),
+            case_id,
+            data=None if isinstance(answer, str) else answer,
+            text=answer if isinstance(answer, str) else "",
+            files={File.of(name, "", body): body for name, body in (files or {}).items()},
+        )
+        return self._reply(self._engine.send(self._caller, message))
+
+    def _reply(self, command: Awaitable[Outcome]) -> Reply:
+        outcome = self._harness._run(command)
+        case, parts = outcome.case, open_parts(outcome, self._engine.settings.url)
+        words = narrate(outcome, parts)
+        return Reply(case.id, case.position.state, parts, case.results, outcome.problems, words)
