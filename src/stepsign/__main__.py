@@ -1,0 +1,3 @@
+from stepsign.cli import main
+
+main()

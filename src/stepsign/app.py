@@ -1,0 +1,83 @@
+"""The ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from stepsign.core.errors import DefinitionError, StepsignError
+from stepsign.core.process import Process
+from stepsign.edge import faults
+from stepsign.edge.address import MOUNT_PATH, is_loopback
+from stepsign.engine.engine import Engine
+from stepsign.engine.setups import set_up
+from stepsign.protocols.a2a.routes import a2a_routes
+from stepsign.settings import Settings, load_settings
+from stepsign.web.api import api_routes
+from stepsign.welcome import welcome
+
+
+def create_app(*processes: Process, **settings: Any) -> ASGIApp:
+    """An app that serves these processes, on its own or mounted in another.
+
+    Keyword arguments are settings. The database is opened when the app starts.
+    """
+    if not processes:
+        raise DefinitionError("Give create_app at least one process.")
+    return App(processes, load_settings(processes, settings))
+
+
+class App:
+    def __init__(self, processes: Sequence[Process], settings: Settings) -> None:
+        if settings.open and not is_loopback(settings.host):
+            raise StepsignError("--open lets anyone in, so it needs --host 127.0.0.1.")
+        set_up(processes, settings)  # so that a mistake shows at import
+        self._processes = processes
+        self._settings = settings
+        self._running: tuple[Engine, ASGIApp] | None = None
+        self._starting = asyncio.Lock()
+        self._lifespan = Router(lifespan=self._served)
+
+    def open(self) -> tuple[Engine, ASGIApp]:
+        if self._running is None:
+            engine = Engine(self._processes, self._settings)
+            self._running = engine, _routed(engine)
+            welcome(engine)
+        return self._running
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan(scope, receive, send)
+            return
+        # A mounted app is given no lifespan, so its first request starts it.
+        _, routes = self._running or await self._start()
+        await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
+
+    async def _start(self) -> tuple[Engine, ASGIApp]:
+        async with self._starting:
+            return await asyncio.to_thread(self.open)
+
+    @asynccontextmanager
+    async def _served(self, _: object) -> AsyncIterator[None]:
+        engine, _ = await self._start()
+        try:
+            yield
+        finally:
+            self._running = None
+            engine.database.close()
+
+
+def _routed(engine: Engine) -> ASGIApp:
+    async def health(_: Request) -> Response:
+        await engine.database.read(lambda db: db.exec_driver_sql("SELECT 1").all())
+        return JSONResponse({"status": "ok"})
+
+    routes = [*a2a_routes(engine), *api_routes(engine), Route("/healthz", health)]
+    handlers = dict.fromkeys(faults.FAULTS, faults.as_json)
+    return Starlette(routes=routes, exception_handlers=handlers)

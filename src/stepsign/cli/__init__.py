@@ -1,0 +1,27 @@
+"""The command line. Commands import what they need when run, so that help comes at once."""
+
+import sys
+
+import typer
+
+from stepsign.cli import callers, serve, sign
+from stepsign.core.errors import StepsignError
+
+app = typer.Typer(
+    help="Agents do the legwork of a business process; people sign for it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
+app.command()(sign.sign)
+app.add_typer(callers.user, name="user")
+app.add_typer(callers.agent, name="agent")
+
+
+def main() -> None:
+    try:
+        app(prog_name="stepsign")
+    except StepsignError as error:
+        sys.exit(f"stepsign: {error}")

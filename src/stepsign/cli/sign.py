@@ -1,0 +1,91 @@
+"""`stepsign sign`: read a proposal and decide on it, through a running server."""
+
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import typer
+
+from stepsign.cli.common import settings_with
+from stepsign.core.errors import StepsignError
+
+
+def sign(
+    case_id: str,
+    url: Annotated[str | None, typer.Option(help="The server. [default: the local one]")] = None,
+    token: Annotated[
+        str | None, typer.Option(envvar="STEPSIGN_TOKEN", help="Yours. Asked for if not given.")
+    ] = None,
+    step: Annotated[str | None, typer.Option(help="Where several wait.")] = None,
+    reject: Annotated[bool, typer.Option("--reject", help="End the case.")] = False,
+    send_back: Annotated[
+        str | None, typer.Option(metavar="STEP", help="Have this step answered anew.")
+    ] = None,
+    comment: str = "",
+    acknowledge: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Where a warning demands it.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Show what waits for your signature in a case, and approve it."""
+    from rich.console import Console
+
+    from stepsign.cli.display import plain
+
+    if reject and send_back:
+        raise StepsignError("Choose one of --reject and --send-back.")
+    address = f"{(url or settings_with().url).rstrip('/')}/api/cases/{quote(case_id, safe='')}"
+    secret = (token or typer.prompt("Your token", hide_input=True)).strip()
+    case = _call("GET", address, secret)
+    waiting = {part["step"]["name"]: part for part in case["open"] if part["type"] == "signoff"}
+    if step is None and len(waiting) == 1:
+        (step,) = waiting
+    if step not in waiting:
+        choice = f"Choose a --step: {', '.join(waiting)}."
+        raise StepsignError(choice if waiting else "Nothing in this case waits for a signature.")
+    console = Console()
+    show_proposal(console, case, waiting[step])
+    decision = "reject" if reject else "send_back" if send_back else "approve"
+    acknowledged = list(acknowledge or [])
+    if not yes:
+        demanded = dict.fromkeys(warning["acknowledge"] for warning in waiting[step]["warnings"])
+        for name in demanded if decision == "approve" else ():
+            if name and name not in acknowledged:
+                typer.confirm(f"Acknowledge the warning about {plain(name)}?", abort=True)
+                acknowledged.append(name)
+        typer.confirm(f"{decision.replace('_', ' ').capitalize()}?", abort=True)
+    verdict = {"step": step, "digest": waiting[step]["digest"], "decision": decision}
+    more = {"comment": comment, "to": send_back, "acknowledge": acknowledged}
+    after = _call("POST", f"{address}/signatures", secret, verdict | more)
+    where = f", at {', '.join(after['steps'])}" if after["steps"] else ""
+    console.print(plain(f"Taken. The case is {after['state']}{where}."))
+
+
+def show_proposal(console: Any, case: dict[str, Any], part: dict[str, Any]) -> None:
+    from stepsign.cli.display import plain, rendered
+
+    for name in part["show"]:
+        if name in case["results"]:
+            console.print(plain(name, "bold"), rendered(case["results"][name]), "")
+    by = part["proposed_by"]
+    who = f"the {by['kind']} {by['name']}" + (f" for {by['acts_for']}" if by["acts_for"] else "")
+    console.print(plain(f"To sign: {part['step']['title']} ({case['headline']})", "bold"))
+    console.print(plain(f"Entered by {who}. Digest {part['digest'][:16]}", "dim"))
+    unseen = {k: v for k, v in part["answer"].items() if k not in (*part["proposal"], "proceed")}
+    console.print(rendered(unseen | part["proposal"] | {"files": part["files"]}))
+    for warning in part["warnings"]:
+        console.print(plain(f"Warning: {warning['text']}", "yellow"))
+
+
+def _call(method: str, address: str, token: str, body: object = None) -> Any:
+    import httpx
+
+    try:
+        response = httpx.request(
+            method, address, json=body, headers={"Authorization": f"Bearer {token}"}, timeout=60
+        )
+        reply = response.json()
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError):
+        raise StepsignError(f"No stepsign answered at {address}. Check --url.") from None
+    if response.is_error:
+        raise StepsignError(" ".join(error["message"] for error in reply["errors"]))
+    return reply

@@ -1,0 +1,36 @@
+"""Who is calling, by bearer token."""
+
+from starlette.requests import HTTPConnection
+
+from stepsign.core.callers import Caller
+from stepsign.core.errors import StepsignError
+from stepsign.edge.address import is_local, is_own_host
+from stepsign.engine.access import anonymous
+from stepsign.engine.engine import Engine
+
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
+
+
+class Unauthenticated(StepsignError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
+            "`stepsign agent add NAME`."
+        )
+
+
+async def bearer(request: HTTPConnection, engine: Engine) -> Caller:
+    header = request.headers.get("authorization")
+    if header is None and engine.settings.open and _from_this_machine(request, engine):
+        return anonymous(engine.setups.values())
+    scheme, _, token = (header or "").partition(" ")
+    if scheme.lower() == "bearer" and (caller := await engine.identify(token.strip())):
+        return caller
+    raise Unauthenticated
+
+
+def _from_this_machine(request: HTTPConnection, engine: Engine) -> bool:
+    """A local program, and not some site's page in a local browser."""
+    origin = request.headers.get("origin")
+    same_origin = origin is None or origin.partition("://")[2] == request.headers.get("host")
+    return is_local(request) and is_own_host(request, engine.settings) and same_origin

@@ -1,0 +1,26 @@
+"""Errors as HTTP statuses, for the routes that have no protocol of their own."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from stepsign.edge.bearer import CHALLENGE, Unauthenticated
+from stepsign.edge.limits import Malformed, TooLarge, Unacceptable
+from stepsign.engine.messages import BadRequest, Ended, NotFound
+from stepsign.store.database import Unavailable
+
+FAULTS: dict[type[Exception], tuple[int, str]] = {
+    BadRequest: (400, "invalid"),
+    Malformed: (400, "invalid"),
+    Unacceptable: (400, "invalid"),
+    Unauthenticated: (401, "unauthenticated"),
+    NotFound: (404, "not_found"),
+    Ended: (409, "wrong_step"),
+    TooLarge: (413, "invalid"),
+    Unavailable: (503, "unavailable"),
+}
+
+
+async def as_json(_: Request, fault: Exception) -> Response:
+    status, code = FAULTS[type(fault)]
+    errors = [{"field": "", "code": code, "message": str(fault)}]
+    return JSONResponse({"errors": errors}, status, CHALLENGE if status == 401 else None)

@@ -1,0 +1,89 @@
+"""Limits on what a caller may send. Each is far above real use."""
+
+import json
+import math
+import re
+from typing import Any
+
+from starlette.requests import Request
+
+from stepsign.core.errors import StepsignError
+
+MAX_BODY = 10 * 1024 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 250_000
+
+# PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class TooLarge(StepsignError):
+    def __init__(self) -> None:
+        super().__init__("The request is over 10 MB. Send smaller files.")
+
+
+class Malformed(StepsignError):
+    """Not JSON."""
+
+
+class Unacceptable(StepsignError):
+    """JSON, but past a limit."""
+
+
+async def read_body(request: Request) -> bytes:
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > MAX_BODY:
+        raise TooLarge
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise TooLarge
+    return bytes(body)
+
+
+def parse_json(source: bytes | str) -> Any:
+    too_deep = Unacceptable(f"The JSON is nested more than {MAX_DEPTH} deep. Flatten it.")
+    try:
+        parsed = json.loads(source)
+    except json.JSONDecodeError as error:
+        raise Malformed(f"This is not valid JSON: {error}.") from None
+    except UnicodeDecodeError:
+        raise Malformed("This is not valid JSON: send it as UTF-8.") from None
+    except ValueError:
+        raise Unacceptable("A number has too many digits.") from None
+    except RecursionError:
+        raise too_deep from None
+    level, seen = [parsed], 0
+    for _ in range(MAX_DEPTH + 1):
+        seen += len(level)
+        if seen > MAX_VALUES:
+            raise Unacceptable(f"The JSON holds more than {MAX_VALUES:,} values. Send fewer.")
+        containers = [value for value in level if _holds_more(value)]
+        if not containers:
+            return parsed
+        level = [value for container in containers for value in _members(container)]
+    raise too_deep
+
+
+def check_text(text: str) -> str:
+    if _UNSTORABLE.search(text):
+        raise Unacceptable("Text holds a NUL or half of a surrogate pair. Remove it.")
+    return text
+
+
+def _holds_more(value: Any) -> bool:
+    """Whether it is a container. Anything else is checked here."""
+    if isinstance(value, str):
+        check_text(value)
+    elif isinstance(value, int | float) and not -1e300 < value < 1e300:
+        what = "NaN" if isinstance(value, float) and math.isnan(value) else "out of range"
+        raise Unacceptable(f"A number is {what}. Send amounts as text, with a currency or unit.")
+    return isinstance(value, dict | list)
+
+
+def _members(container: dict[str, Any] | list[Any]) -> list[Any]:
+    if isinstance(container, list):
+        return container
+    check_text("".join(container))
+    return list(container.values())

@@ -1,0 +1,3 @@
+"""The built-in processes, written against the public API alone."""
+
+BUILT_IN = ("procurement",)

@@ -1,0 +1,1 @@
+"""Thin translations between a protocol and the engine. No business rule lives here."""

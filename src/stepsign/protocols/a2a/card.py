@@ -1,0 +1,69 @@
+"""A process's Agent Card."""
+
+import json
+
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.types import a2a_pb2 as pb
+
+from stepsign.core.canonical import Json
+from stepsign.core.setup import Setup
+
+MODES = ["text", "text/plain", "application/json"]
+
+GUIDE = """\
+How to work with this agent. A task is one case, and one message moves it one step. Send any \
+message with no task id to open a case. Each reply names the open step and gives its form (JSON \
+Schema) in a data part, and the same in words. Answer on that task with one flat JSON object, \
+{"step": NAME, ...fields}, in a data part or as the whole of a text part; attach files as file \
+parts. Write amounts as text with their currency or unit: "5.32 CNY/kg", "50 sheet".
+
+Each step has an `action`, a verb for what to do, and a `trigger`:
+- search: look it up in real sources; `search` gives the query and where to look. The server has \
+no data of its own and never estimates.
+- human: ask the person you work for, and pass on what they say.
+- auto: the server does the work, but only once you release its gate with {"proceed": true}.
+
+A refused answer leaves the task where it was, with `errors` that say how to mend it. In the \
+state auth-required a person must sign at the `url` given: an agent cannot, so pass the link on \
+and wait. To answer an earlier step of yours anew, send {"send_back": NAME, "comment": WHY}. To \
+retry safely, resend a message with the same messageId; give every new message a new one. Each \
+finished step adds an artifact of its name that holds its result."""
+
+
+def agent_card(setup: Setup, base_url: str, *, needs_token: bool) -> Json:
+    url, words = f"{base_url}/agents/{setup.name}", setup.words
+    steps = "\n".join(
+        f"{setup.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
+        for name, spec in setup.steps.items()
+    )
+    summary = words.description or words.title
+    interfaces = [
+        ("a2a", "JSONRPC", "1.0"),
+        ("rest", "HTTP+JSON", "1.0"),
+        ("a2a", "JSONRPC", "0.3"),
+    ]
+    card = pb.AgentCard(
+        name=words.title,
+        description=f"{summary}\n\n{GUIDE}",
+        version=setup.version,
+        supported_interfaces=[
+            pb.AgentInterface(url=f"{url}/{path}", protocol_binding=binding, protocol_version=v)
+            for path, binding, v in interfaces
+        ],
+        capabilities=pb.AgentCapabilities(streaming=True, push_notifications=False),
+        default_input_modes=[*MODES, "*/*"],
+        default_output_modes=MODES,
+        skills=[
+            pb.AgentSkill(
+                id=setup.name,
+                name=words.title,
+                description=f"{summary}\n{steps}",
+                tags=[setup.name, *dict.fromkeys(spec.verb for spec in setup.steps.values())],
+                examples=[words.title, json.dumps({"step": setup.first.name})],
+            )
+        ],
+    )
+    if needs_token:
+        card.security_schemes["bearer"].http_auth_security_scheme.scheme = "bearer"
+        card.security_requirements.add().schemes["bearer"].SetInParent()
+    return agent_card_to_dict(card)

@@ -1,0 +1,39 @@
+"""Each process as an agent of its own; the first also answers for the root."""
+
+from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from stepsign.core.setup import Setup
+from stepsign.edge.address import base_url
+from stepsign.engine.engine import Engine
+from stepsign.protocols.a2a import doorway
+from stepsign.protocols.a2a.card import agent_card
+from stepsign.protocols.a2a.handler import Handler
+
+
+def a2a_routes(engine: Engine) -> list[Route]:
+    routes = _card_routes(engine, next(iter(engine.setups.values())), "")
+    for setup in engine.setups.values():
+        root, handler = f"/agents/{setup.name}", Handler(engine, setup)
+        (rpc,) = create_jsonrpc_routes(handler, "/", doorway.CallBuilder(), enable_v0_3_compat=True)
+        for path in (f"{root}/a2a", f"{root}/a2a/"):
+            routes.append(Route(path, doorway.jsonrpc(engine, rpc.endpoint), methods=["POST"]))
+        routes += [
+            Route(route.path, doorway.rest(engine, route.endpoint), methods=route.methods)
+            for route in create_rest_routes(
+                handler, doorway.CallBuilder(), path_prefix=f"{root}/rest"
+            )
+            if isinstance(route, Route)  # not the SDK's catch-all for tenants
+        ]
+        routes += _card_routes(engine, setup, root)
+    return routes
+
+
+def _card_routes(engine: Engine, setup: Setup, root: str) -> list[Route]:
+    async def card(request: Request) -> Response:
+        url = base_url(request, engine.settings)
+        return JSONResponse(agent_card(setup, url, needs_token=not engine.settings.open))
+
+    return [Route(f"{root}/.well-known/{name}", card) for name in ("agent-card.json", "agent.json")]

@@ -1,0 +1,1 @@
+"""What people use: the board, the inbox and their JSON API."""
