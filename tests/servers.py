@@ -1,0 +1,120 @@
+"""A real `stepsign serve`, in a process of its own.
+
+with Server(tmp_path, "procurement", "--language", "de") as server:
+    token = server.add_agent("bot", "buyer")
+    httpx.get(f"{server.url}/healthz")
+    server.restart()
+"""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+STEPSIGN = [sys.executable, "-m", "stepsign"]
+START_SECONDS = 60
+
+
+def clean_environment():
+    """This process's environment, less whatever stepsign would read as a setting."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("STEPSIGN_") and name not in ("HOST", "PORT")
+    }
+
+
+class Server:
+    """Runs in `folder`, which holds its log and, unless `db` is given, its database.
+
+    `args` go to `serve`. Port 0 takes a free one, which a restart keeps.
+    """
+
+    def __init__(self, folder, *args, db=None, port=0, env=None):
+        self.folder = Path(folder)
+        self.args = [str(arg) for arg in args]
+        self.db = str(db or self.folder / "stepsign.db")
+        self.port = port
+        self.env = clean_environment() | (env or {})
+        self.process = None
+        self._log = self.folder / f"serve-{id(self)}.log"
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def output(self):
+        """What the latest start has printed, on both streams."""
+        return self._log.read_text("utf-8", errors="replace")
+
+    def start(self):
+        """Returns once the server answers."""
+        command = [*STEPSIGN, "serve", *self.args, "--db", self.db, "--port", str(self.port)]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=self.env, stdout=log, stderr=subprocess.STDOUT
+            )
+        try:
+            self._wait()
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        """kill -9: the server gets no chance to tidy up."""
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Asks the server to end, and returns its exit code."""
+        self.process.terminate()
+        return self.process.wait(START_SECONDS)
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def add_user(self, name, *roles):
+        """Returns the person's token."""
+        return self._add("user", name, roles)
+
+    def add_agent(self, name, *roles, acts_for=None):
+        """Returns the agent's token."""
+        return self._add("agent", name, roles, *(["--for", acts_for] if acts_for else []))
+
+    def run(self, *args):
+        """Runs another stepsign command on this server's database, and returns what it prints."""
+        done = subprocess.run(
+            [*STEPSIGN, *args, "--db", self.db],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def _add(self, kind, name, roles, *more):
+        return self.run(kind, "add", name, *(f"--role={role}" for role in roles), *more)
+
+    def _wait(self):
+        deadline = time.monotonic() + START_SECONDS
+        while not (serving := re.search(r"^Serving .*\n", self.output, re.MULTILINE)):
+            assert self.process.poll() is None, f"The server ended:\n{self.output}"
+            assert time.monotonic() < deadline, f"The server did not start:\n{self.output}"
+            time.sleep(0.05)
+        # With --public-url the line does not show the port, so give one.
+        self.port = self.port or int(re.search(r"127\.0\.0\.1:(\d+)", serving[0])[1])
+        httpx.get(f"{self.url}/healthz", timeout=START_SECONDS, trust_env=False).raise_for_status()
