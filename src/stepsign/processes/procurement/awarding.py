@@ -42,7 +42,10 @@ def take_offers(
             check_price(review, f"offers.{index}.price", pricing, offer.line, offer.price)
             offers.append(offer.model_copy(update={"vendor": quote.vendor}))
     review.finish()
-    return Negotiation(offers=offers, notes=answer.notes)
+    taken = Negotiation(offers=offers, notes=answer.notes)
+    # A cost too large to hold must be refused here: the next step's form shows this ranking.
+    rank(case, pricing, final_quotes(quotes, taken))
+    return taken
 
 
 def final_quotes(quotes: Quotes, negotiation: Negotiation) -> list[Quote]:

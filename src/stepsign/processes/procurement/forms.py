@@ -23,8 +23,9 @@ class Line(BaseModel):
     quantity: Quantity = Field(description="How much, with its unit.")
     each: Quantity | None = Field(
         default=None,
-        description="What one ordered unit weighs or holds, such as '2.5 kg' or '100 piece'. "
+        description="What one ordered unit weighs or holds. "
         "Needed if vendors price in another unit than the one ordered.",
+        examples=["2.5 kg", "100 piece"],
     )
 
 
@@ -118,7 +119,9 @@ class ReceivedLine(BaseModel):
     line: LineNumber
     quantity: Quantity = Field(description="What arrived in this delivery, in the ordered unit.")
     weighed: Quantity | None = Field(
-        default=None, description="Its mass on the scale. A price by mass is then billed on this."
+        default=None,
+        description="Its mass on the scale. A price by mass is then billed on this.",
+        examples=["110 kg"],
     )
 
 
