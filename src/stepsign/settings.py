@@ -51,7 +51,6 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         env_file=".env",
         env_file_encoding="utf-8-sig",
-        toml_file=FILE,
         extra="ignore",
     )
 
@@ -80,7 +79,8 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, dotenv_settings, TomlConfigSettingsSource(settings_cls)
+        toml_settings = TomlConfigSettingsSource(settings_cls, FILE)
+        return init_settings, env_settings, dotenv_settings, toml_settings
 
     @property
     def conventions(self) -> Conventions:
