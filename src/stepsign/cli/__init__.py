@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stepsign.cli import callers, serve, sign
+from stepsign.cli import callers, demo, serve, sign
 from stepsign.core.errors import StepsignError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
+app.command()(demo.demo)
 app.command()(sign.sign)
 app.add_typer(callers.user, name="user")
 app.add_typer(callers.agent, name="agent")

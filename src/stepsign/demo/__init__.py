@@ -1,0 +1,1 @@
+"""`stepsign demo`: a scripted client takes a real server through one case."""

@@ -1,0 +1,109 @@
+"""The progress display."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+from stepsign.core.canonical import Json
+from stepsign.demo.script import Script
+
+WIDTH = 100
+PAUSE_SECONDS = 0.4  # at a terminal, so that the eye can follow
+
+
+class Screen:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._width = min(console.width, WIDTH)
+        self._progress = Progress(
+            SpinnerColumn(),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._bar = self._progress.add_task("Starting", total=None)
+        self._step: str | None = None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._progress.start()
+        try:
+            yield
+        finally:
+            self._progress.live.stop()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The bar would draw over a question."""
+        self._progress.live.stop()
+        yield
+        self._progress.start()
+
+    def opening(self, script: Script, url: str, site: str) -> None:
+        facts = {
+            "Server": f"{url}, real, on a temporary database",
+            "Agent": "a scripted A2A client, not a language model",
+            "Vendors": f"invented, with their pages at {site}/0 and on",
+        }
+        self._panel(script.title, Group(Text(script.about), "", _grid(facts)), "cyan")
+
+    def at(self, step: Json) -> None:
+        """Names a step, the first time that it is open."""
+        if step["name"] != self._step:
+            self._step, number = step["name"], int(step["number"])
+            self._progress.update(
+                self._bar, description=step["title"], completed=number - 1, total=step["of"]
+            )
+            self._console.print(Text.assemble((f"{number:>2} ", "cyan"), (step["title"], "bold")))
+
+    def taken(self, does: str, result: str = "") -> None:
+        self._line("✓", "green", Text(does), Text(result, "green"))
+
+    def refused(self, does: str, errors: list[Json]) -> None:
+        first = errors[0]
+        field = f"{first['field']}: " if first["field"] else ""
+        more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+        why = Text.assemble(
+            (f"Refused, {first['code']}. ", "red"), (f"{field}{first['message']}{more}", "dim")
+        )
+        self._line("✗", "red", Text(does), why)
+
+    def held(self, does: str, role: str) -> None:
+        self._line("…", "yellow", Text(does), Text(f"Held for a signature: {role}.", "yellow"))
+
+    def ending(self, title: str, facts: Mapping[str, str], colour: str) -> None:
+        self._progress.live.stop()
+        self._console.print()
+        self._panel(title, _grid(facts), colour)
+
+    def _line(self, mark: str, colour: str, *texts: Text) -> None:
+        grid = Table.grid(padding=(0, 1))
+        grid.add_column(width=1)
+        grid.add_column(overflow="fold")
+        grid.add_row(Text(mark, colour), Text("\n").join(filter(None, texts)))
+        self._console.print(Padding(grid, (0, 0, 0, 3), expand=False), width=self._width)
+        if self._console.is_terminal:
+            time.sleep(PAUSE_SECONDS)
+
+    def _panel(self, title: str, body: RenderableType, colour: str) -> None:
+        panel = Panel(body, title=Text(title, "bold"), title_align="left", border_style=colour)
+        self._console.print(panel, width=self._width)
+
+
+def _grid(facts: Mapping[str, str]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in facts.items():
+        grid.add_row(Text(name), Text(value))
+    return grid
