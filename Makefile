@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
 
-.PHONY: run demo test lint
+.PHONY: run demo test lint old-clients
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -10,7 +11,7 @@ run: .venv/.base
 demo: .venv/.base
 	$(BIN)/stepsign demo $(ARGS)
 
-test: .venv/.dev
+test: .venv/.dev old-clients
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.dev
@@ -28,4 +29,12 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[test,lint]'
+	@touch $@
+
+# Older A2A clients for the tests, each in an environment of its own.
+old-clients: $(OLD_CLIENTS)
+
+.venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
