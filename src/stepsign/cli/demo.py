@@ -40,11 +40,11 @@ def _run(name: str, unattended: bool) -> None:
 
     from rich.console import Console
 
-    from stepsign.cli.loading import load_processes
-    from stepsign.demo.play import play
-    from stepsign.demo.signing import Signers, sample_signers
-
     console = Console()
+    with console.status("Starting"):  # these imports take seconds
+        from stepsign.cli.loading import load_processes
+        from stepsign.demo.play import play
+        from stepsign.demo.signing import Signers, sample_signers
 
     def ask(case: dict[str, Any], part: dict[str, Any]) -> bool:
         console.rule(style="yellow")
