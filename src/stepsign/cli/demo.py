@@ -12,7 +12,7 @@ INTERRUPTED = 130
 
 
 def demo(
-    name: Annotated[str, typer.Argument(metavar="[NAME]", help="Which demo.")] = "procurement",
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Which demo.")] = "procurement",
     unattended: Annotated[
         bool, typer.Option("--unattended", help="Let sample signers give the signatures.")
     ] = False,
