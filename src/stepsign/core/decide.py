@@ -1,5 +1,6 @@
 """The commands that move a case. Each fills in a `Change` or raises `Refused`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -181,7 +182,11 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         )
         # Steps side by side with the target do not depend on it, so they stand.
         beside = start + 1
-        siblings = {spec.name for spec in change.setup.stages[stage_of[to]]} - {to}
+        # In a repeat block, one that has run more often by then belongs to the next pass.
+        passes = Counter(entry.step for entry in standing[:beside])
+        siblings = {
+            s.name for s in change.setup.stages[stage_of[to]] if passes[s.name] < passes[to]
+        }
         while beside < len(standing) and standing[beside].step in siblings:
             siblings.remove(standing[beside].step)
             beside += 1

@@ -24,6 +24,8 @@ class Refused(StepsignError):
     """Raised by a step to turn an answer down. The case stays where it was."""
 
     def __init__(self, *problems: Problem) -> None:
+        if not problems or not all(isinstance(problem, Problem) for problem in problems):
+            raise DefinitionError("Refuse with at least one Problem(field, code, message).")
         super().__init__(*problems)
         self.problems = problems
 

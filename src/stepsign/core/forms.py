@@ -1,6 +1,7 @@
 """A step's form: as JSON Schema for the caller, and reading the caller's answer into it."""
 
 from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from stepsign.core.canonical import Json
-from stepsign.core.errors import Problem, Refused
+from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.layout import Field, layout_of
 from stepsign.core.setup import Setup, humanised
@@ -17,6 +18,7 @@ from stepsign.values import Conventions
 
 # A2A carries every number as a double, which is exact only this far.
 MAX_INTEGER = 2**53 - 1
+MAX_EXPONENT = 100  # a table holds every digit of 1e999999999
 _PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 
 
@@ -78,6 +80,8 @@ def read_answer(
 
     It may name the `files` that came with it, or `earlier` ones of an answer that was sent back.
     """
+    if len({file.name for file in files}) < len(files):
+        raise refusal("", "ambiguous", "Two attached files have the same name. Rename one.")
     layout = layout_of(spec.form)
     tidier = _Tidier([*earlier, *files])
     values = tidier.group(layout, data, "")
@@ -133,6 +137,11 @@ class _Tidier:
             self._refuse(path, 'Give the date as text, such as "2024-01-15".')
         elif field.kind == "integer" and _too_large(value):
             self._refuse(path, f"Give a whole number of at most {MAX_INTEGER}.")
+        elif field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
+            # pydantic would read 20240115 as seconds since 1970.
+            self._refuse(path, 'Give a date and time, such as "2024-01-15T09:30+08:00".')
+        elif field.kind == "decimal" and _too_long(value):
+            self._refuse(path, f"Give a number within {MAX_EXPONENT} digits of the decimal point.")
         return value
 
     def _file(self, value: Any, path: str) -> File | None:
@@ -154,6 +163,13 @@ def _too_large(value: Any) -> bool:
         return True
     except (TypeError, ValueError):
         return False  # not a number at all, which pydantic reports
+
+
+def _too_long(value: Any) -> bool:
+    try:
+        return abs(Decimal(str(value)).adjusted()) > MAX_EXPONENT
+    except InvalidOperation:
+        return False  # the field's own reader decides
 
 
 def _problem(detail: ErrorDetails) -> Problem:

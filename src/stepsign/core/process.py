@@ -50,9 +50,11 @@ class Steps(Generic[Absent]):
         **options: Unpack[Options],
     ) -> Step[M | Absent]:
         """A form whose answer is the result, unless `check(case, answer)` yields problems."""
+        if check is not None:
+            _check_function(f"check= of {name}", check)
 
         def work(case: Case, answer: M) -> M:
-            if check and (problems := list(check(case, answer))):
+            if check and (problems := list(check(case, answer) or ())):
                 raise Refused(*problems)
             return answer
 
@@ -62,6 +64,7 @@ class Steps(Generic[Absent]):
         self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
     ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]:
         """Decorates `(case, answer: Form) -> Result`: a form, and a result worked out from it."""
+        _check_called("compute", name)
 
         def declare(work: Callable[[Case, Any], M]) -> Step[M | Absent]:
             (form,), result = _signature(work, "(case: Case, answer: Form) -> Result", {2})
@@ -73,6 +76,7 @@ class Steps(Generic[Absent]):
         self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
     ) -> Callable[[Callable[..., M]], Step[M | Absent]]:
         """Decorates `(case) -> Result`, run when released. A second parameter is a `Gate`."""
+        _check_called("auto", name)
 
         def declare(work: Callable[..., M]) -> Step[M | Absent]:
             forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
@@ -126,9 +130,11 @@ class Process(Steps[Never]):
         self._stages: list[list[Spec]] = []
         self._repeats: list[Repeat] = []
         self._blocks: list[str] = []
+        self._tables: set[str] = set()
 
     def when(self, condition: Condition) -> Steps[None]:
         """Declare a step that is skipped, and then reads as None, unless `condition(case)`."""
+        _check_function("The condition of when()", condition)
         return Steps(self, condition)
 
     @contextmanager
@@ -141,6 +147,7 @@ class Process(Steps[Never]):
     @contextmanager
     def repeat(self, *, until: Condition) -> Iterator[None]:
         """The steps declared inside run again, a round at a time, until `until(case)`."""
+        _check_function("until= of repeat()", until)
         first = len(self._stages)
         with self._block("repeat", forbidden_in={"side_by_side", "repeat"}):
             yield
@@ -175,10 +182,17 @@ class Process(Steps[Never]):
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
                 "role or condition."
             )
+        _check_options(spec)
         for shown in spec.show:
             if not isinstance(shown, Step) or shown.process != self.name:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
-        _check_models(self.name, spec)
+        _check_models(spec)
+        plans = plan_tables(f"{self.name}_{spec.name}", layout_of(spec.result))
+        tables = {plan.name for plan in plans}
+        if taken := tables & self._tables:
+            raise DefinitionError(
+                f"Two steps would share the table {min(taken)}. Rename {spec.name} or the list."
+            )
         _check_needs(spec)
         if spec.role is not None:
             check_role(spec.role)
@@ -190,6 +204,7 @@ class Process(Steps[Never]):
                 "`settings=`, or list the signers."
             )
         self._specs[spec.name] = spec
+        self._tables |= tables
         if "side_by_side" in self._blocks:
             self._stages[-1].append(spec)
         else:
@@ -208,6 +223,8 @@ def check_signers(step: str, signers: Any) -> None:
         raise DefinitionError(f'Write the signers of {step} as [Signer("manager"), ...].')
     for signer in signers:
         check_role(signer.role)
+        if signer.when is not None:
+            _check_function(f"when= of the signer {signer.role}", signer.when)
 
 
 def _check_name(what: str, name: object) -> None:
@@ -218,7 +235,27 @@ def _check_name(what: str, name: object) -> None:
         )
 
 
-def _check_models(process: str, spec: Spec) -> None:
+def _check_called(decorator: str, name: object) -> None:
+    if callable(name):
+        raise DefinitionError(f'Give the step a name: @process.{decorator}("NAME").')
+
+
+def _check_function(what: str, given: object) -> None:
+    # An async condition would give a coroutine, which is always true.
+    if not callable(given) or inspect.iscoroutinefunction(given):
+        raise DefinitionError(f"{what} must be a function. Give a lambda or a plain `def`.")
+
+
+def _check_options(spec: Spec) -> None:
+    for option in ("search", "hint", "assignee", "headline", "currency"):
+        if (given := getattr(spec, option)) is not None:
+            _check_function(f"{option}= of {spec.name}", given)
+    for option in ("needs", "show"):
+        if not isinstance(getattr(spec, option), list | tuple):
+            raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")
+
+
+def _check_models(spec: Spec) -> None:
     for model in (spec.form, spec.result):
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise DefinitionError(
@@ -229,10 +266,12 @@ def _check_models(process: str, spec: Spec) -> None:
             raise DefinitionError(
                 f"{spec.form.__name__}.{field.name} has a name that every answer uses. Rename it."
             )
-    plan_tables(f"{process}_{spec.name}", layout_of(spec.result))
 
 
 def _check_needs(spec: Spec) -> None:
+    prepared = [need._name for need in spec.needs if isinstance(need, Prepare)]
+    if len(set(prepared)) < len(prepared):
+        raise DefinitionError(f"{spec.name} needs two Prepare functions of one name. Rename one.")
     for need in spec.needs:
         if not isinstance(need, Prepare | Query | Counter):
             raise DefinitionError(

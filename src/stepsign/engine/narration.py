@@ -21,8 +21,8 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
     if outcome.problems:
         lines.append("Refused. The case has not moved.")
         lines += [f"- {p.field or 'message'} ({p.code}): {p.message}" for p in outcome.problems]
-    elif done := next((e for e in reversed(case.standing) if e.submission), None):
-        lines.append(f"Done: {done.step} {_quoted(case.results[done.step])}")
+    elif done := [(e.step, e.submission.result) for e in case.standing if e.submission]:
+        lines.append(f"Done: {done[-1][0]} {_quoted(done[-1][1])}")
     for part in parts:
         step = part["step"]
         lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")
