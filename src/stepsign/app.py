@@ -19,7 +19,7 @@ from stepsign.engine.engine import Engine
 from stepsign.engine.setups import set_up
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.settings import Settings, load_settings
-from stepsign.web.api import api_routes
+from stepsign.web.routes import web_routes
 from stepsign.welcome import welcome
 
 
@@ -78,6 +78,6 @@ def _routed(engine: Engine) -> ASGIApp:
         await engine.database.read(lambda db: db.exec_driver_sql("SELECT 1").all())
         return JSONResponse({"status": "ok"})
 
-    routes = [*a2a_routes(engine), *api_routes(engine), Route("/healthz", health)]
+    routes = [*a2a_routes(engine), *web_routes(engine), Route("/healthz", health)]
     handlers = dict.fromkeys(faults.FAULTS, faults.as_json)
     return Starlette(routes=routes, exception_handlers=handlers)

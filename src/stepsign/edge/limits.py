@@ -5,6 +5,8 @@ import math
 import re
 from typing import Any
 
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from stepsign.core.errors import StepsignError
@@ -12,6 +14,7 @@ from stepsign.core.errors import StepsignError
 MAX_BODY = 10 * 1024 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 250_000
+MAX_FORM_FIELDS = 50_000
 
 # PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -40,6 +43,26 @@ async def read_body(request: Request) -> bytes:
         if len(body) > MAX_BODY:
             raise TooLarge
     return bytes(body)
+
+
+def replayed(request: Request, body: bytes) -> Request:
+    """The request, with a body that was read and can be read again."""
+
+    async def receive() -> dict[str, Any]:
+        return {"type": "http.request", "body": body}
+
+    return Request(request.scope, receive)
+
+
+async def read_form(request: Request) -> FormData:
+    whole = replayed(request, await read_body(request))
+    try:
+        form = await whole.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_BODY)
+    except HTTPException as error:
+        raise Unacceptable(f"This form cannot be read: {error.detail}") from None
+    for name, value in form.multi_items():
+        check_text(name + (value if isinstance(value, str) else value.filename or ""))
+    return form
 
 
 def parse_json(source: bytes | str) -> Any:

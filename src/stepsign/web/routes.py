@@ -1,0 +1,21 @@
+"""Every page and API route."""
+
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from stepsign.engine.engine import Engine
+from stepsign.web.api import api_routes
+from stepsign.web.visit import Visit, page
+
+
+def web_routes(engine: Engine) -> list[BaseRoute]:
+    return [
+        page(engine, "/", _home, public=True),
+        *api_routes(engine),
+        Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
+    ]
+
+
+async def _home(visit: Visit) -> Response:
+    return visit.redirect("/ui")
