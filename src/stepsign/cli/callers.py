@@ -1,11 +1,12 @@
 """`stepsign user` and `stepsign agent`."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from stepsign.cli.common import Db, writing
+from stepsign.cli.common import Db, settings_with, writing
+from stepsign.core.errors import StepsignError
 
 user = typer.Typer(help="People: they answer steps and sign.", no_args_is_help=True)
 agent = typer.Typer(help="Agents: they answer steps and never sign.", no_args_is_help=True)
@@ -42,3 +43,96 @@ def add_agent(
     with writing(db) as connection:
         token = add_caller(connection, name, "agent", roles or [], datetime.now(UTC), person)
     print(token)
+
+
+@user.command()
+def link(
+    name: str,
+    public_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where the server is. [default: as for `serve`]"),
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Print a link that logs a person in once, within an hour."""
+    from stepsign.engine.access import login_link
+
+    url = settings_with(public_url=public_url).url
+    with writing(db) as connection:
+        address = login_link(connection, name, url, datetime.now(UTC))
+    print(address)
+
+
+def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
+    """The commands that are the same for people and for agents."""
+
+    @group.command("list")
+    def list_(db: Db = None) -> None:
+        """List each one, with the roles that they can use."""
+        from rich.console import Console
+
+        from stepsign.cli.display import rendered
+        from stepsign.store import callers
+
+        with writing(db) as connection:
+            everyone, able = callers.everyone(connection), set(callers.able(connection))
+        rows = [
+            {
+                "name": caller.actor.name,
+                "for": caller.actor.acts_for,
+                "roles": " ".join(sorted(caller.roles)),
+                "access": "active" if caller in able else "revoked",
+            }
+            for caller in everyone
+            if caller.actor.kind == kind
+        ]
+        Console().print(rendered(rows or f"There is no {kind} yet."))
+
+    @group.command()
+    def rotate(name: str, db: Db = None) -> None:
+        """Print a new token, and end the old one.
+
+        Sessions and links end too. This also lets in again one who was revoked.
+        """
+        from stepsign.engine import access
+
+        with writing(db) as connection:
+            token = access.rotate(connection, name, kind, datetime.now(UTC))
+        print(token)
+
+    @group.command()
+    def revoke(name: str, db: Db = None) -> None:
+        """End all access. The record of what they did stays.
+
+        Revoking a person also revokes the agents that act for them.
+        """
+        from stepsign.engine import access
+
+        with writing(db) as connection:
+            names = access.revoke(connection, name, kind)
+        print(f"Revoked: {', '.join(names)}")
+
+    @group.command("roles")
+    def roles_(
+        name: str,
+        roles: Roles = None,
+        clear: Annotated[bool, typer.Option("--clear", help="Take all roles away.")] = False,
+        db: Db = None,
+    ) -> None:
+        """Print the roles that they can use. With --role, replace them first."""
+        from stepsign.engine import access
+
+        if roles and clear:
+            raise StepsignError("Give --role or --clear, not both.")
+        with writing(db) as connection:
+            if roles or clear:
+                access.set_roles(connection, name, kind, roles or [])
+            caller = access.find(connection, name, kind)
+        print(" ".join(sorted(caller.roles)))
+        if unusable := access.checked_roles(roles or []) - caller.roles:
+            lacking = ", ".join(sorted(unusable))
+            typer.echo(f"Limited, because {caller.actor.acts_for} lacks it: {lacking}", err=True)
+
+
+_add_upkeep(user, "person")
+_add_upkeep(agent, "agent")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
@@ -16,6 +16,8 @@ from stepsign.store.dialect import lock
 ANONYMOUS = "anonymous"
 FIRST_PERSON = "owner"
 FIRST_AGENT = "agent"
+LINK_LIFETIME = timedelta(hours=1)
+SESSION_LIFETIME = timedelta(hours=12)
 
 _NAME = re.compile(r"\w[\w .@'+-]{0,63}")
 _ROLE = re.compile(r"([a-z][a-z0-9_]*:)?[\w-]+")
@@ -30,7 +32,7 @@ def add_caller(
     acts_for: str | None = None,
 ) -> str:
     """Gives the new caller's token, which cannot be shown again."""
-    name = unicodedata.normalize("NFKC", name).strip()
+    name = _tidy(name)
     if not _NAME.fullmatch(name):
         raise StepsignError("A name is 1 to 64 letters, digits, spaces or . @ ' + - _ characters.")
     lock(connection, "callers")
@@ -39,8 +41,64 @@ def add_caller(
         raise StepsignError(f"The name {name} is taken. Choose another.")
     if acts_for is not None and Actor(acts_for, "person") not in actors:
         raise StepsignError(f"--for: there is no person {acts_for}. Add one: stepsign user add")
+    if acts_for is not None:
+        _check_able(connection, acts_for)
     callers.add(connection, Caller(Actor(name, kind, acts_for), checked_roles(roles)), now)
     return callers.issue(connection, name, "bearer", now)
+
+
+def find(connection: Connection, name: str, kind: Kind) -> Caller:
+    for caller in callers.everyone(connection):
+        if caller.actor.name.casefold() == _tidy(name).casefold() and caller.actor.kind == kind:
+            return caller
+    command = "user" if kind == "person" else "agent"
+    raise StepsignError(f"There is no {kind} {name}. See who there is: stepsign {command} list")
+
+
+def rotate(connection: Connection, name: str, kind: Kind, now: datetime) -> str:
+    """Gives a new token, and ends the old one with its sessions and links."""
+    lock(connection, "callers")
+    actor = find(connection, name, kind).actor
+    if actor.acts_for:
+        _check_able(connection, actor.acts_for)
+    callers.withdraw_all(connection, actor.name)
+    return callers.issue(connection, actor.name, "bearer", now)
+
+
+def revoke(connection: Connection, name: str, kind: Kind) -> list[str]:
+    """Shuts out a caller and the agents that act for them. Gives their names."""
+    lock(connection, "callers")
+    name = find(connection, name, kind).actor.name
+    agents = [c.actor.name for c in callers.able(connection) if c.actor.acts_for == name]
+    for each in (name, *agents):
+        callers.withdraw_all(connection, each)
+    return [name, *agents]
+
+
+def set_roles(connection: Connection, name: str, kind: Kind, roles: Iterable[str]) -> None:
+    callers.set_roles(connection, find(connection, name, kind).actor.name, checked_roles(roles))
+
+
+def login_link(connection: Connection, name: str, url: str, now: datetime) -> str:
+    """An address that logs a person in, once."""
+    lock(connection, "callers")
+    name = find(connection, name, "person").actor.name
+    _check_able(connection, name)
+    return f"{url}/login?link={callers.issue(connection, name, 'link', now, now + LINK_LIFETIME)}"
+
+
+def log_in(
+    connection: Connection, token: str, kind: callers.TokenKind, now: datetime
+) -> str | None:
+    """Gives a session for a person's token or link, and uses the link up."""
+    lock(connection, "callers")  # or a session could outlive a revocation that raced it
+    caller = callers.by_token(connection, token, kind, now)
+    if caller is None or caller.actor.kind != "person":
+        return None
+    if kind == "link":
+        callers.withdraw(connection, token)
+    callers.withdraw_expired(connection, now)
+    return callers.issue(connection, caller.actor.name, "session", now, now + SESSION_LIFETIME)
 
 
 def checked_roles(roles: Iterable[str]) -> frozenset[str]:
@@ -68,6 +126,15 @@ def add_first_callers(
 
 def anonymous(setups: Iterable[Setup]) -> Caller:
     return Caller(Actor(ANONYMOUS, "agent"), _working_roles(setups))
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip()
+
+
+def _check_able(connection: Connection, person: str) -> None:
+    if all(caller.actor.name != person for caller in callers.able(connection)):
+        raise StepsignError(f"{person} is revoked. To let them in again: stepsign user rotate NAME")
 
 
 def _working_roles(setups: Iterable[Setup]) -> frozenset[str]:

@@ -24,8 +24,12 @@ _by_token = _select.join(tokens, tokens.c.caller == callers.c.name).where(
 
 
 def add(connection: Connection, caller: Caller, now: datetime) -> None:
-    row = vars(caller.actor) | {"roles": " ".join(sorted(caller.roles)), "created_at": now}
+    row = vars(caller.actor) | {"roles": _stored(caller.roles), "created_at": now}
     connection.execute(callers.insert(), row)
+
+
+def set_roles(connection: Connection, name: str, roles: frozenset[str]) -> None:
+    connection.execute(callers.update().where(callers.c.name == name), {"roles": _stored(roles)})
 
 
 def everyone(connection: Connection) -> list[Caller]:
@@ -58,6 +62,22 @@ def by_token(connection: Connection, token: str, kind: TokenKind, now: datetime)
         _by_token, {"sha256": _hashed(token), "kind": kind, "now": now}
     ).first()
     return _caller(row) if row else None
+
+
+def withdraw(connection: Connection, token: str) -> None:
+    connection.execute(tokens.delete().where(tokens.c.sha256 == _hashed(token)))
+
+
+def withdraw_all(connection: Connection, name: str) -> None:
+    connection.execute(tokens.delete().where(tokens.c.caller == name))
+
+
+def withdraw_expired(connection: Connection, now: datetime) -> None:
+    connection.execute(tokens.delete().where(tokens.c.expires_at <= now))
+
+
+def _stored(roles: frozenset[str]) -> str:
+    return " ".join(sorted(roles))
 
 
 def _hashed(token: str) -> str:

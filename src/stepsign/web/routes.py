@@ -6,12 +6,14 @@ from starlette.staticfiles import StaticFiles
 
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
+from stepsign.web.login import login_routes
 from stepsign.web.visit import Visit, page
 
 
 def web_routes(engine: Engine) -> list[BaseRoute]:
     return [
         page(engine, "/", _home, public=True),
+        *login_routes(engine),
         *api_routes(engine),
         Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
     ]

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-from datetime import timedelta
 
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
@@ -10,9 +9,8 @@ from starlette.responses import Response
 from stepsign.core.callers import Caller
 from stepsign.edge.address import MOUNT_PATH, base_url, is_own_host
 from stepsign.edge.bearer import bearer
+from stepsign.engine.access import SESSION_LIFETIME
 from stepsign.engine.engine import Engine
-
-LIFETIME = timedelta(hours=12)
 
 
 def session_token(request: HTTPConnection) -> str:
@@ -37,7 +35,7 @@ def set_cookie(response: Response, request: HTTPConnection, engine: Engine, toke
     response.set_cookie(
         _cookie_name(request),
         token,
-        max_age=int(LIFETIME.total_seconds()) if token else 0,
+        max_age=int(SESSION_LIFETIME.total_seconds()) if token else 0,
         path=request.scope[MOUNT_PATH] or "/",
         secure=base_url(request, engine.settings).startswith("https:"),
         httponly=True,
@@ -51,8 +49,7 @@ def csrf_token(request: HTTPConnection) -> str:
 
 def is_own_form(request: HTTPConnection, sent: object) -> bool:
     expected = csrf_token(request).encode()
-    matches = isinstance(sent, str) and hmac.compare_digest(sent.encode(), expected)
-    return matches and is_same_origin(request)
+    return isinstance(sent, str) and hmac.compare_digest(sent.encode(), expected)
 
 
 def is_same_origin(request: HTTPConnection) -> bool:

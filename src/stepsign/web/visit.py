@@ -134,7 +134,9 @@ def page(
             raise Unauthenticated
         if method == "POST":
             visit.form = await read_form(request)
-            if not session.is_own_form(request, visit.form.get("csrf")):
+            # Before a login there is no session to tie the form to.
+            proven = public or session.is_own_form(request, visit.form.get("csrf"))
+            if not (proven and session.is_same_origin(request)):
                 return visit.fail(403, "This form is out of date. Go back, reload and try again.")
         return await handler(visit)
 
