@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stepsign.cli import callers, demo, serve, sign
+from stepsign.cli import audit, callers, cases, demo, serve, sign
 from stepsign.core.errors import StepsignError
 
 app = typer.Typer(
@@ -17,6 +17,9 @@ app = typer.Typer(
 app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
 app.command()(demo.demo)
 app.command()(sign.sign)
+app.command()(cases.cases)
+app.command()(cases.show)
+app.add_typer(audit.audit, name="audit")
 app.add_typer(callers.user, name="user")
 app.add_typer(callers.agent, name="agent")
 

@@ -1,9 +1,20 @@
 """A case as JSON, the same for the API and the command line."""
 
+from typing import get_args
+
 from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection
 
 from stepsign.core.canonical import Json
-from stepsign.core.state import CaseState
+from stepsign.core.signoff import missing_roles
+from stepsign.core.state import CaseState, Slot, State
+from stepsign.engine.messages import BadRequest
+from stepsign.engine.paging import page
+from stepsign.store import ledger, listing
+
+PAGE_SIZE = 50
+MAX_PAGE_SIZE = 500
+STATES = [name for group in get_args(State) for name in get_args(group)]
 
 
 def summary(case: CaseState) -> Json:
@@ -20,3 +31,47 @@ def summary(case: CaseState) -> Json:
         }
     )
     return found
+
+
+def summaries(
+    connection: Connection,
+    scope: listing.Scope | None,
+    wanted: listing.Filter,
+    size: int,
+    token: str,
+) -> Json:
+    if wanted.state and wanted.state not in STATES:
+        raise BadRequest(f"state: choose from {', '.join(STATES)}.")
+    found = page(connection, scope, wanted, size, token)
+    return {"cases": [summary(case) for case in found.cases], "next_page": found.next_token or None}
+
+
+def record(connection: Connection, case: CaseState) -> Json:
+    """All that can be said of a case without its process's code, as it stood at `case.seq`."""
+    details: Json = to_jsonable_python(
+        {
+            "version": case.version,
+            "reason": case.position.reason,
+            "waiting": [_waiting(step, slot) for step, slot in case.position.open.items()],
+            "results": case.results,
+            "entries": case.entries,
+        }
+    )
+    return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
+
+
+def _waiting(step: str, slot: Slot) -> Json:
+    held = slot.proposal
+    return {
+        "step": step,
+        "round": slot.round,
+        "since": held.submission.at if held else slot.opened_at,
+        "assignee": slot.assignee,
+        "proposal": held
+        and {
+            "digest": held.digest,
+            "submission": held.submission,
+            "signatures": held.signatures,
+            "missing_roles": missing_roles(held),
+        },
+    }

@@ -1,52 +1,109 @@
-"""The JSON API: cases, and the signatures on them."""
+"""The JSON API: cases, their files and the signatures on them."""
 
 from dataclasses import asdict
+from urllib.parse import quote
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from stepsign.core.decide import Verdict
+from stepsign.core.files import File
 from stepsign.edge.address import base_url
 from stepsign.edge.bearer import bearer
-from stepsign.edge.limits import parse_json, read_body
+from stepsign.edge.limits import check_text, parse_json, read_body
+from stepsign.engine import records
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import Outcome
-from stepsign.engine.records import summary
+from stepsign.engine.messages import NotFound, Outcome
 from stepsign.engine.replies import open_parts
+from stepsign.store import files, listing
+from stepsign.web.session import reader
+
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+class CaseQuery(BaseModel):
+    # A misspelt filter must not quietly list everything.
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    process: str | None = None
+    state: str | None = None
+    step: str | None = None
+    q: str | None = None
+    limit: int = Field(records.PAGE_SIZE, ge=1, le=records.MAX_PAGE_SIZE)
+    page: str = ""
 
 
 def api_routes(engine: Engine) -> list[Route]:
-    def described(request: Request, outcome: Outcome) -> Response:
+    async def described(request: Request, outcome: Outcome) -> Response:
+        record = await engine.database.read(lambda db: records.record(db, outcome.case))
         parts = open_parts(outcome, base_url(request, engine.settings))
-        return JSONResponse(
-            summary(outcome.case) | {"open": parts, "results": outcome.case.results}
+        return JSONResponse(record | {"open": parts}, headers=PRIVATE)
+
+    async def cases(request: Request) -> Response:
+        scope = engine.scope(await reader(request, engine))
+        given = {name: check_text(value) for name, value in request.query_params.items() if value}
+        try:
+            query = CaseQuery.model_validate(given)
+        except ValidationError as error:
+            return _invalid(error)
+        wanted = listing.Filter(query.process, query.state, query.step, search=query.q)
+        found = await engine.database.read(
+            lambda db: records.summaries(db, scope, wanted, query.limit, query.page)
         )
+        return JSONResponse(found, headers=PRIVATE)
+
+    async def visible(request: Request) -> Outcome:
+        caller = await reader(request, engine)
+        return await engine.get(caller, check_text(request.path_params["case"]))
 
     async def case(request: Request) -> Response:
-        caller = await bearer(request, engine)
-        return described(request, await engine.get(caller, request.path_params["case"]))
+        return await described(request, await visible(request))
+
+    async def file(request: Request) -> Response:
+        case_id = (await visible(request)).case.id
+        sha256 = check_text(request.path_params["sha256"])
+        found = await engine.database.read(lambda db: files.read(db, case_id, sha256))
+        if found is None:
+            raise NotFound
+        return _download(*found)
 
     async def sign(request: Request) -> Response:
         caller = await bearer(request, engine)
         try:
             verdict = Verdict.model_validate(parse_json(await read_body(request)))
         except ValidationError as error:
-            errors = [
-                {"field": ".".join(map(str, e["loc"])), "code": "invalid", "message": e["msg"]}
-                for e in error.errors()
-            ]
-            return JSONResponse({"errors": errors}, 400)
+            return _invalid(error)
         outcome = await engine.sign(caller, request.path_params["case"], verdict)
         if not outcome.problems:
-            return described(request, outcome)
+            return await described(request, outcome)
         first = outcome.problems[0]
         mendable = first.field in ("acknowledge", "to")
         status = 403 if first.code == "forbidden" else 400 if mendable else 409
         return JSONResponse({"errors": [asdict(problem) for problem in outcome.problems]}, status)
 
     return [
+        Route("/api/cases", cases),
         Route("/api/cases/{case}", case),
+        Route("/api/cases/{case}/files/{sha256}", file),
         Route("/api/cases/{case}/signatures", sign, methods=["POST"]),
     ]
+
+
+def _invalid(error: ValidationError) -> Response:
+    errors = [
+        {"field": ".".join(map(str, e["loc"])), "code": "invalid", "message": e["msg"]}
+        for e in error.errors()
+    ]
+    return JSONResponse({"errors": errors}, 400)
+
+
+def _download(file: File, content: bytes) -> Response:
+    """A caller chose the name, the type and the bytes, so a browser must never run them."""
+    name = quote("".join(c if c.isprintable() else "_" for c in file.name), safe="")
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
+    return Response(content, headers=PRIVATE | headers, media_type="application/octet-stream")

@@ -1,0 +1,1 @@
+"""Checking the record against its ledger, with no process code."""

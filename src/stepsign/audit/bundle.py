@@ -1,0 +1,123 @@
+"""A case's ledger and files in one signed document, which verifies with no database."""
+
+import hashlib
+import json
+from base64 import b64decode, b64encode
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from sqlalchemy import select
+
+from stepsign.audit.chain import Broken, events_of
+from stepsign.audit.replay import replay
+from stepsign.audit.rows import case_faults
+from stepsign.audit.verify import snapshot
+from stepsign.core.canonical import Json, canonical
+from stepsign.core.errors import StepsignError
+from stepsign.store import files, keys
+from stepsign.store.database import Database
+from stepsign.store.schema import ledger
+
+KEY_PATTERN = r"^[0-9a-f]{64}$"
+
+
+class _Closed(BaseModel):
+    # Anything more would stand in the file with no signature over it.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Link(_Closed):
+    payload: str
+    hash: str
+
+
+class Bundle(_Closed):
+    format: Literal["stepsign bundle 1"]
+    case_id: str
+    exported_at: str
+    public_key: Annotated[str, Field(pattern=KEY_PATTERN)]
+    ledger: list[Link]
+    files: dict[str, str]  # base64, by SHA-256
+    signature: Annotated[str, Field(pattern=r"^[0-9a-f]{128}$")]
+
+    def signed_bytes(self) -> bytes:
+        return f"{self.format}\n{canonical(self.model_dump(exclude={'signature'}))}".encode()
+
+
+def export(database: Database, case_id: str, now: datetime) -> Bundle:
+    with snapshot(database) as (connection, tables):
+        # The key must not vouch for a record that has been altered.
+        if case_faults(connection, case_id, tables):
+            raise StepsignError(f"The case has faults. See them: stepsign audit verify {case_id}")
+        query = select(ledger.c.payload, ledger.c.hash).where(ledger.c.case_id == case_id)
+        rows = connection.execute(query.order_by(ledger.c.seq))
+        links = [Link(payload=row.payload, hash=row.hash) for row in rows]
+        kept = (files.read(connection, case_id, sha256) for sha256 in _named_files(case_id, links))
+        contents = {file.sha256: b64encode(body).decode() for file, body in filter(None, kept)}
+    with database.writing() as connection:
+        key = keys.signing_key(connection)
+    bundle = Bundle(
+        format="stepsign bundle 1",
+        case_id=case_id,
+        exported_at=now.isoformat(),
+        public_key=keys.public_hex(key),
+        ledger=links,
+        files=contents,
+        signature="0" * 128,
+    )
+    bundle.signature = key.sign(bundle.signed_bytes()).hex()
+    return bundle
+
+
+def read_bundle(source: bytes) -> Bundle:
+    try:
+        bundle = Bundle.model_validate(json.loads(source, object_pairs_hook=_without_repeats))
+        bundle.signed_bytes()  # half a surrogate pair is valid JSON, but not text
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))!r}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        cause = f"it is not valid JSON: {error}"
+    else:
+        return bundle
+    raise StepsignError(f"--bundle: {cause}. Give the file as `stepsign audit export` wrote it.")
+
+
+def bundle_faults(bundle: Bundle, trusted_key: str | None) -> list[str]:
+    if trusted_key not in (None, bundle.public_key):
+        return [f"the bundle names another key, {bundle.public_key}"]
+    try:
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(bundle.public_key))
+        key.verify(bytes.fromhex(bundle.signature), bundle.signed_bytes())
+        named = _named_files(bundle.case_id, bundle.ledger)
+    except InvalidSignature:
+        return ["the signature does not match: the bundle has changed since it was exported"]
+    except Broken as broken:
+        return [str(broken)]
+    return [
+        f"the file {sha256} is missing or altered"
+        for sha256 in sorted({*named, *bundle.files})
+        if not _has_hash(bundle.files.get(sha256), sha256)
+    ]
+
+
+def _named_files(case_id: str, links: list[Link]) -> list[str]:
+    case = replay(events_of(case_id, ((link.payload, link.hash) for link in links)))
+    return sorted({file.sha256 for file in case.files})
+
+
+def _has_hash(encoded: str | None, sha256: str) -> bool:
+    try:
+        return encoded is not None and hashlib.sha256(b64decode(encoded)).hexdigest() == sha256
+    except ValueError:
+        return False
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Of two values under one name, a reader might see the one that was not verified."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same name twice")
+    return found

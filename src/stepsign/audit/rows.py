@@ -1,0 +1,164 @@
+"""Holding the stored rows of one case against its ledger. Each check yields faults as text."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Table, select
+
+from stepsign.audit.chain import GARBLED, Broken, events_of
+from stepsign.audit.replay import Replay, replay
+from stepsign.core.canonical import Json
+from stepsign.core.files import File
+from stepsign.core.signoff import missing_roles
+from stepsign.store import schema
+from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
+from stepsign.store.step_tables import StepTables
+from stepsign.store.types import in_utc
+
+MAX_SHOWN = 60  # characters of a value
+
+
+def case_faults(
+    connection: Connection, case_id: str, tables: Mapping[str, StepTables]
+) -> list[str]:
+    """The connection must see a single moment."""
+    try:
+        links = sorted(_stored(connection, schema.ledger, case_id), key=lambda row: row["seq"])
+        events = events_of(case_id, ((row["payload"], row["hash"]) for row in links))
+        case = replay(events)
+        last = {"seq": len(links), "head": links[-1]["hash"]}
+        checks = {
+            "ledger": _compared(schema.ledger, map(_repeated, events), links),
+            "cases": _case(connection, case_id, case, last),
+            "entries": _entries(connection, case_id, case),
+            "signatures": _table(connection, schema.signatures, case_id, case.signatures),
+            "step tables": _typed(connection, case_id, case, tables),
+            "files": _files(connection, case_id, case),
+        }
+    except Broken as broken:
+        return [str(broken)]
+    except GARBLED:
+        return ["ledger: a value cannot be read"]
+    faults = []
+    for name, check in checks.items():
+        try:
+            for fault in check:
+                faults.append(fault)
+        except Broken as broken:
+            faults.append(str(broken))
+        except GARBLED:
+            faults.append(f"{name}: a value cannot be read")
+    return faults
+
+
+def _repeated(event: Json) -> Json:
+    return {name: event[name] for name in ("seq", "kind", "step")} | {
+        "at": datetime.fromisoformat(event["at"]),
+        "actor": event["actor"] and event["actor"]["name"],
+    }
+
+
+def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Iterator[str]:
+    query = select(schema.cases).where(schema.cases.c.id == case_id)
+    row = dict(connection.execute(query).mappings().one())
+    yield from _differences("cases", case.opening | last, row)
+    position = POSITION.validate_json(row["position"])
+    yield from _differences("cases", {"state": case.ending or position.state}, row)
+    ended = {"ending": case.ending, "reason": case.reason}
+    yield from _differences("cases.position", ended, vars(position))
+    slots = {(step, slot.round): slot for step, slot in position.open.items()}
+    for entry in case.entries:
+        if (entry.step, entry.round) in slots:
+            yield f"cases.position: {entry.step} is open in a round that is over"
+    held = {key: replace(s.proposal, prepared={}) for key, s in slots.items() if s.proposal}
+    # One that has all its signatures waits for no one, so the case need not hold it.
+    pending = {key for key, proposal in case.proposals.items() if missing_roles(proposal)}
+    for key in sorted(held.keys() | pending):
+        if held.get(key) != case.proposals.get(key):
+            yield f"cases.position: the proposal at {key[0]} is not the ledger's"
+
+
+def _entries(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
+    stored = _stored(connection, schema.entries, case_id)
+    for row in stored:
+        if row["submission"] is not None:
+            row["submission"] = SUBMISSION.validate_json(row["submission"])
+        row["signatures"] = SIGNATURES.validate_json(row["signatures"])
+    expected = (vars(entry) | {"process": case.opening["process"]} for entry in case.entries)
+    yield from _compared(schema.entries, expected, stored)
+
+
+def _typed(
+    connection: Connection, case_id: str, case: Replay, installed: Mapping[str, StepTables]
+) -> Iterator[str]:
+    process = case.opening["process"]
+    tables = installed.get(process, StepTables(process, {}))
+    expected = defaultdict(list)
+    for entry in case.entries:
+        if entry.submission and entry.step not in tables.layouts:
+            yield f"definitions: {process} has no layout for {entry.step}"
+            continue
+        for name, rows in tables.rows(case_id, entry).items():
+            expected[name] += rows
+    for name, table in tables.metadata.tables.items():
+        yield from _table(connection, table, case_id, expected[name])
+
+
+def _files(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
+    held = {row["sha256"]: row for row in _stored(connection, schema.case_files, case_id)}
+    named = {file.sha256 for file in case.files}
+    for sha256 in sorted(named | held.keys()):
+        if sha256 not in held:
+            yield f"case_files: the file {sha256} is missing"
+        elif sha256 in named and File.model_validate(held[sha256]) not in case.files:
+            yield f"case_files: the name, type or size of {sha256} is not the ledger's"
+        query = select(schema.files.c.content).where(schema.files.c.sha256 == sha256)
+        content = connection.scalar(query)
+        if content is None or hashlib.sha256(content).hexdigest() != sha256:
+            yield f"files: the content of {sha256} is missing or altered"
+
+
+def _stored(connection: Connection, table: Table, case_id: str) -> list[Json]:
+    try:
+        found = connection.execute(select(table).where(table.c.case_id == case_id))
+        return [dict(row) for row in found.mappings()]
+    except GARBLED:
+        raise Broken(f"{table.name}: a value cannot be read") from None
+
+
+def _table(
+    connection: Connection, table: Table, case_id: str, expected: Iterable[Json]
+) -> Iterator[str]:
+    yield from _compared(table, expected, _stored(connection, table, case_id))
+
+
+def _compared(table: Table, expected: Iterable[Json], stored: list[Json]) -> Iterator[str]:
+    names = [column.name for column in table.primary_key if column.name != "case_id"]
+
+    def place(row: Json) -> str:
+        return f"{table.name} ({', '.join(f'{name} {row[name]}' for name in names)})"
+
+    wanted = {place(row): row for row in expected}
+    for row in stored:
+        if (match := wanted.pop(place(row), None)) is None:
+            yield f"{place(row)}: this row is not in the ledger"
+        else:
+            yield from _differences(place(row), match, row)
+    yield from (f"{where}: this row is missing" for where in wanted)
+
+
+def _differences(where: str, expected: Json, stored: Json) -> Iterator[str]:
+    for name, value in expected.items():
+        if stored[name] != (in_utc(value) if isinstance(value, datetime) else value):
+            yield f"{where}: {name} {_contrast(stored[name], value)}"
+
+
+def _contrast(stored: Any, expected: Any) -> str:
+    found, wanted = ("null" if value is None else str(value) for value in (stored, expected))
+    if max(len(found), len(wanted)) > MAX_SHOWN:
+        return "differs from the ledger"
+    return f"is {found}, but the ledger says {wanted}"

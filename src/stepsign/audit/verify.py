@@ -1,0 +1,80 @@
+"""Verifying a database, a case at a time, while its server goes on writing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, exists, inspect, select
+
+from stepsign.audit.chain import Broken
+from stepsign.audit.rows import case_faults
+from stepsign.store import definitions, schema
+from stepsign.store.database import Database
+from stepsign.store.dialect import freeze
+from stepsign.store.step_tables import StepTables
+
+BATCH = 200  # cases to a snapshot: a long one would keep the database from tidying its log
+
+Finding = tuple[str, list[str]]  # a case, and its faults if any
+
+
+@contextmanager
+def snapshot(database: Database) -> Iterator[tuple[Connection, dict[str, StepTables]]]:
+    """One moment of the database, and the step tables that it had then, by process."""
+    with database.reading() as connection:
+        freeze(connection)
+        try:
+            layouts = definitions.installed(connection)
+        except ValueError:
+            raise Broken("The table definitions holds a layout that cannot be read.") from None
+        tables = {process: StepTables(process, steps) for process, steps in layouts.items()}
+        _check_columns(connection, tables)
+        yield connection, tables
+
+
+def verify_case(database: Database, case_id: str) -> Finding:
+    with snapshot(database) as (connection, tables):
+        return case_id, case_faults(connection, case_id, tables)
+
+
+def verify_all(database: Database) -> Iterator[Finding]:
+    first = select(schema.cases.c.id).order_by(schema.cases.c.id).limit(BATCH)
+    query = first
+    while True:
+        with snapshot(database) as (connection, tables):
+            ids = connection.scalars(query).all()
+            for case_id in ids:
+                yield case_id, case_faults(connection, case_id, tables)
+            if len(ids) < BATCH:
+                yield from _strays(connection, tables)
+                return
+        query = first.where(schema.cases.c.id > ids[-1])
+
+
+def _strays(connection: Connection, installed: dict[str, StepTables]) -> Iterator[Finding]:
+    """Rows whose case has vanished, or is one of another process."""
+    found: dict[str, list[str]] = {}
+    groups = {None: schema.metadata, **{name: t.metadata for name, t in installed.items()}}
+    for process, metadata in groups.items():
+        for table in metadata.tables.values():
+            if "case_id" not in table.c:
+                continue
+            owner = exists().where(schema.cases.c.id == table.c.case_id)
+            if process:
+                owner = owner.where(schema.cases.c.process == process)
+            for case_id in connection.scalars(select(table.c.case_id).where(~owner).distinct()):
+                found.setdefault(case_id, []).append(table.name)
+    for case_id, names in found.items():
+        yield case_id, [f"rows remain without their case, in: {', '.join(names)}"]
+
+
+def _check_columns(connection: Connection, installed: dict[str, StepTables]) -> None:
+    present = {
+        name: {column["name"] for column in columns}
+        for (_, name), columns in inspect(connection).get_multi_columns().items()
+    }
+    for metadata in (schema.metadata, *(tables.metadata for tables in installed.values())):
+        for name, table in metadata.tables.items():
+            if name not in present:
+                raise Broken(f"The table {name} is missing.")
+            if lost := set(table.c.keys()) - present[name]:
+                raise Broken(f"The table {name} has lost its column {min(lost)}.")

@@ -1,0 +1,143 @@
+"""`stepsign cases` and `stepsign show`: read from the database, with no server."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import typer
+
+from stepsign.cli.common import Db
+from stepsign.core.canonical import Json
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it.")]
+CaseId = Annotated[str, typer.Argument(metavar="CASE", help="Its id, or the start of it.")]
+
+
+def cases(
+    search: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[WORD]...", help="In the headline, opener or id."),
+    ] = None,
+    process: str | None = None,
+    state: Annotated[str | None, typer.Option(help="Such as auth-required or completed.")] = None,
+    step: Annotated[str | None, typer.Option(help="Cases that wait at this step.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 50,
+    page: Annotated[str, typer.Option(metavar="TOKEN", help="Go on after an earlier list.")] = "",
+    as_json: AsJson = False,
+    db: Db = None,
+) -> None:
+    """List cases, the latest change first."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from stepsign.cli.display import plain
+    from stepsign.cli.lookup import existing
+    from stepsign.engine.records import summaries
+    from stepsign.store.listing import Filter
+
+    wanted = Filter(process, state, step, search=" ".join(search or ()))
+    with existing(db) as database, database.reading() as connection:
+        found = summaries(connection, None, wanted, limit, page)
+    if as_json:
+        return _print_json(found)
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, show_lines=True)
+    for title in ("Case", "Headline and opener", "State and step", "Changed (UTC)"):
+        table.add_column(title, overflow="fold", no_wrap=title in ("Case", "State and step"))
+    for case in found["cases"]:
+        cells = (
+            [case["id"][:8], case["process"]],
+            [case["headline"], case["opener"]["name"]],
+            [case["state"], *case["steps"]],
+            _moment(case["updated_at"]).split(),
+        )
+        table.add_row(*(plain("\n".join(lines)) for lines in cells))
+    Console().print(table if found["cases"] else "No cases found.")
+    if found["next_page"]:
+        print(f"For more, add: --page {found['next_page']}")
+
+
+def show(case: CaseId, as_json: AsJson = False, db: Db = None) -> None:
+    """Show a case: its steps, what it waits for, and all that happened."""
+    from rich.console import Console
+
+    from stepsign.cli.display import plain, rendered
+    from stepsign.cli.lookup import case_id_of, existing
+    from stepsign.engine.records import record
+    from stepsign.store.cases import load
+
+    with existing(db) as database, database.reading() as connection:
+        state = load(connection, case_id_of(database, case))
+        assert state  # a case is never deleted
+        found = record(connection, state)
+    if as_json:
+        return _print_json(found)
+    console = Console()
+    for title, *parts in _sections(found):
+        console.rule(plain(title, "bold"), align="left", style="dim")
+        console.print(*(rendered(part) for part in parts if part), sep="\n")
+        console.print()
+
+
+def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
+    about = {
+        "case": case["id"],
+        "process": case["process"],
+        "state": f"{case['state']}: {case['reason']}" if case["reason"] else case["state"],
+        "opened": f"{_moment(case['opened_at'])} UTC by {_who(case['opener'])}",
+    }
+    yield case["headline"] or case["process"], about
+    for entry in case["entries"]:
+        if entry["submission"]:
+            note = " (superseded)" if entry["superseded_by"] else ""
+            yield _step(entry) + note, *_submitted(entry)
+    for slot in case["waiting"]:
+        if held := slot["proposal"]:
+            roles = ", ".join(held["missing_roles"])
+            yield f"{_step(slot)} waits for a signature: {roles}", *_submitted(held)
+        else:
+            waiting = {"since": _moment(slot["since"]), "in charge": slot["assignee"]}
+            yield f"{_step(slot)} waits for an answer", waiting
+    yield "Ledger", {str(event["seq"]): _told(event) for event in case["ledger"]}
+
+
+def _submitted(holder: Json) -> tuple[Json, ...]:
+    done = holder["submission"]
+    signed = [
+        f"{_moment(s['at'])} by {s['by']}" + (f": {s['comment']}" if s["comment"] else "")
+        for s in holder["signatures"]
+    ]
+    about = {
+        "entered": f"{_moment(done['at'])} by {_who(done['by'])}",
+        "signed": signed,
+        "warnings": [warning["text"] for warning in done["warnings"]],
+        "files": [file["name"] for file in done["files"]],
+    }
+    return about, done["result"]
+
+
+def _told(event: Json) -> str:
+    data, actor = event["data"], event["actor"]
+    words = (_moment(event["at"]), event["kind"].replace("_", " "), event["step"])
+    line = " ".join(filter(None, words)) + (f" by {actor['name']}" if actor else "")
+    errors = (f"{e['field'] or 'message'}: {e['message']}" for e in data.get("errors", ()))
+    notes = filter(None, (data.get("comment"), data.get("reason"), *errors))
+    return "\n".join([line, *(f"  {note}" for note in notes)])
+
+
+def _step(turn: Json) -> str:
+    return f"{turn['step']}, round {turn['round']}" if turn["round"] > 1 else str(turn["step"])
+
+
+def _who(actor: Json) -> str:
+    person = f" for {actor['acts_for']}" if actor["acts_for"] else ""
+    return f"{actor['name']} ({actor['kind']}{person})"
+
+
+def _moment(written: str) -> str:
+    return f"{datetime.fromisoformat(written).astimezone(UTC):%Y-%m-%d %H:%M}"
+
+
+def _print_json(value: Json) -> None:
+    typer.echo(json.dumps(value, ensure_ascii=False, indent=2).encode())
