@@ -13,14 +13,12 @@ from rich.console import Console
 from stepsign.core.errors import StepsignError
 from stepsign.demo.play import play
 from stepsign.demo.script import Script, load_script
-from stepsign.demo.signing import Signers, sample_signers
 from stepsign.demo.stage import staged
 from stepsign.processes.procurement import procurement
 from tests.servers import STEPSIGN
+from tests.web.site import submit
 
 SCRIPT = load_script("procurement")
-SAMPLES = sample_signers(SCRIPT.signing_roles)
-QUESTION = b"[y/n]: "
 
 
 def run(*args, **options):
@@ -34,40 +32,47 @@ def run(*args, **options):
     )
 
 
-def played(script, signers=SAMPLES):
+def played(script):
     console = Console(file=StringIO(), width=80)
-    play(script, [procurement], signers, console)
+    play(script, [procurement], console, unattended=True)
     return console.file.getvalue()
 
 
 @contextmanager
-def attended(folder):
-    """The demo with a terminal for its input, and a function that types at it."""
-    keyboard, terminal = pytest.importorskip("pty").openpty()
+def attended(folder, **env):
+    """The demo, with no terminal."""
     with subprocess.Popen(
         [*STEPSIGN, "demo"],
-        stdin=terminal,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=os.environ | {"TMPDIR": str(folder)},
+        encoding="utf-8",
+        env=os.environ | {"TMPDIR": str(folder), "BROWSER": "true"} | env,
         # A test run in the background would hand down an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as demo:
         try:
-            yield demo, lambda keys: os.write(keyboard, keys)
+            yield demo
         finally:
             demo.kill()
-            os.close(keyboard)
-            os.close(terminal)
 
 
-def until_asked(demo):
-    seen = b""
-    while not seen.endswith(QUESTION):
-        byte = demo.stdout.read(1)
-        assert byte, seen.decode()
-        seen += byte
-    return seen.decode()
+def next_link(demo, label="Sign it in the inbox"):
+    seen = []
+    for line in demo.stdout:
+        if line.startswith(label):
+            return demo.stdout.readline().strip()
+        seen.append(line)
+    raise AssertionError("".join(seen))
+
+
+def decide(demo, decision, **more):
+    """Follows the printed link, and submits the form that it leads to."""
+    with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        page = browser.get(next_link(demo)).raise_for_status()
+        assert page.url.path.startswith("/inbox/")
+        submit(browser, page, "digest", decision=decision, **more).raise_for_status()
+    return page.text
 
 
 def test_unattended_pays_the_order_whatever_the_users_settings(tmp_path):
@@ -85,36 +90,39 @@ def test_unattended_pays_the_order_whatever_the_users_settings(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["stepsign.toml"]
 
 
-def test_the_user_sees_each_proposal_and_signs_it(tmp_path):
-    with attended(tmp_path) as (demo, press):
-        assert "To sign: Award" in until_asked(demo)
-        press(b"\n")  # Enter alone signs nothing
-        assert "Signed" not in until_asked(demo)
-        for proposal in ("驗收後 30 日付款", "INV-0001"):
-            press(b"y\n")
-            assert proposal in until_asked(demo)
-        press(b"y\n")
-        assert re.search(r"Paid +36056\.04 CNY", demo.stdout.read().decode())
+def test_the_user_sends_back_and_signs_in_the_inbox(tmp_path):
+    with attended(tmp_path) as demo:
+        decide(demo, "send_back", to="s04_quotes", comment="Ask again.")
+        decide(demo, "approve")
+        assert "驗收後 30 日付款" in decide(demo, "approve")
+        decide(demo, "send_back", to="s15_payment", comment="Once more.")
+        assert "INV-0001" in decide(demo, "approve")
+        ending = demo.stdout.read()
+        assert re.search(r"Paid +36056\.04 CNY", ending) and re.search(r"Signatures +3", ending)
         assert demo.wait() == 0
 
 
-@pytest.mark.parametrize("how", ["end of input", "Ctrl-C"])
-def test_stopping_at_a_question_leaves_nothing(tmp_path, how):
-    with attended(tmp_path) as (demo, press):
-        until_asked(demo)
-        if how == "Ctrl-C":
-            demo.send_signal(signal.SIGINT)
-        else:
-            press(b"\x04")
-        assert demo.stdout.read().decode().strip() == "Stopped. The demo has kept nothing."
+def test_a_rejection_ends_the_case(tmp_path):
+    with attended(tmp_path) as demo:
+        decide(demo, "reject", comment="Too dear.")
+        shown = demo.stdout.read()
+        assert "Rejected" in shown and "Paid" not in shown
+        assert demo.wait() == 0
+
+
+def test_the_board_opens_and_stopping_leaves_nothing(tmp_path, tmp_path_factory):
+    opened = tmp_path_factory.mktemp("browser") / "opened"
+    browser = f"""sh -c 'echo "$0" > "{opened}"' %s"""
+    with attended(tmp_path, BROWSER=browser) as demo:
+        printed = next_link(demo, "Watch the board")
+        next_link(demo)
+        for link in (printed, opened.read_text().strip()):
+            board = httpx.get(link, follow_redirects=True, trust_env=False, timeout=60)
+            assert board.status_code == 200 and board.url.path.startswith("/ui/")
+        demo.send_signal(signal.SIGINT)
+        assert demo.stdout.read().strip() == "Stopped. The demo has kept nothing."
         assert demo.wait() == 130
     assert not list(tmp_path.iterdir())
-
-
-def test_a_rejection_ends_the_case():
-    shown = played(SCRIPT, Signers({"you": SCRIPT.signing_roles}, lambda case, part: False))
-    assert "Rejected" in shown
-    assert "Purchase order" not in shown and "Paid" not in shown
 
 
 def test_the_sum_follows_the_order():
@@ -137,11 +145,10 @@ def test_the_quotes_stand_on_pages_that_say_they_are_invented():
             assert quote["excerpt"] in page and "invented" in page
 
 
-@pytest.mark.parametrize(("args", "fix"), [([], "--unattended"), (["steel"], "procurement")])
-def test_a_demo_that_cannot_start_says_what_to_do(args, fix):
-    done = run(*args)
+def test_an_unknown_demo_says_which_there_are():
+    done = run("steel")
     assert (done.returncode, done.stdout) == (1, "")
-    assert fix in done.stderr and "Traceback" not in done.stderr
+    assert "procurement" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -29,7 +29,7 @@ class Reply:
 
 
 class Conversation:
-    """Blocks on each call, so that Ctrl-C at a question between two calls acts at once."""
+    """Blocks on each call, so that Ctrl-C between two calls acts at once."""
 
     def __init__(self, runner: asyncio.Runner, client: Client) -> None:
         self._runner = runner

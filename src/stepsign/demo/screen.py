@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -16,6 +16,7 @@ from stepsign.demo.script import Script
 
 WIDTH = 100
 PAUSE_SECONDS = 0.4  # at a terminal, so that the eye can follow
+LINGER_SECONDS = 2
 
 
 class Screen:
@@ -41,13 +42,6 @@ class Screen:
             yield
         finally:
             self._progress.live.stop()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """The bar would draw over a question."""
-        self._progress.live.stop()
-        yield
-        self._progress.start()
 
     def opening(self, script: Script, url: str, site: str) -> None:
         facts = {
@@ -80,6 +74,23 @@ class Screen:
 
     def held(self, does: str, role: str) -> None:
         self._line("…", "yellow", Text(does), Text(f"Held for a signature: {role}.", "yellow"))
+
+    def sent_back(self, title: str) -> None:
+        said = Text(f"Sent back to {title}.")
+        self._line("↩", "yellow", said, Text("A script cannot mend it, so it answers as before."))
+
+    def link(self, label: str, url: str) -> None:
+        """Never folded, so that it can be clicked or copied."""
+        self._console.print(Text.assemble((label, "bold"), "\n", (url, "cyan")), soft_wrap=True)
+
+    def linger(self) -> None:
+        """The board ends with the demo, so give it time to show the last step."""
+        with suppress(KeyboardInterrupt):
+            if self._console.is_terminal:
+                self._console.print("The board stays open until you press Ctrl-C.")
+            time.sleep(LINGER_SECONDS)
+            while self._console.is_terminal:
+                time.sleep(LINGER_SECONDS)
 
     def ending(self, title: str, facts: Mapping[str, str], colour: str) -> None:
         self._progress.live.stop()

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 from starlette.responses import HTMLResponse
@@ -16,8 +17,8 @@ from starlette.types import ASGIApp
 from stepsign.app import App
 from stepsign.core.process import Process
 from stepsign.demo.script import Script
-from stepsign.engine.access import add_caller
-from stepsign.engine.engine import system_clock
+from stepsign.engine.access import add_caller, login_link
+from stepsign.engine.engine import Engine, system_clock
 from stepsign.settings import load_settings
 from stepsign.store.database import Database
 from stepsign.store.install import install
@@ -31,6 +32,13 @@ class Stage:
     url: str
     site: str
     tokens: Mapping[str, str]  # by the caller's name
+    engine: Engine
+
+    def link(self, person: str, path: str) -> str:
+        """Logs the person in, once, and leads to a page."""
+        with self.engine.database.writing() as connection:
+            link = login_link(connection, person, self.url, self.engine.clock())
+        return f"{link}&next={quote(path)}"
 
 
 @contextmanager
@@ -50,11 +58,11 @@ def staged(
         # Before the app starts, or it would make callers of its own and print their tokens.
         tokens = _add_callers(settings.db, script.agent_roles, people)
         app = App(processes, settings)
-        app.open()
+        engine, _ = app.open()
         stack.enter_context(_serving(app, server))
         pages = [Route(path, HTMLResponse(page)) for path, page in script.pages.items()]
         stack.enter_context(_serving(Router(pages), site))
-        yield Stage(settings.url, f"http://{LOOPBACK}:{site.getsockname()[1]}", tokens)
+        yield Stage(settings.url, f"http://{LOOPBACK}:{site.getsockname()[1]}", tokens, engine)
 
 
 def _add_callers(
