@@ -1,0 +1,1 @@
+"""The board: read-only pages that follow the cases as they move."""

@@ -1,0 +1,54 @@
+"""A case as a wall of cards, one for each step."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState, Entry, Slot
+from stepsign.core.steps import Spec
+from stepsign.core.waits import Wait, waits
+
+Status = Literal["done", "current", "later", "skipped", "failed", "signature"]
+
+
+@dataclass(frozen=True)
+class Card:
+    spec: Spec
+    status: Status
+    slot: Slot | None
+    waits: list[Wait]
+    shown: Entry | None  # the round that made it done
+    earlier: list[Entry]  # its other rounds, newest first, superseded ones too
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the card has news."""
+        proposal = self.slot and self.slot.proposal
+        signed = f"{proposal.digest[:8]} {len(proposal.signatures)}" if proposal else ""
+        return f"{self.status} {self.shown.seq if self.shown else 0} {signed}"
+
+
+def cards(setup: Setup, case: CaseState, stopped_at: str | None) -> list[Card]:
+    """`stopped_at` is the step at which the case was rejected or failed."""
+    waiting = waits(setup, case)
+    reached = [setup.stage_of[name] for name in setup.steps if name in case.position.open]
+    found = []
+    for name, spec in setup.steps.items():
+        slot = case.position.open.get(name)
+        rounds = [entry for entry in reversed(case.entries) if entry.step == name]
+        latest = next((entry for entry in rounds if entry.superseded_by is None), None)
+        status: Status
+        if slot:
+            status = "signature" if slot.proposal else "current"
+        elif name == stopped_at:
+            status = "failed"
+        # In a block that repeats, a step that has run is still to come in the next pass.
+        elif latest is None or (reached and setup.stage_of[name] > max(reached)):
+            status = "later"
+        else:
+            status = "done" if latest.submission else "skipped"
+        shown = latest if status == "done" else None
+        earlier = [entry for entry in rounds if entry.submission and entry is not shown]
+        own_waits = [wait for wait in waiting if wait.step == name]
+        found.append(Card(spec, status, slot, own_waits, shown, earlier))
+    return found

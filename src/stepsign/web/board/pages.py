@@ -1,0 +1,131 @@
+"""The list, the overview and the case. Each has a live part, which its event stream sends anew."""
+
+from datetime import datetime
+from functools import partial
+from statistics import median
+from typing import Any
+
+from markupsafe import Markup
+from starlette.responses import Response
+from starlette.routing import Route
+
+from stepsign.core import signoff
+from stepsign.core.state import CaseState
+from stepsign.core.waits import waits
+from stepsign.engine import paging
+from stepsign.engine.engine import Engine
+from stepsign.store import activity
+from stepsign.store.listing import Filter
+from stepsign.web import live
+from stepsign.web.board import timeline
+from stepsign.web.board.cards import Card, cards
+from stepsign.web.visit import Visit, page
+
+PAGE_SIZE = 25
+RECENT_STEPS = 2_000
+TIMELINE_LINES = 200
+SHOWN_ROWS = 200
+
+STATES = {
+    "input-required": ("In progress", "amber"),
+    "working": ("Running", "amber"),
+    "auth-required": ("Awaiting signature", "violet"),
+    "completed": ("Completed", "green"),
+    "rejected": ("Rejected", "red"),
+    "canceled": ("Canceled", ""),
+    "failed": ("Failed", "red"),
+}
+
+
+def board_routes(engine: Engine) -> list[Route]:
+    return [
+        page(engine, "/ui", _list_page),
+        page(engine, "/ui/events", partial(_events, _list)),
+        page(engine, "/ui/overview", _overview_page),
+        page(engine, "/ui/overview/events", partial(_events, _overview)),
+        page(engine, "/ui/cases/{case}", _case_page),
+        page(engine, "/ui/cases/{case}/events", partial(_events, _case)),
+    ]
+
+
+async def _events(part: live.Part, visit: Visit) -> Response:
+    return await live.stream(visit, part, visit.request.path_params.get("case"))
+
+
+async def _list_page(visit: Visit) -> Response:
+    part = await _list(visit)
+    return visit.render("board/list.html", part=part, asked=_asked(visit), states=STATES)
+
+
+async def _overview_page(visit: Visit) -> Response:
+    return visit.render("board/overview.html", part=await _overview(visit))
+
+
+async def _case_page(visit: Visit) -> Response:
+    seen = await visit.engine.get(visit.caller, visit.request.path_params["case"])
+    return visit.render("board/case.html", part=await _case(visit), case=seen.case)
+
+
+async def _list(visit: Visit) -> str:
+    asked, scope = _asked(visit), visit.engine.scope(visit.caller)
+    process, _, step = asked["step"].rpartition(":")
+    wanted = Filter(process or asked["process"], asked["state"], step, search=asked["q"])
+    found = await visit.engine.database.read(
+        lambda db: paging.page(db, scope, wanted, PAGE_SIZE, asked["after"])
+    )
+    return _part(visit, "board/rows.html", page=found, asked=asked, waits=waits)
+
+
+async def _overview(visit: Visit) -> str:
+    scope = visit.engine.scope(visit.caller)
+    piles, durations = await visit.engine.database.read(
+        lambda db: (activity.piles(db, scope), activity.durations(db, scope, RECENT_STEPS))
+    )
+    active = {process for process, _ in (*piles, *durations)}
+    return _part(
+        visit,
+        "board/piles.html",
+        processes=[name for name in visit.engine.setups if name in active],
+        piles=piles,
+        medians={step: median(seconds) for step, seconds in durations.items()},
+        samples={step: len(seconds) for step, seconds in durations.items()},
+        recent=RECENT_STEPS,
+    )
+
+
+async def _case(visit: Visit) -> str:
+    case = (await visit.engine.get(visit.caller, visit.request.path_params["case"])).case
+    hidden = 0 if visit.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
+    events = await visit.engine.database.read(
+        lambda db: activity.happenings(db, case.id, hidden, case.seq)
+    )
+    stopped_at = next((e["step"] for e in events if e["kind"] == case.position.ending), None)
+    return _part(
+        visit,
+        "board/wall.html",
+        case=case,
+        cards=cards(visit.setup(case.process), case, stopped_at),
+        lines=[timeline.line(event) for event in events],
+        hidden=hidden,
+        signs=partial(_may_sign, visit, case),
+        rows=SHOWN_ROWS,
+    )
+
+
+def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
+    proposal = card.slot.proposal if card.slot else None
+    return proposal is not None and signoff.obstacle(visit.caller, case, proposal) is None
+
+
+def _asked(visit: Visit) -> dict[str, str]:
+    names = ("q", "process", "state", "step", "after")
+    return {name: visit.request.query_params.get(name, "") for name in names}
+
+
+def _part(visit: Visit, template: str, **context: Any) -> str:
+    def age(moment: datetime) -> str:
+        # With seconds in it, a part would differ at every change to anyone's case.
+        seconds = (visit.engine.clock() - moment).total_seconds()
+        return visit.duration(seconds) if seconds >= 60 else visit.say("< 1 min")
+
+    return Markup(visit.html(template, states=STATES, age=age, **context))

@@ -1,0 +1,53 @@
+"""A case's ledger as lines that a person can read."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from stepsign.core.callers import Actor
+from stepsign.core.canonical import Json
+from stepsign.core.setup import humanised
+
+_KINDS = {
+    "opened": ("Opened", ""),
+    "finished": ("Done", "green"),
+    "skipped": ("Skipped", ""),
+    "refused": ("Refused", "red"),
+    "proposed": ("Put up for signature", "violet"),
+    "signed": ("Signed", "violet"),
+    "voided": ("Proposal voided", "amber"),
+    "sent_back": ("Sent back", "amber"),
+    "completed": ("Completed", "green"),
+    "rejected": ("Rejected", "red"),
+    "canceled": ("Canceled", "red"),
+    "failed": ("Failed", "red"),
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    seq: int
+    at: datetime
+    phrase: str
+    tone: str
+    step: str | None
+    actor: Actor | None
+    notes: list[str]
+
+
+def line(event: Json) -> Line:
+    phrase, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
+    data = event["data"]
+    said = [data.get(name) for name in ("comment", "reason", "message", "error")]
+    if event["kind"] == "signed":
+        said.append(data["signature"]["comment"])
+    if event["kind"] == "refused":
+        said += [": ".join(filter(None, (e["field"], e["message"]))) for e in data["errors"]]
+    return Line(
+        event["seq"],
+        datetime.fromisoformat(event["at"]),
+        phrase,
+        tone,
+        event["step"],
+        Actor(**event["actor"]) if event["actor"] else None,
+        [note for note in said if note and isinstance(note, str)],
+    )
