@@ -57,6 +57,8 @@ class App:
             return
         # A mounted app is given no lifespan, so its first request starts it.
         _, routes = self._running or await self._start()
+        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+            routes = faults.NUL_IN_URL
         await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
 
     async def _start(self) -> tuple[Engine, ASGIApp]:

@@ -121,7 +121,9 @@ def load_settings(
             # A table may belong to a process that this command does not load.
             _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
         return whole(**given)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except UnicodeDecodeError as error:
+        raise StepsignError(f"Save .env and {FILE} as UTF-8: {error}") from None
+    except tomllib.TOMLDecodeError as error:
         raise StepsignError(f"{FILE} must be TOML in UTF-8 with no BOM: {error}") from None
     except SettingsError as error:
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None

@@ -55,6 +55,8 @@ def split_flags(words: list[str]) -> tuple[list[str], dict[str, Any]]:
         place = flags
         for section in sections:
             place = place.setdefault(section, {})
+            if not isinstance(place, dict):
+                raise StepsignError(f"{flag}: --{section} is a setting, and has none inside it.")
         try:
             place[name] = json.loads(value) if value.startswith(("[", "{")) else value
         except ValueError as error:

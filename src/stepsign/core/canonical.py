@@ -6,6 +6,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+MAX_LEVELS = 16  # of a value that is sent back: protobuf cannot carry much more
+
 _encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
 
@@ -15,3 +17,10 @@ def canonical(value: object) -> str:
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def is_shallow(value: object, levels: int = MAX_LEVELS) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    members = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(is_shallow(member, levels - 1) for member in members)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from stepsign.core.canonical import Json
+from stepsign.core.canonical import MAX_LEVELS, Json, is_shallow
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.layout import Field, layout_of
@@ -140,6 +140,8 @@ class _Tidier:
         elif field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
             # pydantic would read 20240115 as seconds since 1970.
             self._refuse(path, 'Give a date and time, such as "2024-01-15T09:30+08:00".')
+        elif field.kind == "json" and not is_shallow(value):
+            self._refuse(path, f"Nest this at most {MAX_LEVELS} deep.")
         elif field.kind == "decimal" and _too_long(value):
             self._refuse(path, f"Give a number within {MAX_EXPONENT} digits of the decimal point.")
         return value

@@ -8,14 +8,19 @@ from starlette.requests import HTTPConnection
 
 from stepsign.settings import Settings
 
-_HOST = re.compile(r"(?P<name>[a-z0-9_]([a-z0-9_.-]{0,252})|\[[0-9a-f:.]{2,45}\])(:\d{1,5})?", re.A)
+_HOST = re.compile(
+    r"(?P<name>[a-z0-9_][a-z0-9_.-]{0,252}|\[[0-9a-f:.]{2,45}\])(:(?P<port>\d{1,5}))?", re.ASCII
+)
 MOUNT_PATH = "stepsign.mount_path"
 
 
 def host_name(request: HTTPConnection) -> str | None:
     """The name in the Host header, if the header is well formed."""
     match = _HOST.fullmatch(request.headers.get("host", "").lower())
-    return match["name"].strip("[]") if match else None
+    if match is None or int(match["port"] or 0) > 65_535:
+        return None
+    name = match["name"].strip("[]")
+    return name if name == match["name"] or _address(name) else None
 
 
 def base_url(request: HTTPConnection, settings: Settings) -> str:

@@ -19,6 +19,12 @@ FAULTS: dict[type[Exception], tuple[int, str]] = {
     Unavailable: (503, "unavailable"),
 }
 
+# PostgreSQL cannot even look for a NUL.
+NUL_IN_URL = JSONResponse(
+    {"errors": [{"field": "", "code": "invalid", "message": "The URL holds a NUL. Remove it."}]},
+    400,
+)
+
 
 async def as_json(_: Request, fault: Exception) -> Response:
     status, code = FAULTS[type(fault)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from stepsign.core.errors import StepsignError
 
@@ -38,10 +38,13 @@ async def read_body(request: Request) -> bytes:
     if declared.isdecimal() and int(declared) > MAX_BODY:
         raise TooLarge
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY:
-            raise TooLarge
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY:
+                raise TooLarge
+    except ClientDisconnect:
+        raise Unacceptable("The request was cut off. Send it again.") from None
     return bytes(body)
 
 

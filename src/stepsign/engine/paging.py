@@ -1,7 +1,7 @@
 """A page of the cases that a caller may see."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
@@ -33,6 +33,6 @@ def page(
 def _cursor(token: str) -> listing.Cursor:
     moment, _, case_id = token.partition("_")
     try:
-        return datetime.strptime(moment, "%Y%m%dT%H%M%S.%f%z"), case_id
+        return datetime.strptime(moment, "%Y%m%dT%H%M%S.%fZ").replace(tzinfo=UTC), case_id
     except ValueError:
         raise BadRequest("The page token is not one that this server gave. Start anew.") from None

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.canonical import Json
+from stepsign.core.canonical import Json, is_shallow
 from stepsign.core.case import Case
 from stepsign.core.files import File
 from stepsign.core.forms import form_schema
@@ -100,7 +100,9 @@ def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> 
 def _known(values: Json, form: Json) -> Json:
     """Form clients fail on a value that has no field."""
     return {
-        k: v for k, v in values.items() if k in form["properties"] and k not in ("step", "round")
+        name: value
+        for name, value in values.items()
+        if name in form["properties"] and name not in ("step", "round") and is_shallow(value)
     }
 
 

@@ -91,7 +91,7 @@ def _create_private(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError as error:
-        raise StepsignError(f"db: cannot create {path}: {error.strerror}.") from None
+        raise StepsignError(f"db: cannot create the database {path}: {error.strerror}.") from None
 
 
 def _make_durable(connection: Any, _: object) -> None:

@@ -101,6 +101,13 @@ class Money(_Value):
     def __sub__(self, other: "Money") -> "Money":
         return Money.rounded(self.exact - self._alike(other), self.currency)
 
+    def __mul__(self, times: int) -> "Money":
+        if not isinstance(times, int):
+            raise TypeError("Multiply money by a whole number, or use Money.rounded(exact, code).")
+        return Money.rounded(self.exact * times, self.currency)
+
+    __rmul__ = __mul__
+
     def __neg__(self) -> "Money":
         return Money(self.amount.copy_negate(), self.currency)
 

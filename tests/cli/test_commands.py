@@ -1,0 +1,143 @@
+import re
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from stepsign.cli import main
+from tests.a2a.wire import PROCEED, TRIP, Wire, part, state
+from tests.servers import Server
+
+TRIP_FILE = str(Path(__file__).parents[1] / "a2a" / "trip.py")
+
+
+@pytest.fixture
+def stepsign(monkeypatch, capsys, tmp_path):
+    """Runs a command in an empty folder. Gives its output, or the error that it ends with."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["stepsign", *args])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output = capsys.readouterr()
+        return f"failed: {ended.value.code} {output.err}" if ended.value.code else output.out
+
+    return run
+
+
+@pytest.fixture
+def served(stepsign, monkeypatch):
+    """Gives the settings with which `serve` would listen."""
+
+    def run(*args):
+        found = []
+        monkeypatch.setattr("stepsign.server.run", lambda _, settings: found.append(settings))
+        assert stepsign("serve", *args) == ""
+        return found[0]
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("served"), TRIP_FILE) as server:
+        server.tokens = dict(re.findall(r"^  (owner|agent) .* (\S+)$", server.output, re.MULTILINE))
+        yield server
+
+
+def test_the_first_start_prints_tokens_that_are_not_stored(server):
+    assert list(server.tokens) == ["owner", "agent"]
+    assert f"{server.url}/.well-known/agent-card.json" in server.output
+    stored = b"".join(path.read_bytes() for path in server.folder.glob("stepsign.db*"))
+    assert not any(token.encode() in stored for token in server.tokens.values())
+
+
+def test_sign_shows_the_proposal_and_signs_it(server, stepsign):
+    with httpx.Client(base_url=server.url, trust_env=False) as http:
+        agent = Wire(http, server.tokens["agent"])
+        task = agent.send(PROCEED, taskId=agent.send(TRIP)["id"])
+
+        def sign(token, *more):
+            return stepsign(
+                "sign", task["id"], "--url", server.url, f"--token={token}", "-y", *more
+            )
+
+        assert "failed" in sign(server.tokens["agent"])
+        assert "valid token" in sign("wrong")
+        assert "Choose a --step: cost" in sign(server.tokens["owner"], "--step", "request")
+        assert state(agent.get(task)) == "auth-required"
+        manager = stepsign("user", "add", "經理", "--role", "trip:manager", "--db", server.db)
+        assert "240.30 EUR" in sign(manager)
+        assert part(agent.get(task))["step"]["name"] == "receipt"
+        assert "Nothing in this case waits" in sign(manager)
+    assert "Check --url" in stepsign("sign", "x", "--url", f"{server.url}/x", "--token", "x")
+
+
+def test_a_taken_port_is_named(server, stepsign):
+    assert "Choose another --host or --port" in stepsign("serve", f"--port={server.port}")
+
+
+def test_only_the_first_start_prints_tokens(server):
+    server.restart()
+    assert server.output == f"Serving trip at {server.url}\n"
+
+
+def test_adding_a_caller_prints_only_the_token(stepsign):
+    assert re.fullmatch(r"\S{32,}\n", stepsign("user", "add", "buyer", "--role", "manager"))
+    assert re.fullmatch(r"\S{32,}\n", stepsign("agent", "add", "bot", "--for", "buyer"))
+    assert "is taken" in stepsign("agent", "add", "Buyer")
+    assert "no person bot" in stepsign("agent", "add", "second", "--for", "bot")
+    assert "--role" in stepsign("user", "add", "third", "--role", "a b")
+
+
+def test_a_flag_beats_a_variable_beats_dotenv_beats_toml(served, monkeypatch):
+    assert (served().host, served().port) == ("127.0.0.1", 10002)
+    Path("stepsign.toml").write_text('port = 1\nlanguage = "de"\nopen = true')
+    assert (served().port, served().language, served().open) == (1, "de", True)
+    Path(".env").write_text("STEPSIGN_PORT=2\nOTHER=x\n")
+    assert served().port == 2
+    monkeypatch.setenv("PORT", "3")
+    monkeypatch.setenv("HOST", "127.0.0.2")
+    assert (served().host, served().port) == ("127.0.0.2", 3)
+    monkeypatch.setenv("STEPSIGN_PORT", "4")
+    assert served().port == 4
+    flagged = served("--port", "5", "--language", "zh-TW", "--allow-hosts=a,b")
+    assert (flagged.port, flagged.language, flagged.allow_hosts) == (5, "zh-TW", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [
+        (["--langauge", "de"], "Did you mean language?"),
+        (["--language", "xx"], "language"),
+        (["--language"], "lacks its value"),
+        (["--language", "de", "--language.x", "y"], "--language.x"),
+        (["--port", "70000"], "port"),
+        (["--timezone", "Mars/Base"], "timezone"),
+        (["--public-url", "mill"], "public_url"),
+        (["--procurement.nothing", "1"], "procurement.nothing"),
+        (["--open", "--host", "0.0.0.0"], "--open"),
+        (["--port", "0", "--db", "."], "database"),
+        (["--port", "0", "--db", "nothing://x"], "sqlite|SQLite|postgres"),
+        (["nothing"], "procurement"),
+    ],
+)
+def test_a_bad_setting_is_named(stepsign, args, named):
+    assert re.match(f"failed: stepsign: .*({named})", stepsign("serve", *args))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("stepsign.toml", b"prot = 1", "Did you mean port?"),
+        ("stepsign.toml", b"port = ", "stepsign.toml"),
+        ("mine.py", b"", "declares no process"),
+        ("mine.py", b"from stepsign import Process\nProcess('A b')", "mine.py, line 2"),
+        (".env", "STEPSIGN_DB=採購.db".encode("big5"), ".env"),
+    ],
+)
+def test_a_bad_file_is_named(stepsign, name, content, named):
+    Path(name).write_bytes(content)
+    assert named in stepsign("serve", *([name] if name.endswith(".py") else []))
