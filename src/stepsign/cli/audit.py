@@ -35,7 +35,8 @@ def verify(
     if bundle and (case or db):
         raise StepsignError("--bundle is checked on its own. Leave out CASE and --db.")
     if bundle:
-        return _verify_bundle(bundle, key)
+        _verify_bundle(bundle, key)
+        return
     if key is not None:
         raise StepsignError("--key checks who signed a bundle. Add --bundle FILE.")
     with existing(db) as database:
@@ -62,7 +63,8 @@ def export(
     # ASCII survives any editor, mailer or shell redirection.
     text = f"{made.model_dump_json(indent=1, ensure_ascii=True)}\n"
     if out is None:
-        return typer.echo(text, nl=False)
+        typer.echo(text, nl=False)
+        return
     try:
         with out.open("x", encoding="ascii") as file:  # an earlier bundle is evidence
             file.write(text)

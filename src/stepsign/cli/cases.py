@@ -41,7 +41,8 @@ def cases(
     with existing(db) as database, database.reading() as connection:
         found = summaries(connection, None, wanted, limit, page)
     if as_json:
-        return _print_json(found)
+        _print_json(found)
+        return
     table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, show_lines=True)
     for title in ("Case", "Headline and opener", "State and step", "Changed (UTC)"):
         table.add_column(title, overflow="fold", no_wrap=title in ("Case", "State and step"))
@@ -72,7 +73,8 @@ def show(case: CaseId, as_json: AsJson = False, db: Db = None) -> None:
         assert state  # a case is never deleted
         found = record(connection, state)
     if as_json:
-        return _print_json(found)
+        _print_json(found)
+        return
     console = Console()
     for title, *parts in _sections(found):
         console.rule(plain(title, "bold"), align="left", style="dim")
