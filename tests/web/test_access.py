@@ -1,0 +1,260 @@
+"""Every route, as every kind of caller."""
+
+import hashlib
+import re
+import uuid
+from dataclasses import dataclass, field
+
+import httpx
+import pytest
+from pydantic import BaseModel
+
+from stepsign import File, Process, Signer
+from stepsign.engine import access
+from stepsign.engine.messages import Message
+from tests.web.site import URL, running
+
+pytestmark = pytest.mark.anyio
+
+SECRET = "the-secret-purpose"
+SCAN = SECRET.encode()
+
+
+class Wish(BaseModel):
+    purpose: str
+    scan: File
+
+
+class Grant(BaseModel):
+    note: str
+
+
+fund = Process("fund")
+fund.ask("wish", Wish)
+fund.ask("grant", Grant, role="clerk", signers=[Signer("manager")])
+
+PEOPLE = {
+    "stranger": [],
+    "admin": ["admin"],
+    "elsewhere": ["other:manager", "other:clerk"],
+    "opener": ["manager"],
+    "clerk": ["clerk"],
+    "manager": ["fund:manager"],
+    "auditor": ["auditor"],
+    "revoked": ["clerk", "manager"],
+}
+# Each has every role, and is limited by the person that it acts for.
+AGENTS = {"agent": None, "agent of stranger": "stranger", "agent of revoked": "revoked"}
+EVERYONE = {"none", *PEOPLE, *AGENTS}
+OUT = {"none", "revoked", "agent of revoked"}
+READERS = {"opener", "clerk", "manager", "auditor", "agent"}
+WORKERS = {"clerk", "agent"}
+
+
+@dataclass
+class Rule:
+    """Those who are not named in `shows` learn nothing; those not in `moves` change nothing."""
+
+    shows: set | None = field(default_factory=set)  # None: some readers may
+    moves: set = field(default_factory=set)
+    out: set = field(default_factory=lambda: OUT)  # are asked to authenticate
+    hides: bool = False  # 404 for all others who are not readers
+    json: dict | None = None
+    form: dict | None = None
+    held: bool = False  # the case waits for a signature
+
+
+ANSWER = {
+    "message": {
+        "messageId": "m",
+        "role": "ROLE_USER",
+        "taskId": "{case}",
+        "parts": [{"data": {"step": "grant", "note": "yes"}}],
+    }
+}
+VERDICT = {"step": "grant", "digest": "{digest}", "decision": "approve"}
+PUBLIC = Rule(out=set())
+READ = Rule(READERS, hides=True)
+RPC = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": ANSWER}
+REST = "/agents/fund/rest"
+PUSH = f"{REST}/tasks/{{id}}/pushNotificationConfigs"
+NO_SESSION = OUT | AGENTS.keys()
+
+TABLE = {
+    "GET /": PUBLIC,
+    "GET /healthz": PUBLIC,
+    "GET /static": PUBLIC,
+    "GET /.well-known/agent-card.json": PUBLIC,
+    "GET /.well-known/agent.json": PUBLIC,
+    "GET /agents/fund/.well-known/agent-card.json": PUBLIC,
+    "GET /agents/fund/.well-known/agent.json": PUBLIC,
+    "POST /agents/fund/a2a": Rule(READERS, WORKERS, json=RPC),
+    "POST /agents/fund/a2a/": Rule(READERS, WORKERS, json=RPC),
+    f"POST {REST}/message:send": Rule(READERS, WORKERS, hides=True, json=ANSWER),
+    f"POST {REST}/message:stream": Rule(READERS, WORKERS, hides=True, json=ANSWER),
+    f"GET {REST}/tasks": Rule(READERS),
+    f"GET {REST}/tasks/{{id}}": READ,
+    f"GET {REST}/tasks/{{id}}:subscribe": READ,
+    f"POST {REST}/tasks/{{id}}:subscribe": READ,
+    f"POST {REST}/tasks/{{id}}:cancel": Rule(None, {"opener"}, hides=True),
+    f"GET {REST}/extendedAgentCard": Rule(),
+    f"GET {PUSH}": Rule(),
+    f"POST {PUSH}": Rule(json={}),
+    f"GET {PUSH}/{{push_id}}": Rule(),
+    f"DELETE {PUSH}/{{push_id}}": Rule(),
+    "GET /api/cases": Rule(READERS),
+    "GET /api/cases/{case}": READ,
+    "GET /api/cases/{case}/files/{sha256}": READ,
+    "POST /api/cases/{case}/signatures": Rule(
+        None, {"manager"}, hides=True, json=VERDICT, held=True
+    ),
+    "GET /ui": Rule(READERS),
+    "GET /ui/events": Rule(READERS),
+    "GET /ui/overview": Rule(None),
+    "GET /ui/overview/events": Rule(None),
+    "GET /ui/cases/{case}": READ,
+    "GET /ui/cases/{case}/events": READ,
+    "GET /login": PUBLIC,
+    "POST /login": Rule(out=NO_SESSION, form={"token": "{token}"}),
+    "POST /logout": Rule(out=NO_SESSION, form={}),
+}
+
+
+@pytest.fixture(scope="module")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module")
+async def site(tmp_path_factory):
+    with running(fund, db=tmp_path_factory.mktemp("access") / "test.db") as site:
+        site.tokens = {name: site.add(name, "person", *roles) for name, roles in PEOPLE.items()}
+        site.tokens["agent"] = site.admin(access.rotate, "agent", "agent", site.engine.clock())
+        site.admin(access.set_roles, "agent", "agent", ["clerk", "manager"])
+        for name, person in AGENTS.items():
+            if person:
+                site.tokens[name] = site.add(name, "agent", "clerk", "manager", acts_for=person)
+        site.old_session = await log_in(site, "revoked")
+        site.admin(access.revoke, "revoked", "person")
+        yield site
+
+
+async def log_in(site, name):
+    """A browser's cookies, and the value that its forms carry."""
+    browser = site.client()
+    await browser.post("/login", data={"token": site.tokens[name]})
+    return browser.cookies, re.search(r'"csrf" value="(\w+)', (await browser.get("/login")).text)[1]
+
+
+async def new_case(site, held):
+    async def send(name, case, data, files):
+        caller = await site.engine.identify(site.tokens[name])
+        message = Message("fund", str(uuid.uuid4()), case, data, files=files)
+        outcome = await site.engine.send(caller, message)
+        assert not outcome.problems
+        return outcome.case
+
+    scan = {File.of("scan.txt", "text/plain", SCAN): SCAN}
+    case = await send("opener", None, {"purpose": SECRET, "scan": "scan.txt"}, scan)
+    return await send("clerk", case.id, {"note": SECRET}, {}) if held else case
+
+
+def ending_streams(app):
+    """The app, for a client that hangs up after a stream's first event."""
+
+    async def cut(scope, receive, send):
+        streaming = ended = False
+
+        async def relay(message):
+            nonlocal streaming, ended
+            kind = dict(message.get("headers", [])).get(b"content-type", b"")
+            streaming |= kind.startswith(b"text/event-stream")
+            if not ended:
+                ended = streaming and bool(message.get("body"))
+                await send(message | {"more_body": False} if ended else message)
+
+        await app(scope, receive, relay)
+
+    return cut
+
+
+def filled(value, names):
+    if isinstance(value, dict):
+        return {key: filled(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [filled(item, names) for item in value]
+    return value.format_map(names) if isinstance(value, str) else value
+
+
+async def attempt(site, route, name, case):
+    """Tries a route with all that this caller holds: a token, and a session for a person."""
+    rule, (method, path) = TABLE[route], route.split()
+    cookies, csrf = None, ""
+    if name in PEOPLE:
+        cookies, csrf = site.old_session if name == "revoked" else await log_in(site, name)
+    proposal = case.position.open["grant"].proposal
+    names = {
+        "id": case.id,
+        "case": case.id,
+        "step": "grant",
+        "process": "fund",
+        "push_id": "1",
+        "sha256": hashlib.sha256(SCAN).hexdigest(),
+        "digest": proposal and proposal.digest,
+        "token": site.tokens.get(name, ""),
+    }
+    headers = {"A2A-Version": "1.0"}
+    if name != "none" and not (cookies and path.startswith(("/ui", "/inbox", "/log"))):
+        headers["Authorization"] = f"Bearer {site.tokens[name]}"
+    site.calls = getattr(site, "calls", 0) + 1  # its own address, to stay under the login limit
+    transport = httpx.ASGITransport(ending_streams(site.app), client=(f"caller{site.calls}", 1))
+    async with httpx.AsyncClient(transport=transport, base_url=URL, cookies=cookies) as client:
+        return await client.request(
+            method,
+            "/static/base.css" if path == "/static" else filled(path, names),
+            headers=headers,
+            json=filled(rule.json, names),
+            data=None if rule.form is None else filled(rule.form, names) | {"csrf": csrf},
+        )
+
+
+def is_turned_away(route, reply):
+    if route == "POST /logout":
+        return "set-cookie" not in reply.headers
+    if route == "POST /login":
+        return reply.status_code in (401, 403)
+    return reply.status_code == 401 or reply.headers.get("location", "").startswith("/login")
+
+
+async def test_every_route_is_in_the_table(site):
+    routes = {
+        f"{method} {route.path}"
+        for route in site.router.routes
+        for method in getattr(route, "methods", None) or ["GET"]
+        if method != "HEAD"
+    }
+    assert routes == TABLE.keys()
+
+
+@pytest.mark.parametrize("route", TABLE)
+async def test_each_caller_gets_what_the_table_says(site, route):
+    rule, opener = TABLE[route], await site.engine.identify(site.tokens["opener"])
+    out, shown, moved, hidden = set(), set(), set(), set()
+    case = await new_case(site, rule.held)
+    for name in sorted(EVERYONE):
+        reply = await attempt(site, route, name, case)
+        assert reply.status_code < 500, name
+        listed = "{" not in route and rule.json is None and case.id in reply.text
+        if SECRET in reply.text or listed:
+            shown.add(name)
+        if is_turned_away(route, reply):
+            out.add(name)
+        if reply.status_code == 404:
+            hidden.add(name)
+        if (await site.engine.get(opener, case.id)).case.position != case.position:
+            moved.add(name)
+            case = await new_case(site, rule.held)
+    assert out == rule.out
+    assert moved == rule.moves
+    assert shown <= READERS if rule.shows is None else shown == rule.shows
+    assert hidden == (EVERYONE - READERS - rule.out if rule.hides else set())
