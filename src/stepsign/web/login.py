@@ -43,15 +43,14 @@ async def _log_in(
     engine, request, token = visit.engine, visit.request, token.strip()
     address = request.client.host if request.client else ""
     caller = await engine.identify(token, kind)
-    # Nothing is awaited between this check and the count, so a burst cannot slip through.
+    # A wrong token awaits nothing between this check and its count, so no burst slips through.
     now = engine.clock()
     if wait := throttle.wait(address, now):
         response = _page(visit, 429, "throttled", wait)
         response.headers["Retry-After"] = str(wait)
         return response
-    started = caller and await engine.database.write(
-        partial(access.log_in, token=token, kind=kind, now=now)
-    )
+    start = partial(access.log_in, token=token, kind=kind, now=now)
+    started = await engine.database.write(start) if caller else None
     if not started:
         throttle.failed(address, now)
         is_agent = caller is not None and caller.actor.kind == "agent"
