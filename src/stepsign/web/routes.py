@@ -7,6 +7,7 @@ from starlette.staticfiles import StaticFiles
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
+from stepsign.web.inbox.routes import inbox_routes
 from stepsign.web.login import login_routes
 from stepsign.web.visit import Visit, page
 
@@ -16,6 +17,7 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
         page(engine, "/", _home, public=True),
         *login_routes(engine),
         *api_routes(engine),
+        *inbox_routes(engine),
         *board_routes(engine),
         Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
     ]

@@ -1,0 +1,1 @@
+"""The inbox: where people sign, and fill in forms."""

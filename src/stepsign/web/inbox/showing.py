@@ -1,0 +1,116 @@
+"""The page of one open step: its form, or the proposal that waits for signatures."""
+
+import re
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from starlette.responses import Response
+
+from stepsign.core import decide, signoff
+from stepsign.core.aim import check_may_answer
+from stepsign.core.canonical import Json
+from stepsign.core.change import Change
+from stepsign.core.errors import Problem, Refused
+from stepsign.core.state import CaseState
+from stepsign.engine.messages import NotFound, Outcome
+from stepsign.engine.replies import open_parts
+from stepsign.web.inbox.controls import choices, control, written
+from stepsign.web.inbox.posted import Posted
+from stepsign.web.visit import Visit
+
+_SENTENCE_END = re.compile(r"(?<=[。\n])|(?<=\. )")
+
+
+async def open_step(visit: Visit) -> Response:
+    path = visit.request.path_params
+    return step_page(visit, await visit.engine.get(visit.caller, path["case"]), path["step"])
+
+
+async def new_case(visit: Visit) -> Response:
+    outcome = unopened(visit)
+    return step_page(visit, outcome, outcome.setup.first.name)
+
+
+def unopened(visit: Visit) -> Outcome:
+    """A case as it would stand if the reader opened it now. It has no id, and is not stored."""
+    setup, now = visit.engine.setups.get(visit.request.path_params["process"]), visit.engine.clock()
+    if setup is None:
+        raise NotFound
+    case = CaseState("", setup.name, setup.version, "", visit.caller.actor, now, now)
+    return Outcome(setup, decide.begin(setup, case, visit.caller, now).case)
+
+
+def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
+    spoken = replace(outcome, setup=visit.setup(outcome.case.process), problems=())
+    return next((part for part in open_parts(spoken, "") if part["step"]["name"] == step), None)
+
+
+def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
+    try:
+        check_may_answer(outcome.setup, outcome.case, visit.caller, outcome.setup.steps[step])
+    except Refused:
+        return False
+    return True
+
+
+def step_page(
+    visit: Visit,
+    outcome: Outcome,
+    step: str,
+    problems: Sequence[Problem] = (),
+    posted: Posted | None = None,
+) -> Response:
+    """`posted` is the answer that `problems` turned down."""
+    case, setup = outcome.case, visit.setup(outcome.case.process)
+    if step not in setup.steps:
+        raise NotFound
+    part = part_of(visit, outcome, step)
+    stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
+    forbidden = any(problem.code == "forbidden" for problem in problems)
+    targets = decide.send_back_targets(Change(setup, case, None, case.updated_at))
+    context: dict[str, Any] = {
+        "case": case,
+        "setup": setup,
+        "step": step,
+        "part": part,
+        "problems": problems,
+        "placed": (),
+        "stale": stale,
+        "untaken": posted.values if posted else None,
+        "targets": targets,
+        "own_targets": [target for target in targets if may_answer(visit, outcome, target)],
+        "message_id": (not stale and visit.form.get("_message")) or uuid.uuid4().hex,
+    }
+    template = "closed"
+    if part and (proposal := case.position.open[step].proposal):
+        template = "sign"
+        context |= {
+            "proposal": proposal,
+            "obstacle": signoff.obstacle(visit.caller, case, proposal),
+        }
+    elif part and "form" in part and may_answer(visit, outcome, step):
+        template = "form"
+        context |= _form(part, None if stale else posted)
+    status = 409 if stale else 403 if forbidden else 422 if problems else 200
+    return visit.render(f"inbox/{template}.html", status, **context)
+
+
+def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
+    form = control(part["form"], posted.values if posted else part["form_data"])
+    # The round keeps a page that was left open from answering a later one.
+    fixed = {"step": part["step"]["name"], "round": part["step"]["round"]}
+    if part["trigger"] == "auto":
+        fixed["proceed"] = "true"
+    form.children = [child for child in form.children if child.path not in fixed]
+    # A sentence that spells out JSON is meant for agents.
+    sentences = [s for s in _SENTENCE_END.split(part["instructions"]) if '{"' not in s]
+    return {
+        "form": form,
+        "hidden": fixed | (posted.carried() if posted else {}),
+        "placed": set(form.paths()) - {""},
+        "instructions": "".join(sentences).strip(),
+        "choices": choices,
+        "written": written,
+    } | ({"untaken": None} if posted else {})
