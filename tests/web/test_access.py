@@ -114,6 +114,16 @@ TABLE = {
     "GET /ui/overview/events": Rule(None),
     "GET /ui/cases/{case}": READ,
     "GET /ui/cases/{case}/events": READ,
+    "GET /inbox": Rule(None),
+    "GET /inbox/new/{process}": Rule(),
+    "POST /inbox/new/{process}": Rule(out=NO_SESSION, form={"step": "wish", "_message": "m"}),
+    "GET /inbox/{case}/{step}": Rule(READERS, hides=True, held=True),
+    "POST /inbox/{case}/{step} answering": Rule(
+        None, {"clerk"}, NO_SESSION, hides=True, form={"note": "yes", "round": "1", "_message": "m"}
+    ),
+    "POST /inbox/{case}/{step} signing": Rule(
+        None, {"manager"}, NO_SESSION, hides=True, form=VERDICT | {"_action": "sign"}, held=True
+    ),
     "GET /login": PUBLIC,
     "POST /login": Rule(out=NO_SESSION, form={"token": "{token}"}),
     "POST /logout": Rule(out=NO_SESSION, form={}),
@@ -188,7 +198,7 @@ def filled(value, names):
 
 async def attempt(site, route, name, case):
     """Tries a route with all that this caller holds: a token, and a session for a person."""
-    rule, (method, path) = TABLE[route], route.split()
+    rule, (method, path) = TABLE[route], route.split()[:2]
     cookies, csrf = None, ""
     if name in PEOPLE:
         cookies, csrf = site.old_session if name == "revoked" else await log_in(site, name)
@@ -233,7 +243,7 @@ async def test_every_route_is_in_the_table(site):
         for method in getattr(route, "methods", None) or ["GET"]
         if method != "HEAD"
     }
-    assert routes == TABLE.keys()
+    assert routes == {" ".join(route.split()[:2]) for route in TABLE}
 
 
 @pytest.mark.parametrize("route", TABLE)
