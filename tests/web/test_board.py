@@ -22,8 +22,7 @@ class Note(BaseModel):
 
 errand = Process("errand", title="Errand")
 errand.ask("wish", Note)
-with errand.when(lambda case: False):
-    errand.ask("detour", Note)
+errand.when(lambda case: False).ask("detour", Note)
 errand.ask("plan", Note, signers=[Signer("manager")])
 errand.ask("report", Note)
 
