@@ -36,3 +36,19 @@ document.addEventListener("submit", (event) => {
     setTimeout(() => (form.ariaBusy = null), 3000); // the network may have dropped it
   }
 });
+
+// A figure that is scrolled out of sight would be signed unread: too wide a table becomes cards.
+function fitTables() {
+  for (const table of document.querySelectorAll(".scroll > table")) {
+    table.classList.remove("stacked");
+    if (table.offsetWidth <= table.parentElement.clientWidth + 1) continue;
+    const [head, ...rows] = table.rows;
+    for (const cell of rows.flatMap((row) => [...row.cells])) {
+      cell.dataset.label = head.cells[cell.cellIndex].textContent;
+    }
+    table.classList.add("stacked");
+  }
+}
+
+fitTables();
+addEventListener("resize", fitTables);
