@@ -1,12 +1,12 @@
 """The official A2A client, as a client of the scenario."""
 
-import asyncio
 import uuid
 from contextlib import contextmanager
 
 import httpx
 from a2a.client import ClientConfig, create_client
 from a2a.types import a2a_pb2 as pb
+from anyio.from_thread import start_blocking_portal
 from google.protobuf.json_format import MessageToDict
 
 from tests.scenario import Reply
@@ -15,16 +15,21 @@ from tests.scenario import Reply
 @contextmanager
 def connect(server, token, binding="JSONRPC", streaming=False):
     """Finds the agent through its card."""
-    with asyncio.Runner() as runner:
+    # On a thread of its own, since Playwright keeps a loop running on this one.
+    with start_blocking_portal() as portal:
+
+        def run(work):
+            return portal.call(lambda: work)
+
         headers = {"Authorization": f"Bearer {token}"}
         http = httpx.AsyncClient(headers=headers, timeout=60, trust_env=False)
         config = ClientConfig(
             streaming=streaming, httpx_client=http, supported_protocol_bindings=[binding]
         )
         try:
-            yield CurrentClient(runner.run, runner.run(create_client(server.url, config)), http)
+            yield CurrentClient(run, run(create_client(server.url, config)), http)
         finally:
-            runner.run(http.aclose())
+            run(http.aclose())
 
 
 class CurrentClient:
