@@ -73,7 +73,7 @@ def control(schema: Json, value: Any, path: str = "", required: bool = True) -> 
             for n in schema.get("propertyOrder", fields)
         ]
     elif kind == "list":
-        rows = value or [None] * required
+        rows: list[Any] = value or ([None] if required else [])
         made.children = [control(schema["items"], v, f"{path}.{n}") for n, v in enumerate(rows)]
         made.new_row = control(schema["items"], None, f"{path}.{NEW_ROW}")
     else:
