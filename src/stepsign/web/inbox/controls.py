@@ -70,7 +70,7 @@ def control(schema: Json, value: Any, path: str = "", required: bool = True) -> 
         fields, needed = schema["properties"], schema.get("required", ())
         made.children = [
             control(fields[n], (value or {}).get(n), f"{path}.{n}".lstrip("."), n in needed)
-            for n in schema.get("propertyOrder", fields)
+            for n in schema.get("propertyOrder") or fields
         ]
     elif kind == "list":
         rows: list[Any] = value or ([None] if required else [])

@@ -41,7 +41,7 @@ document.addEventListener("submit", (event) => {
 function fitTables() {
   for (const table of document.querySelectorAll(".scroll > table")) {
     table.classList.remove("stacked");
-    if (table.offsetWidth <= table.parentElement.clientWidth + 1) continue;
+    if (table.parentElement.scrollWidth <= table.parentElement.clientWidth + 1) continue;
     const [head, ...rows] = table.rows;
     for (const cell of rows.flatMap((row) => [...row.cells])) {
       cell.dataset.label = head.cells[cell.cellIndex].textContent;
