@@ -1,6 +1,7 @@
 """Running the app under uvicorn."""
 
 import logging
+import signal
 import socket
 from collections.abc import Sequence
 
@@ -9,25 +10,31 @@ import uvicorn
 from stepsign.app import App
 from stepsign.core.errors import StepsignError
 from stepsign.core.process import Process
+from stepsign.ops import logs
 from stepsign.settings import Settings
+
+log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 10
 
 
 def run(processes: Sequence[Process], settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    # The SDK logs a traceback for each malformed request, and the client has been told.
-    logging.getLogger("a2a").setLevel(logging.CRITICAL)
+    logs.configure(settings)
     app = App(processes, settings)
     with _listen(settings) as listener:
         settings.port = listener.getsockname()[1]
         app.open()
         names = ", ".join(process.name for process in processes)
-        print(f"Serving {names} at {settings.url}", flush=True)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS
         )
-        uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(config)
+        # Once it has stopped, uvicorn raises the signal again, which by default kills the process.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        print(f"Serving {names} at {settings.url}", flush=True)
+        server.run([listener])
+    log.info("Stopped.")
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     HttpUrl,
+    SecretStr,
     ValidationError,
     create_model,
 )
@@ -41,6 +42,14 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
+def _listed(value: object) -> object:
+    return value.split() if isinstance(value, str) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -62,6 +71,12 @@ class Settings(BaseSettings):
     trusted_hosts: Names = []
     allow_hosts: Names = []
     people_only: Names = []
+    notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
+    rate_limit: int = Field(20_000, ge=1)
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = (
+        "info"
+    )
     language: Language = "en"
     timezone: ZoneInfo | None = None
     currency: Currency = "USD"

@@ -5,6 +5,7 @@ from starlette.requests import HTTPConnection
 from stepsign.core.callers import Caller
 from stepsign.core.errors import StepsignError
 from stepsign.edge.address import is_local, is_own_host
+from stepsign.edge.rate import charged
 from stepsign.engine.access import anonymous
 from stepsign.engine.engine import Engine
 
@@ -21,15 +22,15 @@ class Unauthenticated(StepsignError):
 
 async def bearer(request: HTTPConnection, engine: Engine) -> Caller:
     header = request.headers.get("authorization")
-    if header is None and engine.settings.open and _from_this_machine(request, engine):
-        return anonymous(engine.setups.values())
+    if header is None and engine.settings.open and from_this_machine(request, engine):
+        return charged(request, anonymous(engine.setups.values()))
     scheme, _, token = (header or "").partition(" ")
     if scheme.lower() == "bearer" and (caller := await engine.identify(token.strip())):
-        return caller
+        return charged(request, caller)
     raise Unauthenticated
 
 
-def _from_this_machine(request: HTTPConnection, engine: Engine) -> bool:
+def from_this_machine(request: HTTPConnection, engine: Engine) -> bool:
     """A local program, and not some site's page in a local browser."""
     origin = request.headers.get("origin")
     same_origin = origin is None or origin.partition("://")[2] == request.headers.get("host")

@@ -5,6 +5,7 @@ from starlette.responses import JSONResponse, Response
 
 from stepsign.edge.bearer import CHALLENGE, Unauthenticated
 from stepsign.edge.limits import Malformed, TooLarge, Unacceptable
+from stepsign.edge.rate import TooFast
 from stepsign.engine.messages import BadRequest, Ended, NotFound
 from stepsign.store.database import Unavailable
 
@@ -16,6 +17,7 @@ FAULTS: dict[type[Exception], tuple[int, str]] = {
     NotFound: (404, "not_found"),
     Ended: (409, "wrong_step"),
     TooLarge: (413, "invalid"),
+    TooFast: (429, "rate_limited"),
     Unavailable: (503, "unavailable"),
 }
 

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from stepsign.core.callers import Caller
 from stepsign.edge.address import MOUNT_PATH, base_url, is_own_host
 from stepsign.edge.bearer import bearer
+from stepsign.edge.rate import charged
 from stepsign.engine.access import SESSION_LIFETIME
 from stepsign.engine.engine import Engine
 
@@ -21,7 +22,8 @@ async def session_holder(request: HTTPConnection, engine: Engine) -> Caller | No
     token = session_token(request)
     if not token or not is_own_host(request, engine.settings):
         return None
-    return await engine.identify(token, "session")
+    holder = await engine.identify(token, "session")
+    return holder and charged(request, holder)
 
 
 async def reader(request: HTTPConnection, engine: Engine) -> Caller:

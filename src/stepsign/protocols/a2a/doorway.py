@@ -22,8 +22,11 @@ from stepsign.edge.limits import Malformed, Unacceptable, parse_json, read_body,
 from stepsign.engine.engine import Engine
 from stepsign.protocols.a2a import vetting
 from stepsign.protocols.a2a.handler import Call
+from stepsign.store.database import Unavailable
 
 Endpoint = Callable[[Request], Awaitable[Response]]
+
+LAST_EVENTS_SECONDS = 1  # at shutdown, for the reply to a streamed message
 
 _CALL = "stepsign.call"
 _VERSION = "stepsign.a2a_version"
@@ -45,6 +48,7 @@ def jsonrpc(engine: Engine, endpoint: Endpoint) -> Endpoint:
             response = await endpoint(_for_the_sdk(request, source, body["method"]))
             if error := vetting.unreadable(response):
                 raise error
+            response = await _begun(response)
         except Malformed as fault:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(fault))))
         except (errors.A2AError, *FAULTS) as fault:
@@ -67,6 +71,7 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             response = await endpoint(_for_the_sdk(request, source))
             if error := vetting.unreadable(response):
                 raise error
+            response = await _begun(response)
         except (errors.A2AError, *FAULTS) as fault:
             error, status = _as_a2a_error(fault)
             payload = build_rest_error_payload(error)
@@ -92,12 +97,38 @@ def _for_the_sdk(request: Request, body: bytes, method: str = "") -> Request:
     return replayed(request, body)
 
 
+async def _begun(response: Response) -> Response:
+    """Waits for a stream's first event, so that a lost database is still an HTTP status."""
+    if not isinstance(response, EventSourceResponse):
+        _check_available(bytes(response.body))
+        return response
+    later = aiter(response.body_iterator)
+    first: Any = await anext(later, None)
+    if isinstance(first, dict):
+        _check_available(first["data"].encode())
+
+    async def events() -> AsyncIterator[Any]:
+        if first is not None:
+            yield first
+        async for event in later:
+            yield event
+
+    return EventSourceResponse(events(), shutdown_grace_period=LAST_EVENTS_SECONDS)
+
+
+def _check_available(reply: bytes) -> None:
+    """The SDK catches whatever a handler raises, so the fault is read back from its reply."""
+    fault = Unavailable()
+    if str(fault).encode() in reply and "error" in json.loads(reply):
+        raise fault
+
+
 def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
     """With the HTTP status, where it says more than A2A's error can."""
     if isinstance(fault, errors.A2AError):
         return fault, None
     status, _ = FAULTS[type(fault)]
-    if status >= 500:
+    if status in (429, 503):
         return errors.InternalError(str(fault), {"retryable": "true"}), status
     return errors.InvalidRequestError(str(fault)), None if status == 400 else status
 
