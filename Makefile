@@ -12,7 +12,7 @@ demo: .venv/.base
 	$(BIN)/stepsign demo $(ARGS)
 
 test: .venv/.dev old-clients
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,6 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests import postgres
+
+# Tests in these folders that use `db` run on both databases.
+ON_BOTH = {"audit", "engine", "store"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +23,31 @@ def no_ambient_settings(tmp_path_factory):
         yield
 
 
+def pytest_generate_tests(metafunc):
+    if "db" in metafunc.fixturenames and metafunc.definition.path.parent.name in ON_BOTH:
+        metafunc.parametrize("db", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """One PostgreSQL server for each test process."""
+    if not postgres.binaries():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed.")
+    with postgres.Cluster() as running:
+        yield running
+
+
 @pytest.fixture
-def db(tmp_path):
+def postgres_db(cluster):
+    """The address of an empty PostgreSQL database."""
+    url = cluster.create_database()
+    yield url
+    cluster.drop_database(url)
+
+
+@pytest.fixture
+def db(request, tmp_path):
     """The address of an empty database."""
+    if getattr(request, "param", None) == "postgres":
+        return request.getfixturevalue("postgres_db")
     return str(tmp_path / "test.db")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.exc import DatabaseError
@@ -10,7 +9,7 @@ from sqlalchemy.exc import DatabaseError
 from stepsign.cli.common import settings_with
 from stepsign.core.errors import StepsignError
 from stepsign.store import migrate
-from stepsign.store.database import Database
+from stepsign.store.database import Database, sqlite_path
 from stepsign.store.schema import cases
 
 MAX_CHOICES = 5
@@ -20,8 +19,8 @@ MAX_CHOICES = 5
 def existing(db: str | None) -> Iterator[Database]:
     """A database as it is: neither made nor brought up to date."""
     address = settings_with(db=db).db
-    path = address.removeprefix("sqlite:///")
-    if "://" not in path and not Path(path).expanduser().is_file():
+    path = sqlite_path(address)
+    if path and not path.is_file():
         raise StepsignError(f"There is no database at {path}. Name yours with --db.")
     with closing(Database(address)) as database:
         try:

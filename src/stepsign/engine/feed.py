@@ -26,3 +26,9 @@ class Feed:
         for key in (case_id, None):
             for changed in self._watchers.get(key, ()):
                 changed.set()
+
+    def wake_all(self) -> None:
+        """For when changes may have gone unheard."""
+        for watchers in self._watchers.values():
+            for changed in watchers:
+                changed.set()

@@ -1,23 +1,29 @@
 """Connections and transactions. The work is synchronous and runs off the event loop."""
 
 import asyncio
-import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy import Connection, exc
 
 from stepsign.core.errors import StepsignError
-from stepsign.store.group_commit import GroupCommit
+from stepsign.extras import require
+from stepsign.store.sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from stepsign.store.postgres import Postgres
 
 T = TypeVar("T")
 
 READERS = 4
-BUSY_SECONDS = 30
+
+_POSTGRES = re.compile(r"\s*postgres(ql)?(\+psycopg)?://", re.IGNORECASE)
+# Another database's address, or a mistyped one, must not become the name of a new file.
+_NO_PATH = re.compile(r"://|^\w{2,}:/|\b(host|dbname|password)=")
 
 
 class Unavailable(StepsignError):
@@ -27,31 +33,31 @@ class Unavailable(StepsignError):
         super().__init__("The database is not available just now. Send the same message again.")
 
 
+def sqlite_path(address: str) -> Path | None:
+    """The file that an address names, or None if it is PostgreSQL's."""
+    if _POSTGRES.match(address):
+        return None
+    path = address.removeprefix("sqlite:///")
+    if _NO_PATH.search(path):
+        raise StepsignError("db: give the path of a SQLite file, or a postgresql:// URL.")
+    return Path(path).expanduser()
+
+
 class Database:
     def __init__(self, address: str) -> None:
-        self.path = Path(address.removeprefix("sqlite:///")).expanduser()
-        if "://" in address.removeprefix("sqlite://"):
-            raise StepsignError("db: give the path of a SQLite file.")
-        _create_private(self.path)
-        url = URL.create("sqlite", database=str(self.path))
-        # The driver's own transactions would take the write lock too late, and leave DDL out.
-        arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
-        self._reader = create_engine(url, connect_args=arguments, hide_parameters=True)
-        self._writer = create_engine(url, connect_args=arguments, hide_parameters=True)
-        event.listen(self._writer, "connect", _make_durable)
-        event.listen(self._writer, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
+        self.path = sqlite_path(address)
+        self._backend = Sqlite(self.path) if self.path else _postgres(address)
         self._readers = ThreadPoolExecutor(READERS, "stepsign-reader")
-        self._commits = GroupCommit(self._writer)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        with _retryable(), self._reader.connect() as connection:
+        with _retryable(), self._backend.reader.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with _retryable(), self._writer.begin() as connection:
+        with _retryable(), self._backend.writer.begin() as connection:
             yield connection
 
     async def read(self, work: Callable[[Connection], T]) -> T:
@@ -64,36 +70,40 @@ class Database:
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Run `work` in a transaction, and return once that is on disk."""
         with _retryable():
-            return await asyncio.wrap_future(self._commits.submit(work))
+            return await asyncio.wrap_future(self._backend.commits.submit(work))
+
+    async def listen(self, changed: Callable[[str], None], missed: Callable[[], None]) -> None:
+        """Pass on each case that a replica announces, until cancelled. SQLite has no replicas.
+
+        `missed` is called on each new connection, as there may have been changes before it.
+        """
+        if isinstance(self._backend, Sqlite):
+            await asyncio.Event().wait()
+        else:
+            await self._backend.listen(changed, missed)
 
     def close(self) -> None:
         self._readers.shutdown()
-        self._commits.shutdown()
-        self._reader.dispose()
-        self._writer.dispose()
+        self._backend.commits.shutdown()
+        self._backend.reader.dispose()
+        self._backend.writer.dispose()
+
+
+def _postgres(address: str) -> "Postgres":
+    require("psycopg", "postgres")
+    from stepsign.store.postgres import Postgres
+
+    return Postgres(_POSTGRES.sub("postgresql://", address.strip(), count=1), READERS)
 
 
 @contextmanager
 def _retryable() -> Iterator[None]:
+    """Deadlocks and lock timeouts are operational errors too."""
     try:
         yield
-    except DBAPIError as error:
-        if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
+    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        raise Unavailable from error
+    except exc.DBAPIError as error:
+        if error.connection_invalidated:
             raise Unavailable from error
         raise
-
-
-def _create_private(path: Path) -> None:
-    # Closing any handle on an open SQLite file drops its locks, so an existing one is left alone.
-    if path.is_file():
-        return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise StepsignError(f"db: cannot create the database {path}: {error.strerror}.") from None
-
-
-def _make_durable(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -2,8 +2,12 @@
 
 import hashlib
 
-from sqlalchemy import Connection, Insert, Table, func, select
+from sqlalchemy import Connection, Insert, Table, bindparam, func, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+CHANNEL = "stepsign_cases"
+
+_notify = select(func.pg_notify(CHANNEL, bindparam("case")))
 
 
 def lock(connection: Connection, name: str) -> None:
@@ -14,6 +18,12 @@ def lock(connection: Connection, name: str) -> None:
     if connection.dialect.name == "postgresql":
         number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
         connection.execute(select(func.pg_advisory_xact_lock(number)))
+
+
+def announce(connection: Connection, case_id: str) -> None:
+    """Tell every replica of a change to this case, if and when the transaction commits."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(_notify, {"case": case_id})
 
 
 def insert_if_absent(connection: Connection, table: Table) -> Insert:

@@ -1,0 +1,41 @@
+"""The embedded database: one file, with one writer at a time."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, create_engine, event
+
+from stepsign.core.errors import StepsignError
+from stepsign.store.group_commit import GroupCommit
+
+BUSY_SECONDS = 30
+
+
+class Sqlite:
+    def __init__(self, path: Path) -> None:
+        _create_private(path)
+        url = URL.create("sqlite", database=str(path))
+        # The driver's own transactions would take the write lock too late, and leave DDL out.
+        arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
+        self.reader = create_engine(url, connect_args=arguments, hide_parameters=True)
+        self.writer = create_engine(url, connect_args=arguments, hide_parameters=True)
+        event.listen(self.writer, "connect", _make_durable)
+        event.listen(self.writer, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
+        self.commits = GroupCommit(self.writer)
+
+
+def _create_private(path: Path) -> None:
+    # Closing any handle on an open SQLite file drops its locks, so an existing one is left alone.
+    if path.is_file():
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise StepsignError(f"db: cannot create the database {path}: {error.strerror}.") from None
+
+
+def _make_durable(connection: Any, _: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
