@@ -1,0 +1,1 @@
+"""What the server and its effects reach other machines with."""
