@@ -183,3 +183,18 @@ case_files = Table(
     _required("media_type"),
     _required("size", BigInteger),
 )
+
+# Where A2A callers want to be told of a case's changes.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    case_key(),
+    _key("caller"),
+    _key("id"),
+    _required("url"),
+    _required("token"),
+    _required("scheme"),
+    _required("credentials"),
+    _required("version"),  # of A2A
+    _required("base_url"),  # this server, as the caller reached it
+)

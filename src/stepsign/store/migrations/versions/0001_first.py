@@ -168,3 +168,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_waiting_role", "waiting", ["role", "since"])
     op.create_index("ix_waiting_step", "waiting", ["process", "step"])
+    op.create_table(
+        "webhooks",
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("scheme", sa.Text(), nullable=False),
+        sa.Column("credentials", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("base_url", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"]),
+        sa.PrimaryKeyConstraint("case_id", "caller", "id"),
+    )
