@@ -27,8 +27,9 @@ class Health:
         self._database = database
         self._failing = False
         self._tried = -math.inf
+        database.on_failed_write = self._failed
 
-    def failed(self) -> None:
+    def _failed(self) -> None:
         if not self._failing:
             log.error("The database is unavailable. Callers are told to try again.")
         self._failing = True
@@ -43,7 +44,7 @@ class Health:
                     self._failing = False
                     log.info("The database is available again.")
         except Unavailable:
-            self.failed()
+            self._failed()
         except TimeoutError:
             return False
         return not self._failing

@@ -5,8 +5,14 @@ import logging
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Never
 
+from sqlalchemy import Connection
+
+from stepsign.core.change import Change
 from stepsign.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _SECRETS = (
     r"\bss_[\w-]{20,}",  # tokens, sessions and login links
@@ -54,3 +60,13 @@ def configure(settings: Settings) -> None:
     logging.getLogger("stepsign").setLevel(level)
     # The SDK logs a traceback for each malformed request, and the client has been told.
     logging.getLogger("a2a").setLevel(logging.CRITICAL)
+
+
+def trace(_: Connection, change: Change) -> Iterable[Never]:
+    """At the debug level, a line for each ledger entry, without its content."""
+    if log.isEnabledFor(logging.DEBUG):
+        for event in change.events:
+            what = f"{change.setup.name}.{event.step}" if event.step else change.setup.name
+            who = event.actor.name if event.actor else "the server"
+            log.debug("%s: %s, by %s", what, event.kind, who, extra={"case": change.case.id})
+    return ()

@@ -48,6 +48,7 @@ class Database:
         self.path = sqlite_path(address)
         self._backend = Sqlite(self.path) if self.path else _postgres(address)
         self._readers = ThreadPoolExecutor(READERS, "stepsign-reader")
+        self.on_failed_write: Callable[[], None] = lambda: None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -69,8 +70,12 @@ class Database:
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Run `work` in a transaction, and return once that is on disk."""
-        with _retryable():
-            return await asyncio.wrap_future(self._backend.commits.submit(work))
+        try:
+            with _retryable():
+                return await asyncio.wrap_future(self._backend.commits.submit(work))
+        except Unavailable:
+            self.on_failed_write()
+            raise
 
     async def listen(self, changed: Callable[[str], None], missed: Callable[[], None]) -> None:
         """Pass on each case that a replica announces, until cancelled. SQLite has no replicas.
