@@ -1,0 +1,103 @@
+"""`/metrics`, for Prometheus. Labels hold only names that the code declares."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Never
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.exposition import choose_encoder
+from sqlalchemy import Connection, func, select
+from starlette.requests import Request
+from starlette.responses import Response
+
+from stepsign.core.change import Change
+from stepsign.edge.bearer import bearer, from_this_machine
+from stepsign.engine.engine import Engine
+from stepsign.store.database import Unavailable
+from stepsign.store.schema import outbox, waiting
+
+_SECONDS = (0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._registry = own = CollectorRegistry()
+        self._stored: list[Metric] = []
+        ProcessCollector(registry=own)
+        self._steps = Counter(
+            "stepsign_steps", "Finished steps.", ["process", "step"], registry=own
+        )
+        self._refusals = Counter(
+            "stepsign_refusals", "Refusals, by first error.", ["process", "code"], registry=own
+        )
+        self._events = Counter(
+            "stepsign_events", "Ledger entries.", ["process", "kind"], registry=own
+        )
+        self._requests = Counter(
+            "stepsign_requests", "Responses.", ["route", "status"], registry=own
+        )
+        self._seconds = Histogram(
+            "stepsign_request_seconds",
+            "Time until a response starts.",
+            ["route"],
+            registry=own,
+            buckets=_SECONDS,
+        )
+        self.streams = Gauge("stepsign_open_streams", "Open event streams.", registry=own)
+
+    def answered(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def count(self, _: Connection, change: Change) -> Iterable[Never]:
+        process = change.setup.name
+        for event in change.events:
+            self._events.labels(process, event.kind).inc()
+            if event.kind == "finished":
+                self._steps.labels(process, event.step).inc()
+        if change.problems:
+            self._refusals.labels(process, change.problems[0].code).inc()
+        return ()
+
+    def collect(self) -> Iterable[Metric]:
+        up = GaugeMetricFamily(
+            "stepsign_database_up", "Whether the database can be read.", int(bool(self._stored))
+        )
+        return (*self._registry.collect(), up, *self._stored)
+
+    async def endpoint(self, request: Request) -> Response:
+        engine = self._engine
+        # With a public URL there may be a proxy here, which makes every caller look local.
+        if engine.settings.public_url or not from_this_machine(request, engine):
+            await bearer(request, engine)
+        stored = []
+        with suppress(Unavailable):
+            stored = await engine.database.read(self._read)
+        self._stored = stored
+        encode, media_type = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(self), media_type=media_type)
+
+    def _read(self, connection: Connection) -> list[Metric]:
+        now = self._engine.clock()
+        backlog = GaugeMetricFamily(
+            "stepsign_outbox_backlog", "Jobs that are due or being retried.", labels=["kind"]
+        )
+        behind = (outbox.c.due_at <= now) | (outbox.c.attempts > 0)
+        jobs = select(outbox.c.kind, func.count(), func.min(outbox.c.due_at)).where(behind)
+        oldest = now
+        for kind, count, due_at in connection.execute(jobs.group_by(outbox.c.kind)):
+            backlog.add_metric([kind], count)
+            oldest = min(oldest, due_at)
+        late = (now - oldest).total_seconds()
+        doubts = select(func.count()).select_from(waiting).where(waiting.c.awaits == "resolution")
+        return [
+            backlog,
+            GaugeMetricFamily("stepsign_outbox_age_seconds", "How late the oldest job is.", late),
+            GaugeMetricFamily(
+                "stepsign_effects_in_doubt",
+                "Effects whose outcome a person must settle.",
+                connection.execute(doubts).scalar_one(),
+            ),
+        ]
