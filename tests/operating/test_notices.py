@@ -1,14 +1,16 @@
 import json
 import threading
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from sqlalchemy import text
 
-from stepsign import create_app
+from stepsign import Deadline, Process, create_app
 from stepsign.core.errors import StepsignError
 from stepsign.settings import load_settings
-from tests.a2a.trip import trip
+from stepsign.testing import Harness
+from tests.a2a.trip import Trip, trip
 from tests.a2a.wire import PROCEED, TRIP, sign
 from tests.operating.waiting import eventually
 
@@ -74,6 +76,27 @@ def test_a_form_for_people_only_is_news(serve, hooks):
     site = serve(notify=hooks.table("clerk"), people_only=["cost"])
     site.agent("clerk").send(TRIP)
     assert delivered(site, hooks) == [("clerk", "To answer: Cost")]
+
+
+def test_reminders_and_escalations_are_told(db, hooks):
+    chore = Process("chore")
+    chore.ask("request", Trip)
+    chore.ask(
+        "check",
+        Trip,
+        role="clerk",
+        deadlines=[Deadline(timedelta(days=1)), Deadline(timedelta(days=2), "boss")],
+    )
+    with Harness(chore, db=db, notify=hooks.table("clerk", "boss")) as harness:
+        harness.agent("bot", "clerk").open(TRIP)
+        for _ in range(2):
+            harness.advance(timedelta(days=1, seconds=1))
+            harness._run(harness._engine.worker.drain())
+    assert sorted((notice["to"], notice["title"]) for notice in hooks.got) == [
+        ("boss", "Escalated · To answer: Check"),
+        ("clerk", "Escalated · To answer: Check"),
+        ("clerk", "Reminder · To answer: Check"),
+    ]
 
 
 def test_a_notice_has_the_language_the_link_and_inert_text(serve, hooks):

@@ -59,6 +59,7 @@ class Rule:
     moves: set = field(default_factory=set)
     out: set = field(default_factory=lambda: OUT)  # are asked to authenticate
     hides: bool = False  # 404 for all others who are not readers
+    absent: bool = False  # 404 for readers too
     json: dict | None = None
     form: dict | None = None
     held: bool = False  # the case waits for a signature
@@ -83,6 +84,7 @@ NO_SESSION = OUT | AGENTS.keys()
 TABLE = {
     "GET /": PUBLIC,
     "GET /healthz": PUBLIC,
+    "GET /metrics": Rule(),
     "GET /static": PUBLIC,
     "GET /.well-known/agent-card.json": PUBLIC,
     "GET /.well-known/agent.json": PUBLIC,
@@ -98,10 +100,10 @@ TABLE = {
     f"POST {REST}/tasks/{{id}}:subscribe": READ,
     f"POST {REST}/tasks/{{id}}:cancel": Rule(None, {"opener"}, hides=True),
     f"GET {REST}/extendedAgentCard": Rule(),
-    f"GET {PUSH}": Rule(),
-    f"POST {PUSH}": Rule(json={}),
-    f"GET {PUSH}/{{push_id}}": Rule(),
-    f"DELETE {PUSH}/{{push_id}}": Rule(),
+    f"GET {PUSH}": Rule(hides=True),
+    f"POST {PUSH}": Rule(hides=True, json={}),
+    f"GET {PUSH}/{{push_id}}": Rule(hides=True, absent=True),
+    f"DELETE {PUSH}/{{push_id}}": Rule(hides=True),
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,
@@ -267,4 +269,5 @@ async def test_each_caller_gets_what_the_table_says(site, route):
     assert out == rule.out
     assert moved == rule.moves
     assert shown <= READERS if rule.shows is None else shown == rule.shows
-    assert hidden == (EVERYONE - READERS - rule.out if rule.hides else set())
+    finders = set() if rule.absent else READERS
+    assert hidden == (EVERYONE - finders - rule.out if rule.hides else set())

@@ -84,7 +84,7 @@ class Notices:
                         "wait": _identity(wait),
                         "nudge": nudges.get(wait.step),
                     }
-                    key = f"{case.seq}.{len(told)}"
+                    key = f"notice {case.seq}.{len(told)}"
                     yield Job(case.id, KIND, key, change.now, payload=payload)
 
     async def deliver(self, job: Job) -> None:
