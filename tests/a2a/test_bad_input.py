@@ -131,7 +131,7 @@ def test_a_nul_in_a_url_is_refused(http, token):
         ("GetTask", "9.0", "VERSION_NOT_SUPPORTED"),
         ("GetTask", None, "TASK_NOT_FOUND"),
         ("tasks/get", "1.0", "TASK_NOT_FOUND"),
-        ("GetTaskPushNotificationConfig", "1.0", "PUSH_NOTIFICATION_NOT_SUPPORTED"),
+        ("GetTaskPushNotificationConfig", "1.0", "TASK_NOT_FOUND"),
     ],
 )
 def test_methods_and_versions(http, token, method, version, error):
