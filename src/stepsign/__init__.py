@@ -9,23 +9,25 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from stepsign.app import create_app
     from stepsign.core.case import Case
-    from stepsign.core.errors import DefinitionError, Problem, Refused
+    from stepsign.core.errors import DefinitionError, Failed, Problem, Refused
     from stepsign.core.files import File
     from stepsign.core.needs import Counter, Database, Prepare, Query
     from stepsign.core.process import Process
-    from stepsign.core.steps import Gate, Search, Signer, Step
+    from stepsign.core.steps import Deadline, Gate, Search, Signer, Step
     from stepsign.engine.live import LiveCase
+    from stepsign.outbound.errors import FetchError
 else:
     # Loaded on first use, so that the command line starts at once.
     _HOMES = {
         "app": ["create_app"],
         "core.case": ["Case"],
-        "core.errors": ["DefinitionError", "Problem", "Refused"],
+        "core.errors": ["DefinitionError", "Failed", "Problem", "Refused"],
         "core.files": ["File"],
         "core.needs": ["Counter", "Database", "Prepare", "Query"],
         "core.process": ["Process"],
-        "core.steps": ["Gate", "Search", "Signer", "Step"],
+        "core.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
         "engine.live": ["LiveCase"],
+        "outbound.errors": ["FetchError"],
     }
 
     def __getattr__(name):
@@ -39,7 +41,10 @@ __all__ = [
     "Case",
     "Counter",
     "Database",
+    "Deadline",
     "DefinitionError",
+    "Failed",
+    "FetchError",
     "File",
     "Gate",
     "LiveCase",

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.middleware import Middleware
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -15,8 +14,13 @@ from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.core.process import Process
 from stepsign.edge import faults
 from stepsign.edge.address import MOUNT_PATH, is_loopback
+from stepsign.edge.rate import RateLimit
 from stepsign.engine.engine import Engine
 from stepsign.engine.setups import set_up
+from stepsign.ops import logs
+from stepsign.ops.health import Health
+from stepsign.ops.metrics import Metrics
+from stepsign.ops.requests import Watched
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.settings import Settings, load_settings
 from stepsign.web.routes import web_routes
@@ -41,6 +45,7 @@ class App:
         self._processes = processes
         self._settings = settings
         self._running: tuple[Engine, ASGIApp] | None = None
+        self._serving: AsyncExitStack | None = None
         self._starting = asyncio.Lock()
         self._lifespan = Router(lifespan=self._served)
 
@@ -56,14 +61,18 @@ class App:
             await self._lifespan(scope, receive, send)
             return
         # A mounted app is given no lifespan, so its first request starts it.
-        _, routes = self._running or await self._start()
+        _, routes = self._running if self._running and self._serving else await self._start()
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             routes = faults.NUL_IN_URL
         await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
 
     async def _start(self) -> tuple[Engine, ASGIApp]:
         async with self._starting:
-            return await asyncio.to_thread(self.open)
+            engine, routes = await asyncio.to_thread(self.open)
+            if self._serving is None:
+                self._serving = AsyncExitStack()
+                await self._serving.enter_async_context(engine.serving())
+            return engine, routes
 
     @asynccontextmanager
     async def _served(self, _: object) -> AsyncIterator[None]:
@@ -71,15 +80,20 @@ class App:
         try:
             yield
         finally:
-            self._running = None
+            if self._serving:
+                await self._serving.aclose()
+            self._running = self._serving = None
             engine.database.close()
 
 
 def _routed(engine: Engine) -> ASGIApp:
-    async def health(_: Request) -> Response:
-        await engine.database.read(lambda db: db.exec_driver_sql("SELECT 1").all())
-        return JSONResponse({"status": "ok"})
-
-    routes = [*a2a_routes(engine), *web_routes(engine), Route("/healthz", health)]
+    metrics = Metrics(engine)
+    engine.followers += [metrics.count, logs.trace]
+    probes = [
+        Route("/healthz", Health(engine.database).endpoint),
+        Route("/metrics", metrics.endpoint),
+    ]
+    watched = Middleware(Watched, RateLimit(engine.settings.rate_limit), metrics)
+    routes = [*a2a_routes(engine), *web_routes(engine), *probes]
     handlers = dict.fromkeys(faults.FAULTS, faults.as_json)
-    return Starlette(routes=routes, exception_handlers=handlers)
+    return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)

@@ -77,6 +77,8 @@ class Settings(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = (
         "info"
     )
+    unanswered_days: float = Field(7, gt=0, le=36_500)
+    lease_seconds: float = Field(30, ge=1, le=3_600)
     language: Language = "en"
     timezone: ZoneInfo | None = None
     currency: Currency = "USD"

@@ -68,8 +68,9 @@ class Harness:
         return datetime.now(UTC) + self._ahead
 
     def advance(self, by: timedelta) -> None:
-        """Move the clock on."""
+        """Move the clock on, and run the deadlines and retries that are then due."""
         self._ahead += by
+        self._run(self._engine.worker.drain())
 
     def person(self, name: str, *roles: str) -> "Client":
         return self._add(name, "person", roles, None)
@@ -119,7 +120,7 @@ class Client:
         return self._reply(self._engine.get(self._caller, case_id))
 
     def cancel(self, case_id: str) -> Reply:
-        return self._reply(self._engine.cancel(self._caller, case_id))
+        return self._reply(self._engine.cancel(self._caller, case_id, wait=0))
 
     def sign(
         self,
@@ -144,7 +145,7 @@ class Client:
             to=to,
             acknowledge=list(acknowledge),
         )
-        return self._reply(self._engine.sign(self._caller, case_id, verdict))
+        return self._reply(self._engine.sign(self._caller, case_id, verdict, wait=0))
 
     def _send(
         self, case_id: str | None, answer: dict[str, Any] | str, files: Mapping[str, bytes] | None
@@ -157,10 +158,14 @@ class Client:
             text=answer if isinstance(answer, str) else "",
             files={File.of(name, "", body): body for name, body in (files or {}).items()},
         )
-        return self._reply(self._engine.send(self._caller, message))
+        return self._reply(self._engine.send(self._caller, message, wait=0))
 
     def _reply(self, command: Awaitable[Outcome]) -> Reply:
         outcome = self._harness._run(command)
+        self._harness._run(self._engine.worker.drain())
+        if outcome.unsettled:
+            outcome = self._harness._run(self._engine.get(self._caller, outcome.case.id))
         case, parts = outcome.case, open_parts(outcome, self._engine.settings.url)
         words = narrate(outcome, parts)
-        return Reply(case.id, case.position.state, parts, case.results, outcome.problems, words)
+        errors = outcome.problems or tuple(Problem(**e) for p in parts for e in p.get("errors", ()))
+        return Reply(case.id, case.position.state, parts, case.results, errors, words)

@@ -7,7 +7,9 @@ from typing import Any, get_args
 
 from stepsign.audit.chain import GARBLED, Broken
 from stepsign.core.canonical import Json, fingerprint
+from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
+from stepsign.core.history import Rename
 from stepsign.core.signoff import missing_roles
 from stepsign.core.state import Ending, Entry, Proposal
 from stepsign.store.cases import SIGNATURES, SUBMISSION
@@ -29,7 +31,7 @@ def replay(events: Iterable[Json]) -> Replay:
     for event in events:
         try:
             _apply(case, event)
-        except GARBLED:
+        except (*GARBLED, DefinitionError):
             raise Broken(f"ledger entry {event['seq']} cannot be read") from None
     if not case.opening:
         raise Broken("the ledger does not record an opening")
@@ -67,6 +69,8 @@ def _apply(case: Replay, event: Json) -> None:
             replace(e, superseded_by=event["seq"]) if (e.step, e.round) in undone else e
             for e in case.entries
         ]
+    elif kind == "renamed":
+        _rename(case, Rename(**data["rename"]))
     elif kind in get_args(Ending):
         case.ending, case.reason = kind, data["reason"]
 
@@ -117,6 +121,16 @@ def _finish(case: Replay, event: Json, at: datetime) -> None:
     opened_at = datetime.fromisoformat(data["opened_at"])
     case.entries.append(Entry(seq, step, data["round"], opened_at, at, submission, signatures))
     case.files.update(_files_in(data["submission"]))
+
+
+def _rename(case: Replay, rename: Rename) -> None:
+    case.entries = [rename.entry(entry) for entry in case.entries]
+    case.proposals = {
+        (rename.name(step), round): rename.proposal(step, proposal)
+        for (step, round), proposal in case.proposals.items()
+    }
+    for row in case.signatures:
+        row["step"] = rename.name(row["step"])
 
 
 def _void(case: Replay, rounds: set[tuple[str, int]]) -> None:

@@ -74,7 +74,11 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
     for entry in case.entries:
         if (entry.step, entry.round) in slots:
             yield f"cases.position: {entry.step} is open in a round that is over"
-    held = {key: replace(s.proposal, prepared={}) for key, s in slots.items() if s.proposal}
+    held = {
+        key: replace(s.proposal, prepared={}, escalated=())
+        for key, s in slots.items()
+        if s.proposal
+    }
     # One that has all its signatures waits for no one, so the case need not hold it.
     pending = {key for key, proposal in case.proposals.items() if missing_roles(proposal)}
     for key in sorted(held.keys() | pending):

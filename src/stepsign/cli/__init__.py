@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stepsign.cli import audit, callers, cases, demo, serve, sign
+from stepsign.cli import audit, callers, cases, db, demo, serve, sign
 from stepsign.core.errors import StepsignError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(sign.sign)
 app.command()(cases.cases)
 app.command()(cases.show)
 app.add_typer(audit.audit, name="audit")
+app.add_typer(db.db, name="db")
 app.add_typer(callers.user, name="user")
 app.add_typer(callers.agent, name="agent")
 

@@ -16,7 +16,7 @@ MAX_CHOICES = 5
 
 
 @contextmanager
-def existing(db: str | None) -> Iterator[Database]:
+def existing(db: str | None, older: bool = False) -> Iterator[Database]:
     """A database as it is: neither made nor brought up to date."""
     address = settings_with(db=db).db
     path = sqlite_path(address)
@@ -28,7 +28,7 @@ def existing(db: str | None) -> Iterator[Database]:
                 behind = migrate.pending(connection)
         except DatabaseError as error:
             raise StepsignError(f"db: {error.orig}. Name a stepsign database with --db.") from None
-        if behind:
+        if behind and not older:
             raise StepsignError(
                 "db: this is not a stepsign database, or is one in an older format, which "
                 "`stepsign serve` brings up to date."

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from stepsign.core.callers import Caller
+from stepsign.core.callers import ADMIN, Caller
 from stepsign.core.canonical import Json
+from stepsign.core.effects import interrupted
 from stepsign.core.errors import refusal
 from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState
@@ -29,11 +30,24 @@ def fields_of(data: Json) -> Json:
     return {name: value for name, value in data.items() if name not in ("step", "round")}
 
 
+def as_it_stands(setup: Setup, case: CaseState, step: str) -> Spec:
+    slot = case.position.open.get(step)
+    return (
+        interrupted(setup.steps[step], slot.run.status) if slot and slot.run else setup.steps[step]
+    )
+
+
+def is_for_people(setup: Setup, spec: Spec) -> bool:
+    return spec.name in setup.people_only or spec.role == ADMIN
+
+
 def aim(setup: Setup, case: CaseState, caller: Caller, data: Json) -> Spec:
-    spec = setup.steps[_addressed(setup, case, data)]
+    spec = as_it_stands(setup, case, _addressed(setup, case, data))
     slot = case.position.open[spec.name]
     if data.get("round") not in (None, slot.round, str(slot.round)):
         raise refusal("round", "wrong_step", f"{spec.name} is in round {slot.round}. Answer that.")
+    if slot.working:
+        raise refusal("step", "wrong_step", f"{spec.name} is running. Wait for its outcome.")
     check_may_answer(setup, case, caller, spec)
     if slot.proposal and slot.proposal.submission.by.name != caller.actor.name:
         raise refusal(
@@ -49,7 +63,7 @@ def check_may_answer(setup: Setup, case: CaseState, caller: Caller, spec: Spec) 
     if not setup.may_answer(caller, case, spec):
         who = f"the role {spec.role}" if spec.role else f"the case's opener, {case.opener.name}"
         raise refusal("step", "forbidden", f"{spec.name} is answered by {who}.")
-    if spec.name in setup.people_only and caller.actor.kind != "person":
+    if is_for_people(setup, spec) and caller.actor.kind != "person":
         raise refusal(
             "step", "forbidden", f"Only a person may answer {spec.name}. Ask one to use the inbox."
         )
@@ -64,6 +78,7 @@ def _addressed(setup: Setup, case: CaseState, data: Json) -> str:
         known = isinstance(named, str) and named in setup.steps
         what = f"{named} is not open" if known else "There is no such step"
         raise refusal("step", "wrong_step", f"{what}. Answer {' or '.join(slots)}.")
+    slots = {name: slot for name, slot in slots.items() if not slot.working} or slots
     if len(slots) > 1:
         raise refusal("step", "missing", f"Several steps are open. Name one: {', '.join(slots)}.")
     ((name, slot),) = slots.items()

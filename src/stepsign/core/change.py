@@ -1,9 +1,10 @@
 """What one command does to a case: the moves that decisions are made of."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from stepsign.core.callers import Actor
@@ -13,7 +14,17 @@ from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.needs import Counter
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Ending, Entry, Signature, Slot, Submission
+from stepsign.core.state import (
+    CaseState,
+    Ending,
+    Entry,
+    Signature,
+    Slot,
+    Submission,
+    Timer,
+    Trace,
+    Undo,
+)
 from stepsign.core.steps import Spec
 
 
@@ -54,6 +65,7 @@ class Change:
         self.abandoned: list[tuple[str, int]] = []  # whose claims alone end
         self.counters: dict[Counter, int] = {}
         self.contents: dict[File, bytes] = {}
+        self.concluded = 0  # the ledger entry whose effect this change brings to a stop
         self.problems: tuple[Problem, ...] = ()
 
     @property
@@ -81,22 +93,47 @@ class Change:
 
     def open(self, spec: Spec) -> None:
         assignee = spec.assignee(self.view()) if spec.assignee else None
-        self.put(spec.name, Slot(self._next_round(spec), self.now, self.case.seq, assignee))
+        slot = Slot(self._next_round(spec), self.now, self.case.seq, assignee)
+        self.put(spec.name, replace(slot, timers=self.timers(spec)) if spec.deadlines else slot)
+
+    def timers(self, spec: Spec) -> tuple[Timer, ...]:
+        """The step's deadlines, for a wait that begins now."""
+        found = []
+        for deadline in spec.deadlines:
+            after = deadline.after(self.view()) if callable(deadline.after) else deadline.after
+            if after is not None:
+                due = self.now + after if isinstance(after, timedelta) else after
+                due = due if due.tzinfo else due.replace(tzinfo=self.view().now.tzinfo)
+                found.append(Timer(due, deadline.escalate_to, deadline.expire))
+        return tuple(found)
+
+    def label(self, spec: Spec, result: BaseModel) -> None:
+        """Take the case's currency and headline from a result."""
+        if spec.currency:
+            self.move(currency=spec.currency(result))
+        if spec.headline:
+            self.case = replace(self.case, headline=spec.headline(result)[:200])
+        elif spec is self.setup.first:
+            texts = (value for _, value in result if isinstance(value, str))
+            self.case = replace(self.case, headline=next(texts, "")[:200])
 
     def close(self, step: str) -> None:
-        """Take an open step away unanswered. A proposal on it is void."""
+        """Take an open step away unanswered. A proposal on it is void, and its effect undone."""
+        slot = self.case.position.open[step]
+        if slot.run:
+            self._undo(step, slot.round, slot.run.trace, None)
         self.void(step)
         self._vacate(step)
 
     def void(self, step: str) -> None:
         slot = self.case.position.open[step]
-        if slot.proposal:
-            signers = [signature.by for signature in slot.proposal.signatures]
-            stamp = self.log(
-                "voided", step, round=slot.round, digest=slot.proposal.digest, signatures=signers
-            )
+        if held := slot.proposal or slot.run:
+            signers = [signature.by for signature in held.signatures]
+            if slot.proposal or signers:
+                digest = slot.proposal and slot.proposal.digest
+                self.log("voided", step, round=slot.round, digest=digest, signatures=signers)
             self.voided.append((step, slot.round))
-            self.put(step, replace(slot, proposal=None, stamp=stamp))
+            self.put(step, replace(slot, proposal=None, run=None, stamp=self.case.seq))
 
     def finish(
         self, spec: Spec, submission: Submission, signatures: tuple[Signature, ...] = ()
@@ -121,6 +158,8 @@ class Change:
         self.superseded += gone.values()
         self.voided += [(entry.step, entry.round) for entry in entries]
         self.case = replace(self.case, entries=tuple(gone.get(e.seq, e) for e in self.case.entries))
+        for entry in reversed(entries):
+            self._take_back(entry)
 
     def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
         for name in list(self.case.position.open):
@@ -129,7 +168,10 @@ class Change:
             for entry in reversed(self.case.standing):
                 if self.is_final(entry):
                     break
-                self.abandoned.append((entry.step, entry.round))
+                spec = self.setup.steps.get(entry.step)
+                if not (spec and spec.irreversible):  # what has happened keeps its claims
+                    self.abandoned.append((entry.step, entry.round))
+                self._take_back(entry)
         self.log(ending, step, reason=reason)
         self.move(ending=ending, reason=reason)
 
@@ -152,6 +194,16 @@ class Change:
                     round = self._next_round(spec)
                     seq = self.log("skipped", spec.name, round=round)
                     self._add(Entry(seq, spec.name, round, self.now, self.now, None))
+
+    def _take_back(self, entry: Entry) -> None:
+        if (done := entry.submission) and done.trace:
+            self._undo(entry.step, entry.round, done.trace, done.result)
+
+    def _undo(self, step: str, round: int, trace: Trace, result: Json | None) -> None:
+        spec = self.setup.steps.get(step)
+        if spec and spec.effect and spec.effect.undo:
+            undo = Undo(step, round, trace, result, self.case.seq)
+            self.move(undoing=(*self.case.position.undoing, undo))
 
     def _add(self, entry: Entry) -> None:
         self.added.append(entry)

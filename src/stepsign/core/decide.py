@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stepsign.core import signoff
+from stepsign.core import effects, signoff
 from stepsign.core.aim import Attempt, check_may_answer
 from stepsign.core.callers import ADMIN, Caller
 from stepsign.core.canonical import Json, canonical, fingerprint
@@ -17,7 +17,7 @@ from stepsign.core.change import Change, Claim
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.needs import Prepare
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal, Returned, Signature, Submission
+from stepsign.core.state import CaseState, Proposal, Returned, Signature, Submission, Timer
 from stepsign.core.steps import Spec
 from stepsign.values import ValueProblem
 
@@ -46,6 +46,9 @@ def begin(setup: Setup, case: CaseState, caller: Caller | None, now: datetime) -
         change.case = replace(case, opened_at=now)
         change.log("opened", process=case.process, version=case.version, context=case.context_id)
         change.open(setup.first)
+        slot = change.case.position.open[setup.first.name]
+        unanswered = Timer(now + setup.unanswered, expire=True)
+        change.put(setup.first.name, replace(slot, timers=(*slot.timers, unanswered)))
     return change
 
 
@@ -72,6 +75,9 @@ def check_race(change: Change, attempt: Attempt) -> None:
 
 def answer(change: Change, attempt: Attempt, sheet: Worksheet) -> None:
     spec = attempt.spec
+    if run := change.case.position.open[spec.name].run:
+        effects.resume(change, spec.name, run, attempt.answer)
+        return
     submission, result = _work(change, spec, attempt.answer, sheet, change.now)
     roles = _signing_roles(change, spec, result, sheet)
     change.void(spec.name)
@@ -79,7 +85,7 @@ def answer(change: Change, attempt: Attempt, sheet: Worksheet) -> None:
     if roles:
         _propose(change, spec, submission, roles, sheet)
     else:
-        change.finish(spec, submission)
+        effects.carry_out(change, spec, submission)
 
 
 def proposal_for(change: Change, caller: Caller, verdict: Verdict) -> Proposal:
@@ -154,9 +160,13 @@ def go_back(change: Change, caller: Caller, data: Json, seen: CaseState) -> None
 
 def send_back_targets(change: Change) -> list[str]:
     """The steps that the case can return to, nearest first."""
-    targets = [name for name, slot in change.case.position.open.items() if slot.proposal]
+    slots, steps = change.case.position.open, change.setup.steps
+    targets = [name for name, slot in slots.items() if slot.proposal]
+    if any(slot.run and steps[name].irreversible for name, slot in slots.items()):
+        return targets
     for entry in reversed(change.case.standing):
-        if change.is_final(entry):
+        spec = steps.get(entry.step)
+        if change.is_final(entry) or (entry.submission and spec and spec.irreversible):
             break
         if entry.submission and entry.step in change.setup.steps:
             targets.append(entry.step)
@@ -167,9 +177,8 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
     targets = send_back_targets(change)
     if not isinstance(to, str) or to not in targets:
         choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
-        raise refusal(
-            field, "invalid", f"Go back to an answered step, and not across a final one. {choice}"
-        )
+        rule = "Go back to an answered step, not across a final one or an effect with no undo."
+        raise refusal(field, "invalid", f"{rule} {choice}")
     stage_of, slots = change.setup.stage_of, change.case.position.open
     if to in slots and (proposal := slots[to].proposal):
         undone, previous, same_pass = [], proposal.submission, True
@@ -194,10 +203,10 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         same_pass = beside == len(standing) and to not in slots
     rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
     seq = change.log("sent_back", to, comment=comment, superseded=rounds)
-    change.supersede(undone, seq)
     for name in list(slots):
         if name == to or not (same_pass and stage_of[name] == stage_of[to]):
             change.close(name)
+    change.supersede(undone, seq)
     change.open(change.setup.steps[to])
     returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
     change.put(to, replace(change.case.position.open[to], returned=returned))
@@ -212,6 +221,10 @@ def cancel(change: Change, caller: Caller, reason: str) -> None:
         raise refusal("", "forbidden", f"Only {case.opener.name} or an admin can cancel this case.")
     if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
         raise refusal("", "forbidden", f"{final} is final and cannot be undone. Finish the case.")
+    for step, slot in case.position.open.items():
+        unsettled = slot.run and slot.run.status in ("running", "in_doubt")
+        if unsettled and change.setup.steps[step].irreversible:
+            raise refusal("", "forbidden", f"{step} has begun and has no undo. Await its outcome.")
     change.end("canceled", reason)
 
 
@@ -223,8 +236,9 @@ def _work(
         result = spec.work(view, given)
     except ValueProblem as problem:
         raise refusal("", problem.code, problem.message) from None
-    if not isinstance(result, spec.result):
-        raise DefinitionError(f"The step {spec.name} must return a {spec.result.__name__}.")
+    model = spec.effect.plan if spec.effect else spec.result
+    if not isinstance(result, model):
+        raise DefinitionError(f"The step {spec.name} must return a {model.__name__}.")
     submission = Submission(
         view.by,
         at,
@@ -249,13 +263,8 @@ def _take(change: Change, spec: Spec, result: BaseModel, sheet: Worksheet) -> No
     change.use_round(spec.name, round)
     change.claims += [Claim(key, spec.name, round, taken) for key, taken in sheet.claims.items()]
     change.counters, change.contents = sheet.counters, sheet.contents
-    if spec.currency:
-        change.move(currency=spec.currency(result))
-    if spec.headline:
-        change.case = replace(change.case, headline=spec.headline(result)[:200])
-    elif spec is change.setup.first:
-        texts = (value for _, value in result if isinstance(value, str))
-        change.case = replace(change.case, headline=next(texts, "")[:200])
+    if not spec.effect:
+        change.label(spec, result)
 
 
 def _propose(
@@ -272,4 +281,9 @@ def _propose(
         if isinstance(need, Prepare)
     }
     proposal = Proposal(submission, roles, digest, prepared)
-    change.put(spec.name, replace(slot, proposal=proposal, stamp=stamp))
+    waited = change.before.position.open.get(spec.name)
+    if waited and waited.proposal:  # replacing a proposal buys no time
+        proposal = replace(proposal, escalated=waited.proposal.escalated)
+    else:
+        slot = replace(slot, timers=change.timers(spec))
+    change.put(spec.name, replace(slot, proposal=proposal, stamp=stamp, failure=()))

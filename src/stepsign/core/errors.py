@@ -33,5 +33,9 @@ class Refused(StepsignError):
         return "; ".join(f"{p.field}: {p.message}" if p.field else p.message for p in self.problems)
 
 
+class Failed(StepsignError):
+    """Raised by an effect that did nothing and never can. The case fails, and is undone."""
+
+
 def refusal(field: str, code: str, message: str) -> Refused:
     return Refused(Problem(field, code, message))

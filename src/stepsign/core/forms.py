@@ -23,9 +23,9 @@ _PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 
 
 @cache
-def form_schema(setup: Setup, step: str, repeated: bool) -> Json:
+def form_schema(setup: Setup, spec: Spec, repeated: bool) -> Json:
     """JSON Schema with no `$ref`. The result is shared: do not change it."""
-    words, model = setup.words, setup.steps[step].form
+    words, step, model = setup.words, spec.name, spec.form
     source = model.model_json_schema()
     definitions = source.pop("$defs", {})
 

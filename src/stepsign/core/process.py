@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Generic, Never, TypeVar, Unpack, get_type_hints
 
@@ -14,9 +15,21 @@ from stepsign.core.callers import ADMIN, AUDITOR
 from stepsign.core.case import Case
 from stepsign.core.columns import plan_tables
 from stepsign.core.errors import DefinitionError, Refused
+from stepsign.core.history import Removal, Rename
 from stepsign.core.layout import layout_of
 from stepsign.core.needs import Counter, Prepare, Query
-from stepsign.core.steps import Check, Condition, Gate, Options, Signer, Signers, Spec, Step
+from stepsign.core.steps import (
+    Check,
+    Condition,
+    Deadline,
+    Effect,
+    Gate,
+    Options,
+    Signer,
+    Signers,
+    Spec,
+    Step,
+)
 
 M = TypeVar("M", bound=BaseModel)
 Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
@@ -79,12 +92,46 @@ class Steps(Generic[Absent]):
         _check_called("auto", name)
 
         def declare(work: Callable[..., M]) -> Step[M | Absent]:
-            forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
-            if not forms:
-                return self._declare(name, Gate, result, lambda c, _: work(c), signers, options)
-            if not (isinstance(forms[0], type) and issubclass(forms[0], Gate)):
-                raise DefinitionError(f"The form of the automatic step {name} must subclass Gate.")
-            return self._declare(name, forms[0], result, work, signers, options)
+            gate, result, gated = _gated(name, work)
+            return self._declare(name, gate, result, gated, signers, options)
+
+        return declare
+
+    def effect(
+        self,
+        name: str,
+        *,
+        plan: Callable[..., BaseModel] | None = None,
+        undo: Callable[[Any, str, Any], Awaitable[None]] | None = None,
+        repeatable: bool = True,
+        timeout: float = 60,
+        attempts: int = 4,
+        signers: Signers[Any] = (),
+        **options: Unpack[Options],
+    ) -> Callable[[Callable[..., Awaitable[M]]], Step[M | Absent]]:
+        """Decorates `async (case, key) -> Result`: work outside the database, behind a gate.
+
+        `plan` is written like an automatic step. People sign what it gives, and the effect gets
+        that as a third parameter. `undo` is `async (case, key, result or None)`.
+        """
+        _check_called("effect", name)
+        if undo and (not inspect.iscoroutinefunction(undo) or options.get("final")):
+            raise DefinitionError(
+                f"undo= of {name} takes an `async def (case, key, result)`, on a step that is not "
+                "final."
+            )
+        if timeout <= 0 or attempts < 1:
+            raise DefinitionError(f"Give {name} a timeout above 0 seconds and 1 or more attempts.")
+
+        def declare(run: Callable[..., Awaitable[M]]) -> Step[M | Absent]:
+            shape = "(case: LiveCase, key: str) -> Result"
+            given, result = _signature(run, shape, {2, 3}, awaited=True)
+            gate, planned, work = _gated(name, plan or _no_plan)
+            if given[1:] not in ([], [planned]):
+                raise DefinitionError(f"The third parameter of {name} is what its plan= returns.")
+            call = run if given[1:] else lambda case, key, _: run(case, key)
+            effect = Effect(call, planned, undo, repeatable, timeout, attempts if repeatable else 1)
+            return self._declare(name, gate, result, work, signers, options, effect)
 
         return declare
 
@@ -96,13 +143,14 @@ class Steps(Generic[Absent]):
         work: Callable[[Case, Any], BaseModel],
         signers: Signers[Any],
         options: Options,
+        effect: Effect | None = None,
     ) -> Step[Any]:
         if unknown := options.keys() - Options.__annotations__.keys():
             raise DefinitionError(
                 f"The step {name} has no option {min(unknown)}. "
                 f"The options are signers, {', '.join(Options.__annotations__)}."
             )
-        self._process._add(Spec(name, form, result, work, self._when, signers, **options))
+        self._process._add(Spec(name, form, result, work, self._when, signers, effect, **options))
         return Step(self._process.name, name)
 
 
@@ -131,6 +179,15 @@ class Process(Steps[Never]):
         self._repeats: list[Repeat] = []
         self._blocks: list[str] = []
         self._tables: set[str] = set()
+        self._history: list[Rename | Removal] = []
+
+    def renamed(self, old: str, *, to: str) -> None:
+        """Declare that a `"step"` or `"step.field"` has a new name. Its data follows it."""
+        self._history.append(Rename(old, to))
+
+    def removed(self, old: str, *, move_to: str | None = None) -> None:
+        """Declare that a `"step"` or `"step.field"` is gone. Its data stays; open cases move."""
+        self._history.append(Removal(old, move_to))
 
     def when(self, condition: Condition) -> Steps[None]:
         """Declare a step that is skipped, and then reads as None, unless `condition(case)`."""
@@ -250,9 +307,16 @@ def _check_options(spec: Spec) -> None:
     for option in ("search", "hint", "assignee", "headline", "currency"):
         if (given := getattr(spec, option)) is not None:
             _check_function(f"{option}= of {spec.name}", given)
-    for option in ("needs", "show"):
+    for option in ("needs", "show", "deadlines"):
         if not isinstance(getattr(spec, option), list | tuple):
             raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")
+    for deadline in spec.deadlines:
+        if not isinstance(deadline, Deadline) or not (
+            isinstance(deadline.after, timedelta) or callable(deadline.after)
+        ):
+            raise DefinitionError(f"Write deadlines= of {spec.name} as [Deadline(timedelta(...))].")
+        if deadline.escalate_to is not None:
+            check_role(deadline.escalate_to)
 
 
 def _check_models(spec: Spec) -> None:
@@ -277,18 +341,35 @@ def _check_needs(spec: Spec) -> None:
             raise DefinitionError(
                 f"needs= of {spec.name} holds {need!r}. Decorate it with @Prepare or @Query."
             )
-        if isinstance(need, Counter) and spec.signers:
+        if isinstance(need, Counter) and (spec.signers or spec.effect):
             raise DefinitionError(
-                f"{spec.name} is signed and draws from the counter {need.name}, so a rejected "
-                "proposal would leave a gap. Draw the number in the next step."
+                f"{spec.name} draws from the counter {need.name}, so a rejected proposal or a "
+                "failed effect would leave a gap. Draw the number in the next step."
             )
 
 
-def _signature(work: Callable[..., Any], shape: str, sizes: set[int]) -> tuple[list[Any], Any]:
+def _no_plan(case: Case, gate: Gate) -> Gate:
+    return gate
+
+
+def _gated(name: str, work: Callable[..., Any]) -> tuple[Any, Any, Callable[[Case, Any], Any]]:
+    """The gate and the result of a function of the case, and it as a function of both."""
+    forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
+    if not forms:
+        return Gate, result, lambda case, _: work(case)
+    if not (isinstance(forms[0], type) and issubclass(forms[0], Gate)):
+        raise DefinitionError(f"The form of the automatic step {name} must subclass Gate.")
+    return forms[0], result, work
+
+
+def _signature(
+    work: Callable[..., Any], shape: str, sizes: set[int], *, awaited: bool = False
+) -> tuple[list[Any], Any]:
     """The types of the parameters after the case, and of the result."""
     hints = get_type_hints(work)
     names = list(inspect.signature(work).parameters)
     typed = all(name in hints for name in [*names[1:], "return"])
-    if len(names) not in sizes or not typed or inspect.iscoroutinefunction(work):
-        raise DefinitionError(f"Write it as `def {work.__name__}{shape}`, with those annotations.")
+    if len(names) not in sizes or not typed or inspect.iscoroutinefunction(work) != awaited:
+        written = f"{'async ' * awaited}def {work.__name__}{shape}"
+        raise DefinitionError(f"Write it as `{written}`, with those annotations.")
     return [hints[name] for name in names[1:]], hints["return"]

@@ -1,13 +1,13 @@
 """A process as one server runs it: its declaration, joined with settings and texts."""
 
 from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, tzinfo
+from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from stepsign.core.callers import AUDITOR, Caller
+from stepsign.core.callers import ADMIN, AUDITOR, Caller
 from stepsign.core.canonical import fingerprint
 from stepsign.core.layout import Field, layout_of
 from stepsign.core.state import CaseState
@@ -61,6 +61,7 @@ class Setup:
     conventions: Conventions = Conventions()  # noqa: RUF009 - frozen
     timezone: tzinfo | None = UTC  # None is the machine's
     people_only: frozenset[str] = frozenset()
+    unanswered: timedelta = timedelta(days=7)  # how long a case waits for its first answer
     _translated: dict[Language, "Setup"] = field(default_factory=dict, init=False)
 
     def speaking(self, language: Language) -> "Setup":
@@ -113,6 +114,18 @@ class Setup:
         return frozenset(signer.role for signers in self.signers.values() for signer in signers)
 
     @cached_property
+    def escalation_roles(self) -> frozenset[str]:
+        deadlines = (deadline for spec in self.steps.values() for deadline in spec.deadlines)
+        return frozenset(deadline.escalate_to for deadline in deadlines if deadline.escalate_to)
+
+    @cached_property
+    def _seeing_roles(self) -> frozenset[str]:
+        # An admin has work wherever an effect can be in doubt.
+        doubts = any(spec.effect and not spec.effect.repeatable for spec in self.steps.values())
+        roles = self.working_roles | self.signing_roles | self.escalation_roles
+        return roles | ({AUDITOR, ADMIN} if doubts else {AUDITOR})
+
+    @cached_property
     def layouts(self) -> dict[str, tuple[Field, ...]]:
         return {name: layout_of(spec.result) for name, spec in self.steps.items()}
 
@@ -139,13 +152,15 @@ class Setup:
         return Wording((*found, declared))
 
     def sees_all(self, caller: Caller) -> bool:
-        roles = self.working_roles | self.signing_roles | {AUDITOR}
-        return any(caller.holds(role, self.name) for role in roles)
+        return any(caller.holds(role, self.name) for role in self._seeing_roles)
 
     def sees(self, caller: Caller, case: CaseState) -> bool:
         return caller.actor.name in case.opener.parties or self.sees_all(caller)
 
     def may_answer(self, caller: Caller, case: CaseState, spec: Spec) -> bool:
+        slot = case.position.open.get(spec.name)
+        if slot and spec.role != ADMIN and any(caller.holds(r, self.name) for r in slot.escalated):
+            return True
         if spec.role:
             return caller.holds(spec.role, self.name)
         return caller.actor.name in case.opener.parties

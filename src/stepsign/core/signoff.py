@@ -51,7 +51,9 @@ def wanted_roles(proposal: Proposal) -> list[str]:
 
 
 def roles_held(caller: Caller, case: CaseState, proposal: Proposal) -> tuple[str, ...]:
-    return tuple(role for role in dict.fromkeys(proposal.roles) if caller.holds(role, case.process))
+    stands_in = any(caller.holds(role, case.process) for role in proposal.escalated)
+    roles = dict.fromkeys(proposal.roles)
+    return tuple(role for role in roles if stands_in or caller.holds(role, case.process))
 
 
 def barred(case: CaseState, proposal: Proposal) -> set[str]:

@@ -6,10 +6,12 @@ from typing import Literal
 
 from stepsign.core.callers import Actor
 from stepsign.core.canonical import Json
+from stepsign.core.errors import Problem
 from stepsign.core.files import File
 
 Ending = Literal["completed", "rejected", "canceled", "failed"]
 State = Literal["input-required", "working", "auth-required"] | Ending
+RunStatus = Literal["running", "failed", "in_doubt", "asking"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Flag:
 
     text: str
     acknowledge: str | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What an effect leaves for its undo: its idempotency key, and what it remembered."""
+
+    key: str
+    memo: Json
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class Submission:
     result: Json
     files: tuple[File, ...] = ()
     warnings: tuple[Flag, ...] = ()
+    trace: Trace | None = None  # where an effect gave the result
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,44 @@ class Proposal:
     digest: str
     prepared: Json  # for the checks that run again at the last signature
     signatures: tuple[Signature, ...] = ()
+    escalated: tuple[str, ...] = ()  # roles that may sign in the place of any other
+
+
+@dataclass(frozen=True)
+class Run:
+    """An effect that has been released and has no result yet."""
+
+    key: str
+    plan: Submission
+    signatures: tuple[Signature, ...]
+    since: int  # the ledger entry that last set it running
+    status: RunStatus = "running"
+    note: str = ""  # its progress, its failure or its question
+    question: str = ""  # the name under which the answer goes into `memo`
+    memo: Json = field(default_factory=dict)
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(self.key, self.memo)
+
+
+@dataclass(frozen=True)
+class Undo:
+    """An effect that is yet to be undone. With no result, it may or may not have happened."""
+
+    step: str
+    round: int
+    trace: Trace
+    result: Json | None
+    since: int
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Timer:
+    due: datetime
+    escalate_to: str | None = None
+    expire: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +121,14 @@ class Slot:
     assignee: str | None = None
     proposal: Proposal | None = None
     returned: Returned | None = None
+    run: Run | None = None
+    failure: tuple[Problem, ...] = ()  # why the last round's effect was declined
+    timers: tuple[Timer, ...] = ()
+    escalated: tuple[str, ...] = ()  # more roles that may answer
+
+    @property
+    def working(self) -> bool:
+        return self.run is not None and self.run.status == "running"
 
 
 @dataclass(frozen=True)
@@ -81,13 +138,17 @@ class Position:
     ending: Ending | None = None
     reason: str = ""
     currency: str | None = None
+    undoing: tuple[Undo, ...] = ()  # in the order in which they run
 
     @property
     def state(self) -> State:
         if self.ending:
             return self.ending
-        if any(slot.proposal is None for slot in self.open.values()):
-            return "input-required"
+        if any(slot.working for slot in self.open.values()):
+            return "working"
+        for slot in self.open.values():
+            if not slot.proposal and not (slot.run and slot.run.status == "in_doubt"):
+                return "input-required"
         return "auth-required"
 
 

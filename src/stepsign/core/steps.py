@@ -1,7 +1,8 @@
 """A step's declaration, and the typed handle that stands for it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
 
 from pydantic import BaseModel, StrictBool, field_validator
@@ -48,6 +49,29 @@ class Signer(Generic[R]):
     when: Callable[["Case", R], bool] | None = None
 
 
+@dataclass(frozen=True)
+class Deadline:
+    """A reminder, unless it escalates or expires.
+
+    `after` counts from when the step began to wait for its answer, and again for its signatures.
+    It may be a function of the case that gives a span, a moment, or None for no deadline.
+    """
+
+    after: timedelta | Callable[["Case"], timedelta | datetime | None]
+    escalate_to: str | None = None  # this role may then answer or sign too
+    expire: bool = False  # the case is cancelled
+
+
+@dataclass(frozen=True)
+class Effect:
+    run: Callable[[Any, str, Any], Awaitable[BaseModel]]
+    plan: type[BaseModel]  # what the step's `work` gives, people sign, and `run` is handed
+    undo: Callable[[Any, str, Any], Awaitable[None]] | None
+    repeatable: bool
+    timeout: float
+    attempts: int
+
+
 # The signers, or a function from the process's settings to them.
 Signers = Sequence[Signer[R]] | Callable[[Any], Sequence[Signer[R]]]
 
@@ -72,6 +96,7 @@ class Options(TypedDict, total=False):
     assignee: Callable[["Case"], str | None]
     needs: Sequence[Need]
     show: Sequence[Step[Any]]
+    deadlines: Sequence[Deadline]
     final: bool
     headline: Callable[[Any], str]
     currency: Callable[[Any], str]
@@ -87,6 +112,7 @@ class Spec:
     work: Callable[["Case", Any], BaseModel]
     when: Condition | None
     signers: Signers[Any]
+    effect: Effect | None = None
     title: str = ""
     instructions: str = ""
     role: str | None = None  # who answers; without one, the case's opener
@@ -96,6 +122,7 @@ class Spec:
     assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
     needs: Sequence[Need] = ()
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
+    deadlines: Sequence[Deadline] = ()
     final: bool = False  # nothing is sent back or cancelled across it
     headline: Callable[[Any], str] | None = None  # from the result: names the case in lists
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
@@ -105,6 +132,10 @@ class Spec:
         if issubclass(self.form, Gate):
             return "auto"
         return "search" if self.search else "human"
+
+    @property
+    def irreversible(self) -> bool:
+        return self.effect is not None and self.effect.undo is None
 
     @property
     def verb(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stepsign.core.callers import ADMIN
 from stepsign.core.setup import Setup
 from stepsign.core.signoff import wanted_roles
 from stepsign.core.state import CaseState
@@ -12,7 +13,7 @@ from stepsign.core.state import CaseState
 @dataclass(frozen=True)
 class Wait:
     step: str
-    awaits: Literal["answer", "signature"]
+    awaits: Literal["answer", "signature", "resolution"]
     role: str  # empty where the step is the opener's
     person: str | None  # the one in charge, if there is one
     since: datetime
@@ -21,12 +22,14 @@ class Wait:
 def waits(setup: Setup, case: CaseState) -> list[Wait]:
     found = []
     for step, slot in case.position.open.items():
-        if slot.proposal:
-            since = slot.proposal.submission.at
-            found += [Wait(step, "signature", r, None, since) for r in wanted_roles(slot.proposal)]
-        elif role := setup.steps[step].role:
-            found.append(Wait(step, "answer", role, slot.assignee, slot.opened_at))
-        else:
-            opener = case.opener.acts_for or case.opener.name
-            found.append(Wait(step, "answer", "", opener, slot.opened_at))
+        if held := slot.proposal:
+            roles = dict.fromkeys([*wanted_roles(held), *held.escalated])
+            found += [Wait(step, "signature", role, None, held.submission.at) for role in roles]
+        elif slot.run and slot.run.status == "in_doubt":
+            found.append(Wait(step, "resolution", ADMIN, None, slot.run.plan.at))
+        elif not slot.working:
+            role = setup.steps[step].role or ""
+            person = slot.assignee if role else case.opener.acts_for or case.opener.name
+            awaited = {role: person} | dict.fromkeys(slot.escalated)
+            found += [Wait(step, "answer", *who, slot.opened_at) for who in awaited.items()]
     return found

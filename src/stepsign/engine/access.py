@@ -117,7 +117,7 @@ def add_first_callers(
     if callers.everyone(connection):
         return {}
     served = list(setups)
-    signing = {ADMIN}.union(*(setup.signing_roles for setup in served))
+    signing = {ADMIN}.union(*(setup.signing_roles | setup.escalation_roles for setup in served))
     return {
         FIRST_PERSON: add_caller(connection, FIRST_PERSON, "person", signing, now),
         FIRST_AGENT: add_caller(connection, FIRST_AGENT, "agent", _working_roles(served), now),

@@ -6,16 +6,17 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from stepsign.core import decide, signoff
+from stepsign.core import decide, effects, signoff
 from stepsign.core.aim import Attempt, aim, fields_of
 from stepsign.core.callers import Caller
+from stepsign.core.canonical import Json, canonical
 from stepsign.core.case import Worksheet
 from stepsign.core.change import Change
 from stepsign.core.errors import Refused, refusal
 from stepsign.core.forms import read_answer
 from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal
+from stepsign.core.state import CaseState, Proposal, Run
 from stepsign.core.steps import Spec
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Message
@@ -35,6 +36,9 @@ async def on_message(
     data = message.data
     if message.problems:
         return _refusing(Refused(*message.problems))
+    slots = found.case.position.open.values()
+    if data is None and [slot.run and slot.run.status for slot in slots] == ["asking"]:
+        data = {"answer": message.text}
     if data is None:
         unanswered = refusal("", "missing", "Answer with one JSON object, as the form shows.")
         return (lambda *_: None) if found.opens else _refusing(unanswered)
@@ -48,8 +52,9 @@ async def on_message(
         spec = aim(setup, case, caller, address)
         slot = case.position.open[spec.name]
         earlier = slot.returned.files if slot.returned else ()
+        fields = _after_run(slot.run, fields_of(data)) if slot.run else fields_of(data)
         answer, sheet.files = read_answer(
-            spec, fields_of(data), list(message.files), earlier, live.conventions
+            spec, fields, list(message.files), earlier, live.conventions
         )
         for need in spec.needs:
             if isinstance(need, Prepare):
@@ -82,6 +87,14 @@ def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:
     return decision
 
 
+def _after_run(run: Run, fields: Json) -> Json:
+    if run.status == "asking" and fields.keys() != {"answer"}:  # the question gave a form
+        return {"answer": canonical(fields)} if fields else fields
+    if run.status == "failed" and fields == run.plan.answer:
+        return {"proceed": True}
+    return fields
+
+
 def _refusing(refused: Refused) -> Decision:
     def decision(*_: object) -> None:
         raise refused
@@ -100,7 +113,7 @@ def _finish_signed(connection: Connection, change: Change, spec: Spec, proposal:
     answer, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
     _look_up(connection, change, spec, answer, sheet)
     if decide.recheck(change, spec, proposal, answer, sheet):
-        change.finish(spec, signed, proposal.signatures)
+        effects.carry_out(change, spec, signed, proposal.signatures)
 
 
 def _look_up(

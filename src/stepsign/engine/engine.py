@@ -1,33 +1,42 @@
 """The commands and reads that every protocol and page goes through."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
 
 from stepsign.core import decide, signoff
 from stepsign.core.callers import Caller
-from stepsign.core.case import Worksheet
+from stepsign.core.change import Change
 from stepsign.core.errors import Refused
 from stepsign.core.process import Process
 from stepsign.core.state import CaseState
-from stepsign.engine import decisions
+from stepsign.engine import decisions, notices
 from stepsign.engine.decisions import Decision
+from stepsign.engine.effects import Effects, jobs_of
 from stepsign.engine.feed import Feed
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
 from stepsign.engine.routing import route
 from stepsign.engine.setups import set_up
+from stepsign.engine.worker import Worker
+from stepsign.outbound.http import Guarded
 from stepsign.settings import Settings
-from stepsign.store import callers, cases, claims, files, listing
+from stepsign.store import callers, cases, claims, files, listing, outbox
 from stepsign.store.database import Database
 from stepsign.store.install import install
 from stepsign.store.secrets import secret
-from stepsign.store.step_tables import StepTables
 
 Clock = Callable[[], datetime]
+Follower = Callable[[Connection, Change], Iterable[outbox.Job]]
+
+WAIT_SECONDS = 600  # for an effect, by a blocking send; it then gives the case as working
+BRIEF_WAIT_SECONDS = 10  # by a signature or a cancel
 
 
 def system_clock() -> datetime:
@@ -40,17 +49,35 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.clock = clock
+        self.http = Guarded(settings.allow_hosts)
         self.setups = set_up(processes, settings)
+        notices.check_urls(settings)
         self.feed = Feed()
-        self.tables = {name: StepTables(name, s.layouts) for name, s in self.setups.items()}
         self.database = Database(settings.db)
         try:
-            install(self.database, self.setups.values(), clock())
+            self.tables = install(self.database, self.setups.values(), clock())
             with self.database.writing() as connection:
                 self._salt = secret(connection, "case ids")
         except BaseException:
             self.database.close()
             raise
+        lease = timedelta(seconds=settings.lease_seconds)
+        self.worker = Worker(self.database, self.setups, clock, lease)
+        self.followers: list[Follower] = []  # called in the transaction of each change
+        self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
+        Effects(self)
+        notices.install(self)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """The services run for as long as this lasts."""
+        tasks = [asyncio.create_task(service()) for service in self.services]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def identify(self, token: str, kind: callers.TokenKind = "bearer") -> Caller | None:
         return await self.database.read(lambda db: callers.by_token(db, token, kind, self.clock()))
@@ -69,32 +96,40 @@ class Engine:
 
         return await self.database.read(read)
 
-    async def send(self, caller: Caller, message: Message) -> Outcome:
+    async def send(self, caller: Caller, message: Message, wait: float = WAIT_SECONDS) -> Outcome:
         """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
         setup = self.setups[message.process]
         found = await self.database.read(
             lambda db: route(db, setup, caller, message, self._salt, self.clock())
         )
         if repeated := found.repeated:
-            return await self.database.read(lambda db: self.outcome(db, repeated))
-        if ending := found.case.position.ending:
+            outcome = await self.database.read(lambda db: self.outcome(db, repeated))
+        elif ending := found.case.position.ending:
             if found.opens:
                 return Outcome(setup, found.case)
             raise Ended(f"The case is {ending} and takes no more messages. Open a new one.")
-        decision = await decisions.on_message(
-            setup, caller, message, found, self._live, self.clock()
-        )
-        return await self.commit(found.case, caller, decision, message.data, found.key)
+        else:
+            decision = await decisions.on_message(
+                setup, caller, message, found, partial(LiveCase, self), self.clock()
+            )
+            outcome = await self.commit(found.case, caller, decision, message.data, found.key)
+        return await self.settled(caller, outcome, wait)
 
-    async def sign(self, caller: Caller, case_id: str, verdict: decide.Verdict) -> Outcome:
+    async def sign(
+        self,
+        caller: Caller,
+        case_id: str,
+        verdict: decide.Verdict,
+        wait: float = BRIEF_WAIT_SECONDS,
+    ) -> Outcome:
         seen = await self.get(caller, case_id)
         sent = verdict.model_dump(exclude_defaults=True)
-        return replace(
-            await self.commit(seen.case, caller, decisions.on_verdict(caller, verdict), sent),
-            sent=None,
-        )
+        outcome = await self.commit(seen.case, caller, decisions.on_verdict(caller, verdict), sent)
+        return await self.settled(caller, replace(outcome, sent=None), wait)
 
-    async def cancel(self, caller: Caller, case_id: str, reason: str = "") -> Outcome:
+    async def cancel(
+        self, caller: Caller, case_id: str, reason: str = "", wait: float = BRIEF_WAIT_SECONDS
+    ) -> Outcome:
         seen = await self.get(caller, case_id)
         outcome = await self.commit(
             seen.case,
@@ -102,7 +137,20 @@ class Engine:
             lambda _, change: decide.cancel(change, caller, reason),
             {"cancel": True},
         )
-        return replace(outcome, sent=None)
+        return await self.settled(caller, replace(outcome, sent=None), wait)
+
+    async def settled(self, caller: Caller, outcome: Outcome, seconds: float) -> Outcome:
+        """The case once the effects and undos that a command set off have stopped."""
+        if seconds and outcome.unsettled:
+            with self.feed.watch(outcome.case.id) as changed, suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while outcome.unsettled:
+                        changed.clear()
+                        now = await self.get(caller, outcome.case.id)
+                        outcome = replace(now, since=outcome.since)
+                        if outcome.unsettled:
+                            await changed.wait()
+        return outcome
 
     async def commit(
         self,
@@ -114,6 +162,7 @@ class Engine:
     ) -> Outcome:
         """Decide on the case as it is now, and write the change or the refusal."""
         setup = self.setups[seen.process]
+        jobs: list[outbox.Job] = []
 
         def transaction(connection: Connection) -> Outcome:
             case, head = cases.take(connection, seen)
@@ -135,12 +184,15 @@ class Engine:
                 accepted = None if change.problems else key
                 cases.save(connection, self.tables[setup.name], change, head, accepted)
                 files.keep(connection, case.id, change.contents)
+                jobs.extend(self._queue(connection, change))
             outcome = self.outcome(connection, change.case)
             kept = sent if change.problems else None
             return replace(outcome, problems=change.problems, sent=kept, since=case.seq)
 
         outcome = await self.database.write(transaction)
         self.feed.publish(seen.id)
+        if jobs:
+            self.worker.wake()
         return outcome
 
     def outcome(self, connection: Connection, case: CaseState) -> Outcome:
@@ -150,5 +202,10 @@ class Engine:
                 unsignable[step] = signoff.unsignable(case, slot.proposal, callers.able(connection))
         return Outcome(self.setups[case.process], case, unsignable=unsignable)
 
-    def _live(self, case: CaseState, sheet: Worksheet) -> LiveCase:
-        return LiveCase(self.setups[case.process], case, self.clock(), sheet, self.database)
+    def _queue(self, connection: Connection, change: Change) -> list[outbox.Job]:
+        before, after = jobs_of(change.before), jobs_of(change.case)
+        outbox.withdraw(connection, change.case.id, before.keys() - after.keys())
+        jobs = [job for key, job in after.items() if key not in before]
+        jobs += [job for follower in self.followers for job in follower(connection, change)]
+        outbox.add(connection, change.case.process, jobs)
+        return jobs

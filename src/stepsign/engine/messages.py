@@ -54,3 +54,12 @@ class Outcome:
     sent: Json | None = None  # the values of a refused answer
     since: int = 0  # the last ledger entry before the command
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether an effect or an undo that the command set off is still under way."""
+        position = self.case.position
+        runs = (slot.run for slot in position.open.values() if slot.run and slot.working)
+        undos = position.undoing if not any(undo.error for undo in position.undoing) else ()
+        under_way = [run.since for run in runs] + [undo.since + 1 for undo in undos]
+        return not self.problems and any(since > self.since for since in under_way)

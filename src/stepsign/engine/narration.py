@@ -26,7 +26,11 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
     for part in parts:
         step = part["step"]
         lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")
-        lines += _signoff(part) if part["type"] == "signoff" else _form(part)
+        if not outcome.problems:
+            lines += [f"Not done ({e['code']}): {e['message']}" for e in part.get("errors", ())]
+        lines += {"form": _form, "signoff": _signoff, "working": _working}[part["type"]](part)
+    for undo in case.position.undoing:
+        lines.append(f"Being undone: {undo.step}. {undo.error}".strip())
     if ending := case.position.ending:
         lines.append(f"The case is {ending}. {case.position.reason}".strip())
     return "\n".join(lines)
@@ -45,6 +49,10 @@ def _form(part: Json) -> Iterator[str]:
             yield f"Look in: {'; '.join(search['targets'])}"
     yield f"Answer with one JSON object: {json.dumps(_sketch(part['form']), ensure_ascii=False)}"
     yield from _fields(part["form"], "")
+
+
+def _working(part: Json) -> Iterator[str]:
+    yield part["progress"] or "The server is working on it."
 
 
 def _signoff(part: Json) -> Iterator[str]:

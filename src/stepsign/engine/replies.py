@@ -5,13 +5,15 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from stepsign.core.aim import as_it_stands, is_for_people
 from stepsign.core.canonical import Json, is_shallow
 from stepsign.core.case import Case
+from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.forms import form_schema
 from stepsign.core.setup import Setup
 from stepsign.core.signoff import missing_roles
-from stepsign.core.state import Proposal, Slot
+from stepsign.core.state import Proposal, Run, Slot
 from stepsign.core.steps import Spec
 from stepsign.engine.messages import Outcome
 
@@ -20,10 +22,14 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     """Forms stand before sign-offs. A refusal goes with the step that it was meant for."""
     setup = outcome.setup
     slots = outcome.case.position.open
-    parts = {}
-    for name in sorted(slots, key=lambda name: (bool(slots[name].proposal), setup.numbers[name])):
-        spec, slot = setup.steps[name], slots[name]
-        if slot.proposal:
+    parts: dict[str, Json] = {}
+    for name in sorted(
+        slots, key=lambda n: (slots[n].working, bool(slots[n].proposal), setup.numbers[n])
+    ):
+        spec, slot = as_it_stands(setup, outcome.case, name), slots[name]
+        if slot.run and slot.working:
+            parts[name] = {"type": "working", "progress": slot.run.note}
+        elif slot.proposal:
             parts[name] = _signoff(outcome, name, slot.proposal, base_url)
         else:
             parts[name] = _form(outcome, spec, slot)
@@ -50,7 +56,7 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
     setup, case = outcome.setup, outcome.case
     stage = setup.stage_of[spec.name]
     repeated = slot.round > 1 or any(b.first <= stage <= b.last for b in setup.repeats)
-    form = form_schema(setup, spec.name, repeated)
+    form = form_schema(setup, spec, repeated)
     view = Case(setup, case, case.updated_at)
     instructions = [setup.words.step(spec.name).instructions]
     if spec.hint:
@@ -66,15 +72,31 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
     }
     if spec.role:
         part["role"] = spec.role
-    if spec.name in setup.people_only:
+    if is_for_people(setup, spec):
         part["people_only"] = True
     if spec.search:
         search = spec.search(view)
         part["search"] = {"query": search.query, "targets": list(search.targets)}
-    if slot.returned:
+    if slot.failure:
+        part["errors"] = [asdict(problem) for problem in slot.failure]
+    if slot.run:
+        part |= _interruption(slot.run)
+    elif slot.returned:
         part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
         part["form_data"] |= _known(_files_by_name(slot.returned.answer), form)
     return part
+
+
+def _interruption(run: Run) -> Json:
+    if run.status == "asking":
+        return {"instructions": run.note}
+    instructions = "Release the step to try the same again, or cancel the case."
+    if run.status == "in_doubt":
+        instructions = (
+            "This may or may not have taken effect, and is not safe to repeat. An admin must find "
+            f"out, and say so in the inbox. Its key was {run.key}."
+        )
+    return {"instructions": instructions, "errors": [asdict(Problem("", run.status, run.note))]}
 
 
 def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> Json:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import get_args
 
 from pydantic import ValidationError
@@ -29,6 +30,7 @@ def set_up(processes: Sequence[Process], settings: Settings) -> dict[str, Setup]
             settings.conventions,
             settings.timezone,
             frozenset(for_people),
+            timedelta(days=settings.unanswered_days),
         )
         for step, signers in setup.signers.items():
             check_signers(step, signers)

@@ -10,7 +10,7 @@ from stepsign.core.callers import Actor
 from stepsign.core.change import Change
 from stepsign.core.state import CaseState, Entry, Position, Signature, Submission
 from stepsign.core.waits import waits
-from stepsign.store import ledger
+from stepsign.store import definitions, ledger
 from stepsign.store.dialect import lock
 from stepsign.store.schema import cases, entries, messages, signatures, waiting
 from stepsign.store.step_tables import StepTables
@@ -114,6 +114,8 @@ def save(
         connection.execute(_update_case, {"case": case.id, **moving})
     else:
         connection.execute(cases.insert(), {**_fixed_columns(case), **moving})
+    if tables.number:  # after that write, which waits for an upgrade under way
+        definitions.check_current(connection, case.process, tables.number)
     ledger.append(connection, chained)
     _save_entries(connection, tables, change)
     _save_signatures(connection, change)
@@ -122,6 +124,9 @@ def save(
         whose = {"case_id": case.id, "process": case.process}
         if rows := [vars(wait) | whose for wait in waits(change.setup, case)]:
             connection.execute(_insert_waiting, rows)
+    if change.concluded:  # a repeat of the message that released an effect gets its outcome
+        released = messages.update().filter_by(case_id=case.id, seq=change.concluded)
+        connection.execute(released.values(seq=case.seq, at=case.updated_at, position=position))
     if key:
         row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
         connection.execute(_insert_message, {**row, "position": position})

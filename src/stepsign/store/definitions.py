@@ -1,16 +1,32 @@
 """The shape in which each process is installed, kept so that its tables can be read without it."""
 
+import logging
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from stepsign.core.layout import Field
+from stepsign.store.database import Unavailable
 from stepsign.store.schema import definitions
 
 Layouts = dict[str, tuple[Field, ...]]
 
+
+@dataclass(frozen=True)
+class Outline:
+    """A process as its code declared it. Its tables also hold what has been removed."""
+
+    stages: list[list[str]]
+    forms: Layouts
+    results: Layouts
+    renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
+
+
 _layouts = TypeAdapter(Layouts)
+_outline = TypeAdapter(Outline)
+_number = select(func.max(definitions.c.number)).where(definitions.c.process == bindparam("name"))
 
 
 def installed(connection: Connection) -> dict[str, Layouts]:
@@ -20,16 +36,41 @@ def installed(connection: Connection) -> dict[str, Layouts]:
     return {process: _layouts.validate_json(steps) for process, steps in latest.items()}
 
 
+def outline(connection: Connection, process: str) -> Outline | None:
+    query = select(definitions.c.outline).where(definitions.c.process == process)
+    found = connection.scalar(query.order_by(definitions.c.number.desc()).limit(1))
+    return _outline.validate_json(found) if found else None
+
+
+def number(connection: Connection, process: str) -> int:
+    """How many shapes the process has had here."""
+    return connection.scalar(_number, {"name": process}) or 0
+
+
+def check_current(connection: Connection, process: str, served: int) -> None:
+    """Stop a replica from writing once another has upgraded the process under it."""
+    if number(connection, process) != served:
+        logging.getLogger(__name__).error(
+            "Another server has upgraded %s. Restart this one with the new code.", process
+        )
+        raise Unavailable
+
+
 def record(
-    connection: Connection, process: str, version: str, layouts: Layouts, now: datetime
+    connection: Connection,
+    process: str,
+    version: str,
+    layouts: Layouts,
+    declared: Outline,
+    now: datetime,
 ) -> None:
-    earlier = connection.scalar(select(func.count()).where(definitions.c.process == process)) or 0
     connection.execute(
         definitions.insert().values(
             process=process,
-            number=earlier + 1,
+            number=number(connection, process) + 1,
             version=version,
             installed_at=now,
             steps=_layouts.dump_json(layouts).decode(),
+            outline=_outline.dump_json(declared).decode(),
         )
     )

@@ -13,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    UniqueConstraint,
 )
 
 from stepsign.store.types import UtcTime
@@ -64,6 +65,7 @@ definitions = Table(
     _required("version"),
     _required("installed_at", UtcTime),
     _required("steps"),  # JSON
+    _required("outline"),  # JSON
 )
 
 cases = Table(
@@ -197,4 +199,21 @@ webhooks = Table(
     _required("credentials"),
     _required("version"),  # of A2A
     _required("base_url"),  # this server, as the caller reached it
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("case_id", Text, ForeignKey("cases.id"), nullable=False),
+    _required("process"),
+    _required("kind"),
+    _required("key"),
+    _required("lane"),
+    _required("payload"),  # JSON
+    _required("due_at", UtcTime),  # while leased, when the lease runs out
+    _required("attempts", Integer),
+    _required("lease"),  # empty while no worker has it
+    UniqueConstraint("case_id", "key", name="uq_outbox_key"),
+    Index("ix_outbox_due", "due_at"),
 )

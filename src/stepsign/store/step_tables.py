@@ -23,7 +23,10 @@ COLUMN_TYPES: dict[str, Any] = {
 
 
 class StepTables:
-    def __init__(self, process: str, layouts: Mapping[str, tuple[Field, ...]]) -> None:
+    def __init__(
+        self, process: str, layouts: Mapping[str, tuple[Field, ...]], number: int | None = None
+    ) -> None:
+        self.number = number  # of the definition that a server was started with
         self.process = process
         self.layouts = layouts
         self.metadata = MetaData()

@@ -50,7 +50,7 @@ def agent_card(setup: Setup, base_url: str, *, needs_token: bool) -> Json:
             pb.AgentInterface(url=f"{url}/{path}", protocol_binding=binding, protocol_version=v)
             for path, binding, v in interfaces
         ],
-        capabilities=pb.AgentCapabilities(streaming=True, push_notifications=False),
+        capabilities=pb.AgentCapabilities(streaming=True, push_notifications=True),
         default_input_modes=[*MODES, "*/*"],
         default_output_modes=MODES,
         skills=[

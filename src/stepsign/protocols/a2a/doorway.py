@@ -30,6 +30,7 @@ LAST_EVENTS_SECONDS = 1  # at shutdown, for the reply to a streamed message
 
 _CALL = "stepsign.call"
 _VERSION = "stepsign.a2a_version"
+_REFUSALS: tuple[type[Exception], ...] = (errors.A2AError, *FAULTS)
 _STATUS_NAMES = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
 
 
@@ -51,7 +52,7 @@ def jsonrpc(engine: Engine, endpoint: Endpoint) -> Endpoint:
             response = await _begun(response)
         except Malformed as fault:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(fault))))
-        except (errors.A2AError, *FAULTS) as fault:
+        except _REFUSALS as fault:
             error, status = _as_a2a_error(fault)
             return _refusal(build_error_response(vetting.request_id(body), error), status or 200)
         if body["method"] == "message/stream" and isinstance(response, EventSourceResponse):
@@ -72,7 +73,7 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             if error := vetting.unreadable(response):
                 raise error
             response = await _begun(response)
-        except (errors.A2AError, *FAULTS) as fault:
+        except _REFUSALS as fault:
             error, status = _as_a2a_error(fault)
             payload = build_rest_error_payload(error)
             if status:

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
-from typing import Never
 
 from a2a.server.context import ServerCallContext
 from a2a.server.events import Event
@@ -20,13 +19,14 @@ from stepsign.core.callers import Caller
 from stepsign.core.errors import Refused
 from stepsign.core.setup import Setup
 from stepsign.edge.bearer import Unauthenticated
-from stepsign.engine.engine import Engine
+from stepsign.engine.engine import WAIT_SECONDS, Engine
 from stepsign.engine.messages import BadRequest, Ended, NotFound, Outcome
 from stepsign.engine.paging import page
-from stepsign.protocols.a2a import outgoing
+from stepsign.protocols.a2a import outgoing, push
 from stepsign.protocols.a2a.incoming import read_message
 from stepsign.store import cases, listing
 from stepsign.store.database import Unavailable
+from stepsign.store.push import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,8 @@ class Handler(RequestHandler):
     ) -> pb.Task | pb.Message:
         call = call_of(context)
         with as_a2a_errors():
-            reply = await self._send(params, call)
+            wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
+            reply = await self._send(params, context, wait)
             return outgoing.task(reply, call.base_url) if isinstance(reply, Outcome) else reply
 
     async def on_message_send_stream(
@@ -85,7 +86,7 @@ class Handler(RequestHandler):
     ) -> AsyncGenerator[Event]:
         call = call_of(context)
         with as_a2a_errors():
-            reply = await self._send(params, call)
+            reply = await self._send(params, context, 0)
             if not isinstance(reply, Outcome):
                 yield reply
                 return
@@ -93,7 +94,11 @@ class Handler(RequestHandler):
             started.status.state = pb.TASK_STATE_WORKING
             started.status.ClearField("message")
             yield started
-            for update in outgoing.updates(reply, call.base_url, reply.since):
+            if not reply.unsettled:
+                for update in outgoing.updates(reply, call.base_url, reply.since):
+                    yield update
+                return
+            async for update in self._follow(call, reply, reply.since, lambda now: now.unsettled):
                 yield update
 
     async def on_get_task(self, params: pb.GetTaskRequest, context: ServerCallContext) -> pb.Task:
@@ -151,40 +156,110 @@ class Handler(RequestHandler):
         self, params: pb.SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         call = call_of(context)
-        with as_a2a_errors(), self._engine.feed.watch(params.id) as changed:
+        with as_a2a_errors():
             seen = await self._get(call.caller, params.id)
             if ending := seen.case.position.ending:
                 raise Ended(f"The case is {ending}, so nothing more will happen. Get the task.")
             yield outgoing.task(seen, call.base_url)
-            while not seen.case.position.ending:
-                await changed.wait()
-                changed.clear()
-                now = await self._get(await call.identify(), params.id)
-                if now.case.position != seen.case.position:
-                    for update in outgoing.updates(now, call.base_url, seen.case.seq):
-                        yield update
-                seen = now
+            async for update in self._follow(
+                call, seen, None, lambda now: not now.case.position.ending
+            ):
+                yield update
 
-    async def _no_push(self, params: object, context: ServerCallContext) -> Never:
-        raise errors.PushNotificationNotSupportedError
+    async def on_create_task_push_notification_config(
+        self, params: pb.TaskPushNotificationConfig, context: ServerCallContext
+    ) -> pb.TaskPushNotificationConfig:
+        with as_a2a_errors():
+            seen = await self._get(call_of(context).caller, params.task_id)
+            hook = await self._webhook(params, context)
+            await push.keep(self._engine, hook, seen.case)
+            return push.as_config(hook)
 
-    on_create_task_push_notification_config = _no_push
-    on_get_task_push_notification_config = _no_push
-    on_list_task_push_notification_configs = _no_push
-    on_delete_task_push_notification_config = _no_push
+    async def on_get_task_push_notification_config(
+        self, params: pb.GetTaskPushNotificationConfigRequest, context: ServerCallContext
+    ) -> pb.TaskPushNotificationConfig:
+        with as_a2a_errors():
+            hooks = await self._webhooks(call_of(context).caller, params.task_id)
+            # 0.3 lets a caller leave the id out.
+            if hook := hooks.get(params.id or next(iter(hooks), "")):
+                return push.as_config(hook)
+            raise errors.TaskNotFoundError("You have no such push notification config on the task.")
+
+    async def on_list_task_push_notification_configs(
+        self, params: pb.ListTaskPushNotificationConfigsRequest, context: ServerCallContext
+    ) -> pb.ListTaskPushNotificationConfigsResponse:
+        with as_a2a_errors():
+            hooks = await self._webhooks(call_of(context).caller, params.task_id)
+            size = params.page_size or PAGE_SIZE
+            validate_page_size(size)
+            left = [hook for id, hook in hooks.items() if id >= params.page_token]
+            return pb.ListTaskPushNotificationConfigsResponse(
+                configs=map(push.as_config, left[:size]),
+                next_page_token=left[size].id if len(left) > size else "",
+            )
+
+    async def on_delete_task_push_notification_config(
+        self, params: pb.DeleteTaskPushNotificationConfigRequest, context: ServerCallContext
+    ) -> None:
+        caller = call_of(context).caller
+        with as_a2a_errors():
+            validate_proto_required_fields(params)
+            await self._get(caller, params.task_id)
+            await push.drop(self._engine, params.task_id, caller.actor.name, params.id)
 
     async def on_get_extended_agent_card(
         self, params: pb.GetExtendedAgentCardRequest, context: ServerCallContext
     ) -> pb.AgentCard:
         raise errors.UnsupportedOperationError("The public card is the whole card.")
 
-    async def _send(self, params: pb.SendMessageRequest, call: Call) -> Outcome | pb.Message:
+    async def _follow(
+        self, call: Call, seen: Outcome, untold: int | None, goes_on: Callable[[Outcome], bool]
+    ) -> AsyncGenerator[outgoing.Update]:
+        """Updates after `seen`, or if the caller has not seen it, after the entry `untold`."""
+        with self._engine.feed.watch(seen.case.id) as changed:
+            while True:
+                changed.clear()
+                now = await self._get(await call.identify(), seen.case.id)
+                now = replace(now, since=seen.since)
+                if untold is not None or now.case.position != seen.case.position:
+                    after = seen.case.seq if untold is None else untold
+                    for update in outgoing.updates(now, call.base_url, after):
+                        yield update
+                if not goes_on(now):
+                    return
+                seen, untold = now, None
+                await changed.wait()
+
+    async def _send(
+        self, params: pb.SendMessageRequest, context: ServerCallContext, wait: float
+    ) -> Outcome | pb.Message:
         validate_proto_required_fields(params)
         validate_history_length(params.configuration)
+        call, message = call_of(context), read_message(self._setup.name, params)
+        hook = None
+        if params.configuration.HasField("task_push_notification_config"):
+            hook = await self._webhook(params.configuration.task_push_notification_config, context)
+        if hook and message.case_id:
+            seen = await self._get(call.caller, message.case_id)
+            await push.keep(self._engine, hook, seen.case)
         try:
-            return await self._engine.send(call.caller, read_message(self._setup.name, params))
+            outcome = await self._engine.send(call.caller, message, wait)
         except Refused as refused:
             return outgoing.refusal_without_task(refused, params.message.context_id)
+        if hook and not message.case_id:  # only now is its task known
+            await push.keep(self._engine, hook, outcome.case, catch_up=True)
+        return outcome
+
+    async def _webhook(
+        self, config: pb.TaskPushNotificationConfig, context: ServerCallContext
+    ) -> Webhook:
+        call, version = call_of(context), context.state["headers"]["a2a-version"]
+        name = call.caller.actor.name
+        return await push.read_config(self._engine, config, name, version, call.base_url)
+
+    async def _webhooks(self, caller: Caller, case_id: str) -> dict[str, Webhook]:
+        await self._get(caller, case_id)
+        return await push.owned(self._engine, case_id, caller.actor.name)
 
     async def _get(self, caller: Caller, case_id: str) -> Outcome:
         outcome = await self._engine.get(caller, case_id)

@@ -69,8 +69,9 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
 
 def _json_in(text: str) -> str | None:
     """Text-only clients send their answer as JSON, and language models put it in a code block."""
-    fenced = _FENCED.search(text)
-    source = (fenced[1] if fenced else text).strip().removeprefix("\ufeff").strip()
+    source = text.removeprefix("\ufeff").strip()
+    if not source.startswith("{") and (fenced := _FENCED.search(source)):
+        source = fenced[1].strip()
     return source if source.startswith("{") else None
 
 

@@ -10,10 +10,12 @@ from stepsign.edge.address import base_url
 from stepsign.engine.engine import Engine
 from stepsign.protocols.a2a import doorway
 from stepsign.protocols.a2a.card import agent_card
+from stepsign.protocols.a2a.delivery import deliver_from
 from stepsign.protocols.a2a.handler import Handler
 
 
 def a2a_routes(engine: Engine) -> list[Route]:
+    deliver_from(engine)
     routes = _card_routes(engine, next(iter(engine.setups.values())), "")
     for setup in engine.setups.values():
         root, handler = f"/agents/{setup.name}", Handler(engine, setup)

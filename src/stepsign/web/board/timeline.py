@@ -16,6 +16,18 @@ _KINDS = {
     "signed": ("Signed", "violet"),
     "voided": ("Proposal voided", "amber"),
     "sent_back": ("Sent back", "amber"),
+    "started": ("Started", ""),
+    "progress": ("Progress", ""),
+    "asking": ("Question", "amber"),
+    "resumed": ("Resumed", ""),
+    "effect_failed": ("Failed", "red"),
+    "in_doubt": ("In doubt", "red"),
+    "resolved": ("Resolved", ""),
+    "late_result": ("Late result", "amber"),
+    "undone": ("Undone", "amber"),
+    "undo_failed": ("Undo failed", "red"),
+    "reminded": ("Reminder", "amber"),
+    "escalated": ("Escalated", "amber"),
     "completed": ("Completed", "green"),
     "rejected": ("Rejected", "red"),
     "canceled": ("Canceled", "red"),
@@ -37,7 +49,7 @@ class Line:
 def line(event: Json) -> Line:
     phrase, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
     data = event["data"]
-    said = [data.get(name) for name in ("comment", "reason", "message", "error")]
+    said = [data.get(name) for name in ("comment", "reason", "message", "error", "role")]
     if event["kind"] == "signed":
         said.append(data["signature"]["comment"])
     if event["kind"] == "refused":

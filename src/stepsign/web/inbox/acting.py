@@ -18,7 +18,7 @@ _MOVED_ON = Problem("", "wrong_step", "The case has moved on.")
 async def open_case(visit: Visit) -> Response:
     blank = unopened(visit)
     step, key = blank.setup.first.name, _text(visit, "_message")
-    posted = await read_posted(visit.form, form_schema(blank.setup, step, False))
+    posted = await read_posted(visit.form, form_schema(blank.setup, blank.setup.first, False))
     # With the key, a mended answer goes to the case that the refused one opened.
     message = Message(
         blank.setup.name, key, data=posted.values, files=posted.files, opening_key=key
@@ -43,7 +43,8 @@ async def act(visit: Visit) -> Response:
 async def _answer(visit: Visit, seen: Outcome, step: str) -> Response:
     # A repeat comes after its step has closed, and must still read as the first did.
     part = part_of(visit, seen, step) or {}
-    posted = await read_posted(visit.form, part.get("form") or form_schema(seen.setup, step, False))
+    form = part.get("form") or form_schema(seen.setup, seen.setup.steps[step], False)
+    posted = await read_posted(visit.form, form)
     data = posted.values | {"step": step, "round": _text(visit, "round")}
     message = Message(
         seen.case.process, _text(visit, "_message"), seen.case.id, data, files=posted.files

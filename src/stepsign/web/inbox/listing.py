@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from starlette.responses import Response
 
 from stepsign.core import signoff
-from stepsign.core.callers import Caller
+from stepsign.core.callers import ADMIN, Caller
 from stepsign.engine.messages import BadRequest
 from stepsign.store import callers
 from stepsign.store.inbox import Cursor, Desk, Item, items
@@ -34,7 +34,7 @@ async def inbox(visit: Visit) -> Response:
         following = [
             step
             for step, slot in case.position.open.items()
-            if not slot.proposal
+            if not (slot.proposal or slot.working)
             and slot.assignee in (None, visit.caller.actor.name)
             and may_answer(visit, outcome, step)
         ]
@@ -46,14 +46,16 @@ async def inbox(visit: Visit) -> Response:
 def _trays(connection: Connection, visit: Visit) -> dict[str, Tray]:
     me, setups = visit.caller, visit.engine.setups
     colleagues = [c for c in callers.able(connection) if me.actor.name not in c.actor.parties]
-    desks: dict[str, list[Desk]] = {"signature": [], "answer": []}
+    desks: dict[str, list[Desk]] = {"resolution": [], "signature": [], "answer": []}
     for name, setup in setups.items():
-        desks["signature"] += [Desk(name, r) for r in setup.signing_roles if me.holds(r, name)]
+        signing = setup.signing_roles | setup.escalation_roles
+        desks["signature"] += [Desk(name, role) for role in signing if me.holds(role, name)]
+        desks["resolution"] += [Desk(name, ADMIN)] if me.holds(ADMIN, name) else []
         desks["answer"].append(Desk(name, ""))
         # A step whose assignee has left, or lost the role, falls to all who hold it.
         desks["answer"] += [
             Desk(name, role, [c.actor.name for c in colleagues if c.holds(role, name)])
-            for role in setup.working_roles
+            for role in setup.working_roles | setup.escalation_roles
             if me.holds(role, name)
         ]
     trays = {}

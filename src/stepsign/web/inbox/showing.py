@@ -9,7 +9,7 @@ from typing import Any
 from starlette.responses import Response
 
 from stepsign.core import decide, signoff
-from stepsign.core.aim import check_may_answer
+from stepsign.core.aim import as_it_stands, check_may_answer
 from stepsign.core.canonical import Json
 from stepsign.core.change import Change
 from stepsign.core.errors import Problem, Refused
@@ -48,8 +48,9 @@ def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
 
 
 def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
+    setup, case = outcome.setup, outcome.case
     try:
-        check_may_answer(outcome.setup, outcome.case, visit.caller, outcome.setup.steps[step])
+        check_may_answer(setup, case, visit.caller, as_it_stands(setup, case, step))
     except Refused:
         return False
     return True

@@ -1,0 +1,65 @@
+"""`stepsign db`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stepsign.cli.common import Db, given
+
+db = typer.Typer(help="Plan an upgrade, and back up.", no_args_is_help=True)
+
+
+@db.command(context_settings={"ignore_unknown_options": True})
+def plan(
+    processes: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PROCESS]...", help="Built-in names or .py files. [default: all]"),
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Show what the next start would change. Exits with 1 if it would stop."""
+    from stepsign.cli.loading import load_processes
+    from stepsign.cli.lookup import existing
+    from stepsign.cli.serve import split_flags
+    from stepsign.engine.setups import set_up
+    from stepsign.settings import load_settings
+    from stepsign.store import migrate
+    from stepsign.store.dialect import freeze
+    from stepsign.store.upgrade.planning import plan_for
+
+    names, flags = split_flags(processes or [])
+    loaded = load_processes(names)
+    setups = set_up(loaded, load_settings(loaded, flags | given(db=db)))
+    with existing(db, older=True) as database, database.reading() as connection:
+        freeze(connection)
+        if behind := migrate.pending(connection):
+            typer.echo(f"The system tables move to format {behind[-1]}.")
+            typer.echo("The processes are compared after that, in the same transaction.")
+            return
+        plans = {name: plan_for(connection, s, datetime.now(UTC)) for name, s in setups.items()}
+    for name, found in plans.items():
+        typer.echo(f"{name}:" if found else f"{name}: up to date")
+        if found:
+            for line in [*found.changes, *(f"STOPS THE START: {text}" for text in found.obstacles)]:
+                typer.echo(f"  {line}")
+    if any(found and found.obstacles for found in plans.values()):
+        raise typer.Exit(1)
+
+
+@db.command()
+def backup(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A new file. [default: a dated name]")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Copy the database, also while it is served. Prints the file's name."""
+    from stepsign.cli.lookup import existing
+    from stepsign.store.backup import back_up, backup_path
+
+    with existing(db, older=True) as database:
+        target = file.expanduser() if file else backup_path(database, datetime.now(UTC))
+        back_up(database, target)
+    typer.echo(target)

@@ -1,0 +1,33 @@
+"""What time does to an open step. It never answers or signs one."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from stepsign.core.change import Change
+from stepsign.core.state import CaseState
+
+
+def next_deadline(case: CaseState) -> datetime | None:
+    return min((t.due for slot in case.position.open.values() for t in slot.timers), default=None)
+
+
+def fire(change: Change) -> None:
+    for step, slot in change.case.position.open.items():
+        due = [timer for timer in slot.timers if timer.due <= change.now]
+        if not due:
+            continue
+        if any(timer.expire for timer in due):
+            what = "signed" if slot.proposal else "answered"
+            change.end("canceled", f"Expired: {step} was not {what} in time.", step)
+            return
+        roles = tuple(dict.fromkeys(timer.escalate_to for timer in due if timer.escalate_to))
+        for role in roles:
+            change.log("escalated", step, role=role)
+        if not roles:
+            change.log("reminded", step)
+        slot = replace(slot, timers=tuple(timer for timer in slot.timers if timer not in due))
+        if held := slot.proposal:
+            slot = replace(slot, proposal=replace(held, escalated=(*held.escalated, *roles)))
+        else:
+            slot = replace(slot, escalated=(*slot.escalated, *roles))
+        change.put(step, slot)

@@ -1,0 +1,94 @@
+"""Work to be done after a commit. A worker leases a job by moving its due time ahead."""
+
+import json
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, exists, select
+
+from stepsign.core.canonical import Json, canonical
+from stepsign.store.dialect import insert_if_absent
+from stepsign.store.schema import outbox
+
+
+@dataclass(frozen=True)
+class Job:
+    case_id: str
+    kind: str
+    key: str  # unique within the case
+    due_at: datetime
+    lane: str = ""  # a case's jobs of one lane run one by one, in the order they were added
+    payload: Json = field(default_factory=dict)
+    attempts: int = 0  # begun, this one included, whether or not they ended
+    lease: str = ""
+
+
+def add(connection: Connection, process: str, jobs: Sequence[Job]) -> None:
+    rows = [vars(job) | {"process": process, "payload": canonical(job.payload)} for job in jobs]
+    if rows:
+        connection.execute(insert_if_absent(connection, outbox), rows)
+
+
+def withdraw(connection: Connection, case_id: str, keys: Collection[str]) -> None:
+    """A leased job stays, and holds up its lane, until its worker has finished with it."""
+    if keys:
+        unleased = outbox.delete().filter_by(case_id=case_id, lease="")
+        connection.execute(unleased.where(outbox.c.key.in_(keys)))
+
+
+def next_due(
+    connection: Connection, processes: Collection[str], kinds: Collection[str]
+) -> datetime | None:
+    row = connection.execute(_ready(processes, kinds).limit(1)).first()
+    return row.due_at if row else None
+
+
+def lease(
+    connection: Connection,
+    processes: Collection[str],
+    kinds: Collection[str],
+    now: datetime,
+    until: datetime,
+    limit: int,
+) -> list[Job]:
+    due = _ready(processes, kinds).where(outbox.c.due_at <= now).limit(limit)
+    jobs = []
+    for row in connection.execute(due.with_for_update(skip_locked=True, of=outbox)).all():
+        held = {"attempts": row.attempts + 1, "lease": uuid.uuid4().hex}
+        connection.execute(outbox.update().filter_by(id=row.id).values(due_at=until, **held))
+        payload = json.loads(row.payload)
+        jobs.append(Job(row.case_id, row.kind, row.key, row.due_at, row.lane, payload, **held))
+    return jobs
+
+
+def renew(connection: Connection, job: Job, until: datetime) -> None:
+    connection.execute(outbox.update().filter_by(**_held(job)).values(due_at=until))
+
+
+def release(connection: Connection, job: Job, due_at: datetime, attempts: int) -> None:
+    again = {"due_at": due_at, "attempts": attempts, "lease": ""}
+    connection.execute(outbox.update().filter_by(**_held(job)).values(again))
+
+
+def finish(connection: Connection, job: Job) -> None:
+    connection.execute(outbox.delete().filter_by(**_held(job)))
+
+
+def _held(job: Job) -> Json:
+    """Matches nothing once another worker has taken the job over."""
+    return {"case_id": job.case_id, "key": job.key, "lease": job.lease}
+
+
+def _ready(processes: Collection[str], kinds: Collection[str]) -> Select[*tuple[Any, ...]]:
+    earlier = outbox.alias("earlier")
+    held_up = exists().where(
+        earlier.c.case_id == outbox.c.case_id,
+        earlier.c.lane == outbox.c.lane,
+        earlier.c.lane != "",
+        earlier.c.id < outbox.c.id,
+    )
+    mine = outbox.c.process.in_(processes) & outbox.c.kind.in_(kinds)
+    return select(outbox).where(mine, ~held_up).order_by(outbox.c.due_at)

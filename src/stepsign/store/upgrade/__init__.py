@@ -1,0 +1,1 @@
+"""Bringing the tables and cases of a process into line with its code."""
