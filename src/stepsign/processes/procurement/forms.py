@@ -152,6 +152,7 @@ class InvoiceLine(BaseModel):
 class Invoice(BaseModel):
     number: Name = Field(description="The vendor's invoice number.")
     date: Day = Field(description="The day it was issued.")
+    vendor: Name | None = Field(default=None, description="Who issued it, as printed.")
     total: Money = Field(description="The amount payable as printed, tax included.")
     lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
 
@@ -159,4 +160,7 @@ class Invoice(BaseModel):
 class PaymentGate(Gate):
     invoice: Invoice | None = Field(
         default=None, description="The vendor's invoice for this delivery, if it has come."
+    )
+    credit_notes: list[Invoice] = Field(
+        default=[], max_length=100, description="The vendor's new credit notes for this order."
     )
