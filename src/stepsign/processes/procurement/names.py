@@ -1,27 +1,25 @@
-"""When two spellings name the same vendor or document."""
+"""Which company a vendor's name stands for, and whether it may be dealt with."""
 
-import re
-import unicodedata
+from stepsign import Case
 
-_LEGAL_FORMS = {
-    *("co", "company", "corp", "corporation", "inc", "incorporated", "llc", "ltd", "limited"),
-    *("plc", "pte", "pty", "gmbh", "ag", "kg", "ohg", "ug", "se", "sa", "bv", "nv"),
-}
-_CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份)?(?:有限)?(?:責任|责任)?公司$")
+from .register import Registered
+from .settings import Settings
+from .spellings import company, spelling
 
-
-def spelling(name: str) -> str:
-    """The name without its letter case, width, spacing and punctuation."""
-    return "".join(_words(name))
+__all__ = ["company", "identity", "is_blocked", "registered", "spelling"]
 
 
-def company(name: str) -> str:
-    """The spelling without a legal form at its end."""
-    words = _words(name.replace(".", ""))
-    while len(words) > 1 and words[-1] in _LEGAL_FORMS:
-        words.pop()
-    return _CHINESE_LEGAL_FORM.sub("", "".join(words))
+def registered(case: Case, name: str) -> Registered | None:
+    known = case.settings(Settings).register_index
+    return known.get(spelling(name)) or known.get(company(name))
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+def identity(case: Case, name: str) -> str:
+    """One key for each company, however it is spelt."""
+    entry = registered(case, name)
+    return company(entry.name if entry else name)
+
+
+def is_blocked(case: Case, name: str) -> bool:
+    entry = registered(case, name)
+    return entry is not None and entry.blocked

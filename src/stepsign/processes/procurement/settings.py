@@ -1,11 +1,14 @@
 """What a purchasing department can set."""
 
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from stepsign.values import Currency, Number
+
+from .register import Registered, index
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
 
@@ -15,6 +18,9 @@ class Settings(BaseModel):
 
     categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default={}, description="A word in a requisition's title or items, and the buyer for it."
+    )
+    vendors: list[Registered] = Field(
+        default=[], description="The vendor register: name, aliases, tax_number and blocked."
     )
     rates: dict[Currency, dict[Currency, Annotated[Number, Field(gt=0)]]] = Field(
         default={}, description="By a requisition's currency: what one unit of another is worth."
@@ -28,3 +34,13 @@ class Settings(BaseModel):
     invoice_tolerance: int = Field(
         default=1, ge=0, description="Minor units per line by which an invoice may differ."
     )
+
+    @field_validator("vendors")
+    @classmethod
+    def _one_entry_each(cls, vendors: list[Registered]) -> list[Registered]:
+        index(vendors)
+        return vendors
+
+    @cached_property
+    def register_index(self) -> dict[str, Registered]:
+        return index(self.vendors)
