@@ -5,9 +5,14 @@ import sys
 import typer
 
 from stepsign.cli import audit, callers, cases, db, demo, serve, sign
+from stepsign.cli.commands import WithProcesses
 from stepsign.core.errors import StepsignError
+from stepsign.processes import BUILT_IN
 
 app = typer.Typer(
+    cls=WithProcesses,
+    epilog=f"A process's own commands: stepsign PROCESS --help, where PROCESS is a .py file or "
+    f"one of: {', '.join(BUILT_IN)}.",
     help="Agents do the legwork of a business process; people sign for it.",
     no_args_is_help=True,
     add_completion=False,

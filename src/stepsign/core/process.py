@@ -32,6 +32,7 @@ from stepsign.core.steps import (
 )
 
 M = TypeVar("M", bound=BaseModel)
+F = TypeVar("F", bound=Callable[..., None])
 Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
@@ -180,6 +181,13 @@ class Process(Steps[Never]):
         self._blocks: list[str] = []
         self._tables: set[str] = set()
         self._history: list[Rename | Removal] = []
+        self._commands: list[Callable[..., None]] = []
+
+    def command(self, function: F) -> F:
+        """Decorates a plain typed function, which becomes `stepsign PROCESS its-name`."""
+        _check_function("A command", function)
+        self._commands.append(function)
+        return function
 
     def renamed(self, old: str, *, to: str) -> None:
         """Declare that a `"step"` or `"step.field"` has a new name. Its data follows it."""
@@ -307,6 +315,8 @@ def _check_options(spec: Spec) -> None:
     for option in ("search", "hint", "assignee", "headline", "currency"):
         if (given := getattr(spec, option)) is not None:
             _check_function(f"{option}= of {spec.name}", given)
+    if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
+        raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
     for option in ("needs", "show", "deadlines"):
         if not isinstance(getattr(spec, option), list | tuple):
             raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")

@@ -17,6 +17,8 @@ R_co = TypeVar("R_co", covariant=True)
 R = TypeVar("R")
 
 Condition = Callable[["Case"], bool]
+# From a LiveCase, the fields that were given and the message's text, to the answer's fields.
+Read = Callable[[Any, dict[str, Any], str], Awaitable[dict[str, Any]]]
 Trigger = Literal["search", "human", "auto"]
 
 
@@ -94,6 +96,7 @@ class Options(TypedDict, total=False):
     search: Callable[["Case"], Search]
     hint: Callable[["Case"], str]
     assignee: Callable[["Case"], str | None]
+    read: Read
     needs: Sequence[Need]
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
@@ -120,6 +123,7 @@ class Spec:
     search: Callable[["Case"], Search] | None = None
     hint: Callable[["Case"], str] | None = None  # added to the instructions
     assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
+    read: Read | None = None  # runs before the form is validated
     needs: Sequence[Need] = ()
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()

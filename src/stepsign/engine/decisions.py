@@ -39,13 +39,15 @@ async def on_message(
     slots = found.case.position.open.values()
     if data is None and [slot.run and slot.run.status for slot in slots] == ["asking"]:
         data = {"answer": message.text}
-    if data is None:
-        unanswered = refusal("", "missing", "Answer with one JSON object, as the form shows.")
-        return (lambda *_: None) if found.opens else _refusing(unanswered)
+    unanswered = _unanswered(found) if data is None else None
+    waiting = [setup.first.name] if found.opens else found.case.position.open
+    if unanswered and not any(setup.steps[name].read for name in waiting):
+        return unanswered
+    data = data or {}
     if "send_back" in data:
         return lambda _, change: decide.go_back(change, caller, data, found.case)
     case = decide.begin(setup, found.case, caller, now).case
-    sheet = Worksheet(caller.actor, contents=dict(message.files))
+    sheet = Worksheet(caller.actor, list(message.files), contents=dict(message.files))
     live = enliven(case, sheet)
     try:
         address = {"step": setup.first.name, "round": 1} if found.opens else data
@@ -53,6 +55,10 @@ async def on_message(
         slot = case.position.open[spec.name]
         earlier = slot.returned.files if slot.returned else ()
         fields = _after_run(slot.run, fields_of(data)) if slot.run else fields_of(data)
+        if spec.read and not slot.run:
+            fields = await spec.read(live, dict(fields), message.text)
+        if unanswered and not fields:
+            return unanswered
         answer, sheet.files = read_answer(
             spec, fields, list(message.files), earlier, live.conventions
         )
@@ -93,6 +99,12 @@ def _after_run(run: Run, fields: Json) -> Json:
     if run.status == "failed" and fields == run.plan.answer:
         return {"proceed": True}
     return fields
+
+
+def _unanswered(found: Route) -> Decision:
+    if found.opens:
+        return lambda *_: None
+    return _refusing(refusal("", "missing", "Answer with one JSON object, as the form shows."))
 
 
 def _refusing(refused: Refused) -> Decision:
