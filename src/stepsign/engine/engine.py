@@ -29,6 +29,7 @@ from stepsign.outbound.http import Guarded
 from stepsign.settings import Settings
 from stepsign.store import callers, cases, claims, files, listing, outbox
 from stepsign.store.database import Database
+from stepsign.store.dialect import announce
 from stepsign.store.install import install
 from stepsign.store.secrets import secret
 
@@ -65,6 +66,7 @@ class Engine:
         self.worker = Worker(self.database, self.setups, clock, lease)
         self.followers: list[Follower] = []  # called in the transaction of each change
         self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
+        self.services.append(partial(self.database.listen, self.feed.publish, self.feed.wake_all))
         Effects(self)
         notices.install(self)
 
@@ -185,6 +187,7 @@ class Engine:
                 cases.save(connection, self.tables[setup.name], change, head, accepted)
                 files.keep(connection, case.id, change.contents)
                 jobs.extend(self._queue(connection, change))
+                announce(connection, case.id)
             outcome = self.outcome(connection, change.case)
             kept = sent if change.problems else None
             return replace(outcome, problems=change.problems, sent=kept, since=case.seq)
