@@ -6,7 +6,7 @@ from hypothesis import settings
 from tests import postgres
 
 # Tests in these folders that use `db` run on both databases.
-ON_BOTH = {"audit", "engine", "store"}
+ON_BOTH = {"audit", "engine", "store", "upgrades"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

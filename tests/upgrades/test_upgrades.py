@@ -132,6 +132,31 @@ def test_a_proposal_that_holds_a_removed_field_is_voided_on_record(db, waiting):
         assert faults(new) == []
 
 
+def test_claims_follow_a_rename_and_end_with_a_voided_proposal(db):
+    def claiming(step):
+        process = Process("buy")
+        process.ask("request", REQUEST)
+        process.ask(
+            step,
+            NOTE,
+            check=lambda case, given: case.claim(given.note, field="note", message="Taken."),
+            signers=[Signer("manager")],
+        )
+        process.ask("receipt", NOTE)
+        if step != "award":
+            process.renamed("award", to=step)
+        return process
+
+    with Harness(claiming("award"), db=db) as old:
+        agent = old.agent("agent")
+        agent.send(agent.open(ASKED).case_id, {"note": "INV-1"})
+    with Harness(claiming("choice"), db=db) as new:
+        assert new.sql("SELECT step FROM claims") == [{"step": "choice"}]
+    with Harness(version(SHORT, removed=[("choice", "receipt")]), db=db) as last:
+        assert last.sql("SELECT step FROM claims") == []
+        assert faults(last) == []
+
+
 SHORT = {"request": REQUEST, "receipt": NOTE}
 
 

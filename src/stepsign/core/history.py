@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from stepsign.core.canonical import Json
 from stepsign.core.errors import DefinitionError
-from stepsign.core.state import Entry, Position, Proposal, Slot, Submission
+from stepsign.core.state import Entry, Position, Proposal, Slot, Submission, Undo
 
 T = TypeVar("T")
 
@@ -70,11 +70,18 @@ class Rename:
 
     def position(self, position: Position) -> Position:
         slots = {step: self._slot(step, slot) for step, slot in position.open.items()}
-        return replace(position, open=self.keys(slots), rounds=self.keys(position.rounds))
+        rounds, undoing = self.keys(position.rounds), tuple(map(self._undo, position.undoing))
+        return replace(position, open=self.keys(slots), rounds=rounds, undoing=undoing)
+
+    def _undo(self, undo: Undo) -> Undo:
+        result = undo.result and self._values(undo.step, undo.result, self.in_result)
+        return replace(undo, step=self.name(undo.step), result=result)
 
     def _slot(self, step: str, slot: Slot) -> Slot:
         if slot.proposal:
             slot = replace(slot, proposal=self.proposal(step, slot.proposal))
+        if slot.run:
+            slot = replace(slot, run=replace(slot.run, plan=self._submission(step, slot.run.plan)))
         if slot.returned:
             answer = self._values(step, slot.returned.answer, self.in_answer)
             slot = replace(slot, returned=replace(slot.returned, answer=answer))

@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection, select
 from stepsign.core.change import Change
 from stepsign.core.history import Rename
 from stepsign.core.state import CaseState
-from stepsign.store import cases, definitions, schema
+from stepsign.store import cases, claims, definitions, schema
 from stepsign.store.step_tables import StepTables
 from stepsign.store.upgrade.carrying import carry
 from stepsign.store.upgrade.planning import cases_of
@@ -29,6 +29,7 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
             change = carry(plan, case, now)
             if change.events:
                 _rename_rows(connection, plan.renames, case, change.before)
+                claims.settle(connection, change)
                 cases.save(connection, tables, change, cases.take(connection, case)[1])
             _update_replies(connection, plan, change)
     definitions.record(connection, setup.name, setup.version, plan.tables, outline_of(setup), now)

@@ -31,6 +31,7 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
         message = f"{rename.path} → {rename.new_path}"
         change.log("renamed", rename.name(rename.step), rename=asdict(rename), message=message)
     _check_results(plan, case)
+    _check_effects(plan, case)
     if case.position.open:
         _check_proposals(plan, change)
         _place(plan, change)
@@ -56,6 +57,16 @@ def _check_results(plan: Plan, case: CaseState) -> None:
                         f"{path} no longer takes a stored value ({detail['msg']}). Loosen the "
                         "model, and put the new rule in the step's check."
                     ) from None
+
+
+def _check_effects(plan: Plan, case: CaseState) -> None:
+    running = [step for step, slot in case.position.open.items() if slot.run]
+    for step in (*running, *(undo.step for undo in case.position.undoing)):
+        spec = plan.setup.steps.get(step)
+        if not spec or not spec.effect:
+            raise Stranded(
+                f"The effect of {step} is under way or being undone. Keep it until that is settled."
+            )
 
 
 def _check_proposals(plan: Plan, change: Change) -> None:
