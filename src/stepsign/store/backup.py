@@ -7,11 +7,15 @@ import subprocess
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-
-from sqlalchemy import URL
+from typing import Any
 
 from stepsign.core.errors import StepsignError
 from stepsign.store.database import Database
+
+_ADDRESS = (
+    *("host", "hostaddr", "port", "dbname", "user", "options", "channel_binding"),
+    *("sslmode", "sslrootcert", "sslcert", "sslkey", "sslcrl"),
+)
 
 
 def backup_path(database: Database, now: datetime) -> Path:
@@ -32,12 +36,11 @@ def back_up(database: Database, target: Path) -> None:
         ) from None
     try:
         with database.reading() as connection:
-            if database.path is None:
-                _dump(connection.engine.url, target)
-            else:
-                source = connection.connection.driver_connection
-                assert isinstance(source, sqlite3.Connection)
+            source = connection.connection.driver_connection
+            if isinstance(source, sqlite3.Connection):
                 _copy(source, target)
+            else:
+                _dump(source, target)
     except BaseException:
         target.unlink()
         raise
@@ -51,18 +54,19 @@ def _copy(source: sqlite3.Connection, target: Path) -> None:
         raise StepsignError(f"Cannot write the backup {target}: {error}.") from None
 
 
-def _dump(url: URL, target: Path) -> None:
+def _dump(connection: Any, target: Path) -> None:
     if not (program := shutil.which("pg_dump")):
         raise StepsignError("A backup of PostgreSQL needs pg_dump. Install its client programs.")
+    from psycopg.conninfo import make_conninfo
+
     # Other users can read a command line, so the password goes in the environment.
-    password = url.password or url.query.get("password")
-    public = URL.create(
-        "postgresql", url.username, None, url.host, url.port, url.database, url.query
-    )
-    address = public.difference_update_query(["password"]).render_as_string()
+    password = connection.info.password
+    # Only what says where and who: pg_dump may be older than the driver, and know fewer options.
+    used = connection.info.get_parameters()
+    address = make_conninfo(**{name: used[name] for name in _ADDRESS if name in used})
     done = subprocess.run(
         [program, "--format=custom", "--no-password", f"--file={target}", f"--dbname={address}"],
-        env=os.environ | ({"PGPASSWORD": str(password)} if password else {}),
+        env=os.environ | ({"PGPASSWORD": password} if password else {}),
         capture_output=True,
         text=True,
         check=False,
