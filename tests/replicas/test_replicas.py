@@ -105,7 +105,8 @@ def test_a_subscriber_sees_steps_made_on_the_other(replicas):
 def test_a_session_of_one_follows_the_board_on_the_other(replicas):
     one, other = replicas
     link = re.search(r"/login\?link=\S+", one.output + other.output)[0]
-    with httpx.Client(trust_env=False, timeout=12) as browser:
+    proxied = {"Host": "localhost"}  # a session belongs to the one address that people use
+    with httpx.Client(headers=proxied, trust_env=False, timeout=12) as browser:
         assert browser.get(one.url + link).status_code == 303
         with browser.stream("GET", f"{other.url}/ui/events") as stream:
             lines = stream.raise_for_status().iter_lines()
