@@ -4,6 +4,7 @@ import pytest
 
 from stepsign.processes.procurement import procurement
 from stepsign.testing import Harness
+from tests.procurement.pages import LOOPBACK
 from tests.procurement.purchase import Purchase
 
 
@@ -20,7 +21,9 @@ class Office:
 @pytest.fixture
 def open_office():
     with ExitStack() as stack:
-        yield lambda **settings: Office(stack.enter_context(Harness(procurement, **settings)))
+        yield lambda **settings: Office(
+            stack.enter_context(Harness(procurement, **{"allow_hosts": [LOOPBACK]} | settings))
+        )
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from tests.procurement.pages import publish
+
 GO = {"proceed": True}
 VENDORS = ("Alpha", "Beta", "Gamma")
 
@@ -11,7 +13,7 @@ def quote(price, vendor="Alpha", line=1, **terms):
         "vendor": vendor,
         "line": line,
         "price": price,
-        "source": "https://vendor.example/prices",
+        "source": publish(f"<h1>{vendor}</h1><p>Our price: {price}</p>"),
         "excerpt": f"Our price: {price}",
         **terms,
     }
