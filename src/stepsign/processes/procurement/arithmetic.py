@@ -82,6 +82,7 @@ class Pricing:
 
     def __init__(self, requisition: Requisition, rates: list[Rate]) -> None:
         self.currency = requisition.currency
+        self.due = requisition.need_by
         self.lines = dict(enumerate(requisition.lines, 1))
         self.rates = {rate.currency: rate for rate in rates}
 
@@ -121,6 +122,9 @@ class Pricing:
         whole = Money.rounded(amounts + added, currency)
         tax = Money.rounded(added + included, currency)
         return Bill(whole - tax, tax, whole)
+
+    def bill_in_full(self, awards: Iterable[Awarded], currency: str) -> Bill:
+        return self.bill(((a, counted(self.lines[a.line], a.quantity)) for a in awards), currency)
 
     def _rate(self, source: str, target: str) -> Fraction:
         old, new = (

@@ -6,8 +6,10 @@ from fractions import Fraction
 from stepsign import Case
 from stepsign.values import Money, Quantity
 
+from . import amending, control, ordering
 from .arithmetic import Pricing, counted, least_order, measured, total
 from .forms import Award, Awards, Negotiation, Offer, Quote, Quotes, Shortlist
+from .names import is_blocked
 from .results import Awarded, Bid, Decision
 from .review import Review
 from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid
@@ -15,9 +17,10 @@ from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid
 
 def rank(case: Case, pricing: Pricing, quotes: list[Quote]) -> list[Bid]:
     """The quotes that still hold, line by line, cheapest first."""
+    blocked = {name for name in {quote.vendor for quote in quotes} if is_blocked(case, name)}
     bids = []
     for quote in quotes:
-        if is_valid(case, quote):
+        if is_valid(case, quote) and quote.vendor not in blocked:
             quantity = least_order(pricing.lines[quote.line], quote)
             bids.append(
                 Bid(
@@ -58,7 +61,12 @@ def final_quotes(quotes: Quotes, negotiation: Negotiation) -> list[Quote]:
 
 
 def decide(
-    case: Case, pricing: Pricing, shortlist: Shortlist, quotes: list[Quote], answer: Awards
+    case: Case,
+    pricing: Pricing,
+    shortlist: Shortlist,
+    quotes: list[Quote],
+    answer: Awards,
+    past: amending.Past,
 ) -> Decision:
     review = Review(case)
     book = _QuoteBook(review, pricing, shortlist, quotes)
@@ -68,6 +76,7 @@ def decide(
         at = f"awards.{index}"
         if quote := book.find(at, award):
             check_validity(review, f"{at}.vendor", quote)
+            control.check_vendor(review, f"{at}.vendor", quote.vendor)
             split = entries[award.line] > 1
             if quantity := _share(review, f"{at}.quantity", pricing, quote, award, split):
                 shares[award.line].append(_awarded(pricing, quote, quantity))
@@ -77,9 +86,28 @@ def decide(
     awards = [share for number in pricing.lines for share in shares[number]]
     _compare(review, rank(case, pricing, quotes), awards, answer.reason)
     review.finish()
+    amending.review_amendment(review, pricing, ordering.draft(pricing, awards), past)
+    review.finish()
+    amending.warn_of_dropped_quotes(case, set(book.quotes), past)
     _warn_of_rates(case, pricing, quotes)
     cost = total((award.cost for award in awards), pricing.currency)
-    return Decision(awards=awards, cost=cost, reason=answer.reason)
+    return Decision(
+        awards=awards,
+        cost=cost,
+        total=pricing.bill_in_full(awards, pricing.currency).total,
+        foreign_totals=_foreign_totals(pricing, awards),
+        reason=answer.reason,
+    )
+
+
+def _foreign_totals(pricing: Pricing, awards: list[Awarded]) -> list[Money]:
+    """A made-up rate must not shrink an award into a lower tier."""
+    parts: dict[str, list[Awarded]] = defaultdict(list)
+    for award in awards:
+        for currency in {value.currency for value in (award.price, award.freight) if value}:
+            if currency in pricing.rates and pricing.rates[currency].source != CONFIGURED:
+                parts[currency].append(award)
+    return [pricing.bill_in_full(parts[currency], currency).total for currency in sorted(parts)]
 
 
 class _QuoteBook:
@@ -145,6 +173,7 @@ def _awarded(pricing: Pricing, quote: Quote, quantity: Quantity) -> Awarded:
     return Awarded(
         line=quote.line,
         item=pricing.lines[quote.line].item,
+        spec=pricing.lines[quote.line].spec,
         vendor=quote.vendor,
         quantity=quantity,
         price=quote.price,

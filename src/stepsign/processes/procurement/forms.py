@@ -27,6 +27,14 @@ class Line(BaseModel):
         "Needed if vendors price in another unit than the one ordered.",
         examples=["2.5 kg", "100 piece"],
     )
+    dimensions: Name | None = Field(
+        default=None,
+        description="Of one sheet. With 'density', the server works out 'each'.",
+        examples=["4 x 8 ft x 6 mm"],
+    )
+    density: Name | None = Field(
+        default=None, description="As the requester or a data sheet states it, such as in kg/m3."
+    )
 
 
 class Requisition(BaseModel):

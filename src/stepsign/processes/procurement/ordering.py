@@ -2,52 +2,90 @@
 
 from collections import defaultdict
 
-from stepsign import Case, Counter, Problem
+from stepsign import Case, Counter
 
-from .arithmetic import Pricing, counted
+from . import amending, control
+from .arithmetic import Pricing
 from .forms import Contract, Requisition
-from .names import spelling
-from .results import Awarded, Decision, Notice, Notices, Order, Orders
+from .names import identity
+from .results import Awarded, Cancelled, Decision, Notice, Notices, Order, Orders
 from .review import Review
 
 NUMBERS = Counter("order")
 
 
-def issue(case: Case, pricing: Pricing, decision: Decision, earlier: list[Orders]) -> Orders:
-    """One order for each vendor. A vendor keeps the number it had before a send-back."""
-    numbers = {spelling(order.vendor): order.number for old in earlier for order in old.orders}
+def draft(pricing: Pricing, awards: list[Awarded]) -> list[Order]:
+    """One order for each vendor, with no number yet."""
     by_vendor: dict[str, list[Awarded]] = defaultdict(list)
-    for award in decision.awards:
+    for award in awards:
         by_vendor[award.vendor].append(award)
     orders = []
-    for vendor, awards in by_vendor.items():
-        currencies = {award.price.currency for award in awards}
-        bill = pricing.bill(
-            ((award, counted(pricing.lines[award.line], award.quantity)) for award in awards),
-            currencies.pop() if len(currencies) == 1 else pricing.currency,
+    for vendor, lines in by_vendor.items():
+        currencies = {line.price.currency for line in lines}
+        bill = pricing.bill_in_full(
+            lines, currencies.pop() if len(currencies) == 1 else pricing.currency
         )
         orders.append(
             Order(
-                number=numbers.get(spelling(vendor)) or f"PO-{case.draw(NUMBERS):06}",
+                number="",
                 vendor=vendor,
+                due=pricing.due,
                 net=bill.net,
                 tax=bill.tax,
                 total=bill.total,
-                lines=awards,
+                lines=lines,
             )
         )
-    return Orders(orders=orders)
+    return orders
 
 
-def check_contract(case: Case, contract: Contract) -> list[Problem]:
+def issue(case: Case, pricing: Pricing, decision: Decision, earlier: list[Orders]) -> Orders:
+    """An order that was issued before keeps its number, and a changed one is a new revision."""
+    orders = draft(pricing, decision.awards)
+    control.refuse_blocked(case, *(order.vendor for order in orders))
+    held = amending.issued(case, earlier)
+    for order in orders:
+        if old := held.pop(identity(case, order.vendor), None):
+            changes = amending.changes(case, old, order)
+            order.number, order.revision = old.number, old.revision + bool(changes)
+            order.changes = changes or old.changes
+        else:
+            order.number = f"PO-{case.draw(NUMBERS):06}"
+    cancelled = [
+        Cancelled(number=old.number, revision=old.revision, vendor=old.vendor, total=old.total)
+        for old in held.values()
+    ]
+    return Orders(
+        orders=orders, cancelled=[*(earlier[-1].cancelled if earlier else ()), *cancelled]
+    )
+
+
+def binds(contract: Contract, earlier: list[Contract]) -> bool:
+    """Whether it takes a signature. Giving up a signed contract does too."""
+    return any(version.needed for version in (contract, *earlier[-1:]))
+
+
+def take_contract(
+    case: Case, decision: Decision, contract: Contract, earlier: list[Contract]
+) -> Contract:
     review = Review(case)
+    if not contract.needed and control.needs_contract(case, decision):
+        review.fault(
+            "needed",
+            "invalid",
+            "An award of {total} needs a contract. Set 'needed' to true and give its terms.",
+            total=decision.total,
+        )
+    if earlier and earlier[-1].needed and contract != earlier[-1]:
+        case.warn(case.text("This replaces the signed terms: {terms}", terms=earlier[-1].terms))
     if contract.needed and not contract.terms:
         review.fault("terms", "missing", "A contract is needed, so give its terms.")
     if contract.terms and not contract.needed:
         review.fault(
             "terms", "invalid", "Terms need a signature. Set 'needed' to true, or leave them out."
         )
-    return review.problems
+    review.finish()
+    return contract
 
 
 def notify(case: Case, asked: Requisition, orders: Orders) -> Notices:

@@ -4,7 +4,19 @@ from pathlib import Path
 
 from stepsign import Case, Process, Signer
 
-from . import awarding, forms, hints, ordering, paying, receiving, requesting, results, sourcing
+from . import (
+    amending,
+    awarding,
+    control,
+    forms,
+    hints,
+    ordering,
+    paying,
+    receiving,
+    requesting,
+    results,
+    sourcing,
+)
 from .account import Account, accounts_of
 from .arithmetic import Pricing
 from .settings import Settings
@@ -25,9 +37,11 @@ def accounts(case: Case) -> dict[str, Account]:
 
 
 # fmt: off
-requisition = procurement.ask(
-    "s01_requisition", forms.Requisition, action="submit_requisition", check=requesting.check,
+@procurement.compute(
+    "s01_requisition", action="submit_requisition",
     headline=lambda asked: asked.title, currency=lambda asked: asked.currency)
+def requisition(case: Case, answer: forms.Requisition) -> forms.Requisition:
+    return requesting.take(case, answer)
 
 @procurement.auto("s02_assignment", role="buyer", show=[requisition], needs=requesting.NEEDS)
 def assignment(case: Case) -> results.Assignment:
@@ -69,21 +83,23 @@ def final_quotes(case: Case) -> list[forms.Quote]:
 
 @procurement.compute(
     "s09_award", action="decide_award", role="buyer", assignee=in_charge,
-    signers=[Signer("manager")],
+    signers=control.award_signers,
     show=[requisition, vendors, quotes, analysis, meeting, negotiation],
     hint=lambda case: hints.ranking(case, awarding.rank(case, pricing(case), final_quotes(case))))
 def award(case: Case, answer: forms.Awards) -> results.Decision:
-    return awarding.decide(case, pricing(case), case[vendors], final_quotes(case), answer)
+    past = amending.Past(case.superseded(quotes), case.superseded(order), case.superseded(receipt))
+    return awarding.decide(case, pricing(case), case[vendors], final_quotes(case), answer, past)
 
 @procurement.auto(
     "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS])
 def order(case: Case) -> results.Orders:
     return ordering.issue(case, pricing(case), case[award], case.superseded(order))
 
-contract = procurement.ask(
-    "s11_contract", forms.Contract, action="draft_contract", check=ordering.check_contract,
-    role="buyer", assignee=in_charge, show=[order],
-    signers=[Signer("manager", when=lambda case, drafted: drafted.needed)])
+@procurement.compute(
+    "s11_contract", action="draft_contract", role="buyer", assignee=in_charge, show=[order],
+    signers=[Signer("manager", lambda case, new: ordering.binds(new, case.superseded(contract)))])
+def contract(case: Case, answer: forms.Contract) -> forms.Contract:
+    return ordering.take_contract(case, case[award], answer, case.superseded(contract))
 
 @procurement.auto("s12_delivery_notice", role="buyer", assignee=in_charge, show=[order])
 def delivery_notice(case: Case) -> results.Notices:
@@ -93,6 +109,7 @@ with procurement.repeat(until=lambda case: not any(a.is_open for a in accounts(c
 
     @procurement.compute(
         "s13_receipt", action="receive_goods", role="warehouse", show=[order],
+        deadlines=control.reminders(requisition),
         hint=lambda case: hints.outstanding(case, accounts(case)))
     def receipt(case: Case, answer: forms.Receipt) -> results.Delivery:
         return receiving.receive(case, accounts(case), answer)
@@ -104,10 +121,11 @@ with procurement.repeat(until=lambda case: not any(a.is_open for a in accounts(c
         return receiving.inspect(case, pricing(case), case[receipt], answer)
 
     @procurement.auto(
-        "s15_payment", role="buyer", assignee=in_charge, signers=[Signer("finance")], final=True,
-        show=[order, contract, receipt, inspection],
+        "s15_payment", role="buyer", assignee=in_charge, final=True,
+        signers=control.payment_signers(award), show=[order, contract, receipt, inspection],
         hint=lambda case: hints.accepted(case, case[inspection]))
     def payment(case: Case, gate: forms.PaymentGate) -> results.Payment:
+        control.refuse_blocked(case, case[inspection].vendor)
         account = accounts(case)[case[inspection].vendor]
         return paying.settle(case, account, case.rounds(payment), gate.invoice)
 

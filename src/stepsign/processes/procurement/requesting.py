@@ -8,9 +8,12 @@ from stepsign import Case, Counter, Database, Gate, Problem, Query
 
 from .arithmetic import converts
 from .forms import Requisition
+from .plate import with_mass
 from .results import Assignment
 from .review import Review
 from .settings import Settings
+
+_HORIZON = 100  # years
 
 _OPEN_CASES = """
     SELECT a.buyer AS name, a.buyer_kind AS kind, COUNT(*) AS open_cases
@@ -39,10 +42,21 @@ _NUMBERS = Counter("requisition")
 NEEDS = (buyers, _NUMBERS)
 
 
+def take(case: Case, answer: Requisition) -> Requisition:
+    review = Review(case)
+    lines = [with_mass(review, f"lines.{index}", line) for index, line in enumerate(answer.lines)]
+    asked = answer.model_copy(update={"lines": lines})
+    review.problems += check(case, asked)
+    review.finish()
+    return asked
+
+
 def check(case: Case, asked: Requisition) -> list[Problem]:
     review = Review(case)
     if asked.need_by < case.today:
         review.fault("need_by", "invalid", "That day has passed. Give today or a later day.")
+    elif asked.need_by.year > case.today.year + _HORIZON:
+        review.fault("need_by", "invalid", "That day is too far off. Check the year.")
     for index, line in enumerate(asked.lines):
         unit, each = line.quantity.unit, line.each
         for name, quantity in (("quantity", line.quantity), ("each", each)):

@@ -36,6 +36,7 @@ class Chase(BaseModel):
 class Awarded(BaseModel):
     line: int
     item: str
+    spec: str | None = None
     vendor: str
     quantity: Quantity
     price: UnitPrice
@@ -48,20 +49,33 @@ class Awarded(BaseModel):
 class Decision(BaseModel):
     awards: list[Awarded]
     cost: Money
+    total: Money  # with tax: what the tiers judge
+    foreign_totals: list[Money]  # the parts whose rate is not from the settings
     reason: str | None
 
 
 class Order(BaseModel):
     number: str
+    revision: int = 1
+    changes: list[str] = []  # since the revision before
     vendor: str
+    due: Day | None = None
     net: Money
     tax: Money
     total: Money
     lines: list[Awarded]
 
 
+class Cancelled(BaseModel):
+    number: str
+    revision: int
+    vendor: str
+    total: Money
+
+
 class Orders(BaseModel):
     orders: list[Order]
+    cancelled: list[Cancelled] = []
 
 
 class Notice(BaseModel):

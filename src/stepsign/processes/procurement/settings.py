@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from stepsign.values import Currency, Number
 
 from .register import Registered, index
+from .tiers import Limits, Tiers
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
 
@@ -21,6 +22,17 @@ class Settings(BaseModel):
     )
     vendors: list[Registered] = Field(
         default=[], description="The vendor register: name, aliases, tax_number and blocked."
+    )
+    award_tiers: Tiers = Field(default=[], description="Who signs an award, by its amount.")
+    payment_tiers: Tiers = Field(default=[], description="Who signs a payment, by its amount.")
+    contract_above: Limits = Field(
+        default=[], description="For each currency, the award above which a contract is compulsory."
+    )
+    remind_days_before: int = Field(
+        default=3, ge=0, le=365, description="Days before the due date on which to remind."
+    )
+    remind_days_after: int = Field(
+        default=1, ge=1, le=365, description="Days after the due date on which to remind."
     )
     rates: dict[Currency, dict[Currency, Annotated[Number, Field(gt=0)]]] = Field(
         default={}, description="By a requisition's currency: what one unit of another is worth."

@@ -3,10 +3,10 @@
 from stepsign import Case, Problem
 from stepsign.values import UnitPrice
 
-from . import hints
+from . import control, hints
 from .arithmetic import Pricing, converts
 from .forms import Quote, Quotes, Rate, Requisition, Shortlist
-from .names import company, spelling
+from .names import identity, spelling
 from .results import Chase
 from .review import Review
 from .settings import Settings
@@ -19,7 +19,8 @@ def check_shortlist(case: Case, shortlist: Shortlist) -> list[Problem]:
     review = Review(case)
     companies: dict[str, str] = {}
     for index, vendor in enumerate(shortlist.vendors):
-        field, keys = f"vendors.{index}.name", {company(vendor.name), spelling(vendor.name)}
+        field, keys = f"vendors.{index}.name", {identity(case, vendor.name), spelling(vendor.name)}
+        control.check_vendor(review, field, vendor.name)
         if not all(keys):
             review.fault(field, "invalid", "Write this with letters or digits.")
         elif known := keys & companies.keys():
@@ -42,13 +43,18 @@ def check_shortlist(case: Case, shortlist: Shortlist) -> list[Problem]:
 
 
 class Roster:
-    """Finds a vendor on the shortlist, whatever the letter case or spacing."""
+    """Finds a vendor on the shortlist, however it is spelt."""
 
     def __init__(self, shortlist: Shortlist) -> None:
         self._names = {spelling(vendor.name): vendor.name for vendor in shortlist.vendors}
+        self._companies: dict[str, str] = {}
 
     def find(self, review: Review, field: str, name: str) -> str | None:
         found = self._names.get(spelling(name))
+        if found is None:
+            if not self._companies:
+                self._companies = {identity(review.case, n): n for n in self._names.values()}
+            found = self._companies.get(identity(review.case, name))
         if found is None:
             review.fault(
                 field,
