@@ -61,7 +61,7 @@ class Move:
         assert (after.errors, after.state, after.at) == expected, f"{self} led to {after}"
         if before:
             assert after.case_id == before.case_id, f"{self} opened another case"
-            result = after.results[before.at]
+            result = {} if "send_back" in self.send else after.results[before.at]
             assert _contains(result, self.result), f"{self.result} is not in {result}"
 
     def check_held(self, before, held):

@@ -106,3 +106,33 @@ def test_savings_count_only_what_was_paid_for(office):
     assert (report["spent"], report["saved"]) == ("100.00 EUR", "15.00 EUR")
     assert len(report["durations"]) == 15
     assert purchase.reply.state == "completed"
+
+
+def test_weighing_more_than_nominal_is_no_over_delivery(office):
+    purchase = office.buy(line("5 piece", each="21 kg")).quoted(quote("5.15 EUR/kg")).awarded()
+    purchase.delivered("5 piece", weighed="110 kg").pay()
+    assert purchase.result("s14_inspection")["lines"][0]["received"] == "5 piece"
+    assert purchase.reply.step == "s16_report"
+
+
+def test_a_manager_cannot_approve_an_order_of_their_own(office):
+    office.agent = office.harness.person("opener", "buyer", "manager")
+    purchase = office.buy().quoted(quote("20 EUR/piece"))
+    colleague = office.harness.agent("colleague", "buyer")
+    colleague.send(purchase.id, {"awards": [{"line": 1, "vendor": "Alpha"}]})
+    reply = office.agent.sign(purchase.id)
+    assert ([problem.code for problem in reply.errors], reply.state) == (
+        ["forbidden"],
+        "auth-required",
+    )
+
+
+def test_an_order_that_grows_after_approval_is_signed_anew(office):
+    purchase = office.buy(line("4 piece")).quoted(quote("1000 EUR/piece")).awarded()
+    assert purchase.orders[0]["total"] == "4000.00 EUR"
+    purchase.send({"send_back": "s01_requisition", "comment": "Three more"})
+    assert "s09_award" not in purchase.reply.results
+    purchase.send(purchase.requisition | {"lines": [line("7 piece")]})
+    purchase.quoted(quote("1000 EUR/piece")).send({"awards": [{"line": 1, "vendor": "Alpha"}]})
+    assert purchase.reply.open[0]["proposal"]["cost"] == "7000.00 EUR"
+    assert purchase.sign().send(GO).orders[0]["total"] == "7000.00 EUR"

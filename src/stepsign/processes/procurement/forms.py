@@ -161,8 +161,22 @@ class Invoice(BaseModel):
     number: Name = Field(description="The vendor's invoice number.")
     date: Day = Field(description="The day it was issued.")
     vendor: Name | None = Field(default=None, description="Who issued it, as printed.")
+    order_number: Name | None = Field(default=None, description="Our order's number, if printed.")
+    delivery_notes: list[Name] = Field(
+        default=[], max_length=MAX_LINES, description="The delivery notes it bills, if printed."
+    )
     total: Money = Field(description="The amount payable as printed, tax included.")
     lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
+
+
+LateInvoices = Annotated[
+    list[Invoice],
+    Field(max_length=100, description="Invoices for deliveries that were paid without one."),
+]
+
+
+class ReportGate(Gate):
+    late_invoices: LateInvoices = []
 
 
 class PaymentGate(Gate):
@@ -172,3 +186,4 @@ class PaymentGate(Gate):
     credit_notes: list[Invoice] = Field(
         default=[], max_length=100, description="The vendor's new credit notes for this order."
     )
+    late_invoices: LateInvoices = []

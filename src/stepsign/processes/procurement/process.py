@@ -123,13 +123,15 @@ with procurement.repeat(until=lambda case: not any(a.is_open for a in accounts(c
     @procurement.auto(
         "s15_payment", role="buyer", assignee=in_charge, final=True,
         signers=control.payment_signers(award), show=[order, contract, receipt, inspection],
+        needs=[paying.self_billed_elsewhere],
         hint=lambda case: hints.accepted(case, case[inspection]))
     def payment(case: Case, gate: forms.PaymentGate) -> results.Payment:
         control.refuse_blocked(case, case[inspection].vendor)
         account = accounts(case)[case[inspection].vendor]
-        return paying.settle(case, account, case.rounds(payment), gate.invoice)
+        return paying.settle(case, account, case.rounds(payment), gate)
 
 @procurement.auto("s16_report", role="buyer", assignee=in_charge, show=[order])
-def report(case: Case) -> results.Report:
-    return paying.report(case, pricing(case), case[quotes], accounts(case), case.rounds(payment))
+def report(case: Case, gate: forms.ReportGate) -> results.Report:
+    return paying.report(
+        case, pricing(case), case[quotes], accounts(case), case.rounds(payment), gate)
 # fmt: on

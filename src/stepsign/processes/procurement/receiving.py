@@ -9,7 +9,7 @@ from stepsign.values import Quantity
 from .account import Account
 from .arithmetic import Pricing, as_quantity, converts, counted, nominal_kg
 from .forms import Inspection, Line, Receipt
-from .names import spelling
+from .names import identity, spelling
 from .results import Delivery, Inspected, Outcome
 from .review import Review
 from .settings import Settings
@@ -95,7 +95,8 @@ def inspect(case: Case, pricing: Pricing, delivery: Delivery, answer: Inspection
 def _sender(review: Review, waiting: list[Account], answer: Receipt) -> Account:
     """The order that a delivery belongs to: the named vendor's, or the only one that fits."""
     if answer.vendor:
-        fitting = [a for a in waiting if spelling(a.order.vendor) == spelling(answer.vendor)]
+        named = identity(review.case, answer.vendor)
+        fitting = [a for a in waiting if identity(review.case, a.order.vendor) == named]
     else:
         numbers = {entry.line for entry in answer.lines}
         fitting = [a for a in waiting if numbers <= a.terms.keys()] or waiting

@@ -46,6 +46,9 @@ class Settings(BaseModel):
     invoice_tolerance: int = Field(
         default=1, ge=0, description="Minor units per line by which an invoice may differ."
     )
+    invoice_required: bool = Field(
+        default=False, description="Whether accepted goods are paid only against an invoice."
+    )
 
     @field_validator("vendors")
     @classmethod
