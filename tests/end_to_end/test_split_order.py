@@ -14,7 +14,7 @@ Spent 2183.61 + 1489.37 = 3672.98. Saved 723.9 kg x (2.40 - 2.30) = 72.39.
 """
 
 import threading
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -23,6 +23,7 @@ import pytest
 from tests.end_to_end.current_client import connect
 from tests.scenario import Move, play
 
+TODAY = datetime.now(UTC).date()
 GO = {"proceed": True}
 PRICES = {
     "Nord": {1: "2.40 EUR/kg", 2: "8.50 EUR/100 piece", 3: "23.00 EUR/L"},
@@ -55,7 +56,7 @@ def quotes(site, *vendors):
 
 
 def invoice(number, total):
-    return GO | {"invoice": {"number": number, "date": str(date.today()), "total": total}}
+    return GO | {"invoice": {"number": number, "date": str(TODAY), "total": total}}
 
 
 def test_a_split_order_in_two_currencies(server, token, sign, site):
@@ -63,7 +64,7 @@ def test_a_split_order_in_two_currencies(server, token, sign, site):
         "title": "Tank repair",
         "department": "Maintenance",
         "currency": "EUR",
-        "need_by": str(date.today() + timedelta(days=30)),
+        "need_by": str(TODAY + timedelta(days=30)),
         "lines": [
             {"item": "Plate", "quantity": "100 piece", "each": "12.5 kg"},
             {"item": "Bolt", "quantity": "2000 piece"},

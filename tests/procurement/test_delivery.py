@@ -9,7 +9,7 @@ def ordered(office, wanted=None, price="20 EUR/piece"):
 
 def test_a_tiny_over_delivery_is_refused_unless_tolerated(office, open_office):
     purchase = ordered(office, line("100 m"), "1 EUR/m")
-    too_long = purchase.receipt("100.0020 m")
+    too_long = purchase.receipt("100.002 m")
     assert purchase.refused(too_long) == {("lines.0.quantity", "over_delivery")}
     lenient = open_office(procurement={"over_delivery_tolerance": "1"})
     assert ordered(lenient, line("100 m"), "1 EUR/m").delivered("101 m").pay() == "101.00 EUR"

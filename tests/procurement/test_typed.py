@@ -56,7 +56,7 @@ def test_what_is_ambiguous_is_refused_with_its_readings(office, field, typed, re
 
 
 def test_a_setting_decides_what_is_ambiguous(open_office):
-    office = open_office(conventions={"date_order": "DMY", "jin": 500, "ton": "metric"})
+    office = open_office(date_order="DMY", ton="metric")
     taken = first_quote(
         office, "EUR", "kg", "5 EUR/kg", valid_until="03/04/2094", min_quantity="2 ton"
     )

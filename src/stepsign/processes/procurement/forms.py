@@ -169,14 +169,11 @@ class Invoice(BaseModel):
     lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
 
 
-LateInvoices = Annotated[
-    list[Invoice],
-    Field(max_length=100, description="Invoices for deliveries that were paid without one."),
-]
+_LATE = "Invoices for deliveries that were paid without one."
 
 
 class ReportGate(Gate):
-    late_invoices: LateInvoices = []
+    late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)
 
 
 class PaymentGate(Gate):
@@ -186,4 +183,4 @@ class PaymentGate(Gate):
     credit_notes: list[Invoice] = Field(
         default=[], max_length=100, description="The vendor's new credit notes for this order."
     )
-    late_invoices: LateInvoices = []
+    late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)
