@@ -84,6 +84,7 @@ def test_unattended_pays_the_order_whatever_the_users_settings(tmp_path):
     assert re.findall(r"Refused, (\w+)", done.stdout) == [
         turn.refused for turn in SCRIPT.turns if turn.refused
     ]
+    assert "the excerpt is not on it" in " ".join(done.stdout.split())
     signed = re.findall(r"Signed by sample (\w+) signer", done.stdout)
     assert signed == ["manager", "manager", "finance"]
     assert "scripted" in done.stdout and "invented" in done.stdout

@@ -1,6 +1,7 @@
 """Steps 5, 8 and 9: ranking the quotes, negotiating, and choosing who gets each line."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from fractions import Fraction
 
 from stepsign import Case
@@ -15,7 +16,7 @@ from .review import Review
 from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid
 
 
-def rank(case: Case, pricing: Pricing, quotes: list[Quote]) -> list[Bid]:
+def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
     """The quotes that still hold, line by line, cheapest first."""
     blocked = {name for name in {quote.vendor for quote in quotes} if is_blocked(case, name)}
     bids = []

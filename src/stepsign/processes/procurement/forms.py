@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from stepsign import Gate
+from stepsign import File, Gate
 from stepsign.values import Currency, Day, Money, Number, Quantity, UnitPrice
 
 MAX_LINES = 2_000
@@ -63,6 +63,9 @@ class Quote(BaseModel):
     price: UnitPrice = Field(description="As the vendor states it, with currency and unit.")
     source: Text = Field(description="The URL of the page, or the document, that states the price.")
     excerpt: Text = Field(description="The source's own words, with the price in them.")
+    attachment: File | None = Field(
+        default=None, description="The attached quotation or screenshot, if no page can be read."
+    )
     tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
     tax_included: bool = Field(default=False, description="Whether the price includes the tax.")
     freight: Money | None = Field(default=None, description="For the whole line, net of tax.")

@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from stepsign import Case, Process, Signer
+from stepsign import Case, Database, LiveCase, Prepare, Process, Query, Signer
 
 from . import (
     amending,
     awarding,
     control,
+    evidence,
     forms,
     hints,
     ordering,
     paying,
+    price_flags,
     receiving,
     requesting,
     results,
@@ -53,12 +55,18 @@ vendors = procurement.ask(
     search=lambda case: hints.vendor_search(case, case[requisition]),
     hint=lambda case: hints.lines(case, case[requisition]))
 
+@Prepare
+async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
+    taken = sourcing.take_quotes(case, case[requisition], case[vendors], answer)
+    return await evidence.check(case, taken, case.superseded(quotes))
+
 @procurement.compute(
     "s04_quotes", action="search_quotes", role="buyer", assignee=in_charge, show=[vendors],
+    needs=[proven],
     search=lambda case: hints.quote_search(case, case[requisition], case[vendors]),
     hint=lambda case: hints.shortlist(case, case[requisition], case[vendors]))
-def quotes(case: Case, answer: forms.Quotes) -> forms.Quotes:
-    return sourcing.take_quotes(case, case[requisition], case[vendors], answer)
+def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
+    return case[proven]
 
 @procurement.auto("s05_analysis", role="buyer", assignee=in_charge, show=[quotes])
 def analysis(case: Case) -> results.Analysis:
@@ -81,14 +89,21 @@ def negotiation(case: Case, answer: forms.Negotiation) -> forms.Negotiation:
 def final_quotes(case: Case) -> list[forms.Quote]:
     return awarding.final_quotes(case[quotes], case[negotiation])
 
+@Query
+def past_prices(db: Database, case: Case, answer: forms.Awards) -> list[price_flags.PastPrice]:
+    return price_flags.past_prices(db, case, case[requisition])
+
 @procurement.compute(
-    "s09_award", action="decide_award", role="buyer", assignee=in_charge,
+    "s09_award", action="decide_award", role="buyer", assignee=in_charge, needs=[past_prices],
     signers=control.award_signers,
     show=[requisition, vendors, quotes, analysis, meeting, negotiation],
     hint=lambda case: hints.ranking(case, awarding.rank(case, pricing(case), final_quotes(case))))
 def award(case: Case, answer: forms.Awards) -> results.Decision:
     past = amending.Past(case.superseded(quotes), case.superseded(order), case.superseded(receipt))
-    return awarding.decide(case, pricing(case), case[vendors], final_quotes(case), answer, past)
+    decision = awarding.decide(case, pricing(case), case[vendors], final_quotes(case), answer, past)
+    price_flags.warn(
+        case, pricing(case), case[quotes].quotes, case[negotiation], case[past_prices], decision)
+    return decision
 
 @procurement.auto(
     "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS])

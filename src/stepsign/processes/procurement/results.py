@@ -1,12 +1,14 @@
 """What the steps work out. Each model becomes a table, and each list a child table."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel
 
+from stepsign import File
 from stepsign.values import Day, Money, Number, Quantity, UnitPrice
 
-from .forms import Invoice, ReceivedLine
+from .forms import Invoice, Quote, Quotes, ReceivedLine
 
 
 class Assignment(BaseModel):
@@ -14,6 +16,19 @@ class Assignment(BaseModel):
     buyer: str
     buyer_kind: Literal["person", "agent"]
     chosen_by: Literal["category", "load"]
+
+
+class CheckedQuote(Quote):
+    evidence: Literal["verified", "document", "unverified"]
+    evidence_reason: str | None = None
+    page: File | None = None
+    fetched_at: datetime | None = None
+    names_vendor: bool | None = None  # None where there was no text to read
+    price_in_url: bool | None = None
+
+
+class CheckedQuotes(Quotes):
+    quotes: list[CheckedQuote]  # type: ignore[assignment]
 
 
 class Bid(BaseModel):

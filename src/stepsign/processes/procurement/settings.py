@@ -37,6 +37,18 @@ class Settings(BaseModel):
     rates: dict[Currency, dict[Currency, Annotated[Number, Field(gt=0)]]] = Field(
         default={}, description="By a requisition's currency: what one unit of another is worth."
     )
+    refuse_unverified: bool = Field(
+        default=False, description="Whether to refuse a quote whose site keeps the server out."
+    )
+    evidence_seconds: int = Field(
+        default=40, ge=1, description="For reading all the sources of one answer."
+    )
+    price_spread: Annotated[Number, Field(ge=0)] = Field(
+        default=Decimal(30), description="Percent by which prices may differ with no flag."
+    )
+    plausible_discount: Percent = Field(
+        default=Decimal(30), description="Percent that a negotiation may take off with no flag."
+    )
     weight_tolerance: Percent = Field(
         default=Decimal(5), description="Percent by which a weighed mass may differ from nominal."
     )
