@@ -5,7 +5,7 @@ from tests.procurement.purchase import quote
 
 
 def test_a_whole_order_verifies(stepsign, db):
-    with Harness(procurement, db=db) as harness:
+    with Harness(procurement, db=db, allow_hosts=["127.0.0.1"]) as harness:
         order = Office(harness).buy().quoted(quote("2.00 EUR/piece")).awarded()
         order.delivered("4 piece").pay()
         order.delivered("6 piece").pay()

@@ -1,7 +1,7 @@
 """What an award changes in the orders that were issued before the case was sent back."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stepsign import Case
@@ -18,7 +18,7 @@ from .review import Review
 class Past:
     """The results that sending back has superseded, oldest first."""
 
-    quotes: list[Quotes]
+    quotes: Sequence[Quotes]
     orders: list[Orders]
     receipts: list[Delivery]
 
