@@ -97,6 +97,7 @@ def decide(
         cost=cost,
         total=pricing.bill_in_full(awards, pricing.currency).total,
         foreign_totals=_foreign_totals(pricing, awards),
+        rates=list(pricing.rates.values()),
         reason=answer.reason,
     )
 

@@ -31,7 +31,8 @@ def in_charge(case: Case) -> str | None:
 
 
 def pricing(case: Case) -> Pricing:
-    return Pricing(case[requisition], case[quotes].rates)
+    # The award repeats the rates, so that no delivery has to read every quote again.
+    return Pricing(case[requisition], (case.get(award) or case[quotes]).rates)
 
 
 def accounts(case: Case) -> dict[str, Account]:

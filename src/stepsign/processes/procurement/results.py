@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from stepsign import File
 from stepsign.values import Day, Money, Number, Quantity, UnitPrice
 
-from .forms import Invoice, Quote, Quotes, ReceivedLine
+from .forms import Invoice, Quote, Quotes, Rate, ReceivedLine
 
 
 class Assignment(BaseModel):
@@ -66,6 +66,7 @@ class Decision(BaseModel):
     cost: Money
     total: Money  # with tax: what the tiers judge
     foreign_totals: list[Money]  # the parts whose rate is not from the settings
+    rates: list[Rate]
     reason: str | None
 
 
