@@ -124,7 +124,7 @@ class _Judge:
             self._check_document(at, quote, document)
             text = document.passages
             unread = None if text else case.text("The server read no text in the attachment.")
-            reason = " ".join(filter(None, [visit and miss.reason, unread])) or None
+            reason = " ".join(filter(None, [miss.reason if visit else None, unread])) or None
             facts |= {"evidence": "document", "attachment": document.file}
             facts["evidence_reason"] = reason
         else:
