@@ -1,0 +1,1 @@
+"""Files that come in: requisition sheets, quote sheets and e-invoices."""

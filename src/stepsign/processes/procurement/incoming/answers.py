@@ -1,0 +1,139 @@
+"""From attached files to the fields of steps 1, 4 and 15."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from stepsign import File, LiveCase, Problem, Refused
+from stepsign.values import Money, ValueProblem
+
+from ..forms import Line, Quote, Requisition
+from ..names import spelling
+from ..results import Order
+from . import invoices, sheets
+from .errors import unreadable
+from .matching import Catalogue, invoice_lines
+
+T = TypeVar("T")
+Fields = dict[str, Any]
+
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+_SHEET_TYPES = ("text/csv", "text/tab-separated", "application/vnd.openxmlformats-officedocument.sp")
+_UNUSUAL = {"325": "a pro forma", "384": "a corrected", "386": "a prepayment", "389": "a self-billed"}
+
+
+async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
+    if not (files := _sheets(case, given, "lines")):
+        return given
+    if len(files) > 1:
+        raise unreadable("Name in 'file' the one sheet that holds the lines.", "ambiguous")
+    if given.get("lines"):
+        raise unreadable("Give the lines or a sheet of them, not both.", "ambiguous")
+    conventions, encoding = case.conventions, _encoding(given)
+    sheet = await _read(case, files[0], lambda body: sheets.read_lines(body, conventions, encoding))
+    _warn(case, files[0], sheet.warnings)
+    return given | {"lines": sheet.model_dump(mode="json")["lines"], "file": files[0].name}
+
+
+async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
+    files, typed = _sheets(case, given, "quotes"), given.get("quotes") or []
+    if not files or not isinstance(typed, list):
+        return given
+    catalogue, found = Catalogue(dict(enumerate(asked.lines, 1))), []
+
+    def read(name: str) -> Callable[[bytes], sheets.QuoteSheet]:
+        def run(content: bytes) -> sheets.QuoteSheet:
+            sheet = sheets.read_quotes(name, content, case.conventions, _encoding(given))
+            for row in sheet.quotes:
+                row.line = catalogue.quoted(row)
+            return sheet
+
+        return run
+
+    for file in files:
+        sheet = await _read(case, file, read(file.name))
+        _warn(case, file, sheet.warnings)
+        found += [q.model_dump(mode="json", include=set(Quote.model_fields)) for q in sheet.quotes]
+    return given | {"quotes": [*typed, *found]}
+
+
+async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[int, Line]) -> Fields:
+    found: dict[str, list[Fields]] = {"invoice": [], "credit_note": []}
+    for file in case.files:
+        if file.name.lower().endswith(".xml") or file.media_type.endswith("/xml"):
+            stated = await _read(case, file, invoices.read_invoice)
+            kind, fields = _entry(case, file, stated, order, lines)
+            found[kind].append(fields)
+    if len(found["invoice"]) > 1:
+        raise unreadable("Attach one invoice at a time.", "ambiguous")
+    for invoice in found["invoice"]:
+        if given.get("invoice") and not _same(case, given["invoice"], invoice):
+            raise unreadable(
+                f"The attached invoice is {invoice['number']} over {invoice['total']}, and the "
+                "typed one is not. Leave the typed one out.",
+                "invoice_mismatch",
+                "invoice",
+            )
+        given["invoice"] = invoice
+    if (notes := found["credit_note"]) and isinstance(typed := given.get("credit_notes") or [], list):
+        others = [entry for entry in typed if not any(_same(case, entry, n) for n in notes)]
+        given["credit_notes"] = others + notes
+    return given
+
+
+def _entry(
+    case: LiveCase, file: File, stated: invoices.Stated, order: Order, lines: Mapping[int, Line]
+) -> tuple[str, Fields]:
+    kind, total, notes = stated.kind, stated.total, list(stated.warnings)
+    if total.amount < 0:
+        if kind == "credit_note" or (stated.prepaid and stated.prepaid.amount):
+            raise unreadable(f"{file.name}: Its amount payable is negative. Ask for a new one.")
+        kind, total = "credit_note", -total  # EN 16931 allows either form
+    if stated.order_reference and spelling(stated.order_reference) != spelling(order.number):
+        notes.append(f"It names the order {stated.order_reference}, not {order.number}.")
+    if stated.type_code in _UNUSUAL:
+        notes.append(f"It is {_UNUSUAL[stated.type_code]} invoice.")
+    fields = stated.model_dump(mode="json", include={"number", "date", "vendor"})
+    if kind == "invoice":
+        fields["lines"] = invoice_lines(stated, order, lines, notes)
+    _warn(case, file, notes)
+    return kind, fields | {"total": str(total)}
+
+
+def _same(case: LiveCase, typed: Any, read: Fields) -> bool:
+    try:
+        total = str(Money.parse(typed["total"], case.conventions))
+        return total == read["total"] and spelling(str(typed["number"])) == spelling(read["number"])
+    except (KeyError, TypeError, ValueProblem):
+        return False
+
+
+def _sheets(case: LiveCase, given: Fields, rows: str) -> list[File]:
+    """The file that `file` names. With none named and no rows typed, each attached sheet."""
+    if named := given.get("file"):
+        return [file for file in case.files if named in (file.name, file.sha256)]
+    return [
+        file
+        for file in case.files
+        if not given.get(rows)
+        and (file.name.lower().endswith(_SHEETS) or file.media_type.startswith(_SHEET_TYPES))
+    ]
+
+
+def _encoding(given: Fields) -> str | None:
+    return str(given.get("encoding") or "").strip() or None
+
+
+async def _read(case: LiveCase, file: File, reader: Callable[[bytes], T]) -> T:
+    try:
+        return await asyncio.to_thread(reader, await case.read(file))
+    except ValueProblem as problem:
+        raise unreadable(f"{file.name}: {problem}", problem.code) from None
+    except Refused as refused:
+        named = (Problem(p.field, p.code, f"{file.name}: {p.message}") for p in refused.problems)
+        raise Refused(*named) from None
+
+
+def _warn(case: LiveCase, file: File, notes: list[str]) -> None:
+    for note in notes:
+        case.warn(f"{file.name}: {note}")

@@ -1,0 +1,143 @@
+"""Requisition lines and quotes from a sheet."""
+
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
+
+from .cells import read_tables, row_text
+from .errors import unreadable
+from .records import Record, records
+
+_MAX_EXCERPT = 4_000
+
+
+class LineRow(BaseModel):
+    item: str
+    spec: str | None
+    quantity: Quantity
+    each: Quantity | None
+
+
+class LineSheet(BaseModel):
+    lines: list[LineRow]
+    warnings: list[str]
+
+
+class QuoteRow(BaseModel):
+    place: str
+    vendor: str
+    line: int | None
+    item: str | None
+    spec: str | None
+    price: UnitPrice
+    quantity: Quantity | None
+    amount: Money | None  # as stated
+    tax_rate: Number | None
+    tax_included: bool
+    freight: Money | None
+    min_quantity: Quantity | None
+    valid_until: Day | None
+    source: str
+    excerpt: str
+
+
+class QuoteSheet(BaseModel):
+    quotes: list[QuoteRow]
+    warnings: list[str]
+
+
+def read_lines(content: bytes, conventions: Conventions, encoding: str | None = None) -> LineSheet:
+    notes: list[str] = []
+    tables = read_tables(content, encoding)
+    found = [rows for t in tables if (rows := list(records(t, "quantity", conventions, notes)))]
+    if len(found) > 1:
+        raise unreadable("Several worksheets hold lines. Keep one, or hide the rest.", "ambiguous")
+    lines = []
+    for row in found[0] if found else ():
+        item, quantity = row.words("item"), row.quantity("quantity", row.words("unit"))
+        if item and quantity:
+            each = row.quantity("each")
+            lines.append(
+                LineRow(item=item, spec=row.words("spec") or None, quantity=quantity, each=each)
+            )
+        elif quantity or (item and (row.words("unit") or not row.follows_gap)):
+            missing = "item" if quantity else "quantity"
+            raise row.problem(missing, "Fill this in, or remove the row.", "missing")
+        else:
+            notes.append(f"{row.place} has no quantity and is left out.")
+    if not lines:
+        raise unreadable(
+            "No lines were found. Put them under a header with Item and Quantity, or 品名 and 數量."
+        )
+    return LineSheet(lines=lines, warnings=notes)
+
+
+def read_quotes(
+    name: str, content: bytes, conventions: Conventions, encoding: str | None = None
+) -> QuoteSheet:
+    notes: list[str] = []
+    quotes = []
+    for table in read_tables(content, encoding):
+        for row in records(table, "price", conventions, notes):
+            if row.words("price"):
+                quotes.append(_quote(name, row, notes))
+            else:
+                notes.append(f"{row.place} has no price and is left out.")
+    if not quotes:
+        raise unreadable(
+            "No quotes were found. Put them under a header with Vendor, Item and Price, or 廠商, "
+            "品名 and 單價."
+        )
+    return QuoteSheet(quotes=quotes, warnings=notes)
+
+
+def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
+    if not (vendor := row.words("vendor")):
+        raise row.problem(
+            "vendor", "Name the vendor in a column, or as 'Vendor: NAME' above it.", "missing"
+        )
+    line, price, unit = row.decimal("line"), row.price(), row.words("unit")
+    if line is not None and (line < 1 or line != int(line)):
+        raise row.problem("line", "Give the requisition's line, counted from 1.")
+    rate = row.decimal("tax_rate")
+    if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
+        message = f"{rate} may mean {rate}% or {rate.scaleb(2):f}%. Write it with the % sign."
+        raise row.problem("tax_rate", message, "ambiguous")
+    gross = row.heading("price").gross
+    quote = QuoteRow(
+        place=row.place,
+        vendor=vendor,
+        line=int(line) if line else None,
+        item=row.words("item") or None,
+        spec=row.words("spec") or None,
+        price=price,
+        quantity=row.quantity("quantity", unit or price.unit),
+        amount=row.money("amount", price.currency),
+        tax_rate=rate,
+        tax_included=bool(row.yes("tax_included") if gross is None else gross),
+        freight=row.money("freight", price.currency),
+        min_quantity=row.quantity("min_quantity", unit),
+        valid_until=row.day("valid_until"),
+        source=source,
+        excerpt=row_text(row.cells)[:_MAX_EXCERPT],
+    )
+    if (product := _product(row, quote)) and product != quote.amount:
+        notes.append(f"{row.place} states {quote.amount}, but quantity times price is {product}.")
+    return quote
+
+
+def _product(row: Record, quote: QuoteRow) -> Money | None:
+    """What the stated amount should be, if the row tells."""
+    if not (quote.amount and quote.quantity):
+        return None
+    try:
+        cost = quote.price.cost(quote.quantity, row.quantity("each"))
+    except ValueProblem:
+        return None
+    gross = row.heading("amount").gross
+    if gross is not None and gross != quote.tax_included:
+        above, below = (1 + (quote.tax_rate or Decimal(0)) / 100).as_integer_ratio()
+        cost = cost * above / below if gross or not above else cost * below / above
+    return Money.rounded(cost, quote.price.currency)
