@@ -15,6 +15,7 @@ Name = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=4_000)]
 LineNumber = Annotated[int, Field(description="The requisition's line, counted from 1.")]
 VendorName = Annotated[Name, Field(description="The vendor's name as on the shortlist.")]
+Encoding = Annotated[Name | None, Field(description="Of a CSV file not in UTF-8, such as big5.")]
 
 
 class Line(BaseModel):
@@ -42,7 +43,9 @@ class Requisition(BaseModel):
     department: Name = Field(description="The department that needs the goods.")
     currency: Currency = Field(description="The currency in which quotes are compared.")
     need_by: Day = Field(description="The day by which the goods must arrive.")
-    lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
+    lines: list[Line] = Field(default=[], min_length=1, max_length=MAX_LINES, validate_default=True)
+    file: File | None = Field(default=None, description="A CSV or xlsx sheet, in place of 'lines'.")
+    encoding: Encoding = None
 
 
 class Vendor(BaseModel):
@@ -80,7 +83,11 @@ class Rate(BaseModel):
 
 
 class Quotes(BaseModel):
-    quotes: list[Quote] = Field(min_length=1, max_length=MAX_QUOTES)
+    quotes: list[Quote] = Field(
+        default=[], min_length=1, max_length=MAX_QUOTES, validate_default=True
+    )
+    file: File | None = Field(default=None, description="A CSV or xlsx sheet of quotes to add.")
+    encoding: Encoding = None
     rates: list[Rate] = Field(
         default=[], max_length=200, description="One for each foreign currency in the quotes."
     )
@@ -185,5 +192,8 @@ class PaymentGate(Gate):
     )
     credit_notes: list[Invoice] = Field(
         default=[], max_length=100, description="The vendor's new credit notes for this order."
+    )
+    file: File | None = Field(
+        default=None, description="The invoice or credit note. One in UBL or CII XML is read."
     )
     late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)

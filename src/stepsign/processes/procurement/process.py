@@ -21,9 +21,12 @@ from . import (
 )
 from .account import Account, accounts_of
 from .arithmetic import Pricing
+from .incoming import answers, commands
 from .settings import Settings
 
 procurement = Process("procurement", settings=Settings, texts=Path(__file__).parent / "texts")
+for command in (commands.read_lines, commands.read_quotes, commands.read_invoice):
+    procurement.command(command)
 
 
 def in_charge(case: Case) -> str | None:
@@ -39,9 +42,18 @@ def accounts(case: Case) -> dict[str, Account]:
     return accounts_of(pricing(case), case[order], case.rounds(inspection))
 
 
+async def read_quotes(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
+    return await answers.quotes(case, given, case[requisition])
+
+
+async def read_invoices(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
+    account = accounts(case)[case[inspection].vendor]
+    return await answers.payment(case, given, account.order, account.pricing.lines)
+
+
 # fmt: off
 @procurement.compute(
-    "s01_requisition", action="submit_requisition",
+    "s01_requisition", action="submit_requisition", read=answers.requisition,
     headline=lambda asked: asked.title, currency=lambda asked: asked.currency)
 def requisition(case: Case, answer: forms.Requisition) -> forms.Requisition:
     return requesting.take(case, answer)
@@ -64,6 +76,7 @@ async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
 @procurement.compute(
     "s04_quotes", action="search_quotes", role="buyer", assignee=in_charge, show=[vendors],
     needs=[proven],
+    read=read_quotes,
     search=lambda case: hints.quote_search(case, case[requisition], case[vendors]),
     hint=lambda case: hints.shortlist(case, case[requisition], case[vendors]))
 def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
@@ -140,7 +153,7 @@ with procurement.repeat(until=lambda case: not any(a.is_open for a in accounts(c
         "s15_payment", role="buyer", assignee=in_charge, final=True,
         signers=control.payment_signers(award), show=[order, contract, receipt, inspection],
         needs=[paying.self_billed_elsewhere],
-        hint=lambda case: hints.accepted(case, case[inspection]))
+        read=read_invoices, hint=lambda case: hints.accepted(case, case[inspection]))
     def payment(case: Case, gate: forms.PaymentGate) -> results.Payment:
         control.refuse_blocked(case, case[inspection].vendor)
         account = accounts(case)[case[inspection].vendor]

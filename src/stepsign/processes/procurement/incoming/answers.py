@@ -18,8 +18,13 @@ T = TypeVar("T")
 Fields = dict[str, Any]
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
-_SHEET_TYPES = ("text/csv", "text/tab-separated", "application/vnd.openxmlformats-officedocument.sp")
-_UNUSUAL = {"325": "a pro forma", "384": "a corrected", "386": "a prepayment", "389": "a self-billed"}
+_SHEET_TYPES = ("/csv", "/tab-separated-values", ".spreadsheetml.sheet")
+_UNUSUAL = {
+    "325": "a pro forma",
+    "384": "a corrected",
+    "386": "a prepayment",
+    "389": "a self-billed",
+}
 
 
 async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
@@ -75,7 +80,8 @@ async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[in
                 "invoice",
             )
         given["invoice"] = invoice
-    if (notes := found["credit_note"]) and isinstance(typed := given.get("credit_notes") or [], list):
+    notes, typed = found["credit_note"], given.get("credit_notes") or []
+    if notes and isinstance(typed, list):
         others = [entry for entry in typed if not any(_same(case, entry, n) for n in notes)]
         given["credit_notes"] = others + notes
     return given
@@ -116,7 +122,7 @@ def _sheets(case: LiveCase, given: Fields, rows: str) -> list[File]:
         file
         for file in case.files
         if not given.get(rows)
-        and (file.name.lower().endswith(_SHEETS) or file.media_type.startswith(_SHEET_TYPES))
+        and (file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES))
     ]
 
 

@@ -23,6 +23,8 @@ _NAMES = {
     "quantity": "quantity qty 数量 數量 请购数量 請購數量 采购数量 採購數量 需求数量 需求數量",
     "unit": "unit units uom unit_of_measure 单位 單位 计量单位 計量單位",
     "each": "each unit_weight weight_each pack_size 单重 單重 每件 每件重量 单位重量 單位重量",
+    "dimensions": "dimensions size 尺寸",
+    "density": "density 密度",
     "vendor": "vendor vendor_name supplier supplier_name seller company 供应商 供應商 厂商 廠商 "
     "厂家 廠家 供应商名称 供應商名稱 厂商名称 廠商名稱 报价单位 報價單位 报价厂商 報價廠商",
     "price": "price unit_price quote quoted_price 单价 單價 价格 價格 报价 報價",

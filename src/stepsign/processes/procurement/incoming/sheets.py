@@ -18,6 +18,8 @@ class LineRow(BaseModel):
     spec: str | None
     quantity: Quantity
     each: Quantity | None
+    dimensions: str | None
+    density: str | None
 
 
 class LineSheet(BaseModel):
@@ -58,10 +60,7 @@ def read_lines(content: bytes, conventions: Conventions, encoding: str | None = 
     for row in found[0] if found else ():
         item, quantity = row.words("item"), row.quantity("quantity", row.words("unit"))
         if item and quantity:
-            each = row.quantity("each")
-            lines.append(
-                LineRow(item=item, spec=row.words("spec") or None, quantity=quantity, each=each)
-            )
+            lines.append(_line(row, item, quantity))
         elif quantity or (item and (row.words("unit") or not row.follows_gap)):
             missing = "item" if quantity else "quantity"
             raise row.problem(missing, "Fill this in, or remove the row.", "missing")
@@ -93,6 +92,22 @@ def read_quotes(
     return QuoteSheet(quotes=quotes, warnings=notes)
 
 
+def _line(row: Record, item: str, quantity: Quantity) -> LineRow:
+    density = row.words("density") or None
+    return LineRow(
+        item=item,
+        spec=_spec(row),
+        quantity=quantity,
+        each=row.quantity("each"),
+        dimensions=row.words("dimensions") if density else None,
+        density=density,
+    )
+
+
+def _spec(row: Record) -> str | None:
+    return f"{row.words('spec')} {row.words('dimensions')}".strip() or None
+
+
 def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
     if not (vendor := row.words("vendor")):
         raise row.problem(
@@ -102,6 +117,8 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
     if line is not None and (line < 1 or line != int(line)):
         raise row.problem("line", "Give the requisition's line, counted from 1.")
     rate = row.decimal("tax_rate")
+    if rate and not 0 <= rate <= 100:
+        raise row.problem("tax_rate", "Give a percentage from 0 to 100.")
     if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
         message = f"{rate} may mean {rate}% or {rate.scaleb(2):f}%. Write it with the % sign."
         raise row.problem("tax_rate", message, "ambiguous")
@@ -111,7 +128,7 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
         vendor=vendor,
         line=int(line) if line else None,
         item=row.words("item") or None,
-        spec=row.words("spec") or None,
+        spec=_spec(row),
         price=price,
         quantity=row.quantity("quantity", unit or price.unit),
         amount=row.money("amount", price.currency),
@@ -139,5 +156,5 @@ def _product(row: Record, quote: QuoteRow) -> Money | None:
     gross = row.heading("amount").gross
     if gross is not None and gross != quote.tax_included:
         above, below = (1 + (quote.tax_rate or Decimal(0)) / 100).as_integer_ratio()
-        cost = cost * above / below if gross or not above else cost * below / above
+        cost = cost * above / below if gross else cost * below / above
     return Money.rounded(cost, quote.price.currency)
