@@ -41,14 +41,14 @@ _NAMES = {
     "报价有效期 報價有效期",
     "source": "source url 来源 來源",
     "excerpt": "excerpt 摘录 摘錄",
-    "remark": "remark remarks note notes comment comments 备注 備註 備注",
+    "remark": "remark remarks note notes comment comments 备注 備註",
 }
 NUMERIC = ("quantity", "each", "price", "amount", "tax_rate", "freight", "min_quantity")
 
 _PATTERNS = {
     field: re.compile(
         "(?<![a-z])(?:{0})(?![a-z])|(?=[^ -~])(?:{0})".format(
-            "|".join(sorted(names.replace("_", " ?").split(), key=len, reverse=True))
+            "|".join(sorted(names.split(), key=len, reverse=True)).replace("_", " ?")
         )
     )
     for field, names in _NAMES.items()
