@@ -185,3 +185,15 @@ def test_the_command_prints_json(tmp_path):
     (tmp_path / "q.xlsx").write_bytes(xlsx(HEAD, ROW))
     done = CliRunner().invoke(app, ["procurement", "read-quotes", str(tmp_path / "q.xlsx")])
     assert json.loads(done.stdout)["quotes"][0]["price"] == "1.234 EUR/kg"
+
+
+def test_a_big5_sheet_is_evidence_for_its_quotes(office):
+    purchase = office.buy(line("10 t")).shortlisted()
+    files = {"q.csv": "廠商;單價(EUR/噸)\nAlpha;5.700\nBeta;5.812,50".encode("big5")}
+    assert purchase.refused({}, files=files) == {("encoding", "invalid")}
+    reply = office.agent.send(purchase.id, {"encoding": "big5"}, files=files)
+    assert not reply.errors
+    assert [(q["price"], q["evidence"]) for q in reply.results["s04_quotes"]["quotes"]] == [
+        ("5700.00 EUR/t", "document"),
+        ("5812.50 EUR/t", "document"),
+    ]

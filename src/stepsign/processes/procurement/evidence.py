@@ -1,14 +1,16 @@
 """Step 4: what shows that each quote's price was really stated."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from mimetypes import guess_type
 from typing import Any
 
-from stepsign import File, LiveCase
+from stepsign import File, LiveCase, Refused
 
 from . import legible
 from .forms import Quote, Quotes
+from .incoming.cells import is_sheet, sheet_text
 from .passages import Passages
 from .results import CheckedQuote, CheckedQuotes
 from .review import Review
@@ -32,13 +34,17 @@ async def check(case: LiveCase, taken: Quotes, earlier: list[CheckedQuotes]) -> 
     visits = await visit_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
     before = [quote for old in earlier for quote in old.quotes if quote.attachment]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
-    documents = {file: await _open(case, file) for file in dict.fromkeys(files)}
+    documents = {file: await _open(case, file, taken.encoding) for file in dict.fromkeys(files)}
     judge = _Judge(case, visits, documents, before)
     quotes = await asyncio.to_thread(judge.all, taken.quotes)
     return CheckedQuotes(quotes=quotes, rates=taken.rates)
 
 
-async def _open(case: LiveCase, file: File) -> _Document:
+async def _open(case: LiveCase, file: File, encoding: str | None) -> _Document:
+    if is_sheet(file):
+        with suppress(Refused):  # it may still be text
+            text = await asyncio.to_thread(sheet_text, await case.read(file), encoding)
+            return _Document(file, await asyncio.to_thread(Passages, text, case.conventions))
     content = await asyncio.to_thread(legible.read, await case.read(file), file.media_type)
     claims = (file.media_type, guess_type(file.name)[0] or "")
     if content.kind == "picture":

@@ -11,14 +11,13 @@ from ..forms import Line, Quote, Requisition
 from ..names import spelling
 from ..results import Order
 from . import invoices, sheets
+from .cells import is_sheet
 from .errors import unreadable
 from .matching import Catalogue, invoice_lines
 
 T = TypeVar("T")
 Fields = dict[str, Any]
 
-_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
-_SHEET_TYPES = ("/csv", "/tab-separated-values", ".spreadsheetml.sheet")
 _UNUSUAL = {
     "325": "a pro forma",
     "384": "a corrected",
@@ -59,7 +58,10 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
         sheet = await _read(case, file, read(file.name))
         _warn(case, file, sheet.warnings)
         found += [q.model_dump(mode="json", include=set(Quote.model_fields)) for q in sheet.quotes]
-    return given | {"quotes": [*typed, *found]}
+    # A form that was sent back still holds the quotes of the sheet that this one replaces.
+    names = [file.name for file in files]
+    kept = [q for q in typed if not (isinstance(q, dict) and q.get("source") in names)]
+    return given | {"quotes": [*kept, *found]}
 
 
 async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[int, Line]) -> Fields:
@@ -118,12 +120,7 @@ def _sheets(case: LiveCase, given: Fields, rows: str) -> list[File]:
     """The file that `file` names. With none named and no rows typed, each attached sheet."""
     if named := given.get("file"):
         return [file for file in case.files if named in (file.name, file.sha256)]
-    return [
-        file
-        for file in case.files
-        if not given.get(rows)
-        and (file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES))
-    ]
+    return [] if given.get(rows) else [file for file in case.files if is_sheet(file)]
 
 
 def _encoding(given: Fields) -> str | None:

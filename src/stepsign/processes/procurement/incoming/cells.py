@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 from zipfile import ZipFile
 
-from stepsign import Refused
+from stepsign import File, Refused
 
 from .errors import library, unreadable
 from .headers import MAX_TITLE_ROWS, heading
@@ -21,6 +21,8 @@ MAX_BYTES = 50_000_000  # unpacked
 MAX_PARTS = 2_000
 MAX_CELLS = 2_000_000
 
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+_SHEET_TYPES = ("/csv", "/tab-separated-values", ".spreadsheetml.sheet")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}[0-9]{1,7}:[A-Z]{1,3}[0-9]{1,7})"')
 _FORMAT_SIGN = re.compile(r'\[\$([^\]-]+)|"([^"]+)"|(?<![\[_])([$€£¥￥])')
 
@@ -38,6 +40,10 @@ class Cell:
 class Table:
     name: str  # of the worksheet; a CSV file has none
     rows: dict[int, list[Cell]]  # by number, without the empty ones
+
+
+def is_sheet(file: File) -> bool:
+    return file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES)
 
 
 def read_tables(content: bytes, encoding: str | None = None) -> list[Table]:

@@ -94,7 +94,7 @@ def _heading(text: str) -> Heading | None:
                 first, _, last = unit[0].rpartition(" ")
                 currency, unit = (last, [first]) if first and is_currency(last) else ("", unit)
             if (not currency or is_currency(currency)) and all(map(_is_unit, unit)):
-                return Heading(field, currency, "".join(unit), gross)
+                return Heading(field, currency.upper(), "".join(unit), gross)
     return None
 
 
