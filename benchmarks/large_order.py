@@ -4,10 +4,12 @@ Every vendor quotes every line on a simulated price list on loopback, and wins a
 Run: python benchmarks/large_order.py
 """
 
+import resource
+import sys
 import threading
 import time
-import tracemalloc
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,7 +23,7 @@ GO = {"proceed": True}
 
 
 def price(vendor: int, line: int) -> str:
-    return f"5.{(line - vendor) % len(VENDORS)}0 EUR/piece"
+    return f"{5 + line}.{(line - vendor) % len(VENDORS)}0 EUR/piece"
 
 
 def row(vendor: int, line: int) -> str:
@@ -105,20 +107,18 @@ def buy(size: int) -> str:
 
 
 def measure(size: int) -> tuple[float, float]:
-    """In two runs, because tracing memory slows Python down."""
+    """Seconds of CPU, and the megabytes by which the peak rises above a fresh server's."""
+    with Harness(procurement):  # imports and tables are not the order's cost
+        idle = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     start = time.process_time()
     buy(size)
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    buy(size)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
+    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - idle
+    return time.process_time() - start, grown / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 if __name__ == "__main__":
-    buy(10)  # imports and caches are not the order's cost
-    small, large = measure(50), measure(500)
+    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+        small, large = pool.map(measure, (50, 500))
     for size, (seconds, megabytes) in ((50, small), (500, large)):
         print(f"{size:>3} lines: {seconds:.1f} s CPU, {megabytes:.1f} MB peak")
     print(f"ratio: {large[0] / small[0]:.1f} in time, {large[1] / small[1]:.1f} in memory")

@@ -196,4 +196,4 @@ def test_a_late_quote_is_added_and_one_taken_out_is_shown_to_the_signer(office):
 
 
 def test_an_order_of_500_lines_with_10_vendors():
-    assert buy(500) == "25000.00 EUR"
+    assert buy(500) == "1277500.00 EUR"

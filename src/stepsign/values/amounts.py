@@ -1,9 +1,10 @@
 """Money, Quantity and UnitPrice."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-from functools import total_ordering
+from functools import cache, lru_cache, total_ordering
 from typing import Any, ClassVar, Self
 
 from pydantic_core import CoreSchema
@@ -13,6 +14,12 @@ from .currencies import minor_units
 from .numbers import tidy, write
 from .reading import NO_CONVENTIONS, Conventions, ValueProblem, field_schema
 from .units import check_unit, factor
+
+
+@cache
+def _remembering(parse: Callable[..., "_Value"]) -> Callable[..., "_Value"]:
+    """Each message reads its case's stored values again, and the grammar is slow."""
+    return lru_cache(maxsize=16_384)(parse)
 
 
 class _Value(ABC):
@@ -45,7 +52,11 @@ class _Value(ABC):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        remembered = _remembering(cls.parse)
+
         def read(value: Any, conventions: Conventions) -> _Value:
+            if isinstance(value, str):
+                return remembered(value, conventions)
             return value if isinstance(value, cls) else cls.parse(value, conventions)
 
         return field_schema(read, str)

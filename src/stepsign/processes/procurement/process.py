@@ -124,9 +124,12 @@ def award(case: Case, answer: forms.Awards) -> results.Decision:
 def order(case: Case) -> results.Orders:
     return ordering.issue(case, pricing(case), case[award], case.superseded(order))
 
+def binds(case: Case, drafted: forms.Contract) -> bool:
+    return ordering.binds(drafted, case.superseded(contract))
+
 @procurement.compute(
     "s11_contract", action="draft_contract", role="buyer", assignee=in_charge, show=[order],
-    signers=[Signer("manager", lambda case, new: ordering.binds(new, case.superseded(contract)))])
+    signers=[Signer("manager", when=binds)])
 def contract(case: Case, answer: forms.Contract) -> forms.Contract:
     return ordering.take_contract(case, case[award], answer, case.superseded(contract))
 
