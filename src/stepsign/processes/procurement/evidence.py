@@ -37,7 +37,7 @@ async def check(case: LiveCase, taken: Quotes, earlier: list[CheckedQuotes]) -> 
     documents = {file: await _open(case, file, taken.encoding) for file in dict.fromkeys(files)}
     judge = _Judge(case, visits, documents, before)
     quotes = await asyncio.to_thread(judge.all, taken.quotes)
-    return CheckedQuotes(quotes=quotes, rates=taken.rates)
+    return CheckedQuotes(quotes=quotes, rates=taken.rates, file=taken.file, encoding=taken.encoding)
 
 
 async def _open(case: LiveCase, file: File, encoding: str | None) -> _Document:

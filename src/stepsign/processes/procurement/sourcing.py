@@ -90,7 +90,7 @@ def take_quotes(case: Case, asked: Requisition, shortlist: Shortlist, answer: Qu
             item=pricing.lines[number].item,
         )
     review.finish()
-    return Quotes(quotes=taken, rates=list(pricing.rates.values()), encoding=answer.encoding)
+    return answer.model_copy(update={"quotes": taken, "rates": list(pricing.rates.values())})
 
 
 def check_price(

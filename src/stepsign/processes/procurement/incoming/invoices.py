@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
+from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError
 
 from pydantic import BaseModel
@@ -198,7 +199,7 @@ class _Node:
         found = {" ".join((element.text or "").split()) for element in self._all(term)}
         if len(found) > 1:
             raise unreadable(f"{self.place} states its {term} twice. Ask for a new one.")
-        return "".join(found) or None
+        return normalize("NFC", "".join(found)) or None
 
     def required(self, term: str) -> str:
         if not (words := self.words(term)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -79,7 +80,8 @@ class Record:
             )
         if cell.merged and name in ("quantity", "freight", "amount"):
             raise self.problem(name, "This is merged with the row above. Give each row its own.")
-        return "" if cell.text.casefold() in _BLANK else cell.text
+        words = " ".join(normalize("NFC", cell.text).split())
+        return "" if words.casefold() in _BLANK else words
 
     def quantity(self, name: str, unit: str = "") -> Quantity | None:
         if not (figure := self._figure(name)):
@@ -149,7 +151,7 @@ class Record:
         """The figure with its currency. One that the cell names must not contradict it."""
         titled = self.layout.titles.get("currency")
         own = self.words("currency") if self._cell("currency") is not titled else ""
-        currency = own or self.heading(name).currency or self.words("currency")
+        currency = (own or self.heading(name).currency or self.words("currency")).rstrip(".")
         if not _BARE.fullmatch(figure):
             return f"{figure.strip()} {currency if name == 'price' else ''}"
         if is_currency(sign := self._cell(name).sign):
