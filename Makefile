@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
 
-.PHONY: run demo test lint old-clients
+.PHONY: run demo test faults lint old-clients
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -13,6 +13,9 @@ demo: .venv/.base
 
 test: .venv/.dev old-clients
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+faults: .venv/.dev
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
