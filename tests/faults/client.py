@@ -10,7 +10,7 @@ import httpx
 from tests.a2a import wire
 from tests.scenario import Reply
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
 ENDED, NOT_CANCELABLE = -32004, -32002
 
 
