@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from stepsign.app import create_app
     from stepsign.core.case import Case
     from stepsign.core.errors import DefinitionError, Failed, Problem, Refused
+    from stepsign.core.exhibits import Chart, Document
     from stepsign.core.files import File
     from stepsign.core.needs import Counter, Database, Prepare, Query
     from stepsign.core.process import Process
@@ -22,6 +23,7 @@ else:
         "app": ["create_app"],
         "core.case": ["Case"],
         "core.errors": ["DefinitionError", "Failed", "Problem", "Refused"],
+        "core.exhibits": ["Chart", "Document"],
         "core.files": ["File"],
         "core.needs": ["Counter", "Database", "Prepare", "Query"],
         "core.process": ["Process"],
@@ -39,10 +41,12 @@ else:
 
 __all__ = [
     "Case",
+    "Chart",
     "Counter",
     "Database",
     "Deadline",
     "DefinitionError",
+    "Document",
     "Failed",
     "FetchError",
     "File",

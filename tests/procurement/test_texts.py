@@ -18,10 +18,10 @@ def catalogue(language):
 def templates():
     return {
         node.args[-1].value
-        for source in HOME.glob("*.py")
+        for source in HOME.rglob("*.py")
         for node in ast.walk(ast.parse(source.read_text(encoding="utf-8")))
         if isinstance(node, ast.Call)
-        and getattr(node.func, "attr", None) in ("text", "fault")
+        and getattr(node.func, "attr", getattr(node.func, "id", None)) in ("text", "fault")
         and isinstance(node.args[-1], ast.Constant)
     }
 

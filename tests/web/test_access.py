@@ -9,7 +9,7 @@ import httpx
 import pytest
 from pydantic import BaseModel
 
-from stepsign import File, Process, Signer
+from stepsign import Chart, Document, File, Process, Signer
 from stepsign.engine import access
 from stepsign.engine.messages import Message
 from tests.web.site import URL, running
@@ -30,7 +30,8 @@ class Grant(BaseModel):
 
 
 fund = Process("fund")
-fund.ask("wish", Wish)
+fund.report(lambda db, text, timezone: [Chart(SECRET, [])])
+fund.ask("wish", Wish, documents=lambda case: [Document("copy", "text/plain", lambda: SCAN)])
 fund.ask("grant", Grant, role="clerk", signers=[Signer("manager")])
 
 PEOPLE = {
@@ -107,6 +108,7 @@ TABLE = {
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,
+    "GET /api/cases/{case}/documents/{step}/{name:path}": READ,
     "POST /api/cases/{case}/signatures": Rule(
         None, {"manager"}, hides=True, json=VERDICT, held=True
     ),
@@ -114,6 +116,7 @@ TABLE = {
     "GET /ui/events": Rule(READERS),
     "GET /ui/overview": Rule(None),
     "GET /ui/overview/events": Rule(None),
+    "GET /ui/reports/{process}": READ,
     "GET /ui/cases/{case}": READ,
     "GET /ui/cases/{case}/events": READ,
     "GET /inbox": Rule(None),
@@ -208,7 +211,8 @@ async def attempt(site, route, name, case):
     names = {
         "id": case.id,
         "case": case.id,
-        "step": "grant",
+        "step": "wish" if "/documents/" in path else "grant",
+        "name": "copy",
         "process": "fund",
         "push_id": "1",
         "sha256": hashlib.sha256(SCAN).hexdigest(),
@@ -223,7 +227,7 @@ async def attempt(site, route, name, case):
     async with httpx.AsyncClient(transport=transport, base_url=URL, cookies=cookies) as client:
         return await client.request(
             method,
-            "/static/base.css" if path == "/static" else filled(path, names),
+            "/static/base.css" if path == "/static" else filled(path.replace(":path", ""), names),
             headers=headers,
             json=filled(rule.json, names),
             data=None if rule.form is None else filled(rule.form, names) | {"csrf": csrf},

@@ -10,8 +10,8 @@ from stepsign.core.callers import Actor
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
 from stepsign.core.needs import Counter, Prepare, Query
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Entry, Flag
+from stepsign.core.setup import Setup, humanised
+from stepsign.core.state import CaseState, Entry, Flag, Signature
 from stepsign.core.steps import Step
 from stepsign.values import Conventions
 
@@ -123,6 +123,11 @@ class Case:
         """The results that a step had before the case was sent back across it, oldest first."""
         return [self._result(entry) for entry in self._entries(step, superseded=True)]
 
+    def signatures(self, step: Step[Any]) -> list[Signature]:
+        """Who signed a step's latest result: each has `by`, `at`, `roles` and `comment`."""
+        standing = self._entries(step, superseded=False)
+        return list(standing[-1].signatures) if standing else []
+
     def settings(self, model: type[M]) -> M:
         if not isinstance(self._setup.settings, model):
             raise DefinitionError(f"Give the process `settings={model.__name__}`.")
@@ -131,6 +136,10 @@ class Case:
     def text(self, template: str, /, **values: object) -> str:
         """A sentence in the server's language, if the process's texts have it, filled in."""
         return self._setup.words.message(template).format(**values)
+
+    def label(self, field: str) -> str:
+        """A field's label in the server's language."""
+        return self._setup.words.label(field) or humanised(field)
 
     def warn(self, text: str, *, acknowledge: str | None = None) -> None:
         """Show signers a warning. With `acknowledge`, they must give that name to approve."""

@@ -15,6 +15,7 @@ from stepsign.core.callers import ADMIN, AUDITOR
 from stepsign.core.case import Case
 from stepsign.core.columns import plan_tables
 from stepsign.core.errors import DefinitionError, Refused
+from stepsign.core.exhibits import Report
 from stepsign.core.history import Removal, Rename
 from stepsign.core.layout import layout_of
 from stepsign.core.needs import Counter, Prepare, Query
@@ -181,7 +182,16 @@ class Process(Steps[Never]):
         self._blocks: list[str] = []
         self._tables: set[str] = set()
         self._history: list[Rename | Removal] = []
+        self._reports: list[Report] = []
         self._commands: list[Callable[..., None]] = []
+
+    def report(self, make: Report) -> Report:
+        """Decorates `(db: Database, text, timezone) -> list[Chart]`: figures across all cases."""
+        _check_function("A report", make)
+        if len(inspect.signature(make).parameters) != 3:
+            raise DefinitionError("Write a report as `def NAME(db, text, timezone)`.")
+        self._reports.append(make)
+        return make
 
     def command(self, function: F) -> F:
         """Decorates a plain typed function, which becomes `stepsign PROCESS its-name`."""
@@ -312,7 +322,7 @@ def _check_function(what: str, given: object) -> None:
 
 
 def _check_options(spec: Spec) -> None:
-    for option in ("search", "hint", "assignee", "headline", "currency"):
+    for option in ("search", "hint", "assignee", "headline", "currency", "documents", "charts"):
         if (given := getattr(spec, option)) is not None:
             _check_function(f"{option}= of {spec.name}", given)
     if spec.read is not None and not inspect.iscoroutinefunction(spec.read):

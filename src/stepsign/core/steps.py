@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
 from pydantic import BaseModel, StrictBool, field_validator
 
 from stepsign.core.errors import Problem
+from stepsign.core.exhibits import Chart, Document
 from stepsign.core.needs import Need
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ class Options(TypedDict, total=False):
     final: bool
     headline: Callable[[Any], str]
     currency: Callable[[Any], str]
+    documents: Callable[["Case"], Sequence[Document]]
+    charts: Callable[["Case"], Sequence[Chart]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +133,8 @@ class Spec:
     final: bool = False  # nothing is sent back or cancelled across it
     headline: Callable[[Any], str] | None = None  # from the result: names the case in lists
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
+    documents: Callable[["Case"], Sequence[Document]] | None = None  # of the standing result
+    charts: Callable[["Case"], Sequence[Chart]] | None = None  # likewise
 
     @property
     def trigger(self) -> Trigger:

@@ -154,6 +154,11 @@ class Quantity(_Value):
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
         return cls(*grammar.read_quantity(text, conventions))
 
+    @property
+    def unit_code(self) -> str | None:
+        """The unit's UN/ECE code, if it has one."""
+        return next(iter(check_unit(self.unit).codes.split()), None)
+
     def to(self, unit: str, each: "Quantity | None" = None) -> Fraction:
         """How many `unit` this is. `each` is what one of this quantity's unit weighs or holds."""
         if direct := factor(self.unit, unit):

@@ -26,7 +26,7 @@ UNITS = {
                  "paket pakete pck", "包", "XPK PK XPA"),
     "sheet": Unit("sheet", "1", "sheets", "blatt blätter bogen bögen tafel tafeln platte platten",
                   "张 張 片", "XST"),
-    "set": Unit("set", "1", "sets", "satz sätze", "套 组 組", ""),
+    "set": Unit("set", "1", "sets", "satz sätze", "套 组 組", "SET"),
     "pair": Unit("pair", "1", "pairs", "paar paare", "双 雙 对 對 副", "PR"),
     "roll": Unit("roll", "1", "rolls", "rolle rollen", "卷 捲", "XRO"),
     "g": Unit("mass", "0.001", "gram grams", "gramm", "克 公克", "GRM"),

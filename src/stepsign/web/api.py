@@ -1,5 +1,6 @@
 """The JSON API: cases, their files and the signatures on them."""
 
+import asyncio
 from dataclasses import asdict
 from urllib.parse import quote
 
@@ -9,11 +10,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from stepsign.core.decide import Verdict
-from stepsign.core.files import File
+from stepsign.core.errors import Failed
 from stepsign.edge.address import base_url
 from stepsign.edge.bearer import bearer
 from stepsign.edge.limits import check_text, parse_json, read_body
-from stepsign.engine import records
+from stepsign.engine import documents, records
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import NotFound, Outcome
 from stepsign.engine.replies import open_parts
@@ -38,8 +39,12 @@ class CaseQuery(BaseModel):
 def api_routes(engine: Engine) -> list[Route]:
     async def described(request: Request, outcome: Outcome) -> Response:
         record = await engine.database.read(lambda db: records.record(db, outcome.case))
-        parts = open_parts(outcome, base_url(request, engine.settings))
-        return JSONResponse(record | {"open": parts}, headers=PRIVATE)
+        setup, url = outcome.setup, base_url(request, engine.settings)
+        record["open"] = open_parts(outcome, url)
+        record["documents"] = [
+            link for step in setup.steps for link in documents.links(setup, outcome.case, step, url)
+        ]
+        return JSONResponse(record, headers=PRIVATE)
 
     async def cases(request: Request) -> Response:
         scope = engine.scope(await reader(request, engine))
@@ -67,7 +72,19 @@ def api_routes(engine: Engine) -> list[Route]:
         found = await engine.database.read(lambda db: files.read(db, case_id, sha256))
         if found is None:
             raise NotFound
-        return _download(*found)
+        return _download(found[0].name, found[1])
+
+    async def document(request: Request) -> Response:
+        seen, path = await visible(request), request.path_params
+        for offer in documents.offered(seen.setup, seen.case, path["step"]):
+            if offer.name == path["name"]:
+                try:
+                    content = await asyncio.to_thread(offer.render)
+                except Failed as failure:
+                    errors = [{"field": "", "code": "unavailable", "message": str(failure)}]
+                    return JSONResponse({"errors": errors}, 503, PRIVATE)
+                return _download(offer.name, content, offer.media_type)
+        raise NotFound
 
     async def sign(request: Request) -> Response:
         caller = await bearer(request, engine)
@@ -87,6 +104,7 @@ def api_routes(engine: Engine) -> list[Route]:
         Route("/api/cases", cases),
         Route("/api/cases/{case}", case),
         Route("/api/cases/{case}/files/{sha256}", file),
+        Route("/api/cases/{case}/documents/{step}/{name:path}", document),
         Route("/api/cases/{case}/signatures", sign, methods=["POST"]),
     ]
 
@@ -99,11 +117,11 @@ def _invalid(error: ValidationError) -> Response:
     return JSONResponse({"errors": errors}, 400)
 
 
-def _download(file: File, content: bytes) -> Response:
-    """A caller chose the name, the type and the bytes, so a browser must never run them."""
-    name = quote("".join(c if c.isprintable() else "_" for c in file.name), safe="")
+def _download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
+    """Callers have a say in the name and the bytes, so a browser must never run them."""
+    name = quote("".join(c if c.isprintable() else "_" for c in name), safe="")
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
         "Content-Security-Policy": "sandbox; default-src 'none'",
     }
-    return Response(content, headers=PRIVATE | headers, media_type="application/octet-stream")
+    return Response(content, headers=PRIVATE | headers, media_type=media_type)

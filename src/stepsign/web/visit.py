@@ -1,7 +1,7 @@
 """What every page shares: who is reading, in which language, and the guards around it."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -15,14 +15,16 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from stepsign.core.callers import Caller
+from stepsign.core.exhibits import Chart
 from stepsign.core.setup import Setup, humanised
+from stepsign.core.state import CaseState
 from stepsign.core.texts import Language
 from stepsign.edge.address import MOUNT_PATH, is_own_host
 from stepsign.edge.bearer import Unauthenticated
 from stepsign.edge.faults import FAULTS
 from stepsign.edge.limits import read_form
 from stepsign.engine.engine import Engine
-from stepsign.web import session, words
+from stepsign.web import charts, session, words
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -43,6 +45,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+templates.filters["bars"] = charts.bars_of
 templates.tests["web_address"] = lambda value: bool(_WEB_ADDRESS.fullmatch(str(value)))
 
 
@@ -80,6 +83,9 @@ class Visit:
 
     def label(self, process: str, name: str) -> str:
         return self.setup(process).words.label(name) or humanised(name)
+
+    def charts(self, case: CaseState, step: str) -> Sequence[Chart]:
+        return charts.charts_of(self.setup(case.process), case, step)
 
     def url(self, path: str, /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value})

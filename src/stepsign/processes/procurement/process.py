@@ -7,11 +7,13 @@ from stepsign import Case, Database, LiveCase, Prepare, Process, Query, Signer
 from . import (
     amending,
     awarding,
+    charts,
     control,
     evidence,
     forms,
     hints,
     ordering,
+    outgoing,
     paying,
     price_flags,
     receiving,
@@ -22,11 +24,13 @@ from . import (
 from .account import Account, accounts_of
 from .arithmetic import Pricing
 from .incoming import answers, commands
+from .outgoing.paper import Paper
 from .settings import Settings
 
 procurement = Process("procurement", settings=Settings, texts=Path(__file__).parent / "texts")
 for command in (commands.read_lines, commands.read_quotes, commands.read_invoice):
     procurement.command(command)
+procurement.report(charts.spending)
 
 
 def in_charge(case: Case) -> str | None:
@@ -82,7 +86,11 @@ async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
 def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
     return case[proven]
 
-@procurement.auto("s05_analysis", role="buyer", assignee=in_charge, show=[quotes])
+@procurement.auto(
+    "s05_analysis", role="buyer", assignee=in_charge, show=[quotes],
+    charts=lambda case: charts.bids(case, case[requisition], case[analysis]),
+    documents=lambda case: outgoing.bids(
+        case, lambda: (case[requisition], case[quotes], case[analysis])))
 def analysis(case: Case) -> results.Analysis:
     return results.Analysis(ranking=awarding.rank(case, pricing(case), case[quotes].quotes))
 
@@ -120,7 +128,9 @@ def award(case: Case, answer: forms.Awards) -> results.Decision:
     return decision
 
 @procurement.auto(
-    "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS])
+    "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS],
+    documents=lambda case: outgoing.orders(
+        case[order], lambda one: Paper(case, case[requisition], pricing(case), one, award)))
 def order(case: Case) -> results.Orders:
     return ordering.issue(case, pricing(case), case[award], case.superseded(order))
 

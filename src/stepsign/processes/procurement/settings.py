@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -17,6 +18,10 @@ Percent = Annotated[Number, Field(ge=0, le=100)]
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    organisation: str = Field(
+        default="", description="Who orders. Without it, orders name the requesting department."
+    )
+    font: Path | None = Field(default=None, description="A TrueType font for the orders' PDFs.")
     categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default={}, description="A word in a requisition's title or items, and the buyer for it."
     )

@@ -9,6 +9,7 @@ from a2a.types import a2a_pb2 as pb
 from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.state import Entry, State
+from stepsign.engine import documents
 from stepsign.engine.messages import Outcome
 from stepsign.engine.narration import narrate
 from stepsign.engine.replies import open_parts
@@ -32,7 +33,7 @@ def task(outcome: Outcome, base_url: str) -> pb.Task:
     _fill_status(built.status, outcome, base_url)
     for entry in case.entries:
         if entry.submission:
-            _fill_artifact(built.artifacts.add(), outcome, entry)
+            _fill_artifact(built.artifacts.add(), outcome, entry, base_url)
     return built
 
 
@@ -44,7 +45,7 @@ def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
             added = pb.TaskArtifactUpdateEvent(
                 task_id=case.id, context_id=case.context_id, last_chunk=True
             )
-            _fill_artifact(added.artifact, outcome, entry)
+            _fill_artifact(added.artifact, outcome, entry, base_url)
             yield added
     moved = pb.TaskStatusUpdateEvent(task_id=case.id, context_id=case.context_id)
     _fill_status(moved.status, outcome, base_url)
@@ -73,13 +74,26 @@ def _fill_status(status: pb.TaskStatus, outcome: Outcome, base_url: str) -> None
         _add_data(message.parts.add(), part)
 
 
-def _fill_artifact(artifact: pb.Artifact, outcome: Outcome, entry: Entry) -> None:
+def _fill_artifact(artifact: pb.Artifact, outcome: Outcome, entry: Entry, base_url: str) -> None:
     assert entry.submission
     artifact.artifact_id = f"{entry.step}-{entry.round}"
     artifact.name = entry.step
     _add_data(artifact.parts.add(), entry.submission.result)
     if entry.superseded_by:
         artifact.metadata["superseded"] = True
+    elif _offers_documents(outcome, entry):
+        for link in documents.links(outcome.setup, outcome.case, entry.step, base_url):
+            artifact.parts.add(
+                url=link["url"], filename=link["name"], media_type=link["media_type"]
+            )
+
+
+def _offers_documents(outcome: Outcome, entry: Entry) -> bool:
+    """Of a step that repeats, only the latest round does."""
+    spec = outcome.setup.steps.get(entry.step)
+    if spec is None or spec.documents is None:
+        return False
+    return not any(e.step == entry.step and e.seq > entry.seq for e in outcome.case.standing)
 
 
 def _errors(problems: Sequence[Problem]) -> Json:

@@ -12,12 +12,12 @@ from starlette.routing import Route
 from stepsign.core import signoff
 from stepsign.core.state import CaseState
 from stepsign.core.waits import waits
-from stepsign.engine import paging
+from stepsign.engine import documents, paging
 from stepsign.engine.engine import Engine
 from stepsign.store import activity
 from stepsign.store.listing import Filter
 from stepsign.web import live
-from stepsign.web.board import timeline
+from stepsign.web.board import reports, timeline
 from stepsign.web.board.cards import Card, cards
 from stepsign.web.visit import Visit, page
 
@@ -43,6 +43,7 @@ def board_routes(engine: Engine) -> list[Route]:
         page(engine, "/ui/events", partial(_events, _list)),
         page(engine, "/ui/overview", _overview_page),
         page(engine, "/ui/overview/events", partial(_events, _overview)),
+        page(engine, "/ui/reports/{process}", reports.report_page),
         page(engine, "/ui/cases/{case}", _case_page),
         page(engine, "/ui/cases/{case}/events", partial(_events, _case)),
     ]
@@ -58,7 +59,8 @@ async def _list_page(visit: Visit) -> Response:
 
 
 async def _overview_page(visit: Visit) -> Response:
-    return visit.render("board/overview.html", part=await _overview(visit))
+    part = await _overview(visit)
+    return visit.render("board/overview.html", part=part, reporting=reports.reporting(visit))
 
 
 async def _case_page(visit: Visit) -> Response:
@@ -108,6 +110,7 @@ async def _case(visit: Visit) -> str:
         lines=[timeline.line(event) for event in events],
         hidden=hidden,
         signs=partial(_may_sign, visit, case),
+        documents=partial(documents.links, visit.engine.setups[case.process], case),
         rows=SHOWN_ROWS,
     )
 

@@ -1,0 +1,38 @@
+"""Charts as the pages draw them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stepsign.core.case import Case
+from stepsign.core.exhibits import Chart
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState
+from stepsign.values import Money
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    figure: str
+    percent: float  # of the longest bar on its scale; below zero for a negative value
+
+
+def charts_of(setup: Setup, case: CaseState, step: str) -> Sequence[Chart]:
+    """Those of the step's standing result."""
+    charts = setup.steps[step].charts
+    return charts(Case(setup, case, case.updated_at)) if charts and step in case.results else ()
+
+
+def bars_of(chart: Chart) -> list[Bar]:
+    measured = [
+        (value.currency, float(value.amount)) if isinstance(value, Money) else ("", float(value))
+        for _, value in chart.bars
+    ]
+    longest: dict[str, float] = defaultdict(float)
+    for scale, size in measured:
+        longest[scale] = max(longest[scale], abs(size))
+    return [
+        Bar(label, str(value), round(100 * size / (longest[scale] or 1), 1))
+        for (label, value), (scale, size) in zip(chart.bars, measured, strict=True)
+    ]
