@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stepsign import Case, Database, LiveCase, Prepare, Process, Query, Signer
+from stepsign import Case, Chart, Database, Document, LiveCase, Prepare, Process, Query, Signer
 
 from . import (
     amending,
@@ -55,6 +55,20 @@ async def read_invoices(case: LiveCase, given: answers.Fields, text: str) -> ans
     return await answers.payment(case, given, account.order, account.pricing.lines)
 
 
+def bid_charts(case: Case) -> list[Chart]:
+    return charts.bids(case, case[requisition], case[analysis])
+
+
+def bid_files(case: Case) -> list[Document]:
+    return outgoing.bids(case, lambda: (case[requisition], case[quotes], case[analysis]))
+
+
+def order_files(case: Case) -> list[Document]:
+    return outgoing.orders(
+        case[order], lambda one: Paper(case, case[requisition], pricing(case), one, award)
+    )
+
+
 # fmt: off
 @procurement.compute(
     "s01_requisition", action="submit_requisition", read=answers.requisition,
@@ -88,9 +102,7 @@ def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
 
 @procurement.auto(
     "s05_analysis", role="buyer", assignee=in_charge, show=[quotes],
-    charts=lambda case: charts.bids(case, case[requisition], case[analysis]),
-    documents=lambda case: outgoing.bids(
-        case, lambda: (case[requisition], case[quotes], case[analysis])))
+    charts=bid_charts, documents=bid_files)
 def analysis(case: Case) -> results.Analysis:
     return results.Analysis(ranking=awarding.rank(case, pricing(case), case[quotes].quotes))
 
@@ -129,8 +141,7 @@ def award(case: Case, answer: forms.Awards) -> results.Decision:
 
 @procurement.auto(
     "s10_order", role="buyer", assignee=in_charge, show=[award], needs=[ordering.NUMBERS],
-    documents=lambda case: outgoing.orders(
-        case[order], lambda one: Paper(case, case[requisition], pricing(case), one, award)))
+    documents=order_files)
 def order(case: Case) -> results.Orders:
     return ordering.issue(case, pricing(case), case[award], case.superseded(order))
 

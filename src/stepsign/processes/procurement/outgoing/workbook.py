@@ -77,7 +77,8 @@ def _cells(sheet: Any, values: Iterable[Any]) -> list[Cell]:
     cells = []
     for value in values:
         if isinstance(value, Money):
-            cell = WriteOnlyCell(sheet, value.amount)
+            cell = WriteOnlyCell(sheet)
+            cell.value = value.amount
             cell.number_format = f"#,##{0 * abs(value.amount):f}"
         elif isinstance(value, str):
             cell = WriteOnlyCell(sheet, legible(value))
