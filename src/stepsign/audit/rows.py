@@ -101,7 +101,7 @@ def _typed(
 ) -> Iterator[str]:
     process = case.opening["process"]
     tables = installed.get(process, StepTables(process, {}))
-    expected = defaultdict(list)
+    expected: dict[str, list[Json]] = defaultdict(list)
     for entry in case.entries:
         if entry.submission and entry.step not in tables.layouts:
             yield f"definitions: {process} has no layout for {entry.step}"

@@ -53,7 +53,7 @@ def verify_all(database: Database) -> Iterator[Finding]:
 def _strays(connection: Connection, installed: dict[str, StepTables]) -> Iterator[Finding]:
     """Rows whose case has vanished, or is one of another process."""
     found: dict[str, list[str]] = {}
-    groups = {None: schema.metadata, **{name: t.metadata for name, t in installed.items()}}
+    groups = {"": schema.metadata} | {name: t.metadata for name, t in installed.items()}
     for process, metadata in groups.items():
         for table in metadata.tables.values():
             if "case_id" not in table.c:
