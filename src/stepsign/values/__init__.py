@@ -1,7 +1,8 @@
-"""Exact money, quantities, prices and dates, read as people type them."""
+"""Exact money, quantities, prices, dates and places, read as people type them."""
 
 from .amounts import Money, Quantity, UnitPrice
 from .fields import Currency, Day, Number
+from .places import Place
 from .reading import Conventions, ValueProblem
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Day",
     "Money",
     "Number",
+    "Place",
     "Quantity",
     "UnitPrice",
     "ValueProblem",
