@@ -50,6 +50,14 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _name_or_chat_model(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is not None and not hasattr(value, "bind_tools"):
+        raise ValueError("give a name, such as gemini-2.5-flash, or a LangChain chat model")
+    return value
+
+
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -79,6 +87,10 @@ class Settings(BaseSettings):
     )
     unanswered_days: float = Field(7, gt=0, le=36_500)
     lease_seconds: float = Field(30, ge=1, le=3_600)
+    model: Annotated[Any, BeforeValidator(_name_or_chat_model)] = None
+    model_url: HttpUrl | None = None
+    model_key: SecretStr | None = None
+    model_timeout: float = Field(20, gt=0, le=600)
     language: Language = "en"
     timezone: ZoneInfo | None = None
     currency: Currency = "USD"

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from stepsign.core import decide, signoff
 from stepsign.core.callers import Caller
 from stepsign.core.change import Change
-from stepsign.core.errors import Refused
+from stepsign.core.errors import Refused, StepsignError
 from stepsign.core.process import Process
 from stepsign.core.state import CaseState
 from stepsign.engine import decisions, notices
@@ -26,6 +26,8 @@ from stepsign.engine.routing import route
 from stepsign.engine.setups import set_up
 from stepsign.engine.worker import Worker
 from stepsign.outbound.http import Guarded
+from stepsign.outbound.model import LanguageModel
+from stepsign.outbound.providers import chat_model
 from stepsign.settings import Settings
 from stepsign.store import callers, cases, claims, files, listing, outbox
 from stepsign.store.database import Database
@@ -44,6 +46,17 @@ def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
+def language_model(settings: Settings) -> LanguageModel | None:
+    chat, url = settings.model, str(settings.model_url) if settings.model_url else None
+    if chat is None:
+        if url:
+            raise StepsignError("STEPSIGN_MODEL_URL needs STEPSIGN_MODEL, the model's name there.")
+        return None
+    if isinstance(chat, str):
+        chat = chat_model(chat, url, settings.model_key, settings.model_timeout)
+    return LanguageModel(chat, settings.model_timeout)
+
+
 class Engine:
     def __init__(
         self, processes: Sequence[Process], settings: Settings, clock: Clock = system_clock
@@ -51,6 +64,7 @@ class Engine:
         self.settings = settings
         self.clock = clock
         self.http = Guarded(settings.allow_hosts)
+        self.model = language_model(settings)
         self.setups = set_up(processes, settings)
         notices.check_urls(settings)
         self.feed = Feed()

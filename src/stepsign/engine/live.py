@@ -14,6 +14,8 @@ from stepsign.outbound.http import Fetched
 from stepsign.store import files
 
 if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
     from stepsign.engine.engine import Engine
 
 
@@ -38,6 +40,11 @@ class LiveCase(Case):
         self._key = trace.key if trace else None
         self._memo = dict(trace.memo) if trace else {}
         self._resumable = resumable
+
+    @property
+    def model(self) -> "BaseChatModel | None":
+        """The server's LangChain chat model, if it has one. Check whatever it says."""
+        return self._engine.model.chat if self._engine.model else None
 
     async def read(self, file: File) -> bytes:
         """The content of a file that came with the answer or is kept in this case."""
