@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from stepsign.core.errors import DefinitionError, Failed, Problem, Refused
     from stepsign.core.exhibits import Chart, Document
     from stepsign.core.files import File
+    from stepsign.core.free_text import FreeText
     from stepsign.core.needs import Counter, Database, Prepare, Query
     from stepsign.core.process import Process
     from stepsign.core.steps import Deadline, Gate, Search, Signer, Step
@@ -25,6 +26,7 @@ else:
         "core.errors": ["DefinitionError", "Failed", "Problem", "Refused"],
         "core.exhibits": ["Chart", "Document"],
         "core.files": ["File"],
+        "core.free_text": ["FreeText"],
         "core.needs": ["Counter", "Database", "Prepare", "Query"],
         "core.process": ["Process"],
         "core.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
@@ -50,6 +52,7 @@ __all__ = [
     "Failed",
     "FetchError",
     "File",
+    "FreeText",
     "Gate",
     "LiveCase",
     "Prepare",

@@ -54,6 +54,8 @@ def _apply(case: Replay, event: Json) -> None:
         }
     elif kind == "proposed":
         _propose(case, event)
+    elif kind == "drafted":
+        case.files.update(_files_in(data["draft"]["files"]))
     elif kind == "signed":
         _sign(case, event, at)
     elif kind == "voided":

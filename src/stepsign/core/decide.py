@@ -17,7 +17,7 @@ from stepsign.core.change import Change, Claim
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.needs import Prepare
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal, Returned, Signature, Submission, Timer
+from stepsign.core.state import CaseState, Proposal, Returned, Signature, Slot, Submission, Timer
 from stepsign.core.steps import Spec
 from stepsign.values import ValueProblem
 
@@ -63,14 +63,15 @@ def refuse(change: Change, problems: Sequence[Problem], sent: Json | None = None
     change.log("refused", step, errors=change.problems, sent=kept)
 
 
-def check_race(change: Change, attempt: Attempt) -> None:
-    slot = change.case.position.open.get(attempt.spec.name)
-    if slot is None or slot.stamp != attempt.stamp:
+def check_race(change: Change, step: str, stamp: int) -> Slot:
+    slot = change.case.position.open.get(step)
+    if slot is None or slot.stamp != stamp:
         raise refusal(
             "step",
             "wrong_step",
-            f"Another message reached {attempt.spec.name} first, so this answer was not taken.",
+            f"Another message reached {step} first, so this answer was not taken.",
         )
+    return slot
 
 
 def answer(change: Change, attempt: Attempt, sheet: Worksheet) -> None:

@@ -52,6 +52,9 @@ def carry_out(
 ) -> None:
     """An answer has all that it needs: finish its step, or start the step's effect."""
     if spec.effect is None:
+        if spec.on_finish:
+            kept = spec.on_finish(spec.result.model_validate(submission.result))
+            submission = replace(submission, result=kept.model_dump(mode="json"))
         change.finish(spec, submission, signatures)
         return
     slot = change.case.position.open[spec.name]

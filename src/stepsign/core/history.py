@@ -82,6 +82,9 @@ class Rename:
             slot = replace(slot, proposal=self.proposal(step, slot.proposal))
         if slot.run:
             slot = replace(slot, run=replace(slot.run, plan=self._submission(step, slot.run.plan)))
+        if slot.draft:
+            values = self._values(step, slot.draft.values, self.in_answer)
+            slot = replace(slot, draft=replace(slot.draft, values=values))
         if slot.returned:
             answer = self._values(step, slot.returned.answer, self.in_answer)
             slot = replace(slot, returned=replace(slot.returned, answer=answer))

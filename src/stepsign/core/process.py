@@ -11,6 +11,7 @@ from typing import Any, Generic, Never, TypeVar, Unpack, get_type_hints
 
 from pydantic import BaseModel
 
+from stepsign.core import free_text
 from stepsign.core.callers import ADMIN, AUDITOR
 from stepsign.core.case import Case
 from stepsign.core.columns import plan_tables
@@ -262,6 +263,8 @@ class Process(Steps[Never]):
             if not isinstance(shown, Step) or shown.process != self.name:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
         _check_models(spec)
+        if spec.free_text is not None:
+            free_text.check(spec.free_text, spec.name, spec.form)
         plans = plan_tables(f"{self.name}_{spec.name}", layout_of(spec.result))
         tables = {plan.name for plan in plans}
         if taken := tables & self._tables:
@@ -325,6 +328,8 @@ def _check_options(spec: Spec) -> None:
     for option in ("search", "hint", "assignee", "headline", "currency", "documents", "charts"):
         if (given := getattr(spec, option)) is not None:
             _check_function(f"{option}= of {spec.name}", given)
+    if spec.on_finish is not None and (spec.effect or not callable(spec.on_finish)):
+        raise DefinitionError(f"on_finish= of {spec.name} takes a function, and no effect has it.")
     if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
         raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
     for option in ("needs", "show", "deadlines"):

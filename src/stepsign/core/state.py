@@ -112,6 +112,15 @@ class Returned:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """What is known so far of an answer that comes in several messages."""
+
+    values: Json = field(default_factory=dict)
+    files: tuple[File, ...] = ()
+    wanted: tuple[Problem, ...] = ()  # what is missing or unclear
+
+
+@dataclass(frozen=True)
 class Slot:
     """An open step."""
 
@@ -125,6 +134,7 @@ class Slot:
     failure: tuple[Problem, ...] = ()  # why the last round's effect was declined
     timers: tuple[Timer, ...] = ()
     escalated: tuple[str, ...] = ()  # more roles that may answer
+    draft: Draft | None = None
 
     @property
     def working(self) -> bool:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, StrictBool, field_validator
 
 from stepsign.core.errors import Problem
 from stepsign.core.exhibits import Chart, Document
+from stepsign.core.free_text import FreeText
 from stepsign.core.needs import Need
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ class Options(TypedDict, total=False):
     hint: Callable[["Case"], str]
     assignee: Callable[["Case"], str | None]
     read: Read
+    free_text: FreeText
+    on_finish: Callable[[Any], BaseModel]
     needs: Sequence[Need]
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
@@ -127,6 +130,8 @@ class Spec:
     hint: Callable[["Case"], str] | None = None  # added to the instructions
     assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
     read: Read | None = None  # runs before the form is validated
+    free_text: FreeText | None = None
+    on_finish: Callable[[Any], BaseModel] | None = None  # from the result: the one that is kept
     needs: Sequence[Need] = ()
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()

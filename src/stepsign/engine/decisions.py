@@ -1,6 +1,7 @@
 """From a message or a verdict to the decision that runs in its transaction."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -12,14 +13,15 @@ from stepsign.core.callers import Caller
 from stepsign.core.canonical import Json, canonical
 from stepsign.core.case import Worksheet
 from stepsign.core.change import Change
-from stepsign.core.errors import Refused, refusal
+from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.forms import read_answer
 from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal, Run
+from stepsign.core.state import CaseState, Proposal, Run, Slot
 from stepsign.core.steps import Spec
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Message
+from stepsign.engine.prose import Drafting
 from stepsign.engine.routing import Route
 from stepsign.store import claims
 from stepsign.store.dialect import lock
@@ -27,6 +29,13 @@ from stepsign.store.queries import QueryReader
 
 Decision = Callable[[Connection, Change], None]
 Enliven = Callable[[CaseState, Worksheet], LiveCase]
+
+
+class Overtaken(Exception):
+    """Another message added to the draft first. This one is read again, on top of that."""
+
+    def __init__(self, case: CaseState) -> None:
+        self.case = case
 
 
 async def on_message(
@@ -41,7 +50,8 @@ async def on_message(
         data = {"answer": message.text}
     unanswered = _unanswered(found) if data is None else None
     waiting = [setup.first.name] if found.opens else found.case.position.open
-    if unanswered and not any(setup.steps[name].read for name in waiting):
+    specs = [setup.steps[name] for name in waiting]
+    if unanswered and not any(spec.read or spec.free_text for spec in specs):
         return unanswered
     data = data or {}
     if "send_back" in data:
@@ -53,28 +63,93 @@ async def on_message(
         address = {"step": setup.first.name, "round": 1} if found.opens else data
         spec = aim(setup, case, caller, address)
         slot = case.position.open[spec.name]
-        earlier = slot.returned.files if slot.returned else ()
         fields = _after_run(slot.run, fields_of(data)) if slot.run else fields_of(data)
+        if spec.free_text and not slot.run:
+            drafting = Drafting(spec, spec.free_text, slot, live)
+            if not slot.proposal:
+                return await _on_draft(drafting, fields, message, sheet)
+            fields = drafting.with_form(fields, sheet.files).values  # text replaces no proposal
         if spec.read and not slot.run:
             fields = await spec.read(live, dict(fields), message.text)
         if unanswered and not fields:
             return unanswered
-        answer, sheet.files = read_answer(
-            spec, fields, list(message.files), earlier, live.conventions
-        )
-        for need in spec.needs:
-            if isinstance(need, Prepare):
-                sheet.facts[need] = await need._run(live, answer)
+        return await _answering(spec, slot, fields, live, sheet)
     except Refused as refused:
         return _refusing(refused)
+
+
+async def _answering(
+    spec: Spec, slot: Slot, fields: Json, live: LiveCase, sheet: Worksheet
+) -> Decision:
+    earlier = slot.returned.files if slot.returned else ()
+    answer, sheet.files = read_answer(spec, fields, sheet.files, earlier, live.conventions)
+    for need in spec.needs:
+        if isinstance(need, Prepare):
+            sheet.facts[need] = await need._run(live, answer)
     attempt = Attempt(spec, slot.stamp, answer)
 
     def decision(connection: Connection, change: Change) -> None:
-        decide.check_race(change, attempt)
+        decide.check_race(change, spec.name, slot.stamp)
         _look_up(connection, change, spec, answer, sheet)
         decide.answer(change, attempt, sheet)
 
     return decision
+
+
+async def _on_draft(
+    drafting: Drafting, given: Json, message: Message, sheet: Worksheet
+) -> Decision:
+    """Add a message to the step's draft, and answer the step with that if it is complete."""
+    spec, slot = drafting.spec, drafting.slot
+    in_words = not given and bool(message.data is None or message.text or message.files)
+    if in_words:
+        draft = await drafting.with_text(message.text, sheet.files)
+    else:
+        draft = drafting.with_form(given, sheet.files)
+    answering: Decision | None = None
+    problems: tuple[Problem, ...] | None = None
+    if draft:
+        sheet.files = list(draft.files)
+        try:
+            fields = await _read(drafting, draft.values, given, message.text)
+            answering = await _answering(spec, slot, fields, drafting.live, sheet)
+        except Refused as refused:
+            problems = refused.problems
+    gaps = all(problem.code == "missing" for problem in problems or ())
+    kept = drafting.wanting(draft or drafting.start(), problems)
+
+    def decision(connection: Connection, change: Change) -> None:
+        now = decide.check_race(change, spec.name, slot.stamp)
+        if now.draft != slot.draft:
+            raise Overtaken(change.before)
+        errors = () if in_words and gaps else problems or ()
+        if answering:
+            change.put(spec.name, replace(now, draft=None))
+            try:
+                answering(connection, change)
+                return
+            except Refused as refused:
+                if not in_words:
+                    raise
+                errors = refused.problems
+        # Words are kept even if refused: their sender has no form to send again.
+        if in_words or (gaps and (given or message.files)):
+            change.log("drafted", spec.name, round=slot.round, draft=kept)
+            change.put(spec.name, replace(now, draft=kept))
+            change.contents = {f: body for f, body in message.files.items() if f in kept.files}
+        if errors:
+            decide.refuse(change, errors, message.data)
+
+    return decision
+
+
+async def _read(drafting: Drafting, values: Json, given: Json, text: str) -> Json:
+    """A list that the step reads from a file replaces the draft's, and is never mixed with it."""
+    if drafting.spec.read is None:
+        return values
+    lists = {k: v for k, v in values.items() if isinstance(v, list) and k not in given}
+    rest = {k: v for k, v in values.items() if k not in lists}
+    return lists | await drafting.spec.read(drafting.live, rest, text)
 
 
 def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:

@@ -22,7 +22,7 @@ from stepsign.engine.effects import Effects, jobs_of
 from stepsign.engine.feed import Feed
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
-from stepsign.engine.routing import route
+from stepsign.engine.routing import Route, route
 from stepsign.engine.setups import set_up
 from stepsign.engine.worker import Worker
 from stepsign.outbound.http import Guarded
@@ -125,11 +125,19 @@ class Engine:
                 return Outcome(setup, found.case)
             raise Ended(f"The case is {ending} and takes no more messages. Open a new one.")
         else:
+            outcome = await self._take(caller, message, found)
+        return await self.settled(caller, outcome, wait)
+
+    async def _take(self, caller: Caller, message: Message, found: Route) -> Outcome:
+        setup = self.setups[message.process]
+        while True:
             decision = await decisions.on_message(
                 setup, caller, message, found, partial(LiveCase, self), self.clock()
             )
-            outcome = await self.commit(found.case, caller, decision, message.data, found.key)
-        return await self.settled(caller, outcome, wait)
+            try:
+                return await self.commit(found.case, caller, decision, message.data, found.key)
+            except decisions.Overtaken as overtaken:
+                found = replace(found, case=overtaken.case)
 
     async def sign(
         self,

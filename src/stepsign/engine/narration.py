@@ -43,6 +43,14 @@ def _form(part: Json) -> Iterator[str]:
     if back := part.get("sent_back"):
         yield f"Sent back by {back['by']}: {back['comment']}"
     yield part["instructions"]
+    if "missing" in part:
+        known = {k: v for k, v in part["form_data"].items() if k not in ("step", "round")}
+        if known:
+            yield f"Known so far: {_quoted(known)}"
+        for gap in part["missing"]:
+            why = "" if gap["code"] == "missing" else f" ({gap['code']}). {gap['message']}"
+            yield f"Still needed: {gap['field']}{why}"
+        yield "Send the rest in plain words, or as JSON with just those fields."
     if search := part.get("search"):
         yield f"Search for: {search['query']}"
         if search["targets"]:

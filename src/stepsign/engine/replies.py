@@ -11,6 +11,7 @@ from stepsign.core.case import Case
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.forms import form_schema
+from stepsign.core.free_text import FreeText, currency_shown, file_place
 from stepsign.core.setup import Setup
 from stepsign.core.signoff import missing_roles
 from stepsign.core.state import Proposal, Run, Slot
@@ -84,7 +85,23 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
     elif slot.returned:
         part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
         part["form_data"] |= _known(_files_by_name(slot.returned.answer), form)
+    if spec.free_text and not slot.run:
+        _add_draft(part, spec, spec.free_text, slot, view)
     return part
+
+
+def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case) -> None:
+    part["free_text"] = True
+    if draft := slot.draft:
+        place = file_place(spec.form)
+        attached = {place: draft.files[0].name} if place and len(draft.files) == 1 else {}
+        address = {k: v for k, v in part["form_data"].items() if k in ("step", "round")}
+        part["form_data"] = address | _known(attached | _files_by_name(draft.values), part["form"])
+        part["missing"] = [asdict(problem) for problem in draft.wanted]
+    if currency := currency_shown(option, part["form_data"], view.conventions):
+        part["currency"] = currency
+        bare = view.text("An amount with no currency is in {currency}.", currency=currency)
+        part["instructions"] += f"\n{bare}"
 
 
 def _interruption(run: Run) -> Json:

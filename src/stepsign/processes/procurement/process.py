@@ -72,6 +72,7 @@ def order_files(case: Case) -> list[Document]:
 # fmt: off
 @procurement.compute(
     "s01_requisition", action="submit_requisition", read=answers.requisition,
+    free_text=requesting.FREE_TEXT,
     headline=lambda asked: asked.title, currency=lambda asked: asked.currency)
 def requisition(case: Case, answer: forms.Requisition) -> forms.Requisition:
     return requesting.take(case, answer)

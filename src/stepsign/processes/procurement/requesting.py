@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from stepsign import Case, Counter, Database, Gate, Problem, Query
+from stepsign import Case, Counter, Database, FreeText, Gate, Problem, Query
 
 from .arithmetic import converts
 from .forms import Requisition
@@ -14,6 +14,17 @@ from .review import Review
 from .settings import Settings
 
 _HORIZON = 100  # years
+
+FREE_TEXT = FreeText(
+    {
+        "title": "item",
+        "currency": "currency",
+        "need_by": "date",
+        "lines.0.item": "item",
+        "lines.0.quantity": "quantity",
+    },
+    tense="future",
+)
 
 _OPEN_CASES = """
     SELECT a.buyer AS name, a.buyer_kind AS kind, COUNT(*) AS open_cases

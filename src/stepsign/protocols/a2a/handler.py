@@ -94,6 +94,8 @@ class Handler(RequestHandler):
             started.status.state = pb.TASK_STATE_WORKING
             started.status.ClearField("message")
             yield started
+            if checking := outgoing.checking(reply):
+                yield checking
             if not reply.unsettled:
                 for update in outgoing.updates(reply, call.base_url, reply.since):
                     yield update

@@ -52,6 +52,20 @@ def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
     yield moved
 
 
+def checking(outcome: Outcome) -> pb.TaskStatusUpdateEvent | None:
+    """A line of progress, for the chat clients that open a case in plain language."""
+    case, first = outcome.case, outcome.setup.first
+    if not first.free_text or any(entry.seq <= outcome.since for entry in case.entries):
+        return None
+    update = pb.TaskStatusUpdateEvent(task_id=case.id, context_id=case.context_id)
+    update.status.state = pb.TASK_STATE_WORKING
+    message = update.status.message
+    message.message_id = fingerprint([case.id, case.seq, "checking"])[:32]
+    message.role, message.task_id, message.context_id = pb.ROLE_AGENT, case.id, case.context_id
+    message.parts.add(text=f"Checking: {outcome.setup.words.step(first.name).title}")
+    return update
+
+
 def refusal_without_task(refused: Refused, context_id: str) -> pb.Message:
     message = pb.Message(message_id=str(uuid.uuid4()), role=pb.ROLE_AGENT, context_id=context_id)
     message.parts.add(text=f"Refused. {refused}")

@@ -16,11 +16,12 @@ from stepsign.protocols.a2a.handler import Handler
 
 def a2a_routes(engine: Engine) -> list[Route]:
     deliver_from(engine)
-    routes = _card_routes(engine, next(iter(engine.setups.values())), "")
+    first = next(iter(engine.setups.values()))
+    routes = _card_routes(engine, first, "")
     for setup in engine.setups.values():
         root, handler = f"/agents/{setup.name}", Handler(engine, setup)
         (rpc,) = create_jsonrpc_routes(handler, "/", doorway.CallBuilder(), enable_v0_3_compat=True)
-        for path in (f"{root}/a2a", f"{root}/a2a/"):
+        for path in (f"{root}/a2a", f"{root}/a2a/", *(["/"] if setup is first else [])):
             routes.append(Route(path, doorway.jsonrpc(engine, rpc.endpoint), methods=["POST"]))
         routes += [
             Route(route.path, doorway.rest(engine, route.endpoint), methods=route.methods)

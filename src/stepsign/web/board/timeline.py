@@ -12,6 +12,7 @@ _KINDS = {
     "finished": ("Done", "green"),
     "skipped": ("Skipped", ""),
     "refused": ("Refused", "red"),
+    "drafted": ("Draft kept", ""),
     "proposed": ("Put up for signature", "violet"),
     "signed": ("Signed", "violet"),
     "voided": ("Proposal voided", "amber"),
