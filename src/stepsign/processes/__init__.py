@@ -1,3 +1,3 @@
 """The built-in processes, written against the public API alone."""
 
-BUILT_IN = ("procurement",)
+BUILT_IN = ("procurement", "expense")

@@ -1,0 +1,100 @@
+"""Which claims are refused, and which go to a manager. No wording in a claim sways this."""
+
+import hashlib
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from stepsign import Case, Database, Problem, Query, Refused
+from stepsign.values import Money
+
+from .forms import Claim, Settings
+
+# A claim holds its keys from the proposal on, so these include claims that await a signature.
+_HELD = """
+    SELECT case_id, key FROM claims
+    WHERE process = 'expense' AND key LIKE :start AND case_id <> :case ORDER BY key
+"""
+
+
+class _Held(BaseModel):
+    case_id: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Others:
+    same_day: dict[str, Money]  # the claimant's, by case
+    same_receipt: list[str]  # anyone's
+
+
+@Query
+def others(db: Database, case: Case, claim: Claim) -> Others:
+    def holding(subject: str) -> list[_Held]:
+        return db.select(_Held, _HELD, start=f"{subject}|%", case=case.id)
+
+    day = {h.case_id: Money.parse(h.key.split("|")[1]) for h in holding(_day(case, claim))}
+    receipts = {held.case_id for receipt in _receipts(case) for held in holding(receipt)}
+    return Others(day, sorted(receipts))
+
+
+def claimant(case: Case) -> str:
+    return case.opener.acts_for or case.opener.name
+
+
+def request_id(case_id: str) -> str:
+    return f"EX-{case_id.replace('-', '')[:12].upper()}"
+
+
+def check(case: Case, claim: Claim) -> None:
+    problems = []
+    if claim.date > case.today:
+        fix = case.text("That day is in the future. Give the day on which the money was spent.")
+        problems.append(Problem("date", "invalid", fix))
+    if claim.amount.amount <= 0:
+        problems.append(Problem("amount", "invalid", case.text("Give more than zero.")))
+    if problems:
+        raise Refused(*problems)
+
+
+def hold(case: Case, claim: Claim) -> None:
+    """Let later claims find this one. Each key ends in the case's id, so none is refused."""
+    for subject in (f"{_day(case, claim)}|{claim.amount}", *_receipts(case)):
+        case.claim(f"{subject}|{case.id}", field="", message="This claim is on record already.")
+
+
+def doubts(case: Case, claim: Claim) -> list[str]:
+    """Why policy cannot approve the claim, if so."""
+    settings, home, found = case.settings(Settings), case.conventions.currency, case[others]
+    reasons = []
+    if claim.amount.currency != home:
+        reasons.append(case.text("The claim is not in {currency}.", currency=home))
+    elif claim.amount.amount > settings.limit:
+        limit = f"{settings.limit:f} {home}"
+        reasons.append(case.text("The claim is above the limit of {limit}.", limit=limit))
+    elif settings.daily_limit is not None:
+        at_home = (amount for amount in found.same_day.values() if amount.currency == home)
+        if (total := sum(at_home, claim.amount)).amount > settings.daily_limit:
+            text = "This person's claims for that day come to {total}, above the limit of {limit}."
+            reasons.append(case.text(text, total=total, limit=f"{settings.daily_limit:f} {home}"))
+    # The purpose is left out: it is too easy to word it anew.
+    if repeats := [other for other, amount in found.same_day.items() if amount == claim.amount]:
+        text = "Possible duplicate: the same person, date and amount as {claims}."
+        reasons.append(case.text(text, claims=_named(repeats)))
+    if found.same_receipt:
+        text = "Possible duplicate: the same receipt as {claims}."
+        reasons.append(case.text(text, claims=_named(found.same_receipt)))
+    return reasons
+
+
+def _day(case: Case, claim: Claim) -> str:
+    # Hashed, because a name may hold a wildcard of LIKE.
+    return f"day {claim.date} {hashlib.sha256(claimant(case).encode()).hexdigest()}"
+
+
+def _receipts(case: Case) -> set[str]:
+    return {f"receipt {file.sha256}" for file in case.files}
+
+
+def _named(case_ids: list[str]) -> str:
+    return ", ".join(map(request_id, case_ids[:5])) + (", ..." if case_ids[5:] else "")

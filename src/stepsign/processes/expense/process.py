@@ -1,0 +1,32 @@
+"""The one step. Its form, policy and words are in the files beside this one."""
+
+from pathlib import Path
+
+from stepsign import Case, FreeText, Process, Signer
+
+from . import payroll, policy
+from .forms import Claim, Reimbursement, Settings
+
+expense = Process("expense", settings=Settings, texts=Path(__file__).parent / "texts")
+expense.command(payroll.export)
+
+
+@expense.compute(
+    "claim",
+    free_text=FreeText({"date": "date", "amount": "money", "purpose": "purpose"}, tense="past"),
+    needs=[policy.others],
+    signers=[Signer("manager", when=lambda case, asked: bool(policy.doubts(case, asked)))],
+    on_finish=lambda asked: asked.model_copy(update={"status": "approved"}),
+    headline=lambda asked: f"{asked.amount} · {asked.purpose}",
+)
+def claim(case: Case, answer: Claim) -> Reimbursement:
+    policy.check(case, answer)
+    policy.hold(case, answer)
+    for doubt in policy.doubts(case, answer):
+        case.warn(doubt)
+    return Reimbursement(
+        **dict(answer),
+        request_id=policy.request_id(case.id),
+        status="pending",
+        claimant=policy.claimant(case),
+    )
