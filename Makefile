@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
 
-.PHONY: run demo test faults lint old-clients
+.PHONY: run demo test faults lint old-clients local-model
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -41,3 +41,16 @@ old-clients: $(OLD_CLIENTS)
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
+
+# A small real language model for the tests, and its server. Needs micromamba.
+local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
+
+.model_cache/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.model_cache/llama \
+		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
+
+.model_cache/model.gguf:
+	$(PYTHON) -m venv --clear .model_cache/convert
+	.model_cache/convert/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-r tests/models/convert.txt
+	.model_cache/convert/bin/python tests/models/convert.py $@
