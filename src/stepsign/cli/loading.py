@@ -20,6 +20,8 @@ def load_processes(names: Sequence[str]) -> list[Process]:
 def _load(name: str) -> list[Process]:
     if name in BUILT_IN:
         return [getattr(importlib.import_module(f"stepsign.processes.{name}"), name)]
+    if name.partition(".")[0] in BUILT_IN and not name.endswith(".py"):
+        return _load_part(name)
     path = Path(name).resolve()
     module_name = f"stepsign_process_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(module_name, path)
@@ -36,4 +38,15 @@ def _load(name: str) -> list[Process]:
         raise DefinitionError(f"{name}, line {frames[-1].lineno}: {error}") from None
     if not (found := [value for value in vars(module).values() if isinstance(value, Process)]):
         raise StepsignError(f'{name} declares no process. Add one: leave = Process("leave")')
+    return found
+
+
+def _load_part(name: str) -> list[Process]:
+    """The process in a module of a built-in one, such as `travel.flight`."""
+    try:
+        values = list(vars(importlib.import_module(f"stepsign.processes.{name}")).values())
+    except ModuleNotFoundError:
+        values = []
+    if not (found := [value for value in values if isinstance(value, Process)]):
+        raise StepsignError(f"{name} is not a part of a built-in process, as travel.flight is.")
     return found

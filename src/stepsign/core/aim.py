@@ -9,7 +9,7 @@ from stepsign.core.canonical import Json
 from stepsign.core.effects import interrupted
 from stepsign.core.errors import refusal
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState
+from stepsign.core.state import CaseState, Slot
 from stepsign.core.steps import Spec
 
 
@@ -31,10 +31,14 @@ def fields_of(data: Json) -> Json:
 
 
 def as_it_stands(setup: Setup, case: CaseState, step: str) -> Spec:
-    slot = case.position.open.get(step)
-    return (
-        interrupted(setup.steps[step], slot.run.status) if slot and slot.run else setup.steps[step]
-    )
+    spec, slot = setup.steps[step], case.position.open.get(step)
+    if slot and slot.run:
+        return interrupted(spec, slot.run.status)
+    return interrupted(spec, "failed") if slot and lacks_preview(spec, slot) else spec
+
+
+def lacks_preview(spec: Spec, slot: Slot) -> bool:
+    return spec.preview is not None and slot.shown is None
 
 
 def is_for_people(setup: Setup, spec: Spec) -> bool:

@@ -97,8 +97,12 @@ class Case:
         ]
 
     def __getitem__(self, handle: Step[T] | Prepare[T] | Query[T]) -> T:
-        """A step's latest result, or the value of something in the running step's `needs`."""
+        """A step's latest result, or the value of a step's `preview` or of one of its `needs`."""
         if not isinstance(handle, Step):
+            for name, slot in self._state.position.open.items():
+                spec = self._setup.steps.get(name)
+                if spec and spec.preview and spec.preview is handle and slot.shown is not None:
+                    return cast(T, spec.preview._adapter.validate_python(slot.shown))
             if handle not in self._sheet.facts:
                 raise DefinitionError(f"Add {handle._run.__name__} to this step's needs=[...].")
             return cast(T, self._sheet.facts[handle])
@@ -114,6 +118,12 @@ class Case:
         """A step's latest result, or None if it has none yet."""
         standing = self._entries(step, superseded=False)
         return cast("T | None", self._result(standing[-1]) if standing else None)
+
+    def pending(self, step: Step[Any], model: type[M]) -> M | None:
+        """What an open step has proposed, or the plan of its effect that has no result yet."""
+        slot = self._state.position.open.get(step.name)
+        held = slot and (slot.run.plan if slot.run else slot.proposal and slot.proposal.submission)
+        return model.model_validate(held.result, extra="ignore") if held else None
 
     def rounds(self, step: Step[T]) -> list[T]:
         """A repeated step's results, oldest first."""

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from stepsign.core.callers import Actor
-from stepsign.core.canonical import Json
+from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.case import Case, Worksheet
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
@@ -18,6 +18,7 @@ from stepsign.core.state import (
     CaseState,
     Ending,
     Entry,
+    Preview,
     Signature,
     Slot,
     Submission,
@@ -95,6 +96,14 @@ class Change:
         assignee = spec.assignee(self.view()) if spec.assignee else None
         slot = Slot(self._next_round(spec), self.now, self.case.seq, assignee)
         self.put(spec.name, replace(slot, timers=self.timers(spec)) if spec.deadlines else slot)
+        if spec.preview:
+            self.fetch_preview(spec.name)
+
+    def fetch_preview(self, step: str) -> None:
+        slot, seq = self.case.position.open[step], self.case.seq
+        self.put(
+            step, replace(slot, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
+        )
 
     def timers(self, spec: Spec) -> tuple[Timer, ...]:
         """The step's deadlines, for a wait that begins now."""

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stepsign.core import effects, signoff
-from stepsign.core.aim import Attempt, check_may_answer
+from stepsign.core import effects, previews, signoff
+from stepsign.core.aim import Attempt, check_may_answer, lacks_preview
 from stepsign.core.callers import ADMIN, Caller
 from stepsign.core.canonical import Json, canonical, fingerprint
 from stepsign.core.case import Worksheet
@@ -78,6 +78,9 @@ def answer(change: Change, attempt: Attempt, sheet: Worksheet) -> None:
     spec = attempt.spec
     if run := change.case.position.open[spec.name].run:
         effects.resume(change, spec.name, run, attempt.answer)
+        return
+    if lacks_preview(spec, change.case.position.open[spec.name]):
+        previews.ask_again(change, spec.name)
         return
     submission, result = _work(change, spec, attempt.answer, sheet, change.now)
     roles = _signing_roles(change, spec, result, sheet)

@@ -23,7 +23,7 @@ class Reply(BaseModel):
 @cache
 def interrupted(spec: Spec, status: RunStatus) -> Spec:
     """The step as it is answered once its effect has stopped short."""
-    plain = replace(spec, form=Gate, needs=(), hint=None, search=None)
+    plain = replace(spec, form=Gate, read=None, free_text=None, needs=(), hint=None, search=None)
     if status == "asking":
         return replace(plain, form=Reply, action="answer_question")
     if status == "in_doubt":

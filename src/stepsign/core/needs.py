@@ -28,9 +28,10 @@ class Prepare(Generic[T]):
     """Decorates `async (case: LiveCase, answer) -> T`, which runs before the transaction.
 
     Its value is kept with a proposal, so it must be a type that pydantic can save as JSON.
+    As a step's `preview` it is `async (case: LiveCase) -> Model`, and runs when the step opens.
     """
 
-    def __init__(self, run: Callable[[Any, Any], Awaitable[T]]) -> None:
+    def __init__(self, run: Callable[..., Awaitable[T]]) -> None:
         returns = get_type_hints(run, include_extras=True).get("return")
         if returns is None or not inspect.iscoroutinefunction(run):
             raise DefinitionError(
@@ -39,6 +40,8 @@ class Prepare(Generic[T]):
         self._run = run
         self._name = run.__name__
         self._adapter: TypeAdapter[T] = TypeAdapter(returns)
+        gives_model = isinstance(returns, type) and issubclass(returns, BaseModel)
+        self._fits_preview = gives_model and len(inspect.signature(run).parameters) == 1
 
 
 class Query(Generic[T]):

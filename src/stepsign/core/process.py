@@ -179,6 +179,7 @@ class Process(Steps[Never]):
         self._texts = texts
         self._specs: dict[str, Spec] = {}
         self._stages: list[list[Spec]] = []
+        self._together_if: dict[int, Callable[[Any], bool]] = {}  # by stage
         self._repeats: list[Repeat] = []
         self._blocks: list[str] = []
         self._tables: set[str] = set()
@@ -214,8 +215,13 @@ class Process(Steps[Never]):
         return Steps(self, condition)
 
     @contextmanager
-    def side_by_side(self) -> Iterator[None]:
-        """The steps declared inside open together and are answered in any order."""
+    def side_by_side(self, *, when: Callable[[Any], bool] | None = None) -> Iterator[None]:
+        """The steps declared inside open together, or in order unless `when(settings)`."""
+        if when is not None:
+            _check_function("when= of side_by_side()", when)
+            if self._settings is None:
+                raise DefinitionError("when= reads the settings. Give the process `settings=`.")
+            self._together_if[len(self._stages)] = when
         with self._block("side_by_side", forbidden_in={"side_by_side"}):
             self._stages.append([])
             yield
@@ -253,10 +259,10 @@ class Process(Steps[Never]):
         _check_name("step", spec.name)
         if spec.name in self._specs:
             raise DefinitionError(f"{self.name} has two steps named {spec.name}. Rename one.")
-        if not self._specs and (spec.role or spec.when):
+        if not self._specs and (spec.role or spec.when or spec.preview):
             raise DefinitionError(
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
-                "role or condition."
+                "role, condition or preview."
             )
         _check_options(spec)
         for shown in spec.show:
@@ -332,6 +338,8 @@ def _check_options(spec: Spec) -> None:
         raise DefinitionError(f"on_finish= of {spec.name} takes a function, and no effect has it.")
     if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
         raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
+    if spec.preview and not (isinstance(spec.preview, Prepare) and spec.preview._fits_preview):
+        raise DefinitionError(f"preview= of {spec.name} takes @Prepare on `async (case) -> Model`.")
     for option in ("needs", "show", "deadlines"):
         if not isinstance(getattr(spec, option), list | tuple):
             raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")

@@ -78,13 +78,21 @@ class Setup:
     def steps(self) -> dict[str, Spec]:
         return self.process._specs
 
-    @property
+    @cached_property
     def stages(self) -> list[list[Spec]]:
-        return self.process._stages
+        stages = []
+        for index, stage in enumerate(self.process._stages):
+            when = self.process._together_if.get(index)
+            stages += [stage] if when is None or when(self.settings) else [[s] for s in stage]
+        return stages
 
-    @property
+    @cached_property
     def repeats(self) -> list["Repeat"]:
-        return self.process._repeats
+        declared, at = self.process._stages, self.stage_of
+        return [
+            replace(b, first=at[declared[b.first][0].name], last=at[declared[b.last][-1].name])
+            for b in self.process._repeats
+        ]
 
     @property
     def first(self) -> Spec:

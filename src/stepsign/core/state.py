@@ -121,6 +121,17 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Preview:
+    """What an open step shows. Once loaded it has a value, or else an error."""
+
+    key: str
+    since: int  # the last ledger entry when it was asked for
+    loading: bool = True
+    value: Json | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Slot:
     """An open step."""
 
@@ -135,10 +146,17 @@ class Slot:
     timers: tuple[Timer, ...] = ()
     escalated: tuple[str, ...] = ()  # more roles that may answer
     draft: Draft | None = None
+    preview: Preview | None = None
 
     @property
     def working(self) -> bool:
+        if self.preview and self.preview.loading:
+            return True
         return self.run is not None and self.run.status == "running"
+
+    @property
+    def shown(self) -> Json | None:
+        return self.preview.value if self.preview else None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, StrictBool, field_validator
 from stepsign.core.errors import Problem
 from stepsign.core.exhibits import Chart, Document
 from stepsign.core.free_text import FreeText
-from stepsign.core.needs import Need
+from stepsign.core.needs import Need, Prepare
 
 if TYPE_CHECKING:
     from stepsign.core.case import Case
@@ -101,6 +101,7 @@ class Options(TypedDict, total=False):
     read: Read
     free_text: FreeText
     on_finish: Callable[[Any], BaseModel]
+    preview: Prepare[Any]
     needs: Sequence[Need]
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
@@ -132,6 +133,7 @@ class Spec:
     read: Read | None = None  # runs before the form is validated
     free_text: FreeText | None = None
     on_finish: Callable[[Any], BaseModel] | None = None  # from the result: the one that is kept
+    preview: Prepare[Any] | None = None  # fetched when the step opens, and shown with its form
     needs: Sequence[Need] = ()
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()

@@ -1,4 +1,4 @@
-"""The outbox's jobs that follow from a case's position: effects, undos and deadlines."""
+"""The outbox's jobs that follow from a case's position: previews, effects, undos, deadlines."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from stepsign.core import deadlines, effects
+from stepsign.core import deadlines, effects, previews
 from stepsign.core.case import Worksheet
 from stepsign.core.change import Change
 from stepsign.core.errors import DefinitionError, Failed, Problem, Refused, StepsignError
@@ -24,13 +24,17 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 RECORD_RETRY_SECONDS = 1
+PREVIEW_SECONDS = 60
 
 
 def jobs_of(case: CaseState) -> dict[str, Job]:
     """All that this position calls for, by key."""
     jobs, undoing = [], case.position.undoing
     for slot in case.position.open.values():
-        run = slot.run
+        run, preview = slot.run, slot.preview
+        if preview and preview.loading:
+            key = preview.key
+            jobs.append(Job(case.id, "preview", f"preview {key}", case.updated_at, key))
         # What was sent back is undone before its replacement is done.
         if run and run.status == "running" and not (undoing and undoing[0].since < run.since):
             name = f"effect {run.key} {run.since}"
@@ -47,6 +51,21 @@ class Effects:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         engine.worker.handlers |= {"effect": self.run, "undo": self.undo, "deadline": self.fire}
+        engine.worker.handlers["preview"] = self.preview
+
+    async def preview(self, job: Job) -> None:
+        if not (case := await self._wanted(job)) or not (found := previews.loading(case, job.lane)):
+            return
+        value, cause = None, ""
+        try:
+            if not (fetch := self._engine.setups[case.process].steps[found[0]].preview):
+                raise DefinitionError(f"{found[0]} no longer has a preview.")
+            async with asyncio.timeout(PREVIEW_SECONDS):
+                shown = await fetch._run(LiveCase(self._engine, case, Worksheet()))
+            value = fetch._adapter.dump_python(shown, mode="json", warnings="error")
+        except Exception as error:
+            cause = _cause(job, error)
+        await self._record(case, lambda change: previews.settle(change, job.lane, value, cause))
 
     async def run(self, job: Job) -> None:
         if (case := await self._wanted(job)) and (found := effects.running(case, job.lane)):

@@ -57,9 +57,11 @@ class Outcome:
 
     @property
     def unsettled(self) -> bool:
-        """Whether an effect or an undo that the command set off is still under way."""
+        """Whether a preview, an effect or an undo that the command set off is still under way."""
         position = self.case.position
         runs = (slot.run for slot in position.open.values() if slot.run and slot.working)
         undos = position.undoing if not any(undo.error for undo in position.undoing) else ()
         under_way = [run.since for run in runs] + [undo.since + 1 for undo in undos]
+        previews = (slot.preview for slot in position.open.values())
+        under_way += [preview.since for preview in previews if preview and preview.loading]
         return not self.problems and any(since > self.since for since in under_way)

@@ -51,6 +51,8 @@ def _form(part: Json) -> Iterator[str]:
             why = "" if gap["code"] == "missing" else f" ({gap['code']}). {gap['message']}"
             yield f"Still needed: {gap['field']}{why}"
         yield "Send the rest in plain words, or as JSON with just those fields."
+    if "preview" in part:
+        yield f"Preview: {_quoted(part['preview'])}"
     if search := part.get("search"):
         yield f"Search for: {search['query']}"
         if search["targets"]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.aim import as_it_stands, is_for_people
+from stepsign.core.aim import as_it_stands, is_for_people, lacks_preview
 from stepsign.core.canonical import Json, is_shallow
 from stepsign.core.case import Case
 from stepsign.core.errors import Problem
@@ -28,12 +28,14 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
         slots, key=lambda n: (slots[n].working, bool(slots[n].proposal), setup.numbers[n])
     ):
         spec, slot = as_it_stands(setup, outcome.case, name), slots[name]
-        if slot.run and slot.working:
-            parts[name] = {"type": "working", "progress": slot.run.note}
+        if slot.working:
+            parts[name] = {"type": "working", "progress": slot.run.note if slot.run else ""}
         elif slot.proposal:
             parts[name] = _signoff(outcome, name, slot.proposal, base_url)
         else:
             parts[name] = _form(outcome, spec, slot)
+        if slot.shown is not None and not slot.run:
+            parts[name]["preview"] = slot.shown
         parts[name]["show"] = [shown.name for shown in spec.show]
         parts[name]["step"] = step_label(setup, name) | {"round": slot.round}
     if outcome.problems and parts:
@@ -82,6 +84,10 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
         part["errors"] = [asdict(problem) for problem in slot.failure]
     if slot.run:
         part |= _interruption(slot.run)
+    elif lacks_preview(spec, slot):
+        part["instructions"] = "Release the step to fetch what it shows again, or cancel the case."
+        if slot.preview:
+            part["errors"] = [asdict(Problem("", "failed", slot.preview.error))]
     elif slot.returned:
         part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
         part["form_data"] |= _known(_files_by_name(slot.returned.answer), form)

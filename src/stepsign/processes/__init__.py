@@ -1,3 +1,3 @@
 """The built-in processes, written against the public API alone."""
 
-BUILT_IN = ("procurement", "expense")
+BUILT_IN = ("procurement", "expense", "travel")

@@ -17,6 +17,8 @@ _KINDS = {
     "signed": ("Signed", "violet"),
     "voided": ("Proposal voided", "amber"),
     "sent_back": ("Sent back", "amber"),
+    "previewed": ("Shown", ""),
+    "preview_failed": ("Failed", "red"),
     "started": ("Started", ""),
     "progress": ("Progress", ""),
     "asking": ("Question", "amber"),

@@ -1,0 +1,76 @@
+"""The coordinator: it takes the trip, briefs each specialist and gathers the itinerary."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from stepsign import Case, Document, FreeText, Problem, Process, Step
+
+from . import gates
+from .forms import Booking, Itinerary, Leg, Trip
+from .itinerary import as_calendar, notes
+from .settings import Settings
+from .specialist import Specialist
+
+LAST_DAY = date(2099, 12, 31)
+
+
+def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
+    """Specialists book in this order. Those in a list go side by side if the setting says so."""
+    process = Process("travel", settings=Settings, texts=Path(__file__).parent / "texts")
+    kinds = {name: name for name in ("origin", "destination", "date", "nights")}
+    trip = process.ask(
+        "trip",
+        Trip,
+        check=feasible,
+        free_text=FreeText(kinds | {"traveller": "person"}, tense="future"),
+        headline=lambda trip: f"{trip.traveller}: {trip.origin} → {trip.destination}, {trip.date}",
+    )
+    steps: dict[str, Step[Any]] = {}
+
+    def booked(case: Case, among: Sequence[str]) -> dict[str, Booking]:
+        return {name: booking for name in among if (booking := case.get(steps[name]))}
+
+    def add(specialist: Specialist) -> None:
+        earlier, wanted = list(steps), specialist.wanted
+        steps[specialist.name] = gates.declare(
+            process,
+            specialist,
+            request=lambda case: specialist.request(case[trip], booked(case, earlier)),
+            budget=steps,
+            show=[trip, *steps.values()],
+            when=(lambda case: wanted(case[trip])) if wanted else None,
+        )
+
+    for members in team:
+        with process.side_by_side(when=lambda settings: settings.side_by_side):
+            for specialist in [members] if isinstance(members, Specialist) else members:
+                add(specialist)
+
+    def calendar(case: Case) -> list[Document]:
+        return [Document("trip.ics", "text/calendar", lambda: as_calendar(case, case[itinerary]))]
+
+    @process.auto("itinerary", show=[trip, *steps.values()], documents=calendar)
+    def itinerary(case: Case) -> Itinerary:
+        bookings = booked(case, list(steps))
+        legs = [Leg(kind=name, **dict(booking)) for name, booking in bookings.items()]
+        return Itinerary(
+            traveller=case[trip].traveller,
+            bookings=legs,
+            total=gates.total([leg.price for leg in legs]),
+            sandbox=any(leg.sandbox for leg in legs),
+            notes=notes(case, bookings),
+        )
+
+    return process
+
+
+def feasible(case: Case, trip: Trip) -> Iterator[Problem]:
+    if set(trip.origin.airports) & set(trip.destination.airports):
+        yield Problem("destination", "invalid", case.text("Give a place other than the origin."))
+    today = case.now.astimezone(ZoneInfo(trip.origin.airports[0].time_zone)).date()
+    if not today <= trip.date <= LAST_DAY:
+        words = "Give a day from {today}, which is today at the origin, to {last}."
+        yield Problem("date", "invalid", case.text(words, today=today, last=LAST_DAY))
