@@ -20,6 +20,7 @@ def spans(reply, kinds=("date", "money")):
         {"date": "Gestern", "money": None},
         {"date": " Gestern ", "money": "  "},
         {"date": "Gestern", "money": "18.00 EUR"},
+        {"date": "Gestern", "money": TEXT},
         {"date": "Gestern", "money": {"amount": 18}},
         {"date": "Gestern", "purpose": "Geheimprojekt", "status": "approved"},
         'Here you are:\n```json\n{"date": "Gestern"}\n```',

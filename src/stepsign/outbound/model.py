@@ -69,9 +69,14 @@ class LanguageModel:
         if not isinstance(found, dict):
             return _degraded("did not reply with a JSON object")
         given = {kind: str(found[kind]).strip() for kind in kinds if found.get(kind)}
-        if invented := [kind for kind, span in given.items() if not span or span not in text]:
-            log.info("Ignored the model's %s: not words of the text.", ", ".join(invented))
-        return {kind: span for kind, span in given.items() if kind not in invented}
+        if ignored := [kind for kind, span in given.items() if not _is_part(span, text)]:
+            log.info("Ignored the model's %s: not a part of the text.", ", ".join(ignored))
+        return {kind: span for kind, span in given.items() if kind not in ignored}
+
+
+def _is_part(span: str, text: str) -> bool:
+    # A small model that finds nothing often gives the whole text back.
+    return bool(span) and span in text and span.rstrip(".。") != text.strip().rstrip(".。")
 
 
 def _conversation(text: str, kinds: list[str]) -> list[tuple[str, str]]:
