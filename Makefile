@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
 
-.PHONY: run demo test faults lint old-clients local-model
+.PHONY: run demo test faults lint old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -11,7 +11,7 @@ run: .venv/.base
 demo: .venv/.base
 	$(BIN)/stepsign demo $(ARGS)
 
-test: .venv/.dev old-clients
+test: .venv/.dev old-clients adk
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 faults: .venv/.dev
@@ -54,3 +54,11 @@ local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
 	.model_cache/convert/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
 		-r tests/models/convert.txt
 	.model_cache/convert/bin/python tests/models/convert.py $@
+
+# Google ADK pins its own dependencies, so its test has an environment too.
+adk: .venv-adk/.installed
+
+.venv-adk/.installed: tests/expense/adk.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
