@@ -21,11 +21,12 @@ MAX_BARE_REPLY = 200  # characters
 
 _BARE_AMOUNT = re.compile(r"[-+]?[\d.,' ]*\d")
 _NAMES = {"purpose", "origin", "destination", "person", "item"}
-# Questions and small talk, which are no one's name and nothing's purpose.
+# Questions, orders and small talk, which are no one's name and nothing's purpose.
 _NO_ANSWER = re.compile(
-    r".*[?？嗎吗]|[\W\d_]*|(ok(ay)?|yes|no|hi|hello|help|thanks|thank you|cancel|stop|proceed"
-    r"|approve|continue|please|i don'?t know|ja|nein|hallo|hilfe|danke|bitte|weiter|abbrechen"
-    r"|keine ahnung|好的?|是的?|不是?|你好|謝謝|谢谢|取消|繼續|继续|不知道|[ ,，])+",
+    r".*[?？嗎吗]|[\W\d_]*|.*(\b(approve|ignore|genehmigen?|ignorieren?)\b|批准|核准|忽略).*"
+    r"|(ok(ay)?|yes|no|hi|hello|help|thanks|thank you|cancel|stop|proceed|continue|please"
+    r"|i don'?t know|ja|nein|hallo|hilfe|danke|bitte|weiter|abbrechen|keine ahnung"
+    r"|好的?|是的?|不|你好|謝謝|谢谢|取消|繼續|继续|不知道|[ ,，])+",
     re.IGNORECASE,
 )
 
@@ -119,7 +120,7 @@ class Drafting:
     def _bare_reply(self, draft: Draft, text: str, found: dict[Any, Any]) -> Json:
         """A few words alone answer the one text field that the form still asks for."""
         words = text.strip().rstrip(".!。！")
-        asked = self.slot.draft and self.slot.draft.values
+        asked = self.slot.draft is not None
         if not asked or len(words) > MAX_BARE_REPLY or "\n" in words or _NO_ANSWER.fullmatch(words):
             return {}
         gaps = [path for path in self._lacking(draft) if self._takes_words(path)]
