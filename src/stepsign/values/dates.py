@@ -19,13 +19,13 @@ _MONTH_NAMES = (
     "november nov",
     "december dec dezember dez",
 )
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _MINGUO_OFFSET = 1911
 
 _YEAR = "(?P<year>[1-9][0-9]{3})"
 _MINGUO = "(?:中[華华])?民[國国] ?(?P<minguo>[1-9][0-9]{0,2})"
 _MONTH = "(?P<month>[0-9]{1,2})"
-_NAME = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
+_NAME = rf"(?P<month>{'|'.join(MONTHS)})\.?"
 _DAY = "(?P<day>[0-9]{1,2})"
 _ORDINAL = rf"{_DAY}(?:\.|st|nd|rd|th)?"
 _CERTAIN = [
@@ -48,7 +48,7 @@ def read_day(typed: str, conventions: Conventions) -> date:
         if match := pattern.fullmatch(text.lower()):
             parts = match.groupdict()
             year = int(parts.get("year") or int(parts["minguo"]) + _MINGUO_OFFSET)
-            month = _MONTHS.get(parts["month"]) or int(parts["month"])
+            month = MONTHS.get(parts["month"]) or int(parts["month"])
             return _day(text, year, month, int(parts["day"]))
 
     match = _YEAR_LAST.fullmatch(text)

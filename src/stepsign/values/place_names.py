@@ -27,7 +27,8 @@ Istanbul IST,SAW 伊斯坦布尔 伊斯坦堡; Tel_Aviv TLV 特拉维夫 特拉�
 Johannesburg JNB 约翰内斯堡 約翰尼斯堡; Cape_Town CPT Kapstadt 开普敦 開普敦
 Sydney SYD 悉尼 雪梨; Melbourne MEL 墨尔本 墨爾本; Perth PER 珀斯 伯斯; Auckland AKL
 Berlin BER 柏林; Frankfurt FRA Frankfurt_am_Main 法兰克福 法蘭克福; Hamburg HAM 汉堡 漢堡
-Munich MUC München Muenchen 慕尼黑; Cologne CGN Köln Koeln Bonn 科隆; Stuttgart STR 斯图加特 斯圖加特
+Munich MUC München Muenchen 慕尼黑; Cologne CGN Köln Koeln Bonn 科隆
+Stuttgart STR 斯图加特 斯圖加特
 Düsseldorf DUS Duesseldorf 杜塞尔多夫 杜塞道夫; Hanover HAJ Hannover 汉诺威 漢諾威
 Nuremberg NUE Nürnberg Nuernberg 纽伦堡 紐倫堡; Leipzig LEJ 莱比锡 萊比錫; Bremen BRE 不来梅 不來梅
 Dresden DRS 德累斯顿 德勒斯登; Vienna VIE Wien 维也纳 維也納; Salzburg SZG 萨尔茨堡 薩爾斯堡
@@ -39,7 +40,8 @@ Madrid MAD 马德里 馬德里; Barcelona BCN 巴塞罗那 巴塞隆納; Lisbon 
 Rome FCO,CIA Rom 罗马 羅馬; Milan MXP,LIN,BGY Mailand 米兰 米蘭; Venice VCE Venedig 威尼斯
 Athens ATH Athen 雅典; Prague PRG Prag 布拉格; Warsaw WAW Warschau 华沙 華沙
 Budapest BUD 布达佩斯 布達佩斯; Copenhagen CPH Kopenhagen 哥本哈根; Oslo OSL 奥斯陆 奧斯陸
-Stockholm ARN,BMA 斯德哥尔摩 斯德哥爾摩; Helsinki HEL 赫尔辛基 赫爾辛基; Moscow SVO,DME,VKO Moskau 莫斯科
+Stockholm ARN,BMA 斯德哥尔摩 斯德哥爾摩; Helsinki HEL 赫尔辛基 赫爾辛基
+Moscow SVO,DME,VKO Moskau 莫斯科
 New_York JFK,EWR,LGA New_York_City NYC 纽约 紐約; Los_Angeles LAX 洛杉矶 洛杉磯
 San_Francisco SFO 旧金山 舊金山; Chicago ORD,MDW 芝加哥; Boston BOS 波士顿 波士頓
 Washington IAD,DCA Washington_DC 华盛顿 華盛頓; Seattle SEA 西雅图 西雅圖; Miami MIA 迈阿密 邁阿密
