@@ -68,7 +68,7 @@ def test_refusals(agent, wrong):
 
 
 def test_a_refused_sentence_needs_only_its_fault_mended(agent):
-    refused = agent.open("$30 for a taxi on 2999-01-01")
+    refused = agent.open("$30 for a taxi on 2099-01-01")
     assert [error.field for error in refused.errors] == ["date"]
     assert agent.send(refused.case_id, "yesterday").state == "completed"
 
