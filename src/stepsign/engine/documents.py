@@ -10,7 +10,9 @@ from stepsign.core.state import CaseState
 
 
 def offered(setup: Setup, case: CaseState, step: str) -> list[Document]:
-    """Those of the step's standing result."""
+    """Those of the step's standing result. A case that was given up has no valid papers."""
+    if case.position.ending not in (None, "completed"):
+        return []
     spec = setup.steps.get(step)
     if spec is None or spec.documents is None or step not in case.results:
         return []
