@@ -74,7 +74,9 @@ class _Sentence:
         self.dates = calendar.find(text)
         self.undated = blank(text, self.dates)
         self.amounts = money.find_amounts(self.undated, self.conventions)
-        if currency_shown and not self.amounts:
+        if self.amounts:
+            self.amounts += money.find_other_payments(blank(self.undated, self.amounts))
+        elif currency_shown:
             self.amounts = money.find_bare_amounts(self.undated, currency_shown, self.conventions)
         self.is_answer = bool(currency_shown or self.amounts)
         self.rest = blank(self.undated, self.amounts)

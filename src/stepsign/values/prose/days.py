@@ -91,7 +91,9 @@ class Calendar:
         return [
             hit
             for hit in hits
-            if not before(rf"{back}(?: (?:to|nach) \w+)?(?: on| am| zum|:)?(?: the)?", text, hit.start)
+            if not before(
+                rf"{back}(?: (?:to|nach) \w+)?(?: on| am| zum|:)?(?: the)?", text, hit.start
+            )
             and not after("返|回|zurück", text, hit.end)
         ] or (hits if len(hits) == 1 else [])
 
@@ -147,7 +149,8 @@ class Calendar:
 
     def weekday(self, match: re.Match[str]) -> date:
         part = match.groupdict()
-        ahead = _WEEKDAY[part["name"].casefold()] - self.today.weekday()
+        day = next(n for name, n in _WEEKDAY.items() if re.fullmatch(name, part["name"], re.I))
+        ahead = day - self.today.weekday()
         if (weeks := _shift(part["week"] or part.get("week_after"))) is not None:
             return self.today + timedelta(ahead + 7 * weeks)
         shift = _shift(part.get("shift")) or 0
@@ -215,5 +218,9 @@ _PATTERNS: list[tuple[str, Callable[[Calendar, re.Match[str]], date]]] = [
      rf"(?: (?:of |der )?(?P<week_after>{_SHIFT}) (?:week|woche){END})?", Calendar.weekday),
     (r"(?:(?P<week>上上|下下|[上下这這本])[个個]?|(?<![一两兩每]))(?:[周週]|星期|[礼禮]拜)"
      r"(?P<name>[一二三四五六日天]|[1-6](?![0-9]))", Calendar.weekday),
+    # 5号 is a day where it opens a clause and numbers no building, line or gate.
+    (rf"(?:^|(?<=[ 我是在于於]))(?P<day>{_HAN_COUNT})[号號]"
+     r"(?![楼樓线線门門馆館房厅廳航登电電钢鋼])",
+     Calendar.parts),
 ]  # fmt: skip
 _RULES = [(re.compile(pattern, re.I), rule) for pattern, rule in _PATTERNS]

@@ -7,7 +7,7 @@ from ..amounts import Money
 from ..currencies import CURRENCY_IN_TEXT, read_currency
 from ..reading import Conventions, ValueProblem
 from .hits import END, GAP, HAN, LATIN, START, Hit, after, attempt, before, blank, words
-from .numerals import NUMERAL, in_digits, whole
+from .numerals import DIGITS, NUMERAL, in_digits, whole
 from .vocabulary import EXPENSE
 
 _SPOKEN = {
@@ -90,6 +90,17 @@ def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conv
         hundredths = whole(cents["cents"] or cents["pair"] or cents["hundredths"] or "0")
         money += Money(Decimal(hundredths + 10 * whole(cents["tenths"] or "0")) / 100, currency)
     return -money if match["sign"] or match["late_sign"] else money
+
+
+def find_other_payments(text: str) -> list[Hit]:
+    """The 20 of "I paid 20 for lunch and a $5 tip", which makes the $5 doubtful."""
+    problem = "was paid beside another amount. Give the total with its currency."
+    paid = words("paid spent costs? kostete [花付]了")
+    return [
+        Hit(*match.span(1), ValueProblem("ambiguous", f"{match[1]} {problem}"))
+        for match in re.finditer(rf"{paid} ?({DIGITS})", text, re.I)
+        if after(_AMOUNT_ENDS, text, match.end())
+    ]
 
 
 def find_bare_amounts(text: str, currency: str, conventions: Conventions) -> list[Hit]:

@@ -22,7 +22,7 @@ _WORD = f"(?:{'|'.join(sorted(_WORDS, key=len, reverse=True))})"
 _FIGURES = "零〇0 一壹1 二两兩贰貳2 三叁參3 四肆4 五伍5 六陆陸6 七柒7 八捌8 九玖9"
 _FIGURE = {char: n for n, chars in enumerate(_FIGURES.split()) for char in chars}
 _RANKS = "十拾 百佰 千仟 万萬"
-_RANK = {char: 10**n for n, chars in enumerate(_RANKS.split(), 1) for char in chars}
+_RANK: dict[str, int] = {char: 10**n for n, chars in enumerate(_RANKS.split(), 1) for char in chars}
 _RANK |= dict.fromkeys("亿億", 10**8)
 _HAN = "".join(char for char in [*_FIGURE, *_RANK] if not char.isascii())
 
@@ -45,7 +45,7 @@ def in_digits(numeral: str) -> str:
         return numeral
     try:
         chinese = any(char in _HAN for char in numeral)
-        return write(_chinese(numeral) if chinese else Decimal(_spelled(numeral.lower())))
+        return write(_chinese(numeral) if chinese else Decimal(_spelled(numeral)))
     except (KeyError, ValueError):
         raise ValueProblem(
             "ambiguous", f"{numeral!r} is not one number. Write it in digits."
@@ -61,7 +61,7 @@ def whole(numeral: str) -> int:
 
 def _spelled(text: str) -> int:
     total = group = 0
-    for word in re.findall(f"und{_WORD}|{_WORD}", text):
+    for word in map(str.lower, re.findall(f"und{_WORD}|{_WORD}", text, re.I)):
         value = _WORDS[word.removeprefix("und")]
         if value >= 1000:
             total, group = total + (group or 1) * value, 0

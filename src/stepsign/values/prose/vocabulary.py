@@ -4,6 +4,7 @@ from .hits import LATIN, words
 
 # These never belong to a purpose or an item, so they part a sentence into phrases.
 FRAME = words(r"""
+(?:thanks|thank_you|sorry|danke|dank)_f[oü]r(?:_[a-zäöüß]+){1,3}
 i i'd i'm i've i'll we we'd we've you me us he she they it it's that's please pls kindly thanks
 thank_you hi hello hey dear good_morning can could would will should must like want wants wanted
 need needs needed have has had is was were are be been get got give send pay paid spent spend cost
@@ -35,7 +36,7 @@ der die das den dem des ein eine[mnrs]? meine?[mnrs]? unsere?[mnrs]? diese[mnrs]
 am im an auf aus bei beim mit zu zum zur und oder über um wegen noch nur auch mal etwa ca abend
 mittag früh bis dafür
 """)
-OPENING = "[的了把是在共为為要想能给給也还還就再和跟]|一?[笔筆]"
+OPENING = "[的了把是在共为為要想能给給也还還就再和跟]|一[笔筆]"
 CLOSING = "[的了吗嗎吧呢啊是共约約为為花]|的?[费費]用|的[钱錢]|左右|整$"
 
 _STEMS = """taxi essen frühstück fahrt ticket hotel übernachtung gebühr bewirtung material bedarf
