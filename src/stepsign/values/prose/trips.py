@@ -142,8 +142,8 @@ _PERSONS = [
         rf"(?:{_ROLE}(?: is| ist| ?[:是为為])?|我[叫是]) ?({_NAME}|{_HAN_NAME}{_HAN_NEXT})",
         rf"{START}(?:for|für|i am|i'm|this is|ich bin|ich heiße|book|send|fly|schicke?) "
         rf"(?:(?:my|our|meinen?|unseren?) )?(?:(?:colleague|kolleg(?:en?|in)) )?({_NAME})",
-        rf"{START}({_NAME}) (?:flies|is (?:flying|going|travell?ing)|needs|wants|travels|will|has to"
-        rf"|fliegt|reist|muss|möchte|braucht|soll){END}",
+        rf"{START}({_NAME}) (?:flies|is (?:flying|going|travell?ing)|needs|wants|travels|will"
+        rf"|has to|fliegt|reist|muss|möchte|braucht|soll){END}",
         rf"(?:[帮幫给給为為替]|安排|同事) ?({_NAME}|{_HAN_NAME}{_HAN_NEXT})",
         rf"(?<![{HAN}])({_HAN_NAME})(?=[从從要想将將去飞飛{GAP}]|出差|,? ?{GAP})",
     )
