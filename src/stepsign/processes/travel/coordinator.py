@@ -11,21 +11,32 @@ from stepsign import Case, Document, FreeText, Problem, Process, Step
 from . import gates
 from .forms import Booking, Itinerary, Leg, Trip
 from .itinerary import as_calendar, notes
-from .settings import Settings
+from .settings import settings_for
 from .specialist import Specialist
 
 LAST_DAY = date(2099, 12, 31)
+IN_WORDS = FreeText(
+    {
+        "traveller": "person",
+        "origin": "origin",
+        "destination": "destination",
+        "date": "date",
+        "nights": "nights",
+    },
+    tense="future",
+)
 
 
 def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
     """Specialists book in this order. Those in a list go side by side if the setting says so."""
-    process = Process("travel", settings=Settings, texts=Path(__file__).parent / "texts")
-    kinds = {name: name for name in ("origin", "destination", "date", "nights")}
+    groups = [[each] if isinstance(each, Specialist) else each for each in team]
+    settings = settings_for([specialist.name for group in groups for specialist in group])
+    process = Process("travel", settings=settings, texts=Path(__file__).parent / "texts")
     trip = process.ask(
         "trip",
         Trip,
         check=feasible,
-        free_text=FreeText(kinds | {"traveller": "person"}, tense="future"),
+        free_text=IN_WORDS,
         headline=lambda trip: f"{trip.traveller}: {trip.origin} → {trip.destination}, {trip.date}",
     )
     steps: dict[str, Step[Any]] = {}
@@ -44,9 +55,9 @@ def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
             when=(lambda case: wanted(case[trip])) if wanted else None,
         )
 
-    for members in team:
+    for group in groups:
         with process.side_by_side(when=lambda settings: settings.side_by_side):
-            for specialist in [members] if isinstance(members, Specialist) else members:
+            for specialist in group:
                 add(specialist)
 
     def calendar(case: Case) -> list[Document]:

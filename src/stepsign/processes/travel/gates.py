@@ -10,7 +10,7 @@ from stepsign.values import Money
 
 from . import dispatch
 from .forms import Booking, Choice, Offer, Offers, Order
-from .settings import Settings
+from .settings import Settings, settings_for
 from .specialist import Specialist
 
 BOOKING_SECONDS = 240  # the model's time and the provider's
@@ -70,7 +70,8 @@ def declare(
 
 def alone(specialist: Specialist) -> Process:
     """The specialist as an agent of its own: a request, then the same gate."""
-    process = Process(specialist.name, description=specialist.purpose, settings=Settings)
+    settings = settings_for([specialist.name])
+    process = Process(specialist.name, description=specialist.purpose, settings=settings)
     asked = process.ask("request", specialist.form)
     declare(process, specialist, lambda case: case[asked], {}, [asked])
     return process

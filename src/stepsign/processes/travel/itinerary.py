@@ -41,4 +41,4 @@ def as_calendar(case: Case, itinerary: Itinerary) -> bytes:
     if legs:
         first, last = min(leg.starts_at for leg in legs), max(leg.ends_at for leg in legs)
         calendar.add_missing_timezones(first.date() - MARGIN, last.date() + MARGIN)
-    return calendar.to_ical()
+    return bytes(calendar.to_ical())

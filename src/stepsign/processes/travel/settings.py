@@ -1,6 +1,8 @@
 """What a travel office can set."""
 
-from pydantic import BaseModel, Field, ImportString
+from collections.abc import Collection
+
+from pydantic import BaseModel, Field, ImportString, model_validator
 
 from stepsign.values import Money
 
@@ -18,3 +20,16 @@ class Settings(BaseModel):
     model_seconds: float = Field(
         default=30, gt=0, le=120, description="How long a model has to call its tool."
     )
+
+
+def settings_for(specialists: Collection[str]) -> type[Settings]:
+    """A misspelt specialist would quietly stay with the sandbox."""
+
+    class Checked(Settings):
+        @model_validator(mode="after")
+        def _known(self) -> "Checked":
+            if unknown := self.providers.keys() - set(specialists):
+                raise ValueError(f"providers has {min(unknown)}. Use: {', '.join(specialists)}.")
+            return self
+
+    return Checked
