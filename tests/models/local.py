@@ -20,7 +20,7 @@ def is_prepared():
 
 
 @contextmanager
-def serving():
+def serving(reply_tokens=120):
     """Gives the settings that use it."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -31,7 +31,7 @@ def serving():
         "--host": "127.0.0.1",
         "--port": port,
         "--ctx-size": 2048,
-        "--n-predict": 120,
+        "--n-predict": reply_tokens,
         "--parallel": 1,
         "--threads": 1,  # its threads spin as they wait for each other, which a busy CPU punishes
     }
