@@ -57,8 +57,7 @@ def test_a_trip_gets_no_city_or_date_that_its_text_lacks_and_is_booked_once(sett
         agent = harness.agent("bot")
         case, form = filled(agent, "I need to fly to Shanghai.")
         assert Place(form["destination"]) == "Shanghai"
-        assert form.get("origin") in (None, "Shanghai")
-        assert not {"date", "nights"} & form.keys()
+        assert not {"origin", "date", "nights"} & form.keys()
 
         day = f"{harness.now.year + 1}-03-02"
         rest = {"traveller": "Traveller A", "origin": "Beijing", "date": day, "nights": 0}

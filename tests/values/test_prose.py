@@ -183,3 +183,9 @@ PIECES = (
 def test_any_text_gives_values_or_problems(text):
     found = read(text, get_args(Kind), HOME, TODAY, tense="past", currency_shown="USD")
     assert all(isinstance(value, str | ValueProblem) and value for value in found.values())
+
+
+def test_a_model_cannot_put_a_city_at_the_wrong_end_of_a_trip():
+    given = ("Madrid", "I must go to Madrid", Conventions("EUR"), date(2025, 3, 12))
+    assert read_span("origin", *given, tense="future") is None
+    assert read_span("destination", *given, tense="future") == "Madrid"

@@ -18,6 +18,8 @@ Kind = Literal[
     "currency",
 ]  # fmt: skip
 
+_OTHER_END: dict[Kind, Kind] = {"origin": "destination", "destination": "origin"}
+
 
 def read(
     text: str,
@@ -53,8 +55,11 @@ def read_span(
         return found[0] if found and sentence.can_be(kind, *found.span()) else None
     # Values are read where they stand, so that 8$ is not cut from 18$, nor 前天 from 大前天.
     hits = sentence.mentions(kind)
+    other_end = sentence.stated(_OTHER_END[kind], list(_OTHER_END)) if kind in _OTHER_END else []
     for match in re.finditer(re.escape(span), sentence.text, re.I):
         touched = [hit for hit in hits if hit.start < match.end() and match.start() < hit.end]
+        if any(hit.start == other.start for hit in touched for other in other_end):
+            continue
         if touched and all(
             match.start() <= start and end <= match.end() for start, end, _ in touched
         ):
