@@ -91,6 +91,7 @@ TABLE = {
     "GET /.well-known/agent.json": PUBLIC,
     "GET /agents/fund/.well-known/agent-card.json": PUBLIC,
     "GET /agents/fund/.well-known/agent.json": PUBLIC,
+    "POST /": Rule(READERS, WORKERS, json=RPC),
     "POST /agents/fund/a2a": Rule(READERS, WORKERS, json=RPC),
     "POST /agents/fund/a2a/": Rule(READERS, WORKERS, json=RPC),
     f"POST {REST}/message:send": Rule(READERS, WORKERS, hides=True, json=ANSWER),
