@@ -1,33 +1,27 @@
 """Declaring a process. Every mistake that can be seen here fails at import."""
 
 import inspect
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, Generic, Never, TypeVar, Unpack, get_type_hints
 
 from pydantic import BaseModel
 
-from stepsign.core import free_text
-from stepsign.core.callers import ADMIN, AUDITOR
+from stepsign.core import free_text, mistakes
 from stepsign.core.case import Case
 from stepsign.core.columns import plan_tables
 from stepsign.core.errors import DefinitionError, Refused
 from stepsign.core.exhibits import Report
 from stepsign.core.history import Removal, Rename
 from stepsign.core.layout import layout_of
-from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.steps import (
     Check,
     Condition,
-    Deadline,
     Effect,
     Gate,
     Options,
-    Signer,
     Signers,
     Spec,
     Step,
@@ -36,10 +30,6 @@ from stepsign.core.steps import (
 M = TypeVar("M", bound=BaseModel)
 F = TypeVar("F", bound=Callable[..., None])
 Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
-
-_NAME = re.compile(r"[a-z][a-z0-9_]*")
-_ROLE = re.compile(r"[\w-]+")
-RESERVED_FIELDS = ("step", "round", "send_back")
 
 
 @dataclass(frozen=True)
@@ -67,7 +57,7 @@ class Steps(Generic[Absent]):
     ) -> Step[M | Absent]:
         """A form whose answer is the result, unless `check(case, answer)` yields problems."""
         if check is not None:
-            _check_function(f"check= of {name}", check)
+            mistakes.check_function(f"check= of {name}", check)
 
         def work(case: Case, answer: M) -> M:
             if check and (problems := list(check(case, answer) or ())):
@@ -80,7 +70,7 @@ class Steps(Generic[Absent]):
         self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
     ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]:
         """Decorates `(case, answer: Form) -> Result`: a form, and a result worked out from it."""
-        _check_called("compute", name)
+        mistakes.check_called("compute", name)
 
         def declare(work: Callable[[Case, Any], M]) -> Step[M | Absent]:
             (form,), result = _signature(work, "(case: Case, answer: Form) -> Result", {2})
@@ -92,7 +82,7 @@ class Steps(Generic[Absent]):
         self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
     ) -> Callable[[Callable[..., M]], Step[M | Absent]]:
         """Decorates `(case) -> Result`, run when released. A second parameter is a `Gate`."""
-        _check_called("auto", name)
+        mistakes.check_called("auto", name)
 
         def declare(work: Callable[..., M]) -> Step[M | Absent]:
             gate, result, gated = _gated(name, work)
@@ -117,7 +107,7 @@ class Steps(Generic[Absent]):
         `plan` is written like an automatic step. People sign what it gives, and the effect gets
         that as a third parameter. `undo` is `async (case, key, result or None)`.
         """
-        _check_called("effect", name)
+        mistakes.check_called("effect", name)
         if undo and (not inspect.iscoroutinefunction(undo) or options.get("final")):
             raise DefinitionError(
                 f"undo= of {name} takes an `async def (case, key, result)`, on a step that is not "
@@ -171,7 +161,7 @@ class Process(Steps[Never]):
     ) -> None:
         """`settings` is a model of the process's own settings; `texts` holds LANGUAGE.toml."""
         super().__init__(self, None)
-        _check_name("process", name)
+        mistakes.check_name("process", name)
         self.name = name
         self._title = title or name.replace("_", " ").capitalize()
         self._description = description
@@ -189,7 +179,7 @@ class Process(Steps[Never]):
 
     def report(self, make: Report) -> Report:
         """Decorates `(db: Database, text, timezone) -> list[Chart]`: figures across all cases."""
-        _check_function("A report", make)
+        mistakes.check_function("A report", make)
         if len(inspect.signature(make).parameters) != 3:
             raise DefinitionError("Write a report as `def NAME(db, text, timezone)`.")
         self._reports.append(make)
@@ -197,7 +187,7 @@ class Process(Steps[Never]):
 
     def command(self, function: F) -> F:
         """Decorates a plain typed function, which becomes `stepsign PROCESS its-name`."""
-        _check_function("A command", function)
+        mistakes.check_function("A command", function)
         self._commands.append(function)
         return function
 
@@ -211,14 +201,14 @@ class Process(Steps[Never]):
 
     def when(self, condition: Condition) -> Steps[None]:
         """Declare a step that is skipped, and then reads as None, unless `condition(case)`."""
-        _check_function("The condition of when()", condition)
+        mistakes.check_function("The condition of when()", condition)
         return Steps(self, condition)
 
     @contextmanager
     def side_by_side(self, *, when: Callable[[Any], bool] | None = None) -> Iterator[None]:
         """The steps declared inside open together, or in order unless `when(settings)`."""
         if when is not None:
-            _check_function("when= of side_by_side()", when)
+            mistakes.check_function("when= of side_by_side()", when)
             if self._settings is None:
                 raise DefinitionError("when= reads the settings. Give the process `settings=`.")
             self._together_if[len(self._stages)] = when
@@ -229,7 +219,7 @@ class Process(Steps[Never]):
     @contextmanager
     def repeat(self, *, until: Condition) -> Iterator[None]:
         """The steps declared inside run again, a round at a time, until `until(case)`."""
-        _check_function("until= of repeat()", until)
+        mistakes.check_function("until= of repeat()", until)
         first = len(self._stages)
         with self._block("repeat", forbidden_in={"side_by_side", "repeat"}):
             yield
@@ -256,7 +246,7 @@ class Process(Steps[Never]):
             raise DefinitionError(f"The {kind} block is empty. Declare its steps inside it.")
 
     def _add(self, spec: Spec) -> None:
-        _check_name("step", spec.name)
+        mistakes.check_name("step", spec.name)
         if spec.name in self._specs:
             raise DefinitionError(f"{self.name} has two steps named {spec.name}. Rename one.")
         if not self._specs and (spec.role or spec.when or spec.preview):
@@ -264,11 +254,11 @@ class Process(Steps[Never]):
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
                 "role, condition or preview."
             )
-        _check_options(spec)
+        mistakes.check_options(spec)
         for shown in spec.show:
             if not isinstance(shown, Step) or shown.process != self.name:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
-        _check_models(spec)
+        mistakes.check_models(spec)
         if spec.free_text is not None:
             free_text.check(spec.free_text, spec.name, spec.form)
         plans = plan_tables(f"{self.name}_{spec.name}", layout_of(spec.result))
@@ -277,11 +267,11 @@ class Process(Steps[Never]):
             raise DefinitionError(
                 f"Two steps would share the table {min(taken)}. Rename {spec.name} or the list."
             )
-        _check_needs(spec)
+        mistakes.check_needs(spec)
         if spec.role is not None:
-            check_role(spec.role)
+            mistakes.check_role(spec.role)
         if not callable(spec.signers):
-            check_signers(spec.name, spec.signers)
+            mistakes.check_signers(spec.name, spec.signers)
         elif self._settings is None:
             raise DefinitionError(
                 f"The signers of {spec.name} are a function of the settings. Give the process "
@@ -293,92 +283,6 @@ class Process(Steps[Never]):
             self._stages[-1].append(spec)
         else:
             self._stages.append([spec])
-
-
-def check_role(role: object) -> None:
-    if not isinstance(role, str) or not _ROLE.fullmatch(role) or role in (ADMIN, AUDITOR):
-        raise DefinitionError(
-            f"{role!r} cannot be a step's role. Use one word other than {ADMIN} and {AUDITOR}."
-        )
-
-
-def check_signers(step: str, signers: Any) -> None:
-    if not isinstance(signers, list | tuple) or not all(isinstance(s, Signer) for s in signers):
-        raise DefinitionError(f'Write the signers of {step} as [Signer("manager"), ...].')
-    for signer in signers:
-        check_role(signer.role)
-        if signer.when is not None:
-            _check_function(f"when= of the signer {signer.role}", signer.when)
-
-
-def _check_name(what: str, name: object) -> None:
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise DefinitionError(
-            f"The {what} name {name!r} becomes part of a table name. Use lower-case letters, "
-            "digits and underscores, and start with a letter."
-        )
-
-
-def _check_called(decorator: str, name: object) -> None:
-    if callable(name):
-        raise DefinitionError(f'Give the step a name: @process.{decorator}("NAME").')
-
-
-def _check_function(what: str, given: object) -> None:
-    # An async condition would give a coroutine, which is always true.
-    if not callable(given) or inspect.iscoroutinefunction(given):
-        raise DefinitionError(f"{what} must be a function. Give a lambda or a plain `def`.")
-
-
-def _check_options(spec: Spec) -> None:
-    for option in ("search", "hint", "assignee", "headline", "currency", "documents", "charts"):
-        if (given := getattr(spec, option)) is not None:
-            _check_function(f"{option}= of {spec.name}", given)
-    if spec.on_finish is not None and (spec.effect or not callable(spec.on_finish)):
-        raise DefinitionError(f"on_finish= of {spec.name} takes a function, and no effect has it.")
-    if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
-        raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
-    if spec.preview and not (isinstance(spec.preview, Prepare) and spec.preview._fits_preview):
-        raise DefinitionError(f"preview= of {spec.name} takes @Prepare on `async (case) -> Model`.")
-    for option in ("needs", "show", "deadlines"):
-        if not isinstance(getattr(spec, option), list | tuple):
-            raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")
-    for deadline in spec.deadlines:
-        if not isinstance(deadline, Deadline) or not (
-            isinstance(deadline.after, timedelta) or callable(deadline.after)
-        ):
-            raise DefinitionError(f"Write deadlines= of {spec.name} as [Deadline(timedelta(...))].")
-        if deadline.escalate_to is not None:
-            check_role(deadline.escalate_to)
-
-
-def _check_models(spec: Spec) -> None:
-    for model in (spec.form, spec.result):
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise DefinitionError(
-                f"The step {spec.name} uses {model!r} as a form or result. Use a pydantic model."
-            )
-    for field in layout_of(spec.form):
-        if field.name in RESERVED_FIELDS:
-            raise DefinitionError(
-                f"{spec.form.__name__}.{field.name} has a name that every answer uses. Rename it."
-            )
-
-
-def _check_needs(spec: Spec) -> None:
-    prepared = [need._name for need in spec.needs if isinstance(need, Prepare)]
-    if len(set(prepared)) < len(prepared):
-        raise DefinitionError(f"{spec.name} needs two Prepare functions of one name. Rename one.")
-    for need in spec.needs:
-        if not isinstance(need, Prepare | Query | Counter):
-            raise DefinitionError(
-                f"needs= of {spec.name} holds {need!r}. Decorate it with @Prepare or @Query."
-            )
-        if isinstance(need, Counter) and (spec.signers or spec.effect):
-            raise DefinitionError(
-                f"{spec.name} draws from the counter {need.name}, so a rejected proposal or a "
-                "failed effect would leave a gap. Draw the number in the next step."
-            )
 
 
 def _no_plan(case: Case, gate: Gate) -> Gate:

@@ -8,7 +8,8 @@ from typing import get_args
 from pydantic import ValidationError
 
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.core.process import Process, check_signers
+from stepsign.core.mistakes import check_signers
+from stepsign.core.process import Process
 from stepsign.core.setup import Setup
 from stepsign.core.texts import Language, Texts
 from stepsign.settings import Settings
