@@ -61,6 +61,12 @@ def _name_or_chat_model(value: object) -> object:
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
+class RemoteAgent(BaseModel, extra="forbid"):
+    url: HttpUrl
+    token: SecretStr | None = None
+    timeout: float = Field(20, gt=0, le=600)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="STEPSIGN_",
@@ -79,6 +85,7 @@ class Settings(BaseSettings):
     trusted_hosts: Names = []
     allow_hosts: Names = []
     people_only: Names = []
+    agents: dict[str, RemoteAgent] = {}
     notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
     rate_limit: int = Field(20_000, ge=1)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"

@@ -1,10 +1,11 @@
 """The life of an effect, from its release to its result, and of its undo."""
 
+import json
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, create_model, field_validator
 
 from stepsign.core.callers import ADMIN
 from stepsign.core.canonical import fingerprint
@@ -18,6 +19,11 @@ MAX_NOTE = 8_000
 
 class Reply(BaseModel):
     answer: str = Field(description="Your answer to the question.")
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
 
 
 @cache

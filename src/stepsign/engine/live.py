@@ -1,7 +1,10 @@
 """The case as code outside the transaction sees it: with the means to do I/O."""
 
-from typing import TYPE_CHECKING, Any, Never
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from stepsign.core import effects
@@ -17,6 +20,17 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
     from stepsign.engine.engine import Engine
+
+
+Result = TypeVar("Result", bound=BaseModel)
+
+_DELEGATION = "delegation {}"  # its name in the effect's memory
+
+
+@dataclass(frozen=True)
+class Delegated(Generic[Result]):
+    task_id: str  # empty if the agent replied with a bare message
+    result: Result
 
 
 class Asking(BaseException):
@@ -40,6 +54,7 @@ class LiveCase(Case):
         self._key = trace.key if trace else None
         self._memo = dict(trace.memo) if trace else {}
         self._resumable = resumable
+        self._delegations = 0
 
     @property
     def model(self) -> "BaseChatModel | None":
@@ -90,6 +105,56 @@ class LiveCase(Case):
         """End this attempt without failing, and run the effect anew after a while."""
         self._check_resumable("pause")
         raise Later(seconds)
+
+    async def delegate(
+        self,
+        agent: str,
+        message: dict[str, Any] | str,
+        result: type[Result],
+        *,
+        artifact: str | None = None,
+        answer: Callable[[dict[str, Any]], dict[str, Any] | str | None] | None = None,
+        leave_open: bool = False,
+    ) -> Delegated[Result]:
+        """Have an agent of the setting `agents` do a task. The effect may run anew meanwhile.
+
+        `answer` gets each question's data part, and gives the reply, or None to ask our caller.
+        With `leave_open`, a task that has the artifact and waits for input counts as done.
+        """
+        from stepsign.engine import delegation  # the SDK's client is slow to import
+
+        self._check_resumable("delegate")
+        if leave_open and not artifact:
+            raise DefinitionError("leave_open needs the name of the artifact to wait for.")
+        self._delegations += 1
+        name = _DELEGATION.format(self._delegations)
+        job = delegation.Delegation(self, self._engine.settings, str(self._key), name)
+        enough = artifact if leave_open else None
+        task = await job.run(agent, to_jsonable_python(message), answer, enough)
+        return Delegated(task.id, delegation.result_of(agent, task, result, artifact))
+
+    async def cancel_delegated(self, agent: str | None = None) -> bool:
+        """In an undo: cancel the tasks that the effect delegated. False if one had completed."""
+        names = (_DELEGATION.format(number) for number in range(len(self._memo), 0, -1))
+        cancelled = True
+        for name in names:
+            if (kept := self.recall(name)) and agent in (None, kept["agent"]):
+                from stepsign.engine.delegation import Delegation
+
+                job = Delegation(self, self._engine.settings, str(self._key), name)
+                cancelled &= await job.cancel()
+        return cancelled
+
+    async def consult(
+        self, agent: str, message: dict[str, Any] | str, result: type[Result]
+    ) -> Result:
+        """What an agent says first to a message, for a preview. Its task is then cancelled."""
+        from stepsign.engine import delegation
+
+        task = await delegation.consult(self._engine.settings, agent, to_jsonable_python(message))
+        if task.ended:
+            return delegation.result_of(agent, task, result, None)
+        return delegation.read(agent, task.said, result)
 
     async def _note(self, text: str | None, memo: dict[str, Any]) -> None:
         if (key := self._key) is None:

@@ -1,0 +1,229 @@
+"""A task handed to another agent, followed from an effect's memory across attempts."""
+
+import asyncio
+import json
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import TYPE_CHECKING, Any, Never, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from stepsign.core.canonical import Json, fingerprint
+from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.outbound import agents
+from stepsign.outbound.addresses import parse_url
+from stepsign.outbound.agents import Agent, AgentError, Content, Declined, Peer, Task, printable
+from stepsign.outbound.http import Guarded
+from stepsign.settings import Settings
+
+if TYPE_CHECKING:
+    from stepsign.engine.live import LiveCase
+
+M = TypeVar("M", bound=BaseModel)
+Answerer = Callable[[Json], Json | str | None]
+
+QUICK_POLLS = (0.05, 0.1, 0.25, 0.6)  # seconds, before an attempt gives up its place
+MAX_PAUSE = 60
+CONSULT_POLL = 0.25
+
+
+def locate(settings: Settings, name: str) -> Peer:
+    """Where the agent of this name is, and how we prove who we are."""
+    if not (known := settings.agents.get(name)):
+        raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
+    auth = agents.Bearer(known.token.get_secret_value()) if known.token else None
+    return Peer(name, str(known.url), auth, known.timeout)
+
+
+def reach(settings: Settings, name: str) -> AbstractAsyncContextManager[Agent]:
+    peer = locate(settings, name)
+    # An admin named this host, so it may be a private one.
+    return agents.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()]))
+
+
+class Delegation:
+    """One call of `delegate`. Each thing is remembered before it is sent."""
+
+    def __init__(self, case: "LiveCase", settings: Settings, key: str, name: str) -> None:
+        self._case = case
+        self._settings = settings
+        self._name = name
+        self._id = fingerprint([key, name])[:32]
+        self._kept: Json = case.recall(name) or {}
+
+    @property
+    def agent(self) -> str:
+        return str(self._kept["agent"])
+
+    async def run(
+        self, name: str, message: Json | str, answer: Answerer | None, enough: str | None
+    ) -> Task:
+        """Follows the task to its end, or until it rests with the artifact `enough`."""
+        if "reply" in self._kept:
+            return Task("", "completed", Content(**self._kept["reply"]))
+        async with reach(self._settings, name) as agent:
+            if "task_id" in self._kept:
+                task = await agent.get(self._kept["task_id"])
+            else:
+                task = await self._open(agent, name, message)
+            polls = iter(QUICK_POLLS)
+            while not task.ended:
+                if task.state == "input-required" and task.stamp != self._kept.get("answered"):
+                    if enough in dict(task.artifacts):
+                        return task
+                    task, polls = await self._reply(agent, task, answer), iter(QUICK_POLLS)
+                elif task.state != "auth-required" and (seconds := next(polls, None)):
+                    await asyncio.sleep(seconds)
+                    task = await agent.get(task.id)
+                else:
+                    await self._wait(task)
+        _check_ending(name, task)
+        return task
+
+    async def cancel(self) -> bool:
+        """False if it had completed."""
+        if "reply" in self._kept or self._kept.get("declined"):
+            return "reply" not in self._kept
+        async with reach(self._settings, self.agent) as agent:
+            if task_id := self._kept.get("task_id"):
+                return await agent.cancel(task_id) != "completed"
+            # The opening's reply was lost. Sending it again is the last resort: it may start work.
+            if (tasks := await agent.find(self._id)) is None:
+                try:
+                    tasks = [await self._open(agent, self.agent, self._kept["message"])]
+                except Refused:
+                    return True
+            ends = [task.state if task.ended else await agent.cancel(task.id) for task in tasks]
+        return "completed" not in ends
+
+    async def _open(self, agent: Agent, name: str, message: Json | str) -> Task:
+        if not self._kept:
+            await self._keep(agent=name, message=message, since=int(self._case.now.timestamp()))
+        try:
+            task = await agent.send(self._kept["message"], self._id, self._id)
+        except Declined as declined:
+            await self._keep(declined=True)
+            raise refusal("", "failed", str(declined)) from None
+        if task.id:
+            await self._keep(task_id=task.id, message=None)
+        else:
+            _check_ending(name, task)
+            await self._keep(reply={"text": task.said.words, "data": task.said.data}, message=None)
+        return task
+
+    async def _reply(self, agent: Agent, task: Task, answer: Answerer | None) -> Task:
+        """Takes a question one move on, and gives the task as it then is."""
+        turn, asked = self._kept.get("turn", 0), self._kept.get("asked")
+        message_id = f"{self._id}-{turn}"
+        if not asked:
+            # A reply may say more than the task does when it is read, such as why it was refused.
+            standing = await agent.get(task.id)
+            if standing.state != task.state:
+                return standing
+            if standing.stamp != task.stamp and not _errors(task.said):
+                task = standing
+            asked = {"text": task.said.words, "gist": _gist(standing), "stamp": standing.stamp}
+            await self._keep(asked=asked)
+        elif _gist(task) != asked["gist"] or (
+            asked.get("sent") and (message_id in task.received or task.stamp != asked["stamp"])
+        ):
+            # Our answer arrived though its reply did not, or someone else has answered.
+            taken = asked["stamp"] if message_id in task.received else None
+            await self._keep(turn=turn + 1, asked=None, answered=taken)
+            return task
+        try:
+            content = answer(next(iter(task.said.data), {})) if answer else None
+        except StepsignError as error:
+            if isinstance(error, Refused):  # it promises that nothing happened
+                await agent.cancel(task.id)
+            raise
+        if content is None:
+            question = (
+                f"The agent {self.agent} asks what follows. Give your reply to it in answer, as "
+                f"text or as a JSON object.\n\n{asked['text']}"
+            )
+            content = _object_in(text := self._case.ask(question, name=f"{self._name} {turn}"))
+            content = text if content is None else content
+        await self._keep(asked=asked | {"sent": True, "stamp": task.stamp})
+        try:
+            after = await agent.send(content, message_id, task.context_id, task.id)
+        except Declined as declined:
+            again = asked | {"text": printable(f"{declined}\n{asked['text']}"), "sent": False}
+            await self._keep(turn=turn + 1, asked=again)
+            return task
+        await self._keep(turn=turn + 1, asked=None, answered=task.stamp)
+        return after
+
+    async def _wait(self, task: Task) -> Never:
+        doing = "waits for a person" if task.state == "auth-required" else "is working"
+        await self._case.progress(f"The agent {self.agent} {doing}. {task.said.words}".strip())
+        age = self._case.now.timestamp() - self._kept["since"]
+        self._case.pause(min(max(1, age / 10), MAX_PAUSE))
+
+    async def _keep(self, **values: Any) -> None:
+        self._kept = self._kept | values
+        await self._case.remember(self._name, self._kept)
+
+
+async def consult(settings: Settings, name: str, message: Json | str) -> Task:
+    message_id = uuid.uuid4().hex
+    async with reach(settings, name) as agent:
+        task = await agent.send(message, message_id, message_id)
+        try:
+            while task.state == "working":
+                await asyncio.sleep(CONSULT_POLL)
+                task = await agent.get(task.id)
+        finally:
+            if not task.ended:
+                with suppress(AgentError):  # nothing was agreed to, and the reply still holds
+                    await agent.cancel(task.id)
+    _check_ending(name, task)
+    if errors := _errors(task.said):
+        raise refusal("", "failed", f"The agent {name} refused: {errors}")
+    return task
+
+
+def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
+    found = [content for title, content in task.artifacts if artifact in (None, title)]
+    if artifact and task.id and not found:
+        raise AgentError(f"The task {task.id} of the agent {name} has no artifact {artifact}.")
+    return read(name, found[-1] if found else task.said, model)
+
+
+def read(name: str, content: Content, model: type[M]) -> M:
+    values = content.data[0] if content.data else _object_in(content.text)
+    try:
+        return model.model_validate({"text": content.words} if values is None else values)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        said = printable("; ".join(faults))
+        raise AgentError(f"The agent {name} gave no valid {model.__name__}. {said}") from None
+
+
+def _check_ending(name: str, task: Task) -> None:
+    if task.state in ("failed", "rejected", "canceled"):
+        said = f"The agent {name} ended its task {task.id} as {task.state}. {task.said.words}"
+        raise refusal("", "failed", said.strip())
+    if not task.id and _errors(task.said):
+        raise refusal("", "failed", f"The agent {name} refused: {task.said.words}")
+
+
+def _errors(content: Content) -> str:
+    """Those of a stepsign agent's refusal."""
+    lists = (part["errors"] for part in content.data if isinstance(part.get("errors"), list))
+    errors = (error for each in lists for error in each if isinstance(error, dict))
+    return printable(" ".join(f"{e.get('field', '')} {e.get('message', '')}" for e in errors))
+
+
+def _gist(task: Task) -> str:
+    return fingerprint([task.said.words, json.dumps(task.said.data, sort_keys=True)])
+
+
+def _object_in(text: str) -> Json | None:
+    try:
+        value = from_json(text, allow_inf_nan=False)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
