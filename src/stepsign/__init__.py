@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stepsign.core.process import Process
     from stepsign.core.steps import Deadline, Gate, Search, Signer, Step
     from stepsign.engine.live import LiveCase
-    from stepsign.outbound.errors import FetchError
+    from stepsign.outbound.errors import FetchError, ToolError
 else:
     # Loaded on first use, so that the command line starts at once.
     _HOMES = {
@@ -31,7 +31,7 @@ else:
         "core.process": ["Process"],
         "core.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
         "engine.live": ["LiveCase"],
-        "outbound.errors": ["FetchError"],
+        "outbound.errors": ["FetchError", "ToolError"],
     }
 
     def __getattr__(name):
@@ -63,5 +63,6 @@ __all__ = [
     "Search",
     "Signer",
     "Step",
+    "ToolError",
     "create_app",
 ]

@@ -16,6 +16,7 @@ from pydantic import (
     SecretStr,
     ValidationError,
     create_model,
+    model_validator,
 )
 from pydantic_settings import (
     BaseSettings,
@@ -27,6 +28,7 @@ from pydantic_settings import (
 )
 
 from stepsign.core.errors import DefinitionError, StepsignError
+from stepsign.core.mcp_servers import McpServer
 from stepsign.core.process import Process
 from stepsign.core.texts import Language
 from stepsign.values import Conventions, Currency
@@ -87,6 +89,7 @@ class Settings(BaseSettings):
     people_only: Names = []
     agents: dict[str, RemoteAgent] = {}
     notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
+    mcp_servers: dict[str, McpServer] = {}
     rate_limit: int = Field(20_000, ge=1)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = (
@@ -105,6 +108,15 @@ class Settings(BaseSettings):
     decimal_mark: Literal[".", ","] | None = None
     ton: Literal["metric", "short", "long"] | None = None
     jin: Annotated[Literal[500, 600], BeforeValidator(_whole)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _either_spelling(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # An alias would also read unprefixed variables, and these name programs to run.
+        usual, ours = given.get("mcpServers", {}), given.get("mcp_servers", {})
+        if not isinstance(usual, dict):
+            raise ValueError("mcpServers must be a table of servers by name")
+        return given | {"mcp_servers": usual | ours} if isinstance(ours, dict) else given
 
     @classmethod
     def settings_customise_sources(
@@ -177,7 +189,7 @@ class _GivenOnly(Settings):
 
 
 def _check_names(given: Mapping[str, Any], model: type[Settings]) -> None:
-    for name in given.keys() - model.model_fields.keys():
+    for name in given.keys() - model.model_fields.keys() - {"mcpServers"}:
         near = get_close_matches(name, model.model_fields, n=1)
         fix = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(model.model_fields)}."
         raise StepsignError(f"There is no setting {name}. {fix}")

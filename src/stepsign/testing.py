@@ -59,6 +59,7 @@ class Harness:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._run(self._engine.tools.close())
         self._runner.close()
         self._engine.database.close()
         self._folder.cleanup()

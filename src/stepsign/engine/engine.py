@@ -28,6 +28,7 @@ from stepsign.engine.worker import Worker
 from stepsign.outbound.http import Guarded
 from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
+from stepsign.outbound.tools import Tools
 from stepsign.settings import Settings
 from stepsign.store import callers, cases, claims, files, listing, outbox
 from stepsign.store.database import Database
@@ -64,6 +65,7 @@ class Engine:
         self.settings = settings
         self.clock = clock
         self.http = Guarded(settings.allow_hosts)
+        self.tools = Tools(settings.mcp_servers)
         self.model = language_model(settings)
         self.setups = set_up(processes, settings)
         notices.check_urls(settings)
@@ -94,6 +96,7 @@ class Engine:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self.tools.close()
 
     async def identify(self, token: str, kind: callers.TokenKind = "bearer") -> Caller | None:
         return await self.database.read(lambda db: callers.by_token(db, token, kind, self.clock()))

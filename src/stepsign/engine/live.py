@@ -1,6 +1,6 @@
 """The case as code outside the transaction sees it: with the means to do I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
 
@@ -13,6 +13,7 @@ from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
 from stepsign.core.state import CaseState, Trace
 from stepsign.engine.worker import Later
+from stepsign.outbound import tools
 from stepsign.outbound.http import Fetched
 from stepsign.store import files
 
@@ -73,6 +74,18 @@ class LiveCase(Case):
     async def fetch(self, url: str) -> Fetched:
         """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""
         return await self._engine.http.request("GET", url)
+
+    async def call_tool(
+        self,
+        server: str,
+        tool: str,
+        arguments: Mapping[str, Any],
+        result: type[tools.Result],
+        *,
+        timeout: float = tools.SECONDS,  # noqa: ASYNC109
+    ) -> tools.Result:
+        """Call a tool on one of the `mcp_servers`. Any failure raises `ToolError`."""
+        return await self._engine.tools.call(server, tool, arguments, result, timeout)
 
     def keep(self, name: str, media_type: str, content: bytes) -> File:
         """Keep a file with the case, if the answer is taken."""

@@ -51,8 +51,9 @@ class Lines(logging.Formatter):
 
 def configure(settings: Settings) -> None:
     urls = (url.get_secret_value() for listed in settings.notify.values() for url in listed)
+    hidden = [*urls, *(s for server in settings.mcp_servers.values() for s in server.secrets)]
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(settings.log_format == "json", urls))
+    handler.setFormatter(Lines(settings.log_format == "json", hidden))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below warnings, libraries log the addresses that they call, and those hold secrets.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)

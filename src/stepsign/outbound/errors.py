@@ -13,3 +13,7 @@ class FetchError(StepsignError):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class ToolError(StepsignError):
+    """A tool on an MCP server gave no usable result. It may have run all the same."""
