@@ -232,9 +232,7 @@ def _explained(name: str, what: str = "reply") -> Iterator[None]:
         raise AgentError(f"The agent {name} no longer knows the task.") from None
     except Exception as error:  # the SDK lets a parser's errors through, and quotes URLs
         kind = type(error).__name__
-        raise AgentError(
-            f"The agent {name} gave no valid A2A 1.0 or 0.3 {what} ({kind})."
-        ) from None
+        raise AgentError(f"The agent {name} gave no valid A2A {what} ({kind}).") from None
 
 
 def _task(task: pb.Task, expected: str = "") -> Task:
