@@ -1,0 +1,1 @@
+"""The interactive client of `stepsign run`, for any A2A agent."""

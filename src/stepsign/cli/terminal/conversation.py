@@ -1,0 +1,218 @@
+"""Whose turn it is, and what the user is asked."""
+
+import mimetypes
+import time
+import uuid
+
+from a2a.types import a2a_pb2 as pb
+
+from stepsign.cli.terminal.agent import Agent
+from stepsign.cli.terminal.fields import Answer, fields_of
+from stepsign.cli.terminal.replies import BUSY, Replies
+from stepsign.cli.terminal.screen import Command, Screen
+from stepsign.core.canonical import Json
+
+POLL_SECONDS = 2
+HELP = "Enter keeps a [value], - clears it. /say TEXT sends words, /edit asks every field."
+_ENDINGS = {
+    pb.TASK_STATE_COMPLETED: "completed",
+    pb.TASK_STATE_REJECTED: "rejected",
+    pb.TASK_STATE_CANCELED: "canceled",
+    pb.TASK_STATE_FAILED: "failed",
+}
+
+
+class Conversation:
+    def __init__(self, agent: Agent, screen: Screen) -> None:
+        self._agent, self._screen = agent, screen
+        self._replies = Replies(screen)
+        self._answers: dict[tuple[str, object], Answer] = {}
+        self._has_forms = False
+
+    @property
+    def open_case(self) -> str:
+        return "" if self._replies.status.state in _ENDINGS else self._replies.task_id
+
+    def hold(self, case: str | None) -> int:
+        """Returns the exit status, once the case ends or the user leaves a gate shut."""
+        card, replies = self._agent.connect(), self._replies
+        self._screen.say(card.name, "bold")
+        self._screen.note(card.description.partition("\n")[0])
+        if case:
+            self._refresh(case)
+        elif "application/json" in card.default_input_modes:
+            self._send(pb.Part(text=self._screen.line("Say what you need, or press Enter: ")))
+        else:
+            self._chat()
+        while True:
+            replies.show_results()
+            state = replies.status.state
+            forms = [part for part in replies.parts("form") if isinstance(part.get("form"), dict)]
+            if state in _ENDINGS and (self._has_forms or case):
+                self._show_ending()
+                return int(state != pb.TASK_STATE_COMPLETED)
+            if state in BUSY:
+                self._wait()
+            elif signoffs := replies.parts("signoff"):
+                for part in signoffs:
+                    self._show_signoff(part)
+                if not forms:
+                    self._screen.note("Waiting. Ctrl-C leaves the case as it is.")
+                    self._wait()
+                elif not self._answer(self._choose(forms)):
+                    return 1
+            elif forms:
+                if not self._answer(self._choose(forms)):
+                    return 1
+            else:
+                replies.show_message()
+                if state in _ENDINGS and state != pb.TASK_STATE_COMPLETED:
+                    self._screen.say(f"The task is {_ENDINGS[state]}.", "red")
+                self._chat()
+
+    def _chat(self) -> None:
+        while not (text := self._screen.line("> ")):
+            pass
+        self._send(pb.Part(text=text))
+
+    def _choose(self, forms: list[Json]) -> Json:
+        if len(forms) == 1:
+            return forms[0]
+        numbered = {str(number): part for number, part in enumerate(forms, 1)}
+        first = next((number for number, part in numbered.items() if part.get("errors")), "1")
+        self._screen.say("\nSeveral steps are open.", "bold")
+        for number, part in numbered.items():
+            role = f" ({part['role']})" if part.get("role") else ""
+            self._screen.say(f"  {number}) {_title(part)}{role}")
+        while (choice := self._screen.line(f"Which one [{first}]: ") or first) not in numbered:
+            self._screen.say("Type its number.", "red")
+        return numbered[choice]
+
+    def _answer(self, part: Json) -> bool:
+        """Sends the user's answer to a form, unless they leave its gate shut."""
+        form, given = dict(part["form"]), part.get("form_data") or {}
+        form["propertyOrder"] = part.get("field_order") or form.get("propertyOrder", ())
+        self._replies.learn_order(form)
+        fields = fields_of(form)
+        is_gate = fields.get("proceed", {}).get("type") == "boolean"
+        unasked = (["proceed"] if is_gate else []) + (["round"] if "step" in part else [])
+        form["properties"] = {name: field for name, field in fields.items() if name not in unasked}
+
+        key = _title(part), given.get("round")
+        if key not in self._answers or not (part.get("errors") or "missing" in part):
+            self._answers[key] = Answer(self._screen)
+        answer = self._answers[key]
+        answer.values |= {name: value for name, value in given.items() if name in fields}
+        answer.values |= {n: field["const"] for n, field in fields.items() if "const" in field}
+        faults = part.get("errors") or part.get("missing") or []
+        paths = [fault.get("field") or "" for fault in faults]
+        self._show_form(part, faults)
+        while True:
+            try:
+                if part.get("free_text") and not paths and (words := self._sentence()):
+                    raise Command("/say", words)
+                answer.mend(form, [path for path in paths if path != "step"])
+                if is_gate and not self._screen.confirm("Proceed?", None):
+                    return False
+                break
+            except Command as command:
+                if command.name == "/say" and command.text:
+                    self._send(pb.Part(text=command.text))
+                    return True
+                paths = [""]
+        data = pb.Part()
+        data.data.struct_value.SetInParent()
+        data.data.struct_value.update(answer.values | ({"proceed": True} if is_gate else {}))
+        files = (
+            pb.Part(raw=content, filename=name, media_type=mimetypes.guess_type(name)[0])
+            for name, content in answer.files.items()
+        )
+        self._send(data, *files)
+        return True
+
+    def _sentence(self) -> str:
+        return self._screen.ask("Say it in a sentence, or press Enter for the fields: ")
+
+    def _show_form(self, part: Json, faults: list[Json]) -> None:
+        screen = self._screen
+        if not self._has_forms:
+            self._has_forms = True
+            screen.note(f"Case {self._replies.task_id}\n{HELP}")
+        screen.say(f"\n{_title(part)}", "bold cyan")
+        if back := part.get("sent_back"):
+            screen.say(f"Sent back by {back.get('by')}: {back.get('comment')}", "yellow")
+        if instructions := part.get("instructions"):
+            screen.say(instructions)
+        if search := part.get("search"):
+            screen.show({"Search for": search.get("query"), "Look in": search.get("targets")})
+        if preview := part.get("preview"):
+            self._replies.show(preview)
+        if "missing" in part:
+            known = part.get("form_data", {}).items()
+            self._replies.show({k: v for k, v in known if k not in ("step", "round")})
+        for fault in faults:
+            if part.get("errors") or fault.get("code") != "missing":
+                screen.say(f"✗ {_fault(fault)}", "red")
+
+    def _show_signoff(self, part: Json) -> None:
+        screen, self._has_forms = self._screen, True
+        screen.say(f"\n{_title(part)}", "bold cyan")
+        self._replies.show(part.get("proposal"))
+        for warning in part.get("warnings", ()):
+            screen.say(f"Warning: {warning.get('text')}", "yellow")
+        for fault in part.get("errors", ()):
+            screen.say(f"✗ {_fault(fault)}", "red")
+        screen.say(f"To be signed by {', '.join(part.get('roles', ()))} at\n{part.get('url')}")
+        if notice := part.get("notice"):
+            screen.say(notice, "yellow")
+
+    def _show_ending(self) -> None:
+        status = self._replies.status
+        lines = "\n".join(part.text for part in status.message.parts).strip().splitlines()
+        ending = f"The case is {_ENDINGS[status.state]}."
+        # stepsign's text repeats the last result, for clients that show no artifacts.
+        rest = [line for line in lines if not line.startswith("Done: ")]
+        if not any(line.startswith(ending) for line in rest):
+            rest.append(ending)
+        self._screen.say("\n" + "\n".join(rest), "bold")
+
+    def _wait(self) -> None:
+        def position() -> object:
+            replies = self._replies
+            return replies.status.state, replies.parts("signoff"), replies.parts("form")
+
+        before = position()
+        while position() == before:
+            time.sleep(POLL_SECONDS)
+            self._refresh(self._replies.task_id)
+
+    def _refresh(self, task_id: str) -> None:
+        self._replies.hear(pb.StreamResponse(task=self._agent.get(task_id)))
+
+    def _send(self, *parts: pb.Part) -> None:
+        replies = self._replies
+        if not self.open_case:  # a chat goes on in the same context
+            replies.task_id = ""
+            replies.status.Clear()
+        message = pb.Message(
+            message_id=str(uuid.uuid4()),
+            role=pb.ROLE_USER,
+            task_id=replies.task_id,
+            context_id=replies.context_id,
+            parts=parts,
+        )
+        self._agent.send(message, replies.hear)
+
+
+def _title(part: Json) -> str:
+    step = part.get("step")
+    if isinstance(step, dict):
+        return f"{step.get('number')}/{step.get('of')} {step.get('title')}"
+    return str(part.get("form", {}).get("title", "Form"))
+
+
+def _fault(fault: Json) -> str:
+    """People count a list's items from 1."""
+    names = (fault.get("field") or "").split(".")
+    where = " ".join(str(int(name) + 1) if name.isdecimal() else name for name in names)
+    return f"{where}: {fault.get('message')}" if where else str(fault.get("message"))
