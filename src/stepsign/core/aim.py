@@ -38,7 +38,8 @@ def as_it_stands(setup: Setup, case: CaseState, step: str) -> Spec:
 
 
 def lacks_preview(spec: Spec, slot: Slot) -> bool:
-    return spec.preview is not None and slot.shown is None
+    skipped = spec.preview_if is not None and slot.preview is None
+    return spec.preview is not None and slot.shown is None and not skipped
 
 
 def is_for_people(setup: Setup, spec: Spec) -> bool:

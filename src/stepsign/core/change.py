@@ -96,7 +96,7 @@ class Change:
         assignee = spec.assignee(self.view()) if spec.assignee else None
         slot = Slot(self._next_round(spec), self.now, self.case.seq, assignee)
         self.put(spec.name, replace(slot, timers=self.timers(spec)) if spec.deadlines else slot)
-        if spec.preview:
+        if spec.preview and (spec.preview_if is None or spec.preview_if(self.view())):
             self.fetch_preview(spec.name)
 
     def fetch_preview(self, step: str) -> None:

@@ -58,7 +58,8 @@ def check_function(what: str, given: object) -> None:
 
 
 def check_options(spec: Spec) -> None:
-    for option in ("search", "hint", "assignee", "headline", "currency", "documents", "charts"):
+    shown = ("search", "hint", "headline", "currency", "documents", "charts")
+    for option in (*shown, "assignee", "preview_if"):
         if (given := getattr(spec, option)) is not None:
             check_function(f"{option}= of {spec.name}", given)
     if spec.on_finish is not None and (spec.effect or not callable(spec.on_finish)):

@@ -102,6 +102,7 @@ class Options(TypedDict, total=False):
     free_text: FreeText
     on_finish: Callable[[Any], BaseModel]
     preview: Prepare[Any]
+    preview_if: Callable[["Case"], bool]
     needs: Sequence[Need]
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
@@ -134,6 +135,7 @@ class Spec:
     free_text: FreeText | None = None
     on_finish: Callable[[Any], BaseModel] | None = None  # from the result: the one that is kept
     preview: Prepare[Any] | None = None  # fetched when the step opens, and shown with its form
+    preview_if: Callable[["Case"], bool] | None = None
     needs: Sequence[Need] = ()
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()

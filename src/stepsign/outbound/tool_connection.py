@@ -45,6 +45,10 @@ class Connection:
             raise ToolError(f"was not run. The server could not be {verb}: {self._failure}")
         self._calls += 1
         try:
+            # The SDK has no public sign that the server went away between calls.
+            if getattr(self._client.session._dispatcher, "_closed", False):
+                self.usable = False
+                return None
             return await self._client.call_tool(tool, arguments)
         except SessionNotFoundError:
             self.usable = False

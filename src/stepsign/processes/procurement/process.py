@@ -2,7 +2,18 @@
 
 from pathlib import Path
 
-from stepsign import Case, Chart, Database, Document, LiveCase, Prepare, Process, Query, Signer
+from stepsign import (
+    Case,
+    Chart,
+    Database,
+    Document,
+    LiveCase,
+    Prepare,
+    Process,
+    Query,
+    Search,
+    Signer,
+)
 
 from . import (
     amending,
@@ -20,6 +31,7 @@ from . import (
     requesting,
     results,
     sourcing,
+    suggestions,
 )
 from .account import Account, accounts_of
 from .arithmetic import Pricing
@@ -55,6 +67,14 @@ async def read_invoices(case: LiveCase, given: answers.Fields, text: str) -> ans
     return await answers.payment(case, given, account.order, account.pricing.lines)
 
 
+def vendor_search(case: Case) -> Search:
+    return hints.vendor_search(case, case[requisition])
+
+
+def quote_search(case: Case) -> Search:
+    return hints.quote_search(case, case[requisition], case[vendors])
+
+
 def bid_charts(case: Case) -> list[Chart]:
     return charts.bids(case, case[requisition], case[analysis])
 
@@ -84,7 +104,7 @@ def assignment(case: Case) -> results.Assignment:
 vendors = procurement.ask(
     "s03_vendors", forms.Shortlist, action="search_vendors", check=sourcing.check_shortlist,
     role="buyer", assignee=in_charge, show=[requisition],
-    search=lambda case: hints.vendor_search(case, case[requisition]),
+    search=vendor_search, preview=suggestions.preview(vendor_search), preview_if=suggestions.wanted,
     hint=lambda case: hints.lines(case, case[requisition]))
 
 @Prepare
@@ -96,7 +116,7 @@ async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
     "s04_quotes", action="search_quotes", role="buyer", assignee=in_charge, show=[vendors],
     needs=[proven],
     read=read_quotes,
-    search=lambda case: hints.quote_search(case, case[requisition], case[vendors]),
+    search=quote_search, preview=suggestions.preview(quote_search), preview_if=suggestions.wanted,
     hint=lambda case: hints.shortlist(case, case[requisition], case[vendors]))
 def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
     return case[proven]

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from stepsign.values import Currency, Number
 
@@ -13,6 +13,16 @@ from .register import Registered, index
 from .tiers import Limits, Tiers
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
+
+
+class SearchTool(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    server: str
+    tool: str
+    argument: str = "query"  # the one that takes the query
+    arguments: dict[str, JsonValue] = {}  # sent with every query
+    seconds: float = Field(default=10, gt=0, le=45)
 
 
 class Settings(BaseModel):
@@ -41,6 +51,9 @@ class Settings(BaseModel):
     )
     rates: dict[Currency, dict[Currency, Annotated[Number, Field(gt=0)]]] = Field(
         default={}, description="By a requisition's currency: what one unit of another is worth."
+    )
+    search: SearchTool | None = Field(
+        default=None, description="An MCP tool whose hits the search steps suggest."
     )
     refuse_unverified: bool = Field(
         default=False, description="Whether to refuse a quote whose site keeps the server out."

@@ -1,12 +1,21 @@
 """What a travel office can set."""
 
 from collections.abc import Collection
+from typing import Annotated
 
-from pydantic import BaseModel, Field, ImportString, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ImportString, model_validator
 
 from stepsign.values import Money
 
+from .mcp_provider import McpTools
 from .providers import ProviderFactory
+
+
+def _tools_if_table(given: object) -> object:
+    return McpTools.model_validate(given) if isinstance(given, dict) else given
+
+
+Chosen = Annotated[ImportString[ProviderFactory], BeforeValidator(_tools_if_table)]
 
 
 class Settings(BaseModel):
@@ -14,8 +23,8 @@ class Settings(BaseModel):
         default=Money.parse("2000 USD"), description="A manager signs for what goes over this."
     )
     side_by_side: bool = Field(default=False, description="Open flight and hotel together.")
-    providers: dict[str, ImportString[ProviderFactory]] = Field(
-        default={}, description='By specialist: "module:name". The others use the sandbox.'
+    providers: dict[str, Chosen] = Field(
+        default={}, description='By specialist: "module:name" or MCP tools. Else the sandbox.'
     )
     model_seconds: float = Field(
         default=30, gt=0, le=120, description="How long a model has to call its tool."
