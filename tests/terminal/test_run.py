@@ -32,7 +32,7 @@ def run(url, lines, *args):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("run"), TRIP, "procurement") as server:
+    with Server(tmp_path_factory.mktemp("run"), TRIP, "procurement", "expense") as server:
         server.token = server.add_agent("bot", "clerk", "buyer")
         yield server
 
@@ -67,6 +67,13 @@ def test_a_fault_inside_a_list_asks_for_that_field_alone(server):
     done = run(f"{server.url}/agents/procurement/a2a", typed, "--token", server.token)
     assert "Lines 1, Quantity [many]" in done.output, done.output
     assert "50 sheet" in done.output
+
+
+def test_a_sentence_stands_for_a_form(server):
+    typed = ["", "I spent 20 EUR on a taxi yesterday"]
+    done = run(f"{server.url}/agents/expense", typed, "--token", server.token)
+    assert done.exit_code == 0, done.output
+    assert "20.00 EUR" in done.output
 
 
 def test_a_lost_reply_opens_no_second_case(server, monkeypatch):

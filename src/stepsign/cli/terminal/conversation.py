@@ -11,9 +11,10 @@ from stepsign.cli.terminal.fields import Answer, fields_of
 from stepsign.cli.terminal.replies import BUSY, Replies
 from stepsign.cli.terminal.screen import Command, Screen
 from stepsign.core.canonical import Json
+from stepsign.core.errors import StepsignError
 
 POLL_SECONDS = 2
-HELP = "Enter keeps a [value], - clears it. /say TEXT sends words, /edit asks every field."
+HELP = "Enter keeps a [value], - clears it. /say TEXT sends words, /edit asks it all."
 _ENDINGS = {
     pb.TASK_STATE_COMPLETED: "completed",
     pb.TASK_STATE_REJECTED: "rejected",
@@ -53,22 +54,26 @@ class Conversation:
                 return int(state != pb.TASK_STATE_COMPLETED)
             if state in BUSY:
                 self._wait()
-            elif signoffs := replies.parts("signoff"):
-                for part in signoffs:
-                    self._show_signoff(part)
-                if not forms:
-                    self._screen.note("Waiting. Ctrl-C leaves the case as it is.")
-                    self._wait()
-                elif not self._answer(self._choose(forms)):
-                    return 1
-            elif forms:
-                if not self._answer(self._choose(forms)):
-                    return 1
+            elif forms or replies.parts("signoff"):
+                try:
+                    if not self._take_turn(forms):
+                        return 1
+                except (AttributeError, TypeError) as error:
+                    raise StepsignError("The agent sent a form that cannot be read.") from error
             else:
                 replies.show_message()
                 if state in _ENDINGS and state != pb.TASK_STATE_COMPLETED:
                     self._screen.say(f"The task is {_ENDINGS[state]}.", "red")
                 self._chat()
+
+    def _take_turn(self, forms: list[Json]) -> bool:
+        for part in self._replies.parts("signoff"):
+            self._show_signoff(part)
+        if forms:
+            return self._answer(self._choose(forms))
+        self._screen.note("Waiting. Ctrl-C leaves the case as it is.")
+        self._wait()
+        return True
 
     def _chat(self) -> None:
         while not (text := self._screen.line("> ")):
@@ -99,17 +104,25 @@ class Conversation:
         form["properties"] = {name: field for name, field in fields.items() if name not in unasked}
 
         key = _title(part), given.get("round")
-        if key not in self._answers or not (part.get("errors") or "missing" in part):
+        refused = key in self._answers and bool(part.get("errors"))
+        if key not in self._answers or not (refused or "missing" in part):
             self._answers[key] = Answer(self._screen)
         answer = self._answers[key]
         answer.values |= {name: value for name, value in given.items() if name in fields}
         answer.values |= {n: field["const"] for n, field in fields.items() if "const" in field}
         faults = part.get("errors") or part.get("missing") or []
         paths = [fault.get("field") or "" for fault in faults]
-        self._show_form(part, faults)
+        takes_words = part.get("free_text") and not refused
+        if paths and takes_words:  # a draft lists only the required fields that it lacks
+            paths += [name for name in fields_of(form) if name not in answer.values]
+        if not refused:
+            self._show_form(part)
+        for fault in faults:
+            if part.get("errors") or fault.get("code") != "missing":
+                self._screen.say(f"✗ {_fault(fault)}", "red")
         while True:
             try:
-                if part.get("free_text") and not paths and (words := self._sentence()):
+                if takes_words and (words := self._sentence()):
                     raise Command("/say", words)
                 answer.mend(form, [path for path in paths if path != "step"])
                 if is_gate and not self._screen.confirm("Proceed?", None):
@@ -119,7 +132,7 @@ class Conversation:
                 if command.name == "/say" and command.text:
                     self._send(pb.Part(text=command.text))
                     return True
-                paths = [""]
+                paths, takes_words = [], False
         data = pb.Part()
         data.data.struct_value.SetInParent()
         data.data.struct_value.update(answer.values | ({"proceed": True} if is_gate else {}))
@@ -133,7 +146,7 @@ class Conversation:
     def _sentence(self) -> str:
         return self._screen.ask("Say it in a sentence, or press Enter for the fields: ")
 
-    def _show_form(self, part: Json, faults: list[Json]) -> None:
+    def _show_form(self, part: Json) -> None:
         screen = self._screen
         if not self._has_forms:
             self._has_forms = True
@@ -150,9 +163,6 @@ class Conversation:
         if "missing" in part:
             known = part.get("form_data", {}).items()
             self._replies.show({k: v for k, v in known if k not in ("step", "round")})
-        for fault in faults:
-            if part.get("errors") or fault.get("code") != "missing":
-                screen.say(f"✗ {_fault(fault)}", "red")
 
     def _show_signoff(self, part: Json) -> None:
         screen, self._has_forms = self._screen, True

@@ -52,9 +52,10 @@ class Replies:
 
     def show_results(self) -> None:
         for key, artifact in self._artifacts.items():
-            before = self._shown.get(key, [])
-            new = [part for part in artifact.parts if part not in before]
-            self._shown[key] = [*before, *new]
+            before, parts = self._shown.get(key, []), list(artifact.parts)
+            grown = parts[: len(before)] == before
+            new = parts[len(before) :] if grown else [p for p in parts if p not in before]
+            self._shown[key] = parts
             if new and "superseded" not in artifact.metadata.fields:
                 self._screen.say(f"\n✓ {artifact.name or 'Result'}", "bold green")
                 self._show_parts(new)

@@ -31,8 +31,9 @@ class Screen:
                 import readline  # noqa: F401
 
     def say(self, text: object, style: str = "") -> None:
-        # The terminal does the wrapping, so that a link can still be copied.
-        self._console.print(plain(text, style), soft_wrap=True)
+        for line in str(text).split("\n"):
+            # A line with a link is left for the terminal to wrap, so that it can be copied.
+            self._console.print(plain(line, style), soft_wrap="://" in line)
 
     def note(self, text: object) -> None:
         self.say(text, "dim")
