@@ -1,5 +1,6 @@
 """`stepsign demo`."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -8,7 +9,9 @@ INTERRUPTED = 130
 
 
 def demo(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Which demo.")] = "procurement",
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="procurement or quote.")
+    ] = "procurement",
     unattended: Annotated[
         bool, typer.Option("--unattended", help="Let sample signers give the signatures.")
     ] = False,
@@ -25,13 +28,17 @@ def demo(
 
 
 def _run(name: str, unattended: bool) -> None:
-    from stepsign.demo.script import load_script
-
-    script = load_script(name)
-
     from rich.console import Console
 
+    from stepsign.demo.script import PROGRAMMED, load_script
+
     console = Console()
+    if name in PROGRAMMED:
+        with console.status("Starting"):
+            module = import_module(f"stepsign.demo.{name}")
+        module.play(console, unattended)
+        return
+    script = load_script(name)
     with console.status("Starting"):  # these imports take seconds
         from stepsign.cli.loading import load_processes
         from stepsign.demo.play import play

@@ -156,6 +156,7 @@ class Process(Steps[Never]):
         *,
         title: str = "",
         description: str = "",
+        skill: str = "",
         settings: type[BaseModel] | None = None,
         texts: Path | None = None,
     ) -> None:
@@ -165,6 +166,7 @@ class Process(Steps[Never]):
         self.name = name
         self._title = title or name.replace("_", " ").capitalize()
         self._description = description
+        self._skill = skill or name  # its id on the Agent Card
         self._settings = settings
         self._texts = texts
         self._specs: dict[str, Spec] = {}

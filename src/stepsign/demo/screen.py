@@ -49,7 +49,10 @@ class Screen:
             "Agent": "a scripted A2A client, not a language model",
             "Vendors": f"invented, with their pages at {site}/0 and on",
         }
-        self._panel(script.title, Group(Text(script.about), "", _grid(facts)), "cyan")
+        self.introduce(script.title, script.about, facts)
+
+    def introduce(self, title: str, about: str, facts: Mapping[str, str]) -> None:
+        self._panel(title, Group(Text(about), "", _grid(facts)), "cyan")
 
     def at(self, step: Json) -> None:
         """Names a step, the first time that it is open."""

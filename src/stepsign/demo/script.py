@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from stepsign.core.errors import StepsignError
 
 FOLDER = Path(__file__).parent / "scripts"
+PROGRAMMED = ("quote",)  # demos of several programs: each is a module here, with a `play`
 LEAD_TIME = timedelta(days=45)
 
 
@@ -41,5 +42,6 @@ class Script(BaseModel, extra="forbid"):
 def load_script(name: str) -> Script:
     files = {path.stem: path for path in sorted(FOLDER.glob("*.json"))}
     if name not in files:
-        raise StepsignError(f"There is no demo {name}. Choose from: {', '.join(files)}.")
+        known = ", ".join([*files, *PROGRAMMED])
+        raise StepsignError(f"There is no demo {name}. Choose from: {known}.")
     return Script.model_validate_json(files[name].read_bytes())

@@ -56,7 +56,7 @@ def staged(
         }
         settings = load_settings(processes, given, ambient=False)
         # Before the app starts, or it would make callers of its own and print their tokens.
-        tokens = _add_callers(settings.db, script.agent_roles, people)
+        tokens = add_callers(settings.db, script.agent_roles, people)
         app = App(processes, settings)
         engine, _ = app.open()
         stack.enter_context(_serving(app, server))
@@ -65,14 +65,15 @@ def staged(
         yield Stage(settings.url, f"http://{LOOPBACK}:{site.getsockname()[1]}", tokens, engine)
 
 
-def _add_callers(
-    db: str, agent_roles: Sequence[str], people: Mapping[str, Sequence[str]]
+def add_callers(
+    db: str, agent_roles: Sequence[str], people: Mapping[str, Sequence[str]], agent: str = AGENT
 ) -> dict[str, str]:
+    """Gives their tokens, by name."""
     now = system_clock()
     with closing(Database(db)) as database:
         install(database, [], now)
         with database.writing() as connection:
-            tokens = {AGENT: add_caller(connection, AGENT, "agent", agent_roles, now)}
+            tokens = {agent: add_caller(connection, agent, "agent", agent_roles, now)}
             for name, roles in people.items():
                 tokens[name] = add_caller(connection, name, "person", roles, now)
     return tokens

@@ -55,7 +55,7 @@ def agent_card(setup: Setup, base_url: str, *, needs_token: bool) -> Json:
         default_output_modes=MODES,
         skills=[
             pb.AgentSkill(
-                id=setup.name,
+                id=setup.process._skill,
                 name=words.title,
                 description=f"{summary}\n{steps}",
                 tags=[setup.name, *dict.fromkeys(spec.verb for spec in setup.steps.values())],

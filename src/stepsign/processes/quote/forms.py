@@ -1,0 +1,26 @@
+"""What is asked, and what is quoted."""
+
+from pydantic import BaseModel, Field
+
+from stepsign.values import Money, Number, Quantity, UnitPrice
+
+
+class Enquiry(BaseModel):
+    product: str = Field(max_length=200, description="Its name in the price list.")
+    quantity: Quantity = Field(description="How much is wanted, with its unit.")
+
+
+class Request(Enquiry):
+    stock: Quantity = Field(description="How much is in stock, with its unit.")
+
+
+class Quotation(Request):
+    number: str
+    price: UnitPrice
+    discount_percent: Number
+    subtotal: Money
+    discount: Money
+    total: Money
+    short_stock: bool
+    sample_prices: bool
+    note: str | None = None
