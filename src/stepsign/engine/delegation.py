@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=BaseModel)
 Answerer = Callable[[Json], Json | str | None]
 
-QUICK_POLLS = (0.05, 0.1, 0.25, 0.6)  # seconds, before an attempt gives up its place
+QUICK_POLLS = [0.05, 0.1, 0.25, 0.6]  # seconds: after a message, before the attempt pauses
 MAX_PAUSE = 60
 CONSULT_POLL = 0.25
 
@@ -65,10 +65,9 @@ class Delegation:
             return Task("", "completed", Content(**self._kept["reply"]))
         async with reach(self._settings, name) as agent:
             if "task_id" in self._kept:
-                task = await agent.get(self._kept["task_id"])
+                task, polls = await agent.get(self._kept["task_id"]), iter(QUICK_POLLS[:0])
             else:
-                task = await self._open(agent, name, message)
-            polls = iter(QUICK_POLLS)
+                task, polls = await self._open(agent, name, message), iter(QUICK_POLLS)
             while not task.ended:
                 if task.state == "input-required" and task.stamp != self._kept.get("answered"):
                     if enough in dict(task.artifacts):
@@ -125,7 +124,7 @@ class Delegation:
             if standing.stamp != task.stamp and not _errors(task.said):
                 task = standing
             asked = {"text": task.said.words, "gist": _gist(standing), "stamp": standing.stamp}
-            await self._keep(asked=asked)
+            await self._keep(asked=asked, answered=None)
         elif _gist(task) != asked["gist"] or (
             asked.get("sent") and (message_id in task.received or task.stamp != asked["stamp"])
         ):
@@ -194,6 +193,8 @@ def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
 
 def read(name: str, content: Content, model: type[M]) -> M:
     values = content.data[0] if content.data else _object_in(content.text)
+    if "\\u0000" in json.dumps(values).replace("\\\\", ""):  # PostgreSQL could not store it
+        raise AgentError(f"The result of the agent {name} holds a NUL character.")
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
 from stepsign import Case, LiveCase, Prepare, Problem, Process, Refused, Signer, Step
 from stepsign.values import Money
 
 from . import dispatch
-from .forms import Booking, Choice, Offer, Offers, Order
+from .forms import Booking, Choice, Offer, Offers, Order, Receipt
 from .settings import Settings, settings_for
 from .specialist import Specialist
 
@@ -72,8 +72,19 @@ def alone(specialist: Specialist) -> Process:
     """The specialist as an agent of its own: a request, then the same gate."""
     settings = settings_for([specialist.name])
     process = Process(specialist.name, description=specialist.purpose, settings=settings)
-    asked = process.ask("request", specialist.form)
-    declare(process, specialist, lambda case: case[asked], {}, [asked])
+    hold = Field(False, description="Keep the case open once booked, so that it can be cancelled.")
+    form: Any = create_model(specialist.form.__name__, __base__=specialist.form, hold=(bool, hold))
+    asked: Step[Any] = process.ask("request", form)
+
+    def request(case: Case) -> BaseModel:
+        return specialist.form.model_validate(case[asked].model_dump(mode="json", exclude={"hold"}))
+
+    booking = declare(process, specialist, request, {}, [asked])
+
+    @process.when(lambda case: case[asked].hold).auto("confirm", show=[booking])
+    def confirm(case: Case) -> Receipt:
+        return Receipt.model_validate(case[booking].model_dump(include=set(Receipt.model_fields)))
+
     return process
 
 

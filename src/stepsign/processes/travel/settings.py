@@ -26,6 +26,9 @@ class Settings(BaseModel):
     providers: dict[str, Chosen] = Field(
         default={}, description='By specialist: "module:name" or MCP tools. Else the sandbox.'
     )
+    remote: dict[str, str] = Field(
+        default={}, description="By specialist: the name in `agents` of one that runs elsewhere."
+    )
     model_seconds: float = Field(
         default=30, gt=0, le=120, description="How long a model has to call its tool."
     )
@@ -37,8 +40,11 @@ def settings_for(specialists: Collection[str]) -> type[Settings]:
     class Checked(Settings):
         @model_validator(mode="after")
         def _known(self) -> "Checked":
-            if unknown := self.providers.keys() - set(specialists):
-                raise ValueError(f"providers has {min(unknown)}. Use: {', '.join(specialists)}.")
+            for name in ("providers", "remote"):
+                if unknown := getattr(self, name).keys() - set(specialists):
+                    raise ValueError(f"{name} has {min(unknown)}. Use: {', '.join(specialists)}.")
+            if both := self.providers.keys() & self.remote.keys():
+                raise ValueError(f"{min(both)} is in both providers and remote. Keep one.")
             return self
 
     return Checked
