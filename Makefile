@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
+OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
 
 .PHONY: run demo test faults lint old-clients local-model adk
 
@@ -34,10 +34,15 @@ $(BIN)/python:
 	$(INSTALL) -e '.[test,lint]'
 	@touch $@
 
-# Older A2A clients for the tests, each in an environment of its own.
+# Older A2A and MCP clients for the tests, each in an environment of its own.
 old-clients: $(OLD_CLIENTS)
 
 .venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+.venv-mcp-1/.installed: tests/mcp_server/mcp-1.txt
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -87,6 +87,7 @@ class Settings(BaseSettings):
     trusted_hosts: Names = []
     allow_hosts: Names = []
     people_only: Names = []
+    mcp_step_tools: bool = False
     agents: dict[str, RemoteAgent] = {}
     notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
     mcp_servers: dict[str, McpServer] = {}

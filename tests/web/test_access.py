@@ -78,6 +78,7 @@ VERDICT = {"step": "grant", "digest": "{digest}", "decision": "approve"}
 PUBLIC = Rule(out=set())
 READ = Rule(READERS, hides=True)
 RPC = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": ANSWER}
+TOOL = {"name": "answer_step", "arguments": {"case_id": "{case}", "answer": {"note": "yes"}}}
 REST = "/agents/fund/rest"
 PUSH = f"{REST}/tasks/{{id}}/pushNotificationConfigs"
 NO_SESSION = OUT | AGENTS.keys()
@@ -106,6 +107,7 @@ TABLE = {
     f"POST {PUSH}": Rule(hides=True, json={}),
     f"GET {PUSH}/{{push_id}}": Rule(hides=True, absent=True),
     f"DELETE {PUSH}/{{push_id}}": Rule(hides=True),
+    "POST /mcp": Rule(READERS, WORKERS, json=RPC | {"method": "tools/call", "params": TOOL}),
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,

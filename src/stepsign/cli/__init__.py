@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stepsign.cli import audit, callers, cases, db, demo, run, serve, sign
+from stepsign.cli import audit, callers, cases, db, demo, mcp, run, serve, sign
 from stepsign.cli.commands import WithProcesses
 from stepsign.core.errors import StepsignError
 from stepsign.processes import BUILT_IN
@@ -20,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
+app.command(context_settings={"ignore_unknown_options": True})(mcp.mcp)
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(sign.sign)

@@ -1,0 +1,122 @@
+"""`stepsign mcp` and `stepsign mcp config`."""
+
+import json
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+
+from stepsign.cli.common import Db, given
+from stepsign.cli.serve import split_flags
+from stepsign.core.errors import StepsignError
+
+
+def mcp(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[config] [PROCESS]...", help="Built-in names or .py files. [default: all]"
+        ),
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Reach this running server, and open no database.")
+    ] = None,
+    token: Annotated[
+        str | None, typer.Option(envvar="STEPSIGN_TOKEN", help="Whom to act as. Or: STEPSIGN_TOKEN")
+    ] = None,
+    db: Db = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Run here, where stepsign.toml is."),
+    ] = None,
+) -> None:
+    """Serve MCP on stdio, for an assistant that starts its servers itself.
+
+    On a database and with no token, it acts as an agent with every working role, and cannot sign.
+    Any setting is a flag too. With `config` first, it prints the mcpServers JSON for the rest.
+    """
+    words, token = words or [], (token or "").strip() or None
+    wants_config = words[:1] == ["config"]
+    names, flags = split_flags(words[wants_config:])
+    if url and (names or flags or db):
+        raise StepsignError("With --url, that server has the processes, --db and the settings.")
+    if folder:
+        os.chdir(folder)
+    wire = _take_stdout()
+    if wants_config:
+        entry = _remote_entry(url) if url else _local_entry(names, flags | given(db=db))
+        if token:
+            entry["env"]["STEPSIGN_TOKEN"] = token
+        servers = {"mcpServers": {"stepsign": {"command": sys.executable, **entry}}}
+        print(json.dumps(servers, indent=2, ensure_ascii=False), file=wire, flush=True)
+    elif url:
+        _relay(url, token, wire)
+    else:
+        _serve(names, flags | given(db=db), token, wire)
+
+
+def _take_stdout() -> TextIO:
+    """From here on, whatever a process or its children print goes to stderr."""
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return wire
+
+
+def _relay(url: str, token: str | None, wire: TextIO) -> None:
+    import asyncio
+
+    from stepsign.protocols.mcp.relay import endpoint, relay
+
+    asyncio.run(relay(endpoint(url), token, wire))
+
+
+def _serve(names: list[str], flags: dict[str, Any], token: str | None, wire: TextIO) -> None:
+    import asyncio
+
+    from stepsign.cli.loading import load_processes
+    from stepsign.engine.engine import Engine
+    from stepsign.ops import logs
+    from stepsign.protocols.mcp.stdio import serve
+    from stepsign.settings import load_settings
+
+    processes = load_processes(names)
+    settings = load_settings(processes, flags)
+    logs.configure(settings)
+    # No first person is made here: their token would land in a log that the assistant can read.
+    engine = Engine(processes, settings)
+    with closing(engine.database):
+        asyncio.run(serve(engine, token, wire))
+
+
+def _remote_entry(url: str) -> dict[str, Any]:
+    from stepsign.protocols.mcp.relay import endpoint
+
+    return {
+        "args": ["-m", "stepsign", "mcp", "--url", str(endpoint(url))],
+        "env": {"STEPSIGN_TOKEN": "the token from: stepsign agent add NAME"},
+    }
+
+
+def _local_entry(names: list[str], flags: dict[str, Any]) -> dict[str, Any]:
+    """An assistant starts its servers in a folder of its own, and passes on few variables."""
+    from stepsign.cli.loading import load_processes
+    from stepsign.settings import load_settings
+    from stepsign.store.database import sqlite_path
+
+    db = load_settings(load_processes(names), flags).db
+    env = {name: value for name, value in os.environ.items() if name.startswith("STEPSIGN_")}
+    args = [str(Path(name).resolve()) if name.endswith(".py") else name for name in names]
+    args += ["--folder", str(Path.cwd())]
+    if path := sqlite_path(db):
+        args += ["--db", str(path.resolve())]
+    else:
+        env["STEPSIGN_DB"] = db  # other users of the machine can read a command line
+    for name, value in flags.items():
+        if name != "db":
+            written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            args.append(f"--{name.replace('_', '-')}={written}")
+    return {"args": ["-m", "stepsign", "mcp", *args], "env": env}

@@ -1,0 +1,28 @@
+"""Streamable HTTP with no sessions, so that any replica can take any request."""
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from stepsign.edge.limits import MAX_BODY
+from stepsign.engine.engine import Engine
+from stepsign.protocols.mcp.routes import CALL
+from stepsign.protocols.mcp.server import mcp_server
+from stepsign.protocols.mcp.tools import Call, Context
+
+
+def http_app(engine: Engine) -> ASGIApp:
+    async def admitted(context: Context) -> Call:
+        assert context.request is not None
+        return Call(engine, *context.request.scope[CALL])
+
+    server = mcp_server(engine, admitted)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # A manager for each request: it keeps nothing, and a mounted app has no lifespan for one.
+        manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=MAX_BODY
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    return app

@@ -1,0 +1,172 @@
+"""The SDK's server over the engine: tools, resources and prompts, for either transport."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
+
+from stepsign.core.forms import form_schema
+from stepsign.edge.faults import FAULTS
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import BadRequest
+from stepsign.protocols.mcp import guide
+from stepsign.protocols.mcp.asking import ASK_USER, ask_user
+from stepsign.protocols.mcp.tools import Call, Context, tools_of
+from stepsign.protocols.operations import Result, described
+from stepsign.store.secrets import secret
+
+log = logging.getLogger(__name__)
+
+Admit = Callable[[Context], Awaitable[Call]]
+Paged = types.PaginatedRequestParams | None
+
+FORM_SECONDS = 24 * 60 * 60  # how long a user may take over a form
+CASES, PROCESSES = "stepsign://cases/", "stepsign://processes/"
+JSON = "application/json"
+
+
+def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
+    handlers = _Handlers(engine, admit)
+    server: Server[Any] = Server(
+        "stepsign",
+        version=version("stepsign"),
+        instructions=guide.RULES,
+        get_tool_input_schema=handlers.input_schemas.get,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_templates,
+        on_read_resource=handlers.read_resource,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
+    )
+    with engine.database.writing() as connection:
+        key = secret(connection, "mcp request state")
+    # The state grants nothing: whoever sends it back answers with their own token.
+    security = RequestStateSecurity(keys=[key], ttl=FORM_SECONDS, bind_principal=None)
+    server.middleware.append(RequestStateBoundary(security, default_audience=server.name))
+    return server
+
+
+@contextmanager
+def _as_mcp_errors(data: object = None) -> Iterator[None]:
+    """The text of any other exception is for the log alone."""
+    try:
+        yield
+    except MCPError:
+        raise
+    except tuple(FAULTS) as fault:
+        status, _ = FAULTS[type(fault)]
+        code = types.INTERNAL_ERROR if status >= 500 else types.INVALID_PARAMS
+        raise MCPError(code, str(fault), data) from None
+    except Exception:
+        log.exception("request failed")
+        raise MCPError(types.INTERNAL_ERROR, "The server failed. Its log has the cause.") from None
+
+
+class _Handlers:
+    def __init__(self, engine: Engine, admit: Admit) -> None:
+        self._setups = engine.setups
+        self._admit = admit
+        self._tools = tools_of(engine)
+        self._tools.pop(ASK_USER.name, None)
+        self._listed = [*(tool.listed for tool in self._tools.values()), ASK_USER]
+        self.input_schemas = {tool.name: tool.input_schema for tool in self._listed}
+
+    async def list_tools(self, context: Context, _: Paged) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._listed)
+
+    async def call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.name not in self.input_schemas:
+            names = ", ".join(self.input_schemas)
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools are: {names}.")
+        try:
+            with _as_mcp_errors():
+                call = await self._admit(context)
+                if params.name == ASK_USER.name:
+                    result = await ask_user(call, context, params)
+                else:
+                    result = await self._tools[params.name].run(call, params.arguments or {})
+        except MCPError as error:  # as a result, so that the model reads it and can mend its call
+            text = types.TextContent(text=error.message)
+            return types.CallToolResult(content=[text], is_error=True)
+        if not isinstance(result, Result):
+            return result
+        text = types.TextContent(text=result.text)
+        return types.CallToolResult(content=[text], structured_content=result.data)
+
+    async def list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
+        cursor = params.cursor if params else None
+        with _as_mcp_errors():
+            call = await self._admit(context)
+            page = (await call.run("list_cases", {"page": cursor})).data
+        processes = [
+            types.Resource(
+                uri=PROCESSES + name,
+                name=name,
+                title=setup.words.title,
+                description=f"The steps and forms of {name}.",
+                mime_type=JSON,
+            )
+            for name, setup in self._setups.items()
+            if not cursor
+        ]
+        cases = [
+            types.Resource(
+                uri=CASES + case["case_id"],
+                name=case["case_id"],
+                title=case["headline"] or None,
+                description=f"A case of {case['process']}: {case['state']}.",
+                mime_type=JSON,
+            )
+            for case in page["cases"]
+        ]
+        return types.ListResourcesResult(resources=processes + cases, next_cursor=page["next_page"])
+
+    async def list_templates(self, context: Context, _: Paged) -> types.ListResourceTemplatesResult:
+        template = types.ResourceTemplate(
+            uri_template=CASES + "{case_id}",
+            name="case",
+            description="A case's state, open steps and results.",
+            mime_type=JSON,
+        )
+        return types.ListResourceTemplatesResult(resource_templates=[template])
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        uri = params.uri
+        with _as_mcp_errors({"uri": uri}):
+            call = await self._admit(context)
+            if uri.startswith(CASES):
+                data = (await call.run("get_case", {"case_id": uri.removeprefix(CASES)})).data
+            elif uri.startswith(PROCESSES) and uri.removeprefix(PROCESSES) in self._setups:
+                setup = self._setups[uri.removeprefix(PROCESSES)]
+                forms = {
+                    name: form_schema(setup, spec, False) for name, spec in setup.steps.items()
+                }
+                data = described(setup) | {"forms": forms}
+            else:
+                raise BadRequest(f"There is no such resource. Use {CASES}ID or {PROCESSES}NAME.")
+        contents = types.TextResourceContents(uri=uri, mime_type=JSON, text=Result.of(data).text)
+        return types.ReadResourceResult(contents=[contents])
+
+    async def list_prompts(self, context: Context, _: Paged) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[*map(guide.listed_prompt, self._setups.values())])
+
+    async def get_prompt(
+        self, context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if params.name not in self._setups:
+            names = ", ".join(self._setups)
+            raise MCPError(types.INVALID_PARAMS, f"Unknown prompt. The prompts are: {names}.")
+        request = (params.arguments or {}).get("request", "")
+        text = types.TextContent(text=guide.prompt_text(self._setups[params.name], request))
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])

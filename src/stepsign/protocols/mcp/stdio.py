@@ -1,0 +1,42 @@
+"""MCP on stdio, straight on a database."""
+
+import json
+from typing import TextIO
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from stepsign.core.callers import Caller
+from stepsign.core.errors import StepsignError
+from stepsign.edge.limits import MAX_BODY, TooLarge, parse_json
+from stepsign.engine.access import anonymous
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import BadRequest
+from stepsign.protocols.a2a.delivery import deliver_from
+from stepsign.protocols.mcp.server import mcp_server
+from stepsign.protocols.mcp.tools import Call, Context
+
+_NO_TOKEN = "STEPSIGN_TOKEN is not a token of this database. Make one: stepsign agent add NAME"
+
+
+async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
+    """Until the client closes stdin. The outbox runs meanwhile."""
+
+    async def identify() -> Caller | None:
+        return await engine.identify(token) if token else anonymous(engine.setups.values())
+
+    async def admit(context: Context) -> Call:
+        source = json.dumps(context.params, ensure_ascii=False).encode(errors="surrogatepass")
+        if len(source) > MAX_BODY:
+            raise TooLarge
+        parse_json(source)
+        if (caller := await identify()) is None:  # it may have been revoked since the start
+            raise BadRequest(_NO_TOKEN)
+        return Call(engine, caller, engine.settings.url)
+
+    if await identify() is None:
+        raise StepsignError(_NO_TOKEN)
+    deliver_from(engine)  # an A2A client may be following a case that moves here
+    server = mcp_server(engine, admit)
+    async with engine.serving(), stdio_server(stdout=anyio.wrap_file(wire)) as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())

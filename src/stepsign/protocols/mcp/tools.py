@@ -1,0 +1,167 @@
+"""The operations as tools, and the typed tools that are made from forms."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+
+from stepsign.core.callers import Caller
+from stepsign.core.canonical import Json
+from stepsign.core.forms import form_schema
+from stepsign.core.setup import Setup
+from stepsign.core.steps import Spec
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import BadRequest
+from stepsign.protocols.operations import OPERATIONS, Operation, Result
+
+Context = ServerRequestContext[Any, Any]
+
+_START, _ANSWER = OPERATIONS["start_case"], OPERATIONS["answer_step"]
+
+CASE_SCHEMA: Json = {
+    "type": "object",
+    "properties": {
+        "case_id": {"description": "The case's id. Null if a refusal opened none."},
+        "state": {"description": "input-required, working, auth-required, or how it ended."},
+        "open": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "For each open step: its form, its progress, or the link for signers.",
+        },
+        "results": {"type": "object", "description": "The result of each finished step."},
+        "errors": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "Why the call was refused: field, code and message.",
+        },
+    },
+    "required": ["case_id", "state", "open", "results"],
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    engine: Engine
+    caller: Caller
+    base_url: str
+
+    async def run(self, operation: str, arguments: Json) -> Result:
+        return await OPERATIONS[operation](self.engine, self.caller, self.base_url, arguments)
+
+
+@dataclass(frozen=True)
+class Tool:
+    listed: types.Tool
+    run: Callable[[Call, Json], Awaitable[Result]]
+
+
+def tools_of(engine: Engine) -> dict[str, Tool]:
+    """Where two would have one name, the first keeps it: answer_step still reaches every step."""
+    tools: dict[str, Tool] = {}
+    for tool in _all(engine):
+        tools.setdefault(tool.listed.name, tool)
+    return tools
+
+
+def _all(engine: Engine) -> Iterator[Tool]:
+    yield from map(_general, OPERATIONS.values())
+    yield from map(_starting, engine.setups.values())
+    if engine.settings.mcp_step_tools:
+        for setup in engine.setups.values():
+            yield from (_answering(setup, spec) for spec in setup.steps.values())
+
+
+def _general(operation: Operation[Any]) -> Tool:
+    listed = types.Tool(
+        name=operation.name,
+        description=operation.description,
+        input_schema=operation.schema,
+        output_schema=CASE_SCHEMA if operation.name.endswith(("_case", "_step")) else None,
+        annotations=types.ToolAnnotations(
+            read_only_hint=operation.read_only,
+            destructive_hint=operation.name in ("answer_step", "cancel_case"),
+        ),
+    )
+    return Tool(listed, lambda call, given: call.run(operation.name, given))
+
+
+def _starting(setup: Setup) -> Tool:
+    form, words = _Typed(setup, setup.first, _START, repeated=False), setup.words
+    description = [
+        f"Open a new case: {words.title}.",
+        words.description,
+        words.step(setup.first.name).instructions,
+        "Go on with answer_step, also if this answer is refused.",
+    ]
+
+    async def run(call: Call, given: Json) -> Result:
+        return await call.run(_START.name, form.arguments(given) | {"process": setup.name})
+
+    return Tool(form.listed(f"start_{setup.name}", words.title, description), run)
+
+
+def _answering(setup: Setup, spec: Spec) -> Tool:
+    form, words = _Typed(setup, spec, _ANSWER, repeated=True), setup.words.step(spec.name)
+    description = [
+        f"Answer step {setup.numbers[spec.name]} of {setup.name}, once it is open: {words.title}.",
+        f"Trigger: {spec.trigger}. Action: {spec.verb}.",
+        words.instructions,
+    ]
+
+    async def run(call: Call, given: Json) -> Result:
+        arguments = form.arguments(given)
+        if isinstance(case_id := arguments.get("case_id"), str):
+            found = (await call.engine.get(call.caller, case_id)).setup
+            if found is not setup:
+                raise BadRequest(f"case_id: this is a case of {found.name}, not of {setup.name}.")
+        return await call.run(_ANSWER.name, arguments)
+
+    return Tool(form.listed(f"{setup.name}_{spec.name}", words.title, description), run)
+
+
+class _Typed:
+    """A form's fields beside an operation's own arguments, which take a `_` if a name is taken."""
+
+    def __init__(self, setup: Setup, spec: Spec, operation: Operation[Any], repeated: bool) -> None:
+        self._step, self._operation = spec.name, operation
+        self._form = _standard(form_schema(setup, spec, repeated))
+        del self._form["properties"]["step"]
+        self._own = {
+            f"_{name}" if name in self._form["properties"] else name: name
+            for name in operation.schema["properties"]
+            if name not in ("process", "answer")
+        }
+
+    def listed(self, name: str, title: str, description: list[str]) -> types.Tool:
+        source = self._operation.schema
+        own = {shown: source["properties"][name] for shown, name in self._own.items()}
+        required = [shown for shown, name in self._own.items() if name in source["required"]]
+        schema = self._form | {
+            "properties": self._form["properties"] | own,
+            "required": required + [name for name in self._form["required"] if name != "step"],
+        }
+        return types.Tool(
+            name=name,
+            title=title,
+            description="\n".join(filter(None, description)),
+            input_schema=schema,
+            output_schema=CASE_SCHEMA,
+            annotations=_general(self._operation).listed.annotations,
+        )
+
+    def arguments(self, given: Json) -> Json:
+        fields = {name: value for name, value in given.items() if name not in self._own}
+        own = {name: given[shown] for shown, name in self._own.items() if shown in given}
+        return own | {"answer": fields | {"step": self._step}}
+
+
+def _standard(schema: Json) -> Json:
+    """A copy without `propertyOrder`: strict clients refuse a keyword that they do not know."""
+    kept = {key: value for key, value in schema.items() if key != "propertyOrder"}
+    if "properties" in kept:
+        kept["properties"] = {name: _standard(each) for name, each in kept["properties"].items()}
+    if "items" in kept:
+        kept["items"] = _standard(kept["items"])
+    return kept

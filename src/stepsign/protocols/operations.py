@@ -1,0 +1,347 @@
+"""The calls that MCP offers as tools and ANP as methods, in neither's terms.
+
+A refusal is a result with `errors`. A call that no case can take raises one of `edge.faults`.
+"""
+
+import json
+import time
+import uuid
+from base64 import b64decode
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+
+from stepsign.core.callers import Caller
+from stepsign.core.canonical import Json
+from stepsign.core.errors import Problem, Refused
+from stepsign.core.files import File
+from stepsign.core.forms import form_schema
+from stepsign.core.setup import Setup
+from stepsign.edge.limits import Malformed, Unacceptable, parse_json
+from stepsign.engine import records
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import BadRequest, Ended, Message, Outcome
+from stepsign.engine.narration import narrate
+from stepsign.engine.replies import open_parts, step_label
+from stepsign.store import listing
+
+WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60
+MAX_FILES = 100
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Attachment(Arguments):
+    name: str = Field(min_length=1, description="The file's name. The answer refers to it by this.")
+    base64: str = Field(description="Its bytes, in base64.")
+    media_type: str = Field("", description="Such as application/pdf. By default, from the name.")
+
+
+CaseId = Annotated[str, Field(min_length=1, description="The case, as an earlier call named it.")]
+Answer = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
+
+
+class Sending(Arguments):
+    key: str = Field(
+        "",
+        max_length=256,
+        description="A unique text, such as a UUID, that makes a retry safe: the same call with "
+        "the same key takes effect once. Without it, every call is a new one.",
+    )
+    files: list[Attachment] = Field([], max_length=MAX_FILES, description="Files to attach.")
+
+
+class Start(Sending):
+    process: str = Field(description="The name of a process, from list_processes.")
+    answer: Answer = Field(
+        None, description="The first step's fields, or the request in words. Omit to get its form."
+    )
+
+
+class Answering(Sending):
+    case_id: CaseId
+    answer: Answer = Field(
+        description='One flat object, {"step": NAME, ...fields}, that fits the open step\'s form. '
+        'A gate takes {"proceed": true}. A step marked free_text also takes plain words.'
+    )
+
+
+class Getting(Arguments):
+    case_id: CaseId
+    wait: bool = Field(
+        False, description=f"If the server is working on it, wait up to {WAIT_SECONDS} seconds."
+    )
+
+
+class Canceling(Arguments):
+    case_id: CaseId
+    reason: str = Field("", max_length=2_000, description="Why, for the record.")
+
+
+class Counting(Arguments):
+    process: str = Field("", description="Only cases of this process.")
+    state: str = Field(
+        "", description="Only cases in this state.", json_schema_extra={"enum": [*records.STATES]}
+    )
+    step: str = Field("", description="Only cases in which this step is open.")
+
+
+class Listing(Counting):
+    search: str = Field("", description="Words of the headline, the opener or the id.")
+    limit: int = Field(
+        records.PAGE_SIZE, ge=1, le=records.MAX_PAGE_SIZE, description="The size of a page."
+    )
+    page: str = Field("", description="The `next_page` of the last call.")
+
+
+@dataclass(frozen=True)
+class Result:
+    data: Json
+    text: str  # the same, for a client that shows only text
+
+    @classmethod
+    def of(cls, data: Json) -> "Result":
+        return cls(data, json.dumps(data, ensure_ascii=False))
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Operation(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    run: Callable[[Engine, Caller, str, A], Awaitable[Result]]
+    read_only: bool = False
+
+    @cached_property
+    def schema(self) -> Json:
+        return schema_of(self.arguments)
+
+    async def __call__(self, engine: Engine, caller: Caller, base_url: str, given: Json) -> Result:
+        return await self.run(engine, caller, base_url, read_arguments(self.arguments, given))
+
+
+def schema_of(model: type[Arguments]) -> Json:
+    """JSON Schema with no `$ref`, on which some clients break."""
+    source = model.model_json_schema()
+    definitions = source.pop("$defs", {})
+
+    def plain(schema: Json) -> Json:
+        if "$ref" in schema:
+            return plain(definitions[schema["$ref"].rpartition("/")[2]])
+        kept = {k: v for k, v in schema.items() if k != "title" and v not in (None, "")}
+        if "properties" in kept:
+            kept["properties"] = {name: plain(each) for name, each in kept["properties"].items()}
+        if "items" in kept:
+            kept["items"] = plain(kept["items"])
+        return kept
+
+    return plain(source)
+
+
+def read_arguments(model: type[A], given: Json) -> A:
+    """Language models write null for an argument that they mean to leave out."""
+    try:
+        return model.model_validate({k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
+        names = ", ".join(model.model_fields) or "none"
+        raise BadRequest(f"{'; '.join(faults)}. The arguments are: {names}.") from None
+
+
+def described(setup: Setup) -> Json:
+    steps = [
+        step_label(setup, name)
+        | {
+            "trigger": spec.trigger,
+            "action": spec.verb,
+            "role": spec.role,
+            "signers": [signer.role for signer in setup.signers.get(name, ())],
+        }
+        for name, spec in setup.steps.items()
+    ]
+    return {
+        "name": setup.name,
+        "title": setup.words.title,
+        "description": setup.words.description,
+        "version": setup.version,
+        "steps": steps,
+        "form": form_schema(setup, setup.first, False),
+    }
+
+
+def case_result(outcome: Outcome, base_url: str) -> Result:
+    case, parts = outcome.case, open_parts(outcome, base_url)
+    data: Json = {
+        "case_id": case.id,
+        "process": case.process,
+        "state": case.position.state,
+        "open": parts,
+        "results": case.results,
+    }
+    if outcome.problems:
+        data["errors"] = [asdict(problem) for problem in outcome.problems]
+    if case.position.reason:
+        data["reason"] = case.position.reason
+    return Result(data, f"Case {case.id}: {case.position.state}\n{narrate(outcome, parts)}")
+
+
+async def list_processes(engine: Engine, caller: Caller, url: str, _: Arguments) -> Result:
+    return Result.of({"processes": [described(setup) for setup in engine.setups.values()]})
+
+
+async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> Result:
+    message = _message(_setup(engine, given.process), given.answer, given)
+    try:
+        outcome = await _send(engine, caller, replace(message, opening_key=given.key or None))
+    except Refused:
+        fix = "This answers a later step, so it opens no case. Use answer_step with the case_id."
+        errors = [asdict(Problem("answer", "wrong_step", fix))]
+        nothing: Json = {"case_id": None, "state": None, "open": [], "results": {}}
+        return Result(nothing | {"errors": errors}, f"Refused. {fix}")
+    return case_result(outcome, url)
+
+
+async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering) -> Result:
+    seen = await engine.get(caller, given.case_id)
+    message = replace(_message(seen.setup, given.answer, given), case_id=given.case_id)
+    try:
+        outcome = await _send(engine, caller, message)
+    except Ended as ended:
+        problem = Problem("case_id", "wrong_step", str(ended))
+        outcome = replace(await engine.get(caller, given.case_id), problems=(problem,))
+    return case_result(outcome, url)
+
+
+async def get_case(engine: Engine, caller: Caller, url: str, given: Getting) -> Result:
+    seen = await engine.get(caller, given.case_id)
+    return case_result(await engine.settled(caller, seen, WAIT_SECONDS if given.wait else 0), url)
+
+
+async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling) -> Result:
+    return case_result(await engine.cancel(caller, given.case_id, given.reason), url)
+
+
+async def list_cases(engine: Engine, caller: Caller, url: str, given: Listing) -> Result:
+    scope, wanted = engine.scope(caller), replace(_filter(engine, given), search=given.search)
+    found = await engine.database.read(
+        lambda db: records.summaries(db, scope, wanted, given.limit, given.page)
+    )
+    return Result.of(found | {"cases": [{"case_id": c.pop("id"), **c} for c in found["cases"]]})
+
+
+async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting) -> Result:
+    scope, wanted = engine.scope(caller), _filter(engine, given)
+    count = await engine.database.read(lambda db: listing.count(db, scope, wanted))
+    return Result.of({"count": count})
+
+
+def _setup(engine: Engine, name: str) -> Setup:
+    if name not in engine.setups:
+        raise BadRequest(f"process: choose from {', '.join(engine.setups)}.")
+    return engine.setups[name]
+
+
+def _filter(engine: Engine, given: Counting) -> listing.Filter:
+    """A misspelt name must not pass for "there are none"."""
+    setups = [_setup(engine, given.process)] if given.process else engine.setups.values()
+    if given.state and given.state not in records.STATES:
+        raise BadRequest(f"state: choose from {', '.join(records.STATES)}.")
+    if given.step and not any(given.step in setup.steps for setup in setups):
+        raise BadRequest("step: there is no such step. list_processes names them.")
+    return listing.Filter(given.process, given.state, given.step)
+
+
+def _message(setup: Setup, answer: object, given: Sending) -> Message:
+    problems: list[Problem] = []
+    if isinstance(answer, str) and answer.lstrip().startswith("{"):  # an object, written as text
+        try:
+            answer = parse_json(answer)
+        except (Malformed, Unacceptable) as error:
+            problems.append(Problem("answer", "invalid", str(error)))
+    if not isinstance(answer, dict | str | None):
+        problems.append(Problem("answer", "invalid", "Send one JSON object: one call, one step."))
+    files: dict[File, bytes] = {}
+    for index, attached in enumerate(given.files):
+        try:
+            content = b64decode("".join(attached.base64.split()), validate=True)
+        except ValueError:
+            fix = "Give the file's bytes in standard base64, with no data: prefix."
+            raise BadRequest(f"files.{index}.base64: {fix}") from None
+        files[File.of(attached.name, attached.media_type, content)] = content
+    return Message(
+        setup.name,
+        given.key or str(uuid.uuid4()),
+        data=answer if isinstance(answer, dict) else {} if files else None,
+        text=answer if isinstance(answer, str) else "",
+        files=files,
+        problems=tuple(problems),
+    )
+
+
+async def _send(engine: Engine, caller: Caller, message: Message) -> Outcome:
+    """Checking the answer may fetch pages, and that time counts towards the wait."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    outcome = await engine.send(caller, message, 0)
+    return await engine.settled(caller, outcome, max(0, deadline - time.monotonic()))
+
+
+_ALL: list[Operation[Any]] = [
+    Operation(
+        "list_processes",
+        "List the business processes that are served, each with its steps and its first form.",
+        Arguments,
+        list_processes,
+        read_only=True,
+    ),
+    Operation(
+        "start_case",
+        "Open a new case of a process, and answer its first step or get that step's form. If the "
+        "answer is refused, the case is open all the same: mend it with answer_step.",
+        Start,
+        start_case,
+    ),
+    Operation(
+        "answer_step",
+        "Answer one open step of a case, and get the next. A refused answer moves nothing, and "
+        "`errors` says how to mend it. Where people must sign, the result has the `url` for them. "
+        'To redo an earlier step, answer {"send_back": NAME, "comment": WHY}.',
+        Answering,
+        answer_step,
+    ),
+    Operation(
+        "get_case",
+        "Get a case as it is now: its state, its open steps with their forms, and its results.",
+        Getting,
+        get_case,
+        read_only=True,
+    ),
+    Operation(
+        "list_cases",
+        "List the cases that you may see, the last changed first, a page at a time.",
+        Listing,
+        list_cases,
+        read_only=True,
+    ),
+    Operation(
+        "cancel_case",
+        "Cancel a case for good, and undo what it has booked. Refused after a final step.",
+        Canceling,
+        cancel_case,
+    ),
+    Operation(
+        "count_cases",
+        "Count the cases that you may see, by process, state or open step.",
+        Counting,
+        count_cases,
+        read_only=True,
+    ),
+]
+OPERATIONS = {operation.name: operation for operation in _ALL}
