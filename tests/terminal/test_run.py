@@ -63,17 +63,17 @@ def test_a_case_is_mended_resumed_signed_and_finished(server, tmp_path, monkeypa
 
 def test_a_fault_inside_a_list_asks_for_that_field_alone(server):
     line = ["熱軋鋼板", "", "many", "", "", ""]
-    typed = ["", "鋼板", "工務", "CNY", "2099-01-01", "y", *line, "n", "", "", "50 張"]
+    typed = ["", "", "鋼板", "工務", "CNY", "2099-01-01", "y", *line, "n", "", "", "50 張"]
     done = run(f"{server.url}/agents/procurement/a2a", typed, "--token", server.token)
     assert "Lines 1, Quantity [many]" in done.output, done.output
     assert "50 sheet" in done.output
 
 
 def test_a_sentence_stands_for_a_form(server):
-    typed = ["", "I spent 20 EUR on a taxi yesterday"]
+    typed = ["", "I spent 20 USD on a taxi yesterday"]
     done = run(f"{server.url}/agents/expense", typed, "--token", server.token)
     assert done.exit_code == 0, done.output
-    assert "20.00 EUR" in done.output
+    assert "20.00 USD" in done.output
 
 
 def test_a_lost_reply_opens_no_second_case(server, monkeypatch):
