@@ -17,6 +17,7 @@ class Proxy(ThreadingHTTPServer):
         self.upstream = httpx.Client(base_url=target, trust_env=False, timeout=60)
         self.before = self.after = None
         self.messages = 0
+        self.rewrite = bytes  # applied to the body of every request
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -31,7 +32,7 @@ class Proxy(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         proxy, before, after = self.server, None, None
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = proxy.rewrite(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         if b"SendMessage" in body:
             proxy.messages += 1
             before, after, proxy.before, proxy.after = proxy.before, proxy.after, None, None

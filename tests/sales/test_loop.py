@@ -130,6 +130,12 @@ def test_a_product_with_no_price_leaves_no_quotation_and_no_open_task(loop):
     assert loop.settled(case)["steps"] == ["enquiry"]
 
 
+def test_a_quotation_for_another_quantity_fails_the_case(loop, monkeypatch):
+    monkeypatch.setattr(loop.proxy, "rewrite", lambda body: body.replace(b"80 sheet", b"90 sheet"))
+    record = loop.proceed(loop.stocked())
+    assert record["state"] == "failed" and "90 sheet" in record["reason"]
+
+
 def test_a_dropped_reply(loop):
     case = loop.stocked()
     loop.proxy.after = lambda: False

@@ -57,7 +57,7 @@ def enquire(agent: Conversation, screen: Screen) -> Reply:
             "{number}: {quantity} at {price}, less {discount_percent}%, is {total}\n{note}",
         ),
     ]
-    reply = agent.send({})
+    reply = agent.send("I would like a quotation.")
     for answer, does, shows in turns:
         step = reply.part["step"]
         screen.at(step)

@@ -14,13 +14,17 @@ class Request(Enquiry):
     stock: Quantity = Field(description="How much is in stock, with its unit.")
 
 
-class Quotation(Request):
+class Quotation(BaseModel):
+    # The board shows the first few fields, so the total and its caveats lead.
     number: str
+    total: Money
+    note: str | None = None
+    product: str
+    quantity: Quantity
     price: UnitPrice
     discount_percent: Number
     subtotal: Money
     discount: Money
-    total: Money
+    stock: Quantity
     short_stock: bool
     sample_prices: bool
-    note: str | None = None
