@@ -18,7 +18,7 @@ HELLO = {
 
 def test_the_printed_config_runs_anywhere_with_only_protocol_on_stdout(tmp_path):
     shutil.copy(Path(__file__).with_name("loan.py"), tmp_path)
-    (tmp_path / "stepsign.toml").write_text('currency = "EUR"')
+    (tmp_path / "stepsign.toml").write_text('currency = "CAD"')
     command = [*STEPSIGN, "mcp", "config", "loan.py", "--mcp-step-tools", "true"]
     entry = json.loads(subprocess.check_output(command, cwd=tmp_path))["mcpServers"]["stepsign"]
     assert {str(tmp_path / "loan.py"), str(tmp_path / "stepsign.db")} < set(entry["args"])
@@ -35,14 +35,14 @@ def test_the_printed_config_runs_anywhere_with_only_protocol_on_stdout(tmp_path)
 
         send(id=0, method="initialize", params=HELLO)
         send(method="notifications/initialized")
-        case_id = call("start_loan", amount="5")["result"]["structuredContent"]["case_id"]
+        case_id = call("start_loan", amount="$5")["result"]["structuredContent"]["case_id"]
         assert "NUL" in call("get_case", case_id="\0")["result"]["content"][0]["text"]
         question = call("ask_user", case_id=case_id)
         assert question["method"] == "elicitation/create"
         send(id=question["id"], result={"action": "accept", "content": {"months": 3}})
         done = call("loan_booking", case_id=case_id, proceed=True)["result"]["structuredContent"]
         rest, log = server.communicate()
-    assert (done["state"], done["results"]["wish"]["amount"]) == ("completed", "5.00 EUR")
+    assert (done["state"], done["results"]["wish"]["amount"]) == ("completed", "5.00 CAD")
     assert (rest, log.split(), server.returncode) == ("", ["loading", "booking"], 0)
 
 

@@ -104,6 +104,9 @@ def _flat(part: Json) -> Json:
         if is_file or field.get("type") not in _FLAT:
             raise refusal(name, "unsupported", f"A client's form cannot hold this. {_INSTEAD}")
         fields[name] = {key: field[key] for key in _KEYWORDS if key in field}
+        if examples := field.get("examples"):
+            said = field.get("description", "")
+            fields[name]["description"] = f"{said} Written like {examples[0]}".strip()
         if field.get("format") in _FORMATS:
             fields[name]["format"] = field["format"]
         if (known := part["form_data"].get(name, field.get("default"))) is not None:
