@@ -99,6 +99,16 @@ async def test_a_long_effect_is_reported_as_working(site, monkeypatch):
         assert (await call(client, "get_case", case_id=case_id, wait=True))["state"] == "completed"
 
 
+async def test_a_call_learns_of_an_effect_that_another_program_ran(site, db):
+    site.engine.worker.handlers.clear()
+    async with serving(db) as other, site.connect() as client:
+        await other.client().get("/healthz")
+        case_id = await opened(client)
+        await call(client, "loan_terms", case_id=case_id, months=3)
+        case = await call(client, "loan_booking", case_id=case_id, proceed=True)
+    assert case["state"] == "completed"
+
+
 async def test_a_key_makes_a_repeat_count_once(site):
     start = {"process": "loan", "answer": '{"amount": "5 USD"}'}
     async with site.connect() as client:

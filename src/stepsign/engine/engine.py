@@ -24,7 +24,7 @@ from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
 from stepsign.engine.routing import Route, route
 from stepsign.engine.setups import set_up
-from stepsign.engine.worker import Worker
+from stepsign.engine.worker import POLL_SECONDS, Worker
 from stepsign.outbound.http import Guarded
 from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
@@ -176,7 +176,10 @@ class Engine:
                         now = await self.get(caller, outcome.case.id)
                         outcome = replace(now, since=outcome.since)
                         if outcome.unsettled:
-                            await changed.wait()
+                            # On SQLite, nothing announces the work of a `stepsign mcp` beside us.
+                            with suppress(TimeoutError):
+                                async with asyncio.timeout(POLL_SECONDS):
+                                    await changed.wait()
         return outcome
 
     async def commit(
