@@ -149,9 +149,10 @@ class Drafting:
         spans = await model.spans(text, list(dict.fromkeys(missed.values()))) if missed else {}
         read = {
             kind: prose.read_span(
-                kind, span, text, case.conventions, case.today, tense=self.option.tense
+                kind, spans[kind], text, case.conventions, case.today, tense=self.option.tense
             )
-            for kind, span in spans.items()
+            for kind in missed.values()
+            if kind in spans
         }
         return {path: read[kind] for path, kind in missed.items() if read.get(kind)}
 
