@@ -30,7 +30,7 @@ from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
 from stepsign.outbound.tools import Tools
 from stepsign.settings import Settings
-from stepsign.store import callers, cases, claims, files, listing, outbox
+from stepsign.store import callers, cases, claims, files, keys, listing, outbox
 from stepsign.store.database import Database
 from stepsign.store.dialect import announce
 from stepsign.store.install import install
@@ -75,6 +75,7 @@ class Engine:
             self.tables = install(self.database, self.setups.values(), clock())
             with self.database.writing() as connection:
                 self._salt = secret(connection, "case ids")
+                self.key = keys.signing_key(connection)
         except BaseException:
             self.database.close()
             raise
