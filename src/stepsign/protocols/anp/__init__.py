@@ -1,0 +1,1 @@
+"""ANP: descriptions, discovery and JSON-RPC."""
