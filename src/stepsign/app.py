@@ -22,6 +22,7 @@ from stepsign.ops.health import Health
 from stepsign.ops.metrics import Metrics
 from stepsign.ops.requests import Watched
 from stepsign.protocols.a2a.routes import a2a_routes
+from stepsign.protocols.anp.routes import anp_routes
 from stepsign.protocols.mcp.routes import mcp_routes
 from stepsign.settings import Settings, load_settings
 from stepsign.web.routes import web_routes
@@ -95,6 +96,12 @@ def _routed(engine: Engine) -> ASGIApp:
         Route("/metrics", metrics.endpoint),
     ]
     watched = Middleware(Watched, RateLimit(engine.settings.rate_limit), metrics)
-    routes = [*a2a_routes(engine), *mcp_routes(engine), *web_routes(engine), *probes]
+    routes = [
+        *a2a_routes(engine),
+        *mcp_routes(engine),
+        *anp_routes(engine),
+        *web_routes(engine),
+        *probes,
+    ]
     handlers = dict.fromkeys(faults.FAULTS, faults.as_json)
     return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)

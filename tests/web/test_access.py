@@ -108,6 +108,11 @@ TABLE = {
     f"GET {PUSH}/{{push_id}}": Rule(hides=True, absent=True),
     f"DELETE {PUSH}/{{push_id}}": Rule(hides=True),
     "POST /mcp": Rule(READERS, WORKERS, json=RPC | {"method": "tools/call", "params": TOOL}),
+    "GET /.well-known/agent-descriptions": PUBLIC,
+    "GET /agents/fund/ad.json": PUBLIC,
+    "POST /agents/fund/anp": Rule(
+        READERS, WORKERS, json=RPC | {"method": TOOL["name"], "params": TOOL["arguments"]}
+    ),
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,

@@ -31,6 +31,26 @@ from stepsign.store import listing
 WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60
 MAX_FILES = 100
 
+CASE_SCHEMA: Json = {
+    "type": "object",
+    "properties": {
+        "case_id": {"description": "The case's id. Null if a refusal opened none."},
+        "state": {"description": "input-required, working, auth-required, or how it ended."},
+        "open": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "For each open step: its form, its progress, or the link for signers.",
+        },
+        "results": {"type": "object", "description": "The result of each finished step."},
+        "errors": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "Why the call was refused: field, code and message.",
+        },
+    },
+    "required": ["case_id", "state", "open", "results"],
+}
+
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)

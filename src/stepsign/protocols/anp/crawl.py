@@ -14,8 +14,8 @@ from stepsign.core.errors import StepsignError
 from stepsign.edge.limits import parse_json
 from stepsign.outbound.addresses import parse_url
 from stepsign.outbound.http import Guarded
+from stepsign.protocols.anp.description import WELL_KNOWN
 
-WELL_KNOWN = "/.well-known/agent-descriptions"
 MAX_BYTES = 1_000_000  # of one document
 MAX_PAGES = 20
 MAX_AGENTS = 200

@@ -14,31 +14,11 @@ from stepsign.core.setup import Setup
 from stepsign.core.steps import Spec
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest
-from stepsign.protocols.operations import OPERATIONS, Operation, Result
+from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation, Result
 
 Context = ServerRequestContext[Any, Any]
 
 _START, _ANSWER = OPERATIONS["start_case"], OPERATIONS["answer_step"]
-
-CASE_SCHEMA: Json = {
-    "type": "object",
-    "properties": {
-        "case_id": {"description": "The case's id. Null if a refusal opened none."},
-        "state": {"description": "input-required, working, auth-required, or how it ended."},
-        "open": {
-            "type": "array",
-            "items": {"type": "object"},
-            "description": "For each open step: its form, its progress, or the link for signers.",
-        },
-        "results": {"type": "object", "description": "The result of each finished step."},
-        "errors": {
-            "type": "array",
-            "items": {"type": "object"},
-            "description": "Why the call was refused: field, code and message.",
-        },
-    },
-    "required": ["case_id", "state", "open", "results"],
-}
 
 
 @dataclass(frozen=True)

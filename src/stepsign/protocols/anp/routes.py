@@ -1,0 +1,32 @@
+"""Each process as an ANP agent, and the list by which they are found."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from stepsign.core.setup import Setup
+from stepsign.edge.address import base_url
+from stepsign.engine.engine import Engine
+from stepsign.identity import own_did
+from stepsign.protocols.anp.calls import respond
+from stepsign.protocols.anp.description import WELL_KNOWN, agent_description, collection
+
+
+def anp_routes(engine: Engine) -> list[Route]:
+    async def listed(request: Request) -> Response:
+        return JSONResponse(collection(engine.setups.values(), base_url(request, engine.settings)))
+
+    agents = [route for setup in engine.setups.values() for route in _agent_routes(engine, setup)]
+    return [Route(WELL_KNOWN, listed), *agents]
+
+
+def _agent_routes(engine: Engine, setup: Setup) -> list[Route]:
+    async def described(request: Request) -> Response:
+        url = base_url(request, engine.settings)
+        return JSONResponse(agent_description(setup, url, own_did(engine.key, url)))
+
+    async def called(request: Request) -> Response:
+        return await respond(engine, setup, request)
+
+    root = f"/agents/{setup.name}"
+    return [Route(f"{root}/ad.json", described), Route(f"{root}/anp", called, methods=["POST"])]
