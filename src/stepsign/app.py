@@ -23,6 +23,7 @@ from stepsign.ops.metrics import Metrics
 from stepsign.ops.requests import Watched
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.protocols.anp.routes import anp_routes
+from stepsign.protocols.did import did_routes
 from stepsign.protocols.mcp.routes import mcp_routes
 from stepsign.settings import Settings, load_settings
 from stepsign.web.routes import web_routes
@@ -100,6 +101,7 @@ def _routed(engine: Engine) -> ASGIApp:
         *a2a_routes(engine),
         *mcp_routes(engine),
         *anp_routes(engine),
+        *did_routes(engine),
         *web_routes(engine),
         *probes,
     ]

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -66,7 +66,14 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 class RemoteAgent(BaseModel, extra="forbid"):
     url: HttpUrl
     token: SecretStr | None = None
+    sign: bool = False
     timeout: float = Field(20, gt=0, le=600)
+
+    @model_validator(mode="after")
+    def _one_proof(self) -> Self:
+        if self.sign and self.token:
+            raise ValueError("give a token or sign = true, not both")
+        return self
 
 
 class Settings(BaseSettings):

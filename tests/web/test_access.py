@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from stepsign import Chart, Document, File, Process, Signer
 from stepsign.engine import access
 from stepsign.engine.messages import Message
+from stepsign.identity.keys import fingerprint
 from tests.web.site import URL, running
 
 pytestmark = pytest.mark.anyio
@@ -90,6 +91,8 @@ TABLE = {
     "GET /static": PUBLIC,
     "GET /.well-known/agent-card.json": PUBLIC,
     "GET /.well-known/agent.json": PUBLIC,
+    "GET /.well-known/did.json": PUBLIC,
+    "GET /e1_{thumbprint}/did.json": PUBLIC,
     "GET /agents/fund/.well-known/agent-card.json": PUBLIC,
     "GET /agents/fund/.well-known/agent.json": PUBLIC,
     "POST /": Rule(READERS, WORKERS, json=RPC),
@@ -223,6 +226,7 @@ async def attempt(site, route, name, case):
         "name": "copy",
         "process": "fund",
         "push_id": "1",
+        "thumbprint": fingerprint(site.engine.key.public_key()).removeprefix("e1_"),
         "sha256": hashlib.sha256(SCAN).hexdigest(),
         "digest": proposal and proposal.digest,
         "token": site.tokens.get(name, ""),

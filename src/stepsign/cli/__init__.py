@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stepsign.cli import audit, callers, cases, db, demo, discover, mcp, run, serve, sign
+from stepsign.cli import audit, callers, cases, db, demo, did, discover, mcp, run, serve, sign
 from stepsign.cli.commands import WithProcesses
 from stepsign.core.errors import StepsignError
 from stepsign.processes import BUILT_IN
@@ -29,6 +29,7 @@ app.command()(cases.show)
 app.command()(discover.discover)
 app.add_typer(audit.audit, name="audit")
 app.add_typer(db.db, name="db")
+app.add_typer(did.did, name="did")
 app.add_typer(callers.user, name="user")
 app.add_typer(callers.agent, name="agent")
 

@@ -15,6 +15,10 @@ Roles = Annotated[
     list[str] | None,
     typer.Option("--role", help="Such as manager or procurement:manager. May be repeated."),
 ]
+Did = Annotated[
+    str | None,
+    typer.Option("--did", metavar="DID", help="It signs its calls as this DID, and has no token."),
+]
 
 
 @user.command("add")
@@ -35,13 +39,41 @@ def add_agent(
         typer.Option("--for", help="The person it acts for. [default: the organisation]"),
     ] = None,
     roles: Roles = None,
+    did: Did = None,
     db: Db = None,
 ) -> None:
-    """Add an agent, and print its token."""
+    """Add an agent, and print its token or DID."""
     from stepsign.engine.access import add_caller
 
     with writing(db) as connection:
-        token = add_caller(connection, name, "agent", roles or [], datetime.now(UTC), person)
+        token = add_caller(connection, name, "agent", roles or [], datetime.now(UTC), person, did)
+    print(token)
+
+
+@user.command("rotate")
+def rotate_user(name: str, db: Db = None) -> None:
+    """Print a new token, and end the old one.
+
+    Sessions and links end too. This also lets in again one who was revoked.
+    """
+    _rotate(name, "person", None, db)
+
+
+@agent.command("rotate")
+def rotate_agent(name: str, did: Did = None, db: Db = None) -> None:
+    """Print a new token, and end the old one.
+
+    An agent with a DID keeps it, or takes that of --did. This also lets in again one that was
+    revoked.
+    """
+    _rotate(name, "agent", did, db)
+
+
+def _rotate(name: str, kind: Literal["person", "agent"], did: str | None, db: str | None) -> None:
+    from stepsign.engine import access
+
+    with writing(db) as connection:
+        token = access.rotate(connection, name, kind, datetime.now(UTC), did)
     print(token)
 
 
@@ -72,10 +104,11 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         from rich.console import Console
 
         from stepsign.cli.display import rendered
-        from stepsign.store import callers
+        from stepsign.store import callers, dids
 
         with writing(db) as connection:
             everyone, able = callers.everyone(connection), set(callers.able(connection))
+            named = dids.by_name(connection) if kind == "agent" else {}
         rows = [
             {
                 "name": caller.actor.name,
@@ -87,18 +120,8 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
             if caller.actor.kind == kind
         ]
         Console().print(rendered(rows or f"There is no {kind} yet."))
-
-    @group.command()
-    def rotate(name: str, db: Db = None) -> None:
-        """Print a new token, and end the old one.
-
-        Sessions and links end too. This also lets in again one who was revoked.
-        """
-        from stepsign.engine import access
-
-        with writing(db) as connection:
-            token = access.rotate(connection, name, kind, datetime.now(UTC))
-        print(token)
+        for name, did in sorted(named.items()):  # too long for a column
+            print(f"{name} signs as {did}")
 
     @group.command()
     def revoke(name: str, db: Db = None) -> None:

@@ -51,6 +51,21 @@ def is_own_host(request: HTTPConnection, settings: Settings) -> bool:
     return is_loopback(name) or _address(name) is not None or name in {k.lower() for k in known}
 
 
+def is_own_address(request: HTTPConnection, settings: Settings) -> bool:
+    """Whether `base_url` is surely this server's, and so fit to sign or to take a signature for."""
+    name, (host, port) = host_name(request), request.scope.get("server") or ("", None)
+    if settings.public_url or name in {trusted.lower() for trusted in settings.trusted_hosts}:
+        return True
+    if name is None:
+        return False
+    usual = 443 if request.scope["scheme"] == "https" else 80
+    named = request.headers["host"].rpartition("]")[2].partition(":")[2]
+    here = (
+        name in {host, str(_address(host)), socket.gethostname().lower(), settings.host.lower()}
+    ) or (is_loopback(name) and not _address(name) and is_loopback(host))
+    return here and int(named or usual) == (port or usual)
+
+
 def is_local(request: HTTPConnection) -> bool:
     return request.client is None or is_loopback(request.client.host)
 

@@ -1,4 +1,4 @@
-"""Who is calling, by bearer token."""
+"""Who is calling, by bearer token or by signature."""
 
 from starlette.requests import HTTPConnection
 
@@ -6,22 +6,30 @@ from stepsign.core.callers import Caller
 from stepsign.core.errors import StepsignError
 from stepsign.edge.address import is_local, is_own_host
 from stepsign.edge.rate import charged
+from stepsign.edge.signed import signer
 from stepsign.engine.access import anonymous
 from stepsign.engine.engine import Engine
+from stepsign.identity.keys import BadDid, BadSignature
 
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 class Unauthenticated(StepsignError):
-    def __init__(self) -> None:
+    def __init__(self, reason: str = "") -> None:
         super().__init__(
-            "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
+            reason
+            or "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
             "`stepsign agent add NAME`."
         )
 
 
 async def bearer(request: HTTPConnection, engine: Engine) -> Caller:
     header = request.headers.get("authorization")
+    if header is None and "signature-input" in request.headers:
+        try:
+            return charged(request, await signer(request, engine))
+        except (BadDid, BadSignature) as fault:
+            raise Unauthenticated(str(fault)) from None
     if header is None and engine.settings.open and from_this_machine(request, engine):
         return charged(request, anonymous(engine.setups.values()))
     scheme, _, token = (header or "").partition(" ")

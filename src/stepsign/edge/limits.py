@@ -16,6 +16,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 250_000
 MAX_FORM_FIELDS = 50_000
 
+_BODY = "stepsign.body"
 # PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -34,6 +35,9 @@ class Unacceptable(StepsignError):
 
 
 async def read_body(request: Request) -> bytes:
+    """Keeps it, since a signature's check reads it before the route does."""
+    if _BODY in request.scope:
+        return bytes(request.scope[_BODY])
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > MAX_BODY:
         raise TooLarge
@@ -45,7 +49,8 @@ async def read_body(request: Request) -> bytes:
                 raise TooLarge
     except ClientDisconnect:
         raise Unacceptable("The request was cut off. Send it again.") from None
-    return bytes(body)
+    request.scope[_BODY] = whole = bytes(body)
+    return whole
 
 
 def replayed(request: Request, body: bytes) -> Request:

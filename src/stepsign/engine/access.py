@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from stepsign.core.callers import ADMIN, Actor, Caller, Kind
 from stepsign.core.errors import StepsignError
 from stepsign.core.setup import Setup
-from stepsign.store import callers
+from stepsign.identity.documents import checked
+from stepsign.store import callers, dids
 from stepsign.store.dialect import lock
 
 ANONYMOUS = "anonymous"
@@ -30,8 +31,9 @@ def add_caller(
     roles: Iterable[str],
     now: datetime,
     acts_for: str | None = None,
+    did: str | None = None,
 ) -> str:
-    """Gives the new caller's token, which cannot be shown again."""
+    """Gives the new caller's token, which cannot be shown again. With a DID there is no token."""
     name = _tidy(name)
     if not _NAME.fullmatch(name):
         raise StepsignError("A name is 1 to 64 letters, digits, spaces or . @ ' + - _ characters.")
@@ -44,7 +46,7 @@ def add_caller(
     if acts_for is not None:
         _check_able(connection, acts_for)
     callers.add(connection, Caller(Actor(name, kind, acts_for), checked_roles(roles)), now)
-    return callers.issue(connection, name, "bearer", now)
+    return _let_in(connection, name, kind, now, did)
 
 
 def find(connection: Connection, name: str, kind: Kind) -> Caller:
@@ -55,14 +57,20 @@ def find(connection: Connection, name: str, kind: Kind) -> Caller:
     raise StepsignError(f"There is no {kind} {name}. See who there is: stepsign {command} list")
 
 
-def rotate(connection: Connection, name: str, kind: Kind, now: datetime) -> str:
-    """Gives a new token, and ends the old one with its sessions and links."""
+def rotate(
+    connection: Connection, name: str, kind: Kind, now: datetime, did: str | None = None
+) -> str:
+    """Gives a new token, and ends the old one with its sessions and links.
+
+    An agent with a DID gets no token: it keeps its DID, or takes the one given.
+    """
     lock(connection, "callers")
     actor = find(connection, name, kind).actor
     if actor.acts_for:
         _check_able(connection, actor.acts_for)
     callers.withdraw_all(connection, actor.name)
-    return callers.issue(connection, actor.name, "bearer", now)
+    did = dids.by_name(connection).get(actor.name) if did is None else did
+    return _let_in(connection, actor.name, kind, now, did)
 
 
 def revoke(connection: Connection, name: str, kind: Kind) -> list[str]:
@@ -126,6 +134,22 @@ def add_first_callers(
 
 def anonymous(setups: Iterable[Setup]) -> Caller:
     return Caller(Actor(ANONYMOUS, "agent"), _working_roles(setups))
+
+
+def _let_in(connection: Connection, name: str, kind: Kind, now: datetime, did: str | None) -> str:
+    if did is None:
+        return callers.issue(connection, name, "bearer", now)
+    if kind != "agent":
+        raise StepsignError("Only an agent can go by a DID.")
+    did = checked(did)
+    for holder, held in dids.by_name(connection).items():
+        if held == did and holder != name:
+            raise StepsignError(
+                f"--did: the agent {holder} has this DID. If it was revoked, let it in again with: "
+                "stepsign agent rotate NAME"
+            )
+    dids.assign(connection, name, did)
+    return did
 
 
 def _tidy(name: str) -> str:

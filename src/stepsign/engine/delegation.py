@@ -7,18 +7,20 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Any, Never, TypeVar
 
+import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.identity import own_did
 from stepsign.outbound import agents
 from stepsign.outbound.addresses import parse_url
 from stepsign.outbound.agents import Agent, AgentError, Content, Declined, Peer, Task, printable
 from stepsign.outbound.http import Guarded
-from stepsign.settings import Settings
 
 if TYPE_CHECKING:
+    from stepsign.engine.engine import Engine
     from stepsign.engine.live import LiveCase
 
 M = TypeVar("M", bound=BaseModel)
@@ -29,16 +31,23 @@ MAX_PAUSE = 60
 CONSULT_POLL = 0.25
 
 
-def locate(settings: Settings, name: str) -> Peer:
+def locate(engine: "Engine", name: str) -> Peer:
     """Where the agent of this name is, and how we prove who we are."""
-    if not (known := settings.agents.get(name)):
+    if not (known := engine.settings.agents.get(name)):
         raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
     auth = agents.Bearer(known.token.get_secret_value()) if known.token else None
-    return Peer(name, str(known.url), auth, known.timeout)
+    return Peer(name, str(known.url), signing(engine) if known.sign else auth, known.timeout)
 
 
-def reach(settings: Settings, name: str) -> AbstractAsyncContextManager[Agent]:
-    peer = locate(settings, name)
+def signing(engine: "Engine") -> httpx.Auth:
+    """Signs each request as this server."""
+    from stepsign.identity.calls import Signing  # of an extra, which the engine has checked for
+
+    return Signing(engine.key, own_did(engine.key, engine.settings.url))
+
+
+def reach(engine: "Engine", name: str) -> AbstractAsyncContextManager[Agent]:
+    peer = locate(engine, name)
     # An admin named this host, so it may be a private one.
     return agents.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()]))
 
@@ -46,9 +55,9 @@ def reach(settings: Settings, name: str) -> AbstractAsyncContextManager[Agent]:
 class Delegation:
     """One call of `delegate`. Each thing is remembered before it is sent."""
 
-    def __init__(self, case: "LiveCase", settings: Settings, key: str, name: str) -> None:
+    def __init__(self, case: "LiveCase", engine: "Engine", key: str, name: str) -> None:
         self._case = case
-        self._settings = settings
+        self._engine = engine
         self._name = name
         self._id = fingerprint([key, name])[:32]
         self._kept: Json = case.recall(name) or {}
@@ -63,7 +72,7 @@ class Delegation:
         """Follows the task to its end, or until it rests with the artifact `enough`."""
         if "reply" in self._kept:
             return Task("", "completed", Content(**self._kept["reply"]))
-        async with reach(self._settings, name) as agent:
+        async with reach(self._engine, name) as agent:
             if "task_id" in self._kept:
                 task, polls = await agent.get(self._kept["task_id"]), iter(QUICK_POLLS[:0])
             else:
@@ -85,7 +94,7 @@ class Delegation:
         """False if it had completed."""
         if "reply" in self._kept or self._kept.get("declined"):
             return "reply" not in self._kept
-        async with reach(self._settings, self.agent) as agent:
+        async with reach(self._engine, self.agent) as agent:
             if task_id := self._kept.get("task_id"):
                 return await agent.cancel(task_id) != "completed"
             # The opening's reply was lost. Sending it again is the last resort: it may start work.
@@ -166,9 +175,9 @@ class Delegation:
         await self._case.remember(self._name, self._kept)
 
 
-async def consult(settings: Settings, name: str, message: Json | str) -> Task:
+async def consult(engine: "Engine", name: str, message: Json | str) -> Task:
     message_id = uuid.uuid4().hex
-    async with reach(settings, name) as agent:
+    async with reach(engine, name) as agent:
         task = await agent.send(message, message_id, message_id)
         try:
             while task.state == "working":

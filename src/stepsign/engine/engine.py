@@ -25,6 +25,8 @@ from stepsign.engine.messages import Ended, Message, NotFound, Outcome
 from stepsign.engine.routing import Route, route
 from stepsign.engine.setups import set_up
 from stepsign.engine.worker import POLL_SECONDS, Worker
+from stepsign.extras import require
+from stepsign.identity.resolver import Resolver
 from stepsign.outbound.http import Guarded
 from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
@@ -69,6 +71,8 @@ class Engine:
         self.model = language_model(settings)
         self.setups = set_up(processes, settings)
         notices.check_urls(settings)
+        if any(agent.sign for agent in settings.agents.values()):
+            require("http_message_signatures", "anp")
         self.feed = Feed()
         self.database = Database(settings.db)
         try:
@@ -84,6 +88,8 @@ class Engine:
         self.followers: list[Follower] = []  # called in the transaction of each change
         self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
         self.services.append(partial(self.database.listen, self.feed.publish, self.feed.wake_all))
+        self.resolver = Resolver(self.database, self.http, lambda: self.clock())
+        self.services.append(self.resolver.serve)
         Effects(self)
         notices.install(self)
 

@@ -141,7 +141,7 @@ class LiveCase(Case):
             raise DefinitionError("leave_open needs the name of the artifact to wait for.")
         self._delegations += 1
         name = _DELEGATION.format(self._delegations)
-        job = delegation.Delegation(self, self._engine.settings, str(self._key), name)
+        job = delegation.Delegation(self, self._engine, str(self._key), name)
         enough = artifact if leave_open else None
         task = await job.run(agent, to_jsonable_python(message), answer, enough)
         return Delegated(task.id, delegation.result_of(agent, task, result, artifact))
@@ -154,7 +154,7 @@ class LiveCase(Case):
             if (kept := self.recall(name)) and agent in (None, kept["agent"]):
                 from stepsign.engine.delegation import Delegation
 
-                job = Delegation(self, self._engine.settings, str(self._key), name)
+                job = Delegation(self, self._engine, str(self._key), name)
                 cancelled &= await job.cancel()
         return cancelled
 
@@ -164,7 +164,7 @@ class LiveCase(Case):
         """What an agent says first to a message, for a preview. Its task is then cancelled."""
         from stepsign.engine import delegation
 
-        task = await delegation.consult(self._engine.settings, agent, to_jsonable_python(message))
+        task = await delegation.consult(self._engine, agent, to_jsonable_python(message))
         if task.ended:
             return delegation.result_of(agent, task, result, None)
         return delegation.read(agent, task.said, result)

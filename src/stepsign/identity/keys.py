@@ -24,6 +24,10 @@ class BadDid(StepsignError):
     """A DID, or its document, cannot be used."""
 
 
+class BadSignature(StepsignError):
+    """A signed request is not let in."""
+
+
 def did_key(public_key: Ed25519PublicKey) -> str:
     return f"did:key:{multibase(ED25519 + public_key.public_bytes_raw())}"
 
@@ -43,7 +47,9 @@ def own_did(key: Ed25519PrivateKey, base_url: str) -> str:
     if url.scheme != "https" or not _HOST_NAME.fullmatch(url.hostname or ""):
         return did_key(key.public_key())
     host = url.hostname if url.port in (None, 443) else f"{url.hostname}%3A{url.port}"
-    path = [quote(unquote(part), safe="") for part in url.path.split("/") if part]
+    path = [
+        quote(unquote(part), safe="").replace("~", "%7E") for part in url.path.split("/") if part
+    ]
     if path:  # a did:wba with a path ends in its key's fingerprint
         path.append(fingerprint(key.public_key()))
     return ":".join([f"did:wba:{host}", *path])

@@ -171,7 +171,9 @@ async def connect(peer: Peer, guard: Guarded) -> AsyncIterator[Agent]:
     async def plain_status(reply: httpx.Response) -> None:
         said = f"The agent {peer.name} replied HTTP {reply.status_code}."
         if reply.status_code in (401, 403):
-            raise AgentError(f"{said} Check agents.{peer.name}.token.")
+            signs = peer.auth is not None and not isinstance(peer.auth, Bearer)
+            fix = "Its admin must let in the DID that `stepsign did show` prints."
+            raise AgentError(f"{said} {fix if signs else f'Check agents.{peer.name}.token.'}")
         if reply.is_redirect:
             raise AgentError(f"{said} No redirect is followed: check agents.{peer.name}.url.")
         if reply.status_code in (429, 502, 503, 504):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, bindparam, or_, select
 
 from stepsign.core.callers import Actor, Caller, shared_roles
-from stepsign.store.schema import callers, tokens
+from stepsign.store.schema import callers, dids, tokens
 
 TokenKind = Literal["bearer", "link", "session"]
 
@@ -20,6 +20,9 @@ _by_token = _select.join(tokens, tokens.c.caller == callers.c.name).where(
     tokens.c.sha256 == bindparam("sha256"),
     tokens.c.kind == bindparam("kind"),
     or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
+)
+_by_did = _select.join(dids, dids.c.caller == callers.c.name).where(
+    dids.c.did == bindparam("did"), dids.c.active
 )
 
 
@@ -39,7 +42,8 @@ def everyone(connection: Connection) -> list[Caller]:
 def able(connection: Connection) -> list[Caller]:
     """Those whose access has not been revoked."""
     holders = select(tokens.c.caller).where(tokens.c.kind == "bearer")
-    query = _select.where(callers.c.name.in_(holders)).order_by(callers.c.name)
+    signing = select(dids.c.caller).where(dids.c.active)
+    query = _select.where(callers.c.name.in_(holders.union(signing))).order_by(callers.c.name)
     return [_caller(row) for row in connection.execute(query)]
 
 
@@ -64,12 +68,18 @@ def by_token(connection: Connection, token: str, kind: TokenKind, now: datetime)
     return _caller(row) if row else None
 
 
+def by_did(connection: Connection, did: str) -> Caller | None:
+    row = connection.execute(_by_did, {"did": did}).first()
+    return _caller(row) if row else None
+
+
 def withdraw(connection: Connection, token: str) -> None:
     connection.execute(tokens.delete().where(tokens.c.sha256 == _hashed(token)))
 
 
 def withdraw_all(connection: Connection, name: str) -> None:
     connection.execute(tokens.delete().where(tokens.c.caller == name))
+    connection.execute(dids.update().where(dids.c.caller == name), {"active": False})
 
 
 def withdraw_expired(connection: Connection, now: datetime) -> None:

@@ -56,6 +56,26 @@ tokens = Table(
     Column("expires_at", UtcTime),
 )
 
+# An agent that signs its calls has a DID in place of a token.
+dids = Table(
+    "dids",
+    metadata,
+    _key("did"),
+    Column("caller", Text, ForeignKey("callers.name"), nullable=False),
+    _required("active", Boolean),
+    Column("document", LargeBinary),  # the last good one
+    Column("fetched_at", UtcTime),
+    UniqueConstraint("caller", name="uq_dids_caller"),
+)
+
+nonces = Table(
+    "nonces",
+    metadata,
+    _key("sha256"),  # of the DID and its nonce
+    _required("keep_until", UtcTime),
+    Index("ix_nonces_keep_until", "keep_until"),
+)
+
 # Each shape that a process has had here; the highest number is the one that the tables have.
 definitions = Table(
     "definitions",

@@ -1,12 +1,16 @@
 """A process's Agent Card."""
 
 import json
+from typing import Any
 
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 from a2a.types import a2a_pb2 as pb
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stepsign.core.canonical import Json
 from stepsign.core.setup import Setup
+from stepsign.identity.documents import key_id
+from stepsign.identity.keys import own_did
 
 MODES = ["text", "text/plain", "application/json"]
 
@@ -30,7 +34,9 @@ retry safely, resend a message with the same messageId; give every new message a
 finished step adds an artifact of its name that holds its result."""
 
 
-def agent_card(setup: Setup, base_url: str, *, needs_token: bool) -> Json:
+def agent_card(
+    setup: Setup, base_url: str, *, needs_token: bool, key: Ed25519PrivateKey | None = None
+) -> Json:
     url, words = f"{base_url}/agents/{setup.name}", setup.words
     steps = "\n".join(
         f"{setup.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
@@ -66,4 +72,13 @@ def agent_card(setup: Setup, base_url: str, *, needs_token: bool) -> Json:
     if needs_token:
         card.security_schemes["bearer"].http_auth_security_scheme.scheme = "bearer"
         card.security_requirements.add().schemes["bearer"].SetInParent()
+    if key:
+        _sign(card, key, own_did(key, base_url))
     return agent_card_to_dict(card)
+
+
+def _sign(card: pb.AgentCard, key: Any, did: str) -> None:
+    from a2a.utils.signing import create_agent_card_signer  # PyJWT is slow to import
+
+    header: Any = {"alg": "EdDSA", "typ": "JOSE", "kid": key_id(did)}
+    create_agent_card_signer(key, header)(card)

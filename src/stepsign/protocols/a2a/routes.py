@@ -1,12 +1,15 @@
 """Each process as an agent of its own; the first also answers for the root."""
 
+from functools import lru_cache
+
 from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from stepsign.core.canonical import Json
 from stepsign.core.setup import Setup
-from stepsign.edge.address import base_url
+from stepsign.edge.address import base_url, is_own_address
 from stepsign.engine.engine import Engine
 from stepsign.protocols.a2a import doorway
 from stepsign.protocols.a2a.card import agent_card
@@ -35,8 +38,14 @@ def a2a_routes(engine: Engine) -> list[Route]:
 
 
 def _card_routes(engine: Engine, setup: Setup, root: str) -> list[Route]:
+    @lru_cache(maxsize=16)
+    def card_at(url: str, signed: bool) -> Json:
+        key = engine.key if signed else None
+        return agent_card(setup, url, needs_token=not engine.settings.open, key=key)
+
     async def card(request: Request) -> Response:
-        url = base_url(request, engine.settings)
-        return JSONResponse(agent_card(setup, url, needs_token=not engine.settings.open))
+        # Or anyone could have a card signed that leads to a host of their choice.
+        signed = is_own_address(request, engine.settings)
+        return JSONResponse(card_at(base_url(request, engine.settings), signed))
 
     return [Route(f"{root}/.well-known/{name}", card) for name in ("agent-card.json", "agent.json")]

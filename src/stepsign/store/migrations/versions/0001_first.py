@@ -156,6 +156,24 @@ def upgrade() -> None:
     )
     op.create_index("ix_tokens_caller", "tokens", ["caller"])
     op.create_table(
+        "dids",
+        sa.Column("did", sa.Text(), nullable=False),
+        sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("document", sa.LargeBinary(), nullable=True),
+        sa.Column("fetched_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["caller"], ["callers.name"]),
+        sa.PrimaryKeyConstraint("did"),
+        sa.UniqueConstraint("caller", name="uq_dids_caller"),
+    )
+    op.create_table(
+        "nonces",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("keep_until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_index("ix_nonces_keep_until", "nonces", ["keep_until"])
+    op.create_table(
         "waiting",
         sa.Column("case_id", sa.Text(), nullable=False),
         sa.Column("step", sa.Text(), nullable=False),
