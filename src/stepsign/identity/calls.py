@@ -106,7 +106,7 @@ def verify(request: Received, body: bytes, claim: Claim, key: PublicKey) -> None
 
 
 class _Signer(HTTPMessageSigner):
-    def _build_signature_base(self, message: Any, **parts: Any) -> Any:  # type: ignore[override]
+    def _build_signature_base(self, message: Any, **parts: Any) -> Any:
         # RFC 9421 allows any order, but the ANP SDK's verifier assumes this one.
         given = parts.pop("signature_params")
         ordered = {name: given[name] for name in ("created", "expires", "nonce", "keyid")}
@@ -122,7 +122,7 @@ class _Secp256k1(algorithms.ECDSA_P256_SHA256):
     """The curve of ANP's older identities."""
 
     algorithm_id = "ecdsa-secp256k1-sha256"
-    _curve = ec.SECP256K1
+    _curve = ec.SECP256K1  # type: ignore[assignment]
 
 
 def _algorithm(key: PublicKey) -> type[algorithms.HTTPSignatureAlgorithm]:
