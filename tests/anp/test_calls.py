@@ -108,6 +108,7 @@ def test_a_case_moves_one_step_a_call_until_a_person_must_sign(agent):
     assert case["open"][0]["url"].startswith(URL)
     assert agent("get_case", **named)["results"]["request"]["city"] == "台北"
     assert agent("cancel_case", **named)["state"] == "canceled"
+    assert agent("cancel_case", **named, reason="again")["errors"]
 
 
 def test_the_route_gives_the_process(app, http):

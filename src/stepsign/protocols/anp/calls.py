@@ -14,7 +14,7 @@ from stepsign.edge.bearer import CHALLENGE, Unauthenticated, bearer
 from stepsign.edge.faults import FAULTS
 from stepsign.edge.limits import Malformed, Unacceptable, parse_json, read_body
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest, Ended, NotFound
+from stepsign.engine.messages import BadRequest, NotFound
 from stepsign.protocols.operations import OPERATIONS
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ _CODES: dict[type[Exception], int] = {
     BadRequest: -32602,
     Unauthenticated: -32000,
     NotFound: -32001,
-    Ended: -32002,
 }
 _RETRY = (429, 503)
 _FOR_HTTP_TOO = (401, 413, *_RETRY)  # a client's HTTP layer acts on these
