@@ -55,6 +55,7 @@ class App:
     def open(self) -> tuple[Engine, ASGIApp]:
         if self._running is None:
             engine = Engine(self._processes, self._settings)
+            engine.services += engine.network.services(self._processes, engine.key)
             self._running = engine, _routed(engine)
             welcome(engine)
         return self._running

@@ -29,6 +29,7 @@ from pydantic_settings import (
 
 from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.core.mcp_servers import McpServer
+from stepsign.core.network import NetworkSettings
 from stepsign.core.process import Process
 from stepsign.core.texts import Language
 from stepsign.values import Conventions, Currency
@@ -97,6 +98,7 @@ class Settings(BaseSettings):
     mcp_step_tools: bool = False
     agents: dict[str, RemoteAgent] = {}
     notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
+    network: NetworkSettings = NetworkSettings()
     mcp_servers: dict[str, McpServer] = {}
     rate_limit: int = Field(20_000, ge=1)
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"

@@ -10,7 +10,7 @@ INTERRUPTED = 130
 
 def demo(
     name: Annotated[
-        str, typer.Argument(metavar="NAME", help="procurement or quote.")
+        str, typer.Argument(metavar="NAME", help="procurement, quote or network.")
     ] = "procurement",
     unattended: Annotated[
         bool, typer.Option("--unattended", help="Let sample signers give the signatures.")

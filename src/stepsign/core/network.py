@@ -9,7 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
 
 MAX_WORD = 64
 
-_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|((?:[\w-]{1,63}\.?)++)):(\d{1,5})", re.ASCII)
+_ADDRESS = re.compile(
+    r"(?:\[([0-9a-fA-F:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63})):(\d{1,5})", re.ASCII
+)
 _DID_KEY = re.compile(r"did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}")
 
 

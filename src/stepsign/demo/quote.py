@@ -36,24 +36,24 @@ def play(console: Console, unattended: bool) -> None:
             mcp_servers={"erp": {"url": erp.url}},
             agents={"quote": {"url": f"{quote.url}/agents/quote", "token": sales_token}},
         )
-        where = {"Sample ERP": _where(erp), "quote": _where(quote), "sales": _where(sales)}
-        screen.introduce("From stock to quotation", ABOUT, where)
+        facts = {"Sample ERP": where(erp), "quote": where(quote), "sales": where(sales)}
+        screen.introduce("From stock to quotation", ABOUT, facts)
         with conversation(sales.url, tokens[AGENT]) as agent:
             reply = enquire(agent, screen)
         screen.ending("Completed", compare(reply, quote.url, sales_token), "green")
         if not unattended:
-            screen.link("See it on the board:", _board(cast.db("sales"), sales.url, reply.case_id))
+            screen.link("See it on the board:", board(cast.db("sales"), sales.url, reply.case_id))
             screen.linger()
 
 
-def enquire(agent: Conversation, screen: Screen) -> Reply:
+def enquire(agent: Conversation, screen: Screen, asks: str = "sales asks quote, over A2A") -> Reply:
     """Takes one case of sales to its end."""
     turns: list[tuple[Json, str, str]] = [
         (ENQUIRY, "Ask for a price", "{quantity} of {product}"),
         ({"proceed": True}, "sales calls get_stock, over MCP", "{stock} ({source})"),
         (
             {"proceed": True},
-            "sales asks quote, over A2A",
+            asks,
             "{number}: {quantity} at {price}, less {discount_percent}%, is {total}\n{note}",
         ),
     ]
@@ -84,11 +84,11 @@ def compare(reply: Reply, quote_url: str, token: str) -> dict[str, str]:
     }
 
 
-def _where(program: Program) -> str:
+def where(program: Program) -> str:
     return f"{program.url}, process {program.process.pid}"
 
 
-def _board(db: str, url: str, case_id: str) -> str:
+def board(db: str, url: str, case_id: str) -> str:
     with closing(Database(db)) as database, database.writing() as connection:
         link = login_link(connection, VIEWER, url, system_clock())
     return f"{link}&{urlencode({'next': f'/ui/cases/{case_id}'})}"

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from stepsign.core.errors import StepsignError
 
 FOLDER = Path(__file__).parent / "scripts"
-PROGRAMMED = ("quote",)  # demos of several programs: each is a module here, with a `play`
+PROGRAMMED = ("quote", "network")  # of several programs: each is a module here, with a `play`
 LEAD_TIME = timedelta(days=45)
 
 

@@ -27,6 +27,7 @@ from stepsign.engine.setups import set_up
 from stepsign.engine.worker import POLL_SECONDS, Worker
 from stepsign.extras import require
 from stepsign.identity.resolver import Resolver
+from stepsign.network.member import Member
 from stepsign.outbound.http import Guarded
 from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
@@ -68,6 +69,7 @@ class Engine:
         self.clock = clock
         self.http = Guarded(settings.allow_hosts)
         self.tools = Tools(settings.mcp_servers)
+        self.network = Member(settings)
         self.model = language_model(settings)
         self.setups = set_up(processes, settings)
         notices.check_urls(settings)

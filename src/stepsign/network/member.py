@@ -43,7 +43,9 @@ async def look_up(
             if await node.join(bootstrap):
                 return await _find(node, capability, dids)
     named = ", ".join(map(str, bootstrap))
-    raise StepsignError(f"No node answers at {named}. Check the address, and that UDP gets through.")
+    raise StepsignError(
+        f"No node answers at {named}. Check the address, and that UDP gets through."
+    )
 
 
 class Member:
@@ -51,9 +53,6 @@ class Member:
         self._settings = settings
         self._bootstrap = [address(each) for each in settings.network.bootstrap]
         self._node: Node | None = None
-        for name, agent in settings.agents.items():
-            if agent.capability and not (settings.network.bind or self._bootstrap):
-                raise StepsignError(f"agents.{name}.capability needs network.bootstrap.")
         if self._bootstrap:
             require("kademlia", "anp")
 

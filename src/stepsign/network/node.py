@@ -41,7 +41,9 @@ class Node:
         greeted = await asyncio.gather(*map(self._greet, bootstrap))
         if (own_id := self._wire.source_node.id) == VISITOR:
             return any(greeted)
-        near, *_ = await asyncio.gather(*map(self._nearest, [own_id, *self._wire.get_refresh_ids()]))
+        near, *_ = await asyncio.gather(
+            *map(self._nearest, [own_id, *self._wire.get_refresh_ids()])
+        )
         return bool(near)
 
     async def publish(self, raw: bytes) -> None:
@@ -75,7 +77,6 @@ class Node:
 
     async def _nearest(self, key: bytes) -> list[Contact]:
         target, crawl = Contact(key), _Crawl(self._wire)
-        # The table leaves out a node whose id is the target's, which only our own can be.
         known = self._wire.router.find_neighbors(target)
         with suppress(TimeoutError):
             async with asyncio.timeout(PHASE_SECONDS):
@@ -103,7 +104,9 @@ class _Crawl:
 
 async def resolve(peer: Address, family: int = socket.AF_UNSPEC) -> tuple[int, tuple[Any, ...]]:
     """IPv4 first, where a name has both."""
-    found = await asyncio.get_running_loop().getaddrinfo(*peer, family=family, type=socket.SOCK_DGRAM)
+    found = await asyncio.get_running_loop().getaddrinfo(
+        *peer, family=family, type=socket.SOCK_DGRAM
+    )
     first = min(found, key=lambda each: each[0] != socket.AF_INET)
     return first[0], first[4]
 
@@ -120,7 +123,9 @@ async def node_on(bound: socket.socket, *, visitor: bool = False) -> AsyncIterat
 
 
 def bind(where: Address) -> socket.socket:
-    bound = socket.socket(socket.AF_INET6 if ":" in where.host else socket.AF_INET, socket.SOCK_DGRAM)
+    bound = socket.socket(
+        socket.AF_INET6 if ":" in where.host else socket.AF_INET, socket.SOCK_DGRAM
+    )
     try:
         if bound.family == socket.AF_INET6:
             bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, True)

@@ -96,7 +96,9 @@ class Wire(KademliaProtocol):  # type: ignore[misc]
         """Adds them page by page, unverified, so that a lookup cut short keeps what it has."""
         start = 0
         while start < MAX_PER_KEY:
-            _, reply = await self.records((contact.ip, contact.port), self.source_node.id, key, start)
+            _, reply = await self.records(
+                (contact.ip, contact.port), self.source_node.id, key, start
+            )
             try:
                 page, more = _PAGE.validate_python(reply)
             except ValidationError:
