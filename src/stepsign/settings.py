@@ -29,7 +29,7 @@ from pydantic_settings import (
 
 from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.core.mcp_servers import McpServer
-from stepsign.core.network import NetworkSettings
+from stepsign.core.network import Capability, DidKeys, NetworkSettings
 from stepsign.core.process import Process
 from stepsign.core.texts import Language
 from stepsign.values import Conventions, Currency
@@ -65,7 +65,9 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
 class RemoteAgent(BaseModel, extra="forbid"):
-    url: HttpUrl
+    url: HttpUrl | None = None
+    capability: Capability | None = None
+    trusted: DidKeys = []
     token: SecretStr | None = None
     sign: bool = False
     timeout: float = Field(20, gt=0, le=600)
@@ -74,6 +76,14 @@ class RemoteAgent(BaseModel, extra="forbid"):
     def _one_proof(self) -> Self:
         if self.sign and self.token:
             raise ValueError("give a token or sign = true, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.url) == bool(self.capability) or bool(self.capability) != bool(self.trusted):
+            raise ValueError("give either a url, or a capability and the DIDs that are trusted")
+        if self.capability and self.token:
+            raise ValueError("an agent that is found is never sent a token: set sign = true")
         return self
 
 

@@ -59,7 +59,7 @@ def _peer(text: str) -> str:
 
 def _did_key(text: str) -> str:
     if not _DID_KEY.fullmatch(text):
-        raise ValueError("give the did:key that stepsign discover --capability shows")
+        raise ValueError("give a did:key, as stepsign discover --capability WORD shows it")
     return text
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Never, TypeVar
 
 import httpx
@@ -13,6 +13,7 @@ from pydantic_core import from_json
 
 from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.engine.finding import find
 from stepsign.identity import own_did
 from stepsign.outbound import agents
 from stepsign.outbound.addresses import parse_url
@@ -36,7 +37,7 @@ def locate(engine: "Engine", name: str) -> Peer:
     if not (known := engine.settings.agents.get(name)):
         raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
     auth = agents.Bearer(known.token.get_secret_value()) if known.token else None
-    return Peer(name, str(known.url), signing(engine) if known.sign else auth, known.timeout)
+    return Peer(name, str(known.url or ""), signing(engine) if known.sign else auth, known.timeout)
 
 
 def signing(engine: "Engine") -> httpx.Auth:
@@ -46,10 +47,19 @@ def signing(engine: "Engine") -> httpx.Auth:
     return Signing(engine.key, own_did(engine.key, engine.settings.url))
 
 
-def reach(engine: "Engine", name: str) -> AbstractAsyncContextManager[Agent]:
+@asynccontextmanager
+async def reach(
+    engine: "Engine", name: str, chosen: Json | None = None
+) -> AsyncIterator[tuple[Agent, Json | None]]:
+    """With an agent that had to be found comes the choice, to give as `chosen` next time."""
     peer = locate(engine, name)
+    if not peer.url:
+        async with AsyncExitStack() as stack:
+            yield await find(engine, peer, chosen, stack)
+        return
     # An admin named this host, so it may be a private one.
-    return agents.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()]))
+    async with agents.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()])) as agent:
+        yield agent, None
 
 
 class Delegation:
@@ -72,7 +82,7 @@ class Delegation:
         """Follows the task to its end, or until it rests with the artifact `enough`."""
         if "reply" in self._kept:
             return Task("", "completed", Content(**self._kept["reply"]))
-        async with reach(self._engine, name) as agent:
+        async with self._reach(name) as agent:
             if "task_id" in self._kept:
                 task, polls = await agent.get(self._kept["task_id"]), iter(QUICK_POLLS[:0])
             else:
@@ -94,7 +104,7 @@ class Delegation:
         """False if it had completed."""
         if "reply" in self._kept or self._kept.get("declined"):
             return "reply" not in self._kept
-        async with reach(self._engine, self.agent) as agent:
+        async with self._reach(self.agent) as agent:
             if task_id := self._kept.get("task_id"):
                 return await agent.cancel(task_id) != "completed"
             # The opening's reply was lost. Sending it again is the last resort: it may start work.
@@ -106,8 +116,17 @@ class Delegation:
             ends = [task.state if task.ended else await agent.cancel(task.id) for task in tasks]
         return "completed" not in ends
 
+    @asynccontextmanager
+    async def _reach(self, name: str) -> AsyncIterator[Agent]:
+        async with reach(self._engine, name, self._kept.get("chosen")) as (agent, chosen):
+            if "agent" not in self._kept:  # it is remembered with the opening
+                self._kept = {"chosen": chosen} if chosen else {}
+            elif chosen != self._kept.get("chosen"):
+                await self._keep(chosen=chosen)
+            yield agent
+
     async def _open(self, agent: Agent, name: str, message: Json | str) -> Task:
-        if not self._kept:
+        if "agent" not in self._kept:
             await self._keep(agent=name, message=message, since=int(self._case.now.timestamp()))
         try:
             task = await agent.send(self._kept["message"], self._id, self._id)
@@ -177,7 +196,7 @@ class Delegation:
 
 async def consult(engine: "Engine", name: str, message: Json | str) -> Task:
     message_id = uuid.uuid4().hex
-    async with reach(engine, name) as agent:
+    async with reach(engine, name) as (agent, _):
         task = await agent.send(message, message_id, message_id)
         try:
             while task.state == "working":

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stepsign.core.canonical import Json
-from stepsign.core.errors import StepsignError
 from stepsign.outbound import agents
 from stepsign.outbound.agents import Agent, AgentError, Peer
 
@@ -20,8 +19,10 @@ async def find(
     """The first that serves its card, with its `did` and `endpoint`. A chosen DID is never left."""
     entry = engine.settings.agents[peer.name]
     if chosen and chosen["did"] not in entry.trusted:
-        raise AgentError(f"The task is with {chosen['did']}, no longer in agents.{peer.name}.trusted.")
-    failure: StepsignError = AgentError(
+        raise AgentError(
+            f"The task is with {chosen['did']}, no longer in agents.{peer.name}.trusted."
+        )
+    failure = AgentError(
         f"No DID of agents.{peer.name}.trusted publishes {entry.capability}. "
         "See who does: stepsign discover --capability WORD"
     )
@@ -32,7 +33,7 @@ async def find(
             try:
                 return await stack.enter_async_context(reached), place
             except AgentError as error:
-                failure = error
+                failure = AgentError(f"{place['did']} publishes {place['endpoint']}. {error}")
     raise failure
 
 

@@ -53,6 +53,9 @@ class Member:
         self._settings = settings
         self._bootstrap = [address(each) for each in settings.network.bootstrap]
         self._node: Node | None = None
+        for name, agent in settings.agents.items():
+            if agent.capability and not (settings.network.bind or self._bootstrap):
+                raise StepsignError(f"agents.{name}.capability needs network.bootstrap.")
         if self._bootstrap:
             require("kademlia", "anp")
 
