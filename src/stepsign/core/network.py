@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
+from pydantic_settings import NoDecode
 
 MAX_WORD = 64
 
@@ -68,12 +69,16 @@ def _words(value: object) -> object:
 
 
 Capability = Annotated[str, AfterValidator(capability)]
-DidKeys = Annotated[list[Annotated[str, AfterValidator(_did_key)]], BeforeValidator(_words)]
+DidKeys = Annotated[
+    list[Annotated[str, AfterValidator(_did_key)]], NoDecode, BeforeValidator(_words)
+]
 
 
 class NetworkSettings(BaseModel, extra="forbid"):
     bind: Annotated[str, AfterValidator(_own_address)] | None = None
-    bootstrap: Annotated[list[Annotated[str, AfterValidator(_peer)]], BeforeValidator(_words)] = []
+    bootstrap: Annotated[
+        list[Annotated[str, AfterValidator(_peer)]], NoDecode, BeforeValidator(_words)
+    ] = []
     publish: bool = False
 
     @model_validator(mode="after")
