@@ -1,5 +1,6 @@
 """Running the app under uvicorn."""
 
+import gc
 import logging
 import signal
 import socket
@@ -16,6 +17,7 @@ from stepsign.settings import Settings
 log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 10
+GC_ALLOCATIONS = 20_000
 
 
 def run(processes: Sequence[Process], settings: Settings) -> None:
@@ -32,6 +34,9 @@ def run(processes: Sequence[Process], settings: Settings) -> None:
         # Once it has stopped, uvicorn raises the signal again, which by default kills the process.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
+        # What the start has built lasts, and a message's many small objects form no cycles.
+        gc.freeze()
+        gc.set_threshold(GC_ALLOCATIONS)
         print(f"Serving {names} at {settings.url}", flush=True)
         server.run([listener])
     log.info("Stopped.")

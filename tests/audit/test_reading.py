@@ -23,6 +23,7 @@ def test_the_commands_give_the_apis_record(office, api, stepsign, db):
     assert json.loads(stepsign("cases", "--json", "--db", db)[1]) == api.get("/api/cases").json()
     served = api.get(f"/api/cases/{office.waiting}").json()
     assert served.pop("open")[0]["type"] == "signoff"
+    assert served.pop("documents") == []
     assert json.loads(stepsign("show", office.waiting[:8], "--json", "--db", db)[1]) == served
 
 

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+from functools import lru_cache
 
 from starlette.requests import HTTPConnection
 
@@ -75,6 +76,7 @@ def is_loopback(name: str) -> bool:
     return address.is_loopback if address else name.rstrip(".").rpartition(".")[2] == "localhost"
 
 
+@lru_cache(256)
 def _address(name: str | None) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(name or "")

@@ -37,6 +37,7 @@ from stepsign.store import callers, cases, claims, files, keys, listing, outbox
 from stepsign.store.database import Database
 from stepsign.store.dialect import announce
 from stepsign.store.install import install
+from stepsign.store.recent import Recent
 from stepsign.store.secrets import secret
 
 Clock = Callable[[], datetime]
@@ -76,6 +77,7 @@ class Engine:
         if any(agent.sign for agent in settings.agents.values()):
             require("http_message_signatures", "anp")
         self.feed = Feed()
+        self._recent = Recent()
         self.database = Database(settings.db)
         try:
             self.tables = install(self.database, self.setups.values(), clock())
@@ -108,7 +110,9 @@ class Engine:
             await self.tools.close()
 
     async def identify(self, token: str, kind: callers.TokenKind = "bearer") -> Caller | None:
-        return await self.database.read(lambda db: callers.by_token(db, token, kind, self.clock()))
+        return await self.database.look_up(
+            lambda db: callers.by_token(db, token, kind, self.clock())
+        )
 
     def scope(self, caller: Caller) -> listing.Scope:
         whole = [name for name, setup in self.setups.items() if setup.sees_all(caller)]
@@ -116,7 +120,7 @@ class Engine:
 
     async def get(self, caller: Caller, case_id: str) -> Outcome:
         def read(connection: Connection) -> Outcome:
-            case = cases.load(connection, case_id)
+            case = self._recent.load(connection, case_id)
             setup = case and self.setups.get(case.process)
             if not case or not setup or not setup.sees(caller, case):
                 raise NotFound
@@ -127,8 +131,8 @@ class Engine:
     async def send(self, caller: Caller, message: Message, wait: float = WAIT_SECONDS) -> Outcome:
         """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
         setup = self.setups[message.process]
-        found = await self.database.read(
-            lambda db: route(db, setup, caller, message, self._salt, self.clock())
+        found = await self.database.look_up(
+            lambda db: route(db, self._recent, setup, caller, message, self._salt, self.clock())
         )
         if repeated := found.repeated:
             outcome = await self.database.read(lambda db: self.outcome(db, repeated))
@@ -202,8 +206,10 @@ class Engine:
         """Decide on the case as it is now, and write the change or the refusal."""
         setup = self.setups[seen.process]
         jobs: list[outbox.Job] = []
+        written = ""  # the new head of the chain
 
         def transaction(connection: Connection) -> Outcome:
+            nonlocal written
             case, head = cases.take(connection, seen)
             if (
                 key
@@ -221,7 +227,7 @@ class Engine:
                 decide.refuse(change, refused.problems, sent)
             if change.events:
                 accepted = None if change.problems else key
-                cases.save(connection, self.tables[setup.name], change, head, accepted)
+                written = cases.save(connection, self.tables[setup.name], change, head, accepted)
                 files.keep(connection, case.id, change.contents)
                 jobs.extend(self._queue(connection, change))
                 announce(connection, case.id)
@@ -230,6 +236,8 @@ class Engine:
             return replace(outcome, problems=change.problems, sent=kept, since=case.seq)
 
         outcome = await self.database.write(transaction)
+        if written:
+            self._recent.keep(outcome.case, written)
         self.feed.publish(seen.id)
         if jobs:
             self.worker.wake()

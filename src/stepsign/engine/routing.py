@@ -15,6 +15,7 @@ from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState
 from stepsign.engine.messages import BadRequest, Message, NotFound
 from stepsign.store import cases, listing
+from stepsign.store.recent import Recent
 
 MAX_CANDIDATES = 100
 
@@ -29,6 +30,7 @@ class Route:
 
 def route(
     connection: Connection,
+    recent: Recent,
     setup: Setup,
     caller: Caller,
     message: Message,
@@ -43,7 +45,7 @@ def route(
     elif message.case_id is None:
         case = _singled_out(connection, setup, caller, message, key)
     else:
-        case = _named(connection, setup, caller, message.case_id, message.context_id)
+        case = _checked(recent.load(connection, message.case_id), setup, caller, message.context_id)
     return Route(case, key, opens, cases.after_message(connection, case, key) if case.seq else None)
 
 
@@ -58,10 +60,9 @@ def _continues(setup: Setup, message: Message) -> bool:
     return is_bare_proceed(data) and bool(pointed or setup.first.trigger != "auto")
 
 
-def _named(
-    connection: Connection, setup: Setup, caller: Caller, case_id: str, context_id: str | None
+def _checked(
+    case: CaseState | None, setup: Setup, caller: Caller, context_id: str | None
 ) -> CaseState:
-    case = cases.load(connection, case_id)
     if case is None or case.process != setup.name or not setup.sees(caller, case):
         raise NotFound
     if context_id and context_id != case.context_id:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, or_, select
 
 from stepsign.core.callers import Actor, Caller, shared_roles
 from stepsign.store.schema import callers, dids, tokens
+from stepsign.store.statement import Statement
 
 TokenKind = Literal["bearer", "link", "session"]
 
@@ -16,10 +17,12 @@ _person = callers.alias("person")
 _select = select(callers, _person.c.roles.label("person_roles")).outerjoin(
     _person, _person.c.name == callers.c.acts_for
 )
-_by_token = _select.join(tokens, tokens.c.caller == callers.c.name).where(
-    tokens.c.sha256 == bindparam("sha256"),
-    tokens.c.kind == bindparam("kind"),
-    or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
+_by_token = Statement(
+    _select.join(tokens, tokens.c.caller == callers.c.name).where(
+        tokens.c.sha256 == bindparam("sha256"),
+        tokens.c.kind == bindparam("kind"),
+        or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
+    )
 )
 _by_did = _select.join(dids, dids.c.caller == callers.c.name).where(
     dids.c.did == bindparam("did"), dids.c.active
@@ -62,10 +65,8 @@ def issue(
 
 
 def by_token(connection: Connection, token: str, kind: TokenKind, now: datetime) -> Caller | None:
-    row = connection.execute(
-        _by_token, {"sha256": _hashed(token), "kind": kind, "now": now}
-    ).first()
-    return _caller(row) if row else None
+    rows = _by_token.read(connection, {"sha256": _hashed(token), "kind": kind, "now": now})
+    return _caller(rows[0]) if rows else None
 
 
 def by_did(connection: Connection, did: str) -> Caller | None:

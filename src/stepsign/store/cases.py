@@ -13,32 +13,41 @@ from stepsign.core.waits import waits
 from stepsign.store import definitions, ledger
 from stepsign.store.dialect import lock
 from stepsign.store.schema import cases, entries, messages, signatures, waiting
+from stepsign.store.statement import Statement
 from stepsign.store.step_tables import StepTables
 
 POSITION = TypeAdapter(Position)
 SUBMISSION = TypeAdapter(Submission)
 SIGNATURES = TypeAdapter(tuple[Signature, ...])
 
-# Built once: every message runs these.
 _this_case = cases.c.id == bindparam("case")
-_select_case = select(cases).where(_this_case)
-_select_head = select(cases.c.seq, cases.c.head).where(_this_case)
-_update_case = cases.update().where(_this_case)
-_select_entries = (
-    select(entries)
+_select_case = Statement(select(cases).where(_this_case))
+_select_head = Statement(select(cases.c.seq, cases.c.head).where(_this_case))
+_update_case = Statement(cases.update().where(_this_case))
+_select_entries = Statement(
+    select(*(column for column in entries.c if column.name not in ("case_id", "process")))
     .where(entries.c.case_id == bindparam("case"), entries.c.seq <= bindparam("seq"))
     .order_by(entries.c.seq)
 )
-_select_message = select(messages).where(
-    messages.c.case_id == bindparam("case"), messages.c.key == bindparam("key")
+_select_message = Statement(
+    select(messages).where(
+        messages.c.case_id == bindparam("case"), messages.c.key == bindparam("key")
+    )
 )
-_clear_waiting = waiting.delete().where(waiting.c.case_id == bindparam("case"))
-_insert_waiting, _insert_entry, _insert_message = (t.insert() for t in (waiting, entries, messages))
+_clear_waiting = Statement(waiting.delete().where(waiting.c.case_id == bindparam("case")))
+_insert_case, _insert_waiting, _insert_entry, _insert_message = (
+    Statement(table.insert()) for table in (cases, waiting, entries, messages)
+)
 
 
 def load(connection: Connection, case_id: str) -> CaseState | None:
-    row = connection.execute(_select_case, {"case": case_id}).first()
-    return with_entries(connection, from_row(row)) if row else None
+    rows = _select_case.read(connection, {"case": case_id})
+    return with_entries(connection, from_row(rows[0])) if rows else None
+
+
+def head(connection: Connection, case_id: str) -> str | None:
+    rows = _select_head.read(connection, {"case": case_id})
+    return rows[0].head if rows else None
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> CaseState:
@@ -70,16 +79,17 @@ def with_entries(connection: Connection, case: CaseState) -> CaseState:
             SIGNATURES.validate_json(row.signatures),
             row.superseded_by if (row.superseded_by or 0) <= case.seq else None,
         )
-        for row in connection.execute(_select_entries, {"case": case.id, "seq": case.seq})
+        for row in _select_entries.read(connection, {"case": case.id, "seq": case.seq})
     )
     return replace(case, entries=tuple(found))
 
 
 def after_message(connection: Connection, case: CaseState, key: str) -> CaseState | None:
     """The case as this message left it, if it was accepted before."""
-    row = connection.execute(_select_message, {"case": case.id, "key": key}).first()
-    if row is None:
+    rows = _select_message.read(connection, {"case": case.id, "key": key})
+    if not rows:
         return None
+    (row,) = rows
     position = POSITION.validate_json(row.position)
     return with_entries(
         connection, replace(case, seq=row.seq, updated_at=row.at, position=position)
@@ -89,16 +99,20 @@ def after_message(connection: Connection, case: CaseState, key: str) -> CaseStat
 def take(connection: Connection, seen: CaseState) -> tuple[CaseState, str]:
     """Lock a case for this transaction. Gives it as it is now, and the head of its chain."""
     lock(connection, f"case {seen.id}")
-    row = connection.execute(_select_head, {"case": seen.id}).first()
-    if row is None:
+    rows = _select_head.read(connection, {"case": seen.id})
+    if not rows:
         return seen, ledger.GENESIS
+    (row,) = rows
     return (seen if row.seq == seen.seq else load(connection, seen.id) or seen), row.head
 
 
 def save(
     connection: Connection, tables: StepTables, change: Change, head: str, key: str | None = None
-) -> None:
-    """Write a change to a case that was taken. `key` is that of the message, if accepted."""
+) -> str:
+    """Write a change to a case that was taken, and give its chain's new head.
+
+    `key` is that of the message, if it was accepted.
+    """
     case = change.case
     chained = ledger.chain(case.id, head, change.events)
     position = POSITION.dump_json(case.position).decode()
@@ -111,25 +125,26 @@ def save(
         "position": position,
     }
     if change.before.seq:
-        connection.execute(_update_case, {"case": case.id, **moving})
+        _update_case.write(connection, {"case": case.id, **moving})
     else:
-        connection.execute(cases.insert(), {**_fixed_columns(case), **moving})
+        _insert_case.write(connection, {**_fixed_columns(case), **moving})
     if tables.number:  # after that write, which waits for an upgrade under way
         definitions.check_current(connection, case.process, tables.number)
     ledger.append(connection, chained)
     _save_entries(connection, tables, change)
     _save_signatures(connection, change)
     if case.position != change.before.position:
-        connection.execute(_clear_waiting, {"case": case.id})
+        _clear_waiting.write(connection, {"case": case.id})
         whose = {"case_id": case.id, "process": case.process}
         if rows := [vars(wait) | whose for wait in waits(change.setup, case)]:
-            connection.execute(_insert_waiting, rows)
+            _insert_waiting.write(connection, *rows)
     if change.concluded:  # a repeat of the message that released an effect gets its outcome
         released = messages.update().filter_by(case_id=case.id, seq=change.concluded)
         connection.execute(released.values(seq=case.seq, at=case.updated_at, position=position))
     if key:
         row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
-        connection.execute(_insert_message, {**row, "position": position})
+        _insert_message.write(connection, {**row, "position": position})
+    return str(chained[-1]["hash"])
 
 
 def _fixed_columns(case: CaseState) -> dict[str, Any]:
@@ -158,7 +173,7 @@ def _save_entries(connection: Connection, tables: StepTables, change: Change) ->
             "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
             "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
         }
-        connection.execute(_insert_entry, row)
+        _insert_entry.write(connection, row)
         tables.insert(connection, case.id, entry)
 
 

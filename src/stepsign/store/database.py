@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -68,11 +69,21 @@ class Database:
 
         return await asyncio.wrap_future(self._readers.submit(run))
 
+    async def look_up(self, work: Callable[[Connection], T]) -> T:
+        """A `read` of a few rows by their keys.
+
+        SQLite's readers wait for no writer, and answer sooner than a thread could be woken.
+        """
+        if not isinstance(self._backend, Sqlite):
+            return await self.read(work)
+        with _retryable(), self._backend.at_hand() as connection:
+            return work(connection)
+
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Run `work` in a transaction, and return once that is on disk."""
         try:
             with _retryable():
-                return await asyncio.wrap_future(self._backend.commits.submit(work))
+                return await self._backend.commits.submit(work)
         except Unavailable:
             self.on_failed_write()
             raise
@@ -89,9 +100,7 @@ class Database:
 
     def close(self) -> None:
         self._readers.shutdown()
-        self._backend.commits.shutdown()
-        self._backend.reader.dispose()
-        self._backend.writer.dispose()
+        self._backend.close()
 
 
 def _postgres(address: str) -> "Postgres":
@@ -106,7 +115,12 @@ def _retryable() -> Iterator[None]:
     """Deadlocks and lock timeouts are operational errors too."""
     try:
         yield
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+    except (
+        exc.OperationalError,
+        exc.InterfaceError,
+        exc.TimeoutError,
+        sqlite3.OperationalError,
+    ) as error:
         raise Unavailable from error
     except exc.DBAPIError as error:
         if error.connection_invalidated:

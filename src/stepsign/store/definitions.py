@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from stepsign.core.layout import Field
 from stepsign.store.database import Unavailable
 from stepsign.store.schema import definitions
+from stepsign.store.statement import Statement
 
 Layouts = dict[str, tuple[Field, ...]]
 
@@ -26,7 +27,11 @@ class Outline:
 
 _layouts = TypeAdapter(Layouts)
 _outline = TypeAdapter(Outline)
-_number = select(func.max(definitions.c.number)).where(definitions.c.process == bindparam("name"))
+_number = Statement(
+    select(func.max(definitions.c.number).label("last")).where(
+        definitions.c.process == bindparam("name")
+    )
+)
 
 
 def installed(connection: Connection) -> dict[str, Layouts]:
@@ -44,7 +49,7 @@ def outline(connection: Connection, process: str) -> Outline | None:
 
 def number(connection: Connection, process: str) -> int:
     """How many shapes the process has had here."""
-    return connection.scalar(_number, {"name": process}) or 0
+    return _number.read(connection, {"name": process})[0].last or 0
 
 
 def check_current(connection: Connection, process: str, served: int) -> None:

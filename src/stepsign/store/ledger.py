@@ -3,18 +3,18 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from sqlalchemy import Connection, select
 
 from stepsign.core.canonical import Json, canonical
 from stepsign.core.change import Event
 from stepsign.store.schema import ledger
+from stepsign.store.statement import Statement
 
 FORMAT = 1
 GENESIS = "0" * 64
 
-_insert = ledger.insert()
+_insert = Statement(ledger.insert())
 
 
 def link(previous: str, payload: str) -> str:
@@ -26,7 +26,7 @@ def chain(case_id: str, head: str, events: Iterable[Event]) -> list[Json]:
     rows = []
     for event in events:
         shared = {"case_id": case_id, "seq": event.seq, "kind": event.kind, "step": event.step}
-        actor = asdict(event.actor) if event.actor else None
+        actor = vars(event.actor) if event.actor else None
         payload = canonical(
             shared
             | {"format": FORMAT, "at": event.at.isoformat(), "actor": actor, "data": event.data}
@@ -38,7 +38,7 @@ def chain(case_id: str, head: str, events: Iterable[Event]) -> list[Json]:
 
 
 def append(connection: Connection, rows: list[Json]) -> None:
-    connection.execute(_insert, rows)
+    _insert.write(connection, *rows)
 
 
 def read(connection: Connection, case_id: str) -> list[Json]:

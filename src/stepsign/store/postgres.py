@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import psycopg
@@ -53,6 +53,11 @@ class Postgres:
         event.listen(self.writer, "handle_error", _explain)
         self.commits = Commits(self.writer)
 
+    def close(self) -> None:
+        self.commits.shutdown()
+        self.reader.dispose()
+        self.writer.dispose()
+
     async def listen(self, changed: Callable[[str], None], missed: Callable[[], None]) -> None:
         while True:
             try:
@@ -99,12 +104,12 @@ class Commits:
         self._engine = engine
         self._threads = ThreadPoolExecutor(WRITERS, "stepsign-writer")
 
-    def submit(self, work: Callable[[Connection], T]) -> Future[T]:
+    def submit(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
         def run() -> T:
             with self._engine.begin() as connection:
                 return work(connection)
 
-        return self._threads.submit(run)
+        return asyncio.wrap_future(self._threads.submit(run))
 
     def shutdown(self) -> None:
         self._threads.shutdown()

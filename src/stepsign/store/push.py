@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, select
 
 from stepsign.store.schema import webhooks
+from stepsign.store.statement import Statement
 
-_of_case = select(webhooks).where(webhooks.c.case_id == bindparam("case"))
-_of_caller = _of_case.where(webhooks.c.caller == bindparam("caller"))
+_this_case = select(webhooks).where(webhooks.c.case_id == bindparam("case"))
+_of_case = Statement(_this_case)
+_of_caller = _this_case.where(webhooks.c.caller == bindparam("caller"))
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Webhook:
 
 
 def of_case(connection: Connection, case_id: str) -> list[Webhook]:
-    return [Webhook(**row) for row in connection.execute(_of_case, {"case": case_id}).mappings()]
+    return [Webhook(**row._asdict()) for row in _of_case.read(connection, {"case": case_id})]
 
 
 def of_caller(connection: Connection, case_id: str, caller: str) -> dict[str, Webhook]:

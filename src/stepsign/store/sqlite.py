@@ -1,10 +1,13 @@
 """The embedded database: one file, with one writer at a time."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
 
 from stepsign.core.errors import StepsignError
 from stepsign.store.group_commit import GroupCommit
@@ -23,6 +26,22 @@ class Sqlite:
         event.listen(self.writer, "connect", _make_durable)
         event.listen(self.writer, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
         self.commits = GroupCommit(self.writer)
+        self._at_hand: Connection | None = None
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def at_hand(self) -> Iterator[Connection]:
+        """A reading connection that is kept out of the pool."""
+        with self._turn:
+            self._at_hand = self._at_hand or self.reader.connect()
+            yield self._at_hand
+
+    def close(self) -> None:
+        self.commits.shutdown()
+        if self._at_hand:
+            self._at_hand.close()
+        self.reader.dispose()
+        self.writer.dispose()
 
 
 def _create_private(path: Path) -> None:

@@ -10,6 +10,7 @@ from stepsign.core.columns import ENTRY_COLUMNS, KEY_COLUMNS, TablePlan, plan_ta
 from stepsign.core.layout import Field
 from stepsign.core.state import Entry
 from stepsign.store.schema import case_key
+from stepsign.store.statement import Statement
 from stepsign.store.types import ExactNumber, UtcTime
 
 COLUMN_TYPES: dict[str, Any] = {
@@ -34,7 +35,7 @@ class StepTables:
             step: [self._table(plan) for plan in plan_tables(f"{process}_{step}", fields)]
             for step, fields in layouts.items()
         }
-        self._inserts = {name: table.insert() for name, table in self.metadata.tables.items()}
+        self._inserts = {name: Statement(t.insert()) for name, t in self.metadata.tables.items()}
 
     def rows(self, case_id: str, entry: Entry) -> dict[str, list[Json]]:
         """What an entry puts in the tables, by table."""
@@ -49,7 +50,7 @@ class StepTables:
 
     def insert(self, connection: Connection, case_id: str, entry: Entry) -> None:
         for table, rows in self.rows(case_id, entry).items():
-            connection.execute(self._inserts[table], rows)
+            self._inserts[table].write(connection, *rows)
 
     def supersede(self, connection: Connection, case_id: str, entry: Entry) -> None:
         for table in self.by_step.get(entry.step, ()):

@@ -11,17 +11,20 @@ from a2a.server.request_handlers.response_helpers import build_error_response
 from a2a.server.routes.common import ServerCallContextBuilder
 from a2a.utils import errors
 from a2a.utils.error_handlers import build_rest_error_payload
+from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from stepsign.core.callers import Caller
 from stepsign.edge.address import base_url
 from stepsign.edge.bearer import CHALLENGE, bearer
 from stepsign.edge.faults import FAULTS
 from stepsign.edge.limits import Malformed, Unacceptable, parse_json, read_body, replayed
 from stepsign.engine.engine import Engine
 from stepsign.protocols.a2a import vetting
-from stepsign.protocols.a2a.handler import Call
+from stepsign.protocols.a2a.handler import Call, Handler
+from stepsign.protocols.a2a.versions import as_old
 from stepsign.store.database import Unavailable
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -29,24 +32,30 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 LAST_EVENTS_SECONDS = 1  # at shutdown, for the reply to a streamed message
 
 _CALL = "stepsign.call"
-_VERSION = "stepsign.a2a_version"
+_SENDS = ("SendMessage", "message/send")
 _REFUSALS: tuple[type[Exception], ...] = (errors.A2AError, *FAULTS)
 _STATUS_NAMES = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
 
 
 class CallBuilder(ServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
-        headers = {"a2a-version": request.scope[_VERSION]}
-        return ServerCallContext(state={"call": request.scope[_CALL], "headers": headers})
+        call = request.scope[_CALL]
+        return ServerCallContext(state={"call": call, "headers": {"a2a-version": call.version}})
 
 
-def jsonrpc(engine: Engine, endpoint: Endpoint) -> Endpoint:
+def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         body = None
         try:
-            source = await _admit(engine, request)
+            caller, source = await bearer(request, engine), await read_body(request)
             vetting.check_call(body := parse_json(source))
-            response = await endpoint(_for_the_sdk(request, source, body["method"]))
+            call = _call(engine, request, caller, body["method"])
+            if body["method"] in _SENDS:
+                reply = await handler.send(vetting.read_send(body), call)
+                result = as_old(reply) if call.version == "0.3" else reply
+                answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
+                return Response(to_json(answer), media_type="application/json")
+            response = await endpoint(replayed(request, source))
             if error := vetting.unreadable(response):
                 raise error
             response = await _begun(response)
@@ -65,11 +74,12 @@ def jsonrpc(engine: Engine, endpoint: Endpoint) -> Endpoint:
 def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         try:
-            source = await _admit(engine, request)
+            _call(engine, request, await bearer(request, engine))
+            source = await read_body(request)
             needs_json = source or (request.method == "POST" and "id" not in request.path_params)
             if needs_json and not isinstance(parse_json(source), dict):
                 raise Unacceptable("Send one JSON object.")
-            response = await endpoint(_for_the_sdk(request, source))
+            response = await endpoint(replayed(request, source))
             if error := vetting.unreadable(response):
                 raise error
             response = await _begun(response)
@@ -85,17 +95,16 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
     return guarded
 
 
-async def _admit(engine: Engine, request: Request) -> bytes:
-    """Notes who is calling, and gives the body."""
-    identify = partial(bearer, request, engine)
-    request.scope[_CALL] = Call(await identify(), base_url(request, engine.settings), identify)
-    return await read_body(request)
-
-
-def _for_the_sdk(request: Request, body: bytes, method: str = "") -> Request:
+def _call(engine: Engine, request: Request, caller: Caller, method: str = "") -> Call:
+    """Notes who is calling, where the SDK's routes find it."""
     asked = request.headers.get("a2a-version") or request.query_params.get("A2A-Version")
-    request.scope[_VERSION] = vetting.version_of(asked, method)
-    return replayed(request, body)
+    call = request.scope[_CALL] = Call(
+        caller,
+        base_url(request, engine.settings),
+        partial(bearer, request, engine),
+        vetting.version_of(asked, method),
+    )
+    return call
 
 
 async def _begun(response: Response) -> Response:
@@ -127,7 +136,7 @@ def _check_available(reply: bytes) -> None:
 def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
     """With the HTTP status, where it says more than A2A's error can."""
     if isinstance(fault, errors.A2AError):
-        return fault, None
+        return fault, 503 if (fault.data or {}).get("retryable") else None
     status, _ = FAULTS[type(fault)]
     if status in (429, 503):
         return errors.InternalError(str(fault), {"retryable": "true"}), status

@@ -16,6 +16,7 @@ from a2a.utils.task import validate_history_length, validate_page_size
 from sqlalchemy import Connection
 
 from stepsign.core.callers import Caller
+from stepsign.core.canonical import Json
 from stepsign.core.errors import Refused
 from stepsign.core.setup import Setup
 from stepsign.edge.bearer import Unauthenticated
@@ -24,6 +25,7 @@ from stepsign.engine.messages import BadRequest, Ended, NotFound, Outcome
 from stepsign.engine.paging import page
 from stepsign.protocols.a2a import outgoing, push
 from stepsign.protocols.a2a.incoming import read_message
+from stepsign.protocols.a2a.versions import as_proto
 from stepsign.store import cases, listing
 from stepsign.store.database import Unavailable
 from stepsign.store.push import Webhook
@@ -39,6 +41,7 @@ class Call:
     caller: Caller
     base_url: str
     identify: Callable[[], Awaitable[Caller]]  # again: a stream may outlive a token or a role
+    version: str
 
 
 def call_of(context: ServerCallContext) -> Call:
@@ -72,23 +75,31 @@ class Handler(RequestHandler):
         self._engine = engine
         self._setup = setup
 
+    async def send(self, params: pb.SendMessageRequest, call: Call) -> Json:
+        """The reply as JSON. Most of a step's time would go into protobuf and out again."""
+        with as_a2a_errors():
+            wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
+            reply = await self._send(params, call, wait)
+            if isinstance(reply, Outcome):
+                return {"task": outgoing.task_json(reply, call.base_url)}
+            return {"message": reply}
+
     async def on_message_send(
         self, params: pb.SendMessageRequest, context: ServerCallContext
     ) -> pb.Task | pb.Message:
-        call = call_of(context)
-        with as_a2a_errors():
-            wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
-            reply = await self._send(params, context, wait)
-            return outgoing.task(reply, call.base_url) if isinstance(reply, Outcome) else reply
+        reply = await self.send(params, call_of(context))
+        if "task" in reply:
+            return as_proto(reply["task"], pb.Task())
+        return as_proto(reply["message"], pb.Message())
 
     async def on_message_send_stream(
         self, params: pb.SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         call = call_of(context)
         with as_a2a_errors():
-            reply = await self._send(params, context, 0)
+            reply = await self._send(params, call, 0)
             if not isinstance(reply, Outcome):
-                yield reply
+                yield as_proto(reply, pb.Message())
                 return
             started = outgoing.task(reply, call.base_url)
             started.status.state = pb.TASK_STATE_WORKING
@@ -173,7 +184,7 @@ class Handler(RequestHandler):
     ) -> pb.TaskPushNotificationConfig:
         with as_a2a_errors():
             seen = await self._get(call_of(context).caller, params.task_id)
-            hook = await self._webhook(params, context)
+            hook = await self._webhook(params, call_of(context))
             await push.keep(self._engine, hook, seen.case)
             return push.as_config(hook)
 
@@ -232,15 +243,12 @@ class Handler(RequestHandler):
                 seen, untold = now, None
                 await changed.wait()
 
-    async def _send(
-        self, params: pb.SendMessageRequest, context: ServerCallContext, wait: float
-    ) -> Outcome | pb.Message:
-        validate_proto_required_fields(params)
+    async def _send(self, params: pb.SendMessageRequest, call: Call, wait: float) -> Outcome | Json:
         validate_history_length(params.configuration)
-        call, message = call_of(context), read_message(self._setup.name, params)
+        message = read_message(self._setup.name, params)
         hook = None
         if params.configuration.HasField("task_push_notification_config"):
-            hook = await self._webhook(params.configuration.task_push_notification_config, context)
+            hook = await self._webhook(params.configuration.task_push_notification_config, call)
         if hook and message.case_id:
             seen = await self._get(call.caller, message.case_id)
             await push.keep(self._engine, hook, seen.case)
@@ -252,12 +260,9 @@ class Handler(RequestHandler):
             await push.keep(self._engine, hook, outcome.case, catch_up=True)
         return outcome
 
-    async def _webhook(
-        self, config: pb.TaskPushNotificationConfig, context: ServerCallContext
-    ) -> Webhook:
-        call, version = call_of(context), context.state["headers"]["a2a-version"]
+    async def _webhook(self, config: pb.TaskPushNotificationConfig, call: Call) -> Webhook:
         name = call.caller.actor.name
-        return await push.read_config(self._engine, config, name, version, call.base_url)
+        return await push.read_config(self._engine, config, name, call.version, call.base_url)
 
     async def _webhooks(self, caller: Caller, case_id: str) -> dict[str, Webhook]:
         await self._get(caller, case_id)

@@ -21,6 +21,10 @@ _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 def read_message(process: str, request: pb.SendMessageRequest) -> Message:
     message = request.message
+    # The SDK's check of these walks through every value of every data part.
+    given = {"messageId": message.message_id, "role": message.role, "parts": message.parts}
+    if lacking := [name for name, value in given.items() if not value]:
+        raise BadRequest(f"message.{lacking[0]}: is missing.")
     answers: list[Any] = []
     texts: list[str] = []
     files: dict[File, bytes] = {}

@@ -3,16 +3,18 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from datetime import UTC
 
 from a2a.types import a2a_pb2 as pb
 
 from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.errors import Problem, Refused
-from stepsign.core.state import Entry, State
+from stepsign.core.state import CaseState, Entry, State
 from stepsign.engine import documents
 from stepsign.engine.messages import Outcome
 from stepsign.engine.narration import narrate
 from stepsign.engine.replies import open_parts
+from stepsign.protocols.a2a.versions import as_proto
 
 STATES: dict[State, pb.TaskState] = {
     "input-required": pb.TASK_STATE_INPUT_REQUIRED,
@@ -24,17 +26,20 @@ STATES: dict[State, pb.TaskState] = {
     "failed": pb.TASK_STATE_FAILED,
 }
 
+_STATE_NAMES = {state: pb.TaskState.Name(number) for state, number in STATES.items()}
+
 Update = pb.TaskArtifactUpdateEvent | pb.TaskStatusUpdateEvent
 
 
-def task(outcome: Outcome, base_url: str) -> pb.Task:
+def task_json(outcome: Outcome, base_url: str) -> Json:
     case = outcome.case
-    built = pb.Task(id=case.id, context_id=case.context_id)
-    _fill_status(built.status, outcome, base_url)
-    for entry in case.entries:
-        if entry.submission:
-            _fill_artifact(built.artifacts.add(), outcome, entry, base_url)
-    return built
+    built = {"id": case.id, "contextId": case.context_id, "status": _status(outcome, base_url)}
+    artifacts = [_artifact(outcome, entry, base_url) for entry in case.entries if entry.submission]
+    return {**built, "artifacts": artifacts} if artifacts else built
+
+
+def task(outcome: Outcome, base_url: str) -> pb.Task:
+    return as_proto(task_json(outcome, base_url), pb.Task())
 
 
 def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
@@ -42,14 +47,9 @@ def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
     case = outcome.case
     for entry in case.entries:
         if entry.submission and entry.seq > after:
-            added = pb.TaskArtifactUpdateEvent(
-                task_id=case.id, context_id=case.context_id, last_chunk=True
-            )
-            _fill_artifact(added.artifact, outcome, entry, base_url)
-            yield added
-    moved = pb.TaskStatusUpdateEvent(task_id=case.id, context_id=case.context_id)
-    _fill_status(moved.status, outcome, base_url)
-    yield moved
+            added = {"artifact": _artifact(outcome, entry, base_url), "lastChunk": True}
+            yield as_proto(_of(case) | added, pb.TaskArtifactUpdateEvent())
+    yield as_proto(_of(case) | {"status": _status(outcome, base_url)}, pb.TaskStatusUpdateEvent())
 
 
 def checking(outcome: Outcome) -> pb.TaskStatusUpdateEvent | None:
@@ -57,49 +57,62 @@ def checking(outcome: Outcome) -> pb.TaskStatusUpdateEvent | None:
     case, first = outcome.case, outcome.setup.first
     if not first.free_text or any(entry.seq <= outcome.since for entry in case.entries):
         return None
-    update = pb.TaskStatusUpdateEvent(task_id=case.id, context_id=case.context_id)
-    update.status.state = pb.TASK_STATE_WORKING
-    message = update.status.message
-    message.message_id = fingerprint([case.id, case.seq, "checking"])[:32]
-    message.role, message.task_id, message.context_id = pb.ROLE_AGENT, case.id, case.context_id
-    message.parts.add(text=f"Checking: {outcome.setup.words.step(first.name).title}")
-    return update
+    text = f"Checking: {outcome.setup.words.step(first.name).title}"
+    status = {"state": _STATE_NAMES["working"], "message": _message(case, text, [])}
+    return as_proto(_of(case) | {"status": status}, pb.TaskStatusUpdateEvent())
 
 
-def refusal_without_task(refused: Refused, context_id: str) -> pb.Message:
-    message = pb.Message(message_id=str(uuid.uuid4()), role=pb.ROLE_AGENT, context_id=context_id)
-    message.parts.add(text=f"Refused. {refused}")
-    _add_data(message.parts.add(), _errors(refused.problems))
-    return message
+def refusal_without_task(refused: Refused, context_id: str) -> Json:
+    parts = [{"text": f"Refused. {refused}"}, {"data": _errors(refused.problems)}]
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_AGENT", "parts": parts}
+    return {**message, "contextId": context_id} if context_id else message
 
 
-def _fill_status(status: pb.TaskStatus, outcome: Outcome, base_url: str) -> None:
+def _of(case: CaseState) -> Json:
+    return {"taskId": case.id, "contextId": case.context_id}
+
+
+def _status(outcome: Outcome, base_url: str) -> Json:
     case = outcome.case
     parts = open_parts(outcome, base_url)
-    text = narrate(outcome, parts)
-    status.state = STATES[case.position.state]
-    status.timestamp.FromDatetime(case.updated_at)
-    message = status.message
-    # The same for a repeat's reply as for the first.
-    message.message_id = fingerprint([case.id, case.seq, text])[:32]
-    message.role, message.task_id, message.context_id = pb.ROLE_AGENT, case.id, case.context_id
-    message.parts.add(text=text)
-    for part in parts or ([_errors(outcome.problems)] if outcome.problems else []):
-        _add_data(message.parts.add(), part)
+    data = parts or ([_errors(outcome.problems)] if outcome.problems else [])
+    return {
+        "state": _STATE_NAMES[case.position.state],
+        "message": _message(case, narrate(outcome, parts), data),
+        "timestamp": _timestamp(case),
+    }
 
 
-def _fill_artifact(artifact: pb.Artifact, outcome: Outcome, entry: Entry, base_url: str) -> None:
+def _timestamp(case: CaseState) -> str:
+    """As protobuf writes it, so that a task reads the same on every route."""
+    moment = case.updated_at.astimezone(UTC).isoformat(timespec="microseconds")[:26]
+    return f"{moment.removesuffix('000').removesuffix('.000')}Z"
+
+
+def _message(case: CaseState, text: str, data: list[Json]) -> Json:
+    return _of(case) | {
+        "messageId": fingerprint([case.id, case.seq, text])[:32],  # the same for a repeat's reply
+        "role": "ROLE_AGENT",
+        "parts": [{"text": text}, *({"data": part} for part in data)],
+    }
+
+
+def _artifact(outcome: Outcome, entry: Entry, base_url: str) -> Json:
     assert entry.submission
-    artifact.artifact_id = f"{entry.step}-{entry.round}"
-    artifact.name = entry.step
-    _add_data(artifact.parts.add(), entry.submission.result)
+    parts: list[Json] = [{"data": entry.submission.result}]
+    artifact: Json = {
+        "artifactId": f"{entry.step}-{entry.round}",
+        "name": entry.step,
+        "parts": parts,
+    }
     if entry.superseded_by:
-        artifact.metadata["superseded"] = True
+        artifact["metadata"] = {"superseded": True}
     elif _offers_documents(outcome, entry):
-        for link in documents.links(outcome.setup, outcome.case, entry.step, base_url):
-            artifact.parts.add(
-                url=link["url"], filename=link["name"], media_type=link["media_type"]
-            )
+        parts += [
+            {"url": link["url"], "filename": link["name"], "mediaType": link["media_type"]}
+            for link in documents.links(outcome.setup, outcome.case, entry.step, base_url)
+        ]
+    return artifact
 
 
 def _offers_documents(outcome: Outcome, entry: Entry) -> bool:
@@ -112,8 +125,3 @@ def _offers_documents(outcome: Outcome, entry: Entry) -> bool:
 
 def _errors(problems: Sequence[Problem]) -> Json:
     return {"type": "refusal", "errors": [asdict(problem) for problem in problems]}
-
-
-def _add_data(part: pb.Part, data: Json) -> None:
-    part.data.struct_value.SetInParent()
-    part.data.struct_value.update(data)

@@ -25,7 +25,9 @@ def a2a_routes(engine: Engine) -> list[Route]:
         root, handler = f"/agents/{setup.name}", Handler(engine, setup)
         (rpc,) = create_jsonrpc_routes(handler, "/", doorway.CallBuilder(), enable_v0_3_compat=True)
         for path in (f"{root}/a2a", f"{root}/a2a/", *(["/"] if setup is first else [])):
-            routes.append(Route(path, doorway.jsonrpc(engine, rpc.endpoint), methods=["POST"]))
+            routes.append(
+                Route(path, doorway.jsonrpc(engine, handler, rpc.endpoint), methods=["POST"])
+            )
         routes += [
             Route(route.path, doorway.rest(engine, route.endpoint), methods=route.methods)
             for route in create_rest_routes(

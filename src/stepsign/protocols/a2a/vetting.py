@@ -5,7 +5,9 @@ from typing import Any
 
 from a2a.compat.v0_3 import conversions
 from a2a.compat.v0_3.jsonrpc_adapter import JSONRPC03Adapter
+from a2a.types import a2a_pb2 as pb
 from a2a.utils import errors
+from google.protobuf.json_format import ParseDict
 from pydantic import ValidationError
 from starlette.responses import Response
 
@@ -39,8 +41,19 @@ def check_call(body: Any) -> None:
         raise errors.InvalidRequestError("id: give a string or a whole number.")
     if not isinstance(body.get("params", {}), dict):
         raise errors.InvalidParamsError("params: give an object.")
-    if model := JSONRPC03Adapter.METHOD_TO_MODEL.get(body["method"]):
-        _check_old_call(model, body)
+    if body["method"] in JSONRPC03Adapter.METHOD_TO_MODEL and body["method"] != "message/send":
+        _read_old_call(body)
+
+
+def read_send(body: Json) -> pb.SendMessageRequest:
+    """The request of a send, in either version."""
+    if body["method"] == "message/send":
+        request: pb.SendMessageRequest = _read_old_call(body)
+        return request
+    try:
+        return ParseDict(body.get("params", {}), pb.SendMessageRequest(), True)
+    except Exception as error:  # protobuf lets Python's own errors through
+        raise _wrong_type(str(error)) from None
 
 
 def unreadable(response: Response) -> errors.A2AError | None:
@@ -48,18 +61,24 @@ def unreadable(response: Response) -> errors.A2AError | None:
     body = bytes(getattr(response, "body", b""))
     if not body.startswith(b'{"error":') or not _UNREADABLE.search(body):
         return None
-    found = _BAD_FIELD.findall(body.decode())
+    return _wrong_type(body.decode())
+
+
+def _wrong_type(complaint: str) -> errors.A2AError:
+    found = _BAD_FIELD.findall(complaint)
     path = ".".join(filter(None, (field for field, _ in found))) or "".join(at for _, at in found)
     return errors.InvalidParamsError(f"{path.rstrip('.') or 'params'}: has the wrong type.")
 
 
-def _check_old_call(model: Any, body: Json) -> None:
+def _read_old_call(body: Json) -> Any:
+    model: Any = JSONRPC03Adapter.METHOD_TO_MODEL[body["method"]]
     try:
         parsed = model.model_validate(body)
         if body["method"] in ("message/send", "message/stream"):
-            conversions.to_core_send_message_request(parsed)
-        elif body["method"] == "tasks/get":
-            conversions.to_core_get_task_request(parsed)
+            return conversions.to_core_send_message_request(parsed)
+        if body["method"] == "tasks/get":
+            return conversions.to_core_get_task_request(parsed)
+        return parsed
     except ValidationError as error:
         first = error.errors()[0]
         path = ".".join(str(step) for step in first["loc"] if not str(step)[:1].isupper())
