@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
 
-.PHONY: run demo test faults lint old-clients local-model adk
+.PHONY: run demo test faults bench lint old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -16,6 +16,9 @@ test: .venv/.dev old-clients adk
 
 faults: .venv/.dev
 	$(BIN)/python -m tests.faults $(ARGS)
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -32,6 +35,10 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[test,lint]'
+	@touch $@
+
+.venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[bench]'
 	@touch $@
 
 # Older A2A and MCP clients for the tests, each in an environment of its own.
