@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -27,6 +27,8 @@ from stepsign.core.state import (
     Undo,
 )
 from stepsign.core.steps import Spec
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,14 @@ class Change:
         return Case(self.setup, self.case, at or self.now, sheet)
 
     def log(self, kind: str, step: str | None = None, **data: Any) -> int:
-        self.case = replace(self.case, seq=self.case.seq + 1)
+        self.case = _with(self.case, seq=self.case.seq + 1)
         event = Event(self.case.seq, self.now, kind, self.actor, step, to_jsonable_python(data))
         self.events.append(event)
         return event.seq
 
     def move(self, **position: Any) -> None:
-        moved = replace(self.case.position, **position)
-        self.case = replace(self.case, position=moved, updated_at=self.now)
+        moved = _with(self.case.position, **position)
+        self.case = _with(self.case, position=moved, updated_at=self.now)
 
     def put(self, step: str, slot: Slot) -> None:
         self.move(open={**self.case.position.open, step: slot})
@@ -216,7 +218,7 @@ class Change:
 
     def _add(self, entry: Entry) -> None:
         self.added.append(entry)
-        self.case = replace(self.case, entries=(*self.case.entries, entry))
+        self.case = _with(self.case, entries=(*self.case.entries, entry))
         self.use_round(entry.step, entry.round)
 
     def _vacate(self, step: str) -> None:
@@ -224,3 +226,10 @@ class Change:
 
     def _next_round(self, spec: Spec) -> int:
         return self.case.position.rounds.get(spec.name, 0) + 1
+
+
+def _with(value: T, **changes: Any) -> T:
+    """`dataclasses.replace` at a fraction of its cost: a step makes a dozen such copies."""
+    copy = object.__new__(type(value))
+    vars(copy).update(vars(value), **changes)
+    return copy

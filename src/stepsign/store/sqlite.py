@@ -13,6 +13,9 @@ from stepsign.core.errors import StepsignError
 from stepsign.store.group_commit import GroupCommit
 
 BUSY_SECONDS = 30
+DURABLE = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON")
+# Savepoints in memory, 16 MB of pages at hand, and a checkpoint for each 32 MB of the log.
+QUICK = ("temp_store=MEMORY", "cache_size=-16000", "wal_autocheckpoint=8000")
 
 
 class Sqlite:
@@ -56,5 +59,5 @@ def _create_private(path: Path) -> None:
 
 
 def _make_durable(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+    for pragma in (*DURABLE, *QUICK):
         connection.execute(f"PRAGMA {pragma}")

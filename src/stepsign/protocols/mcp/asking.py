@@ -16,8 +16,9 @@ from stepsign.core.canonical import Json
 from stepsign.core.errors import Refused, refusal
 from stepsign.engine.messages import Outcome
 from stepsign.engine.replies import open_parts
-from stepsign.protocols.mcp.tools import CASE_SCHEMA, Call, Context
+from stepsign.protocols.mcp.tools import Call, Context
 from stepsign.protocols.operations import (
+    CASE_SCHEMA,
     Arguments,
     CaseId,
     Result,
