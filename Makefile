@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
 
-.PHONY: run demo test faults bench lint old-clients local-model adk
+.PHONY: run demo test scale faults bench lint old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -19,6 +19,9 @@ faults: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+scale: .venv/.dev
+	$(BIN)/python -m benchmarks.scale $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

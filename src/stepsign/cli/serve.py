@@ -1,5 +1,6 @@
 """`stepsign serve`."""
 
+import gc
 import json
 from typing import Annotated, Any
 
@@ -28,6 +29,7 @@ def serve(
 
     Any other setting is a flag too, such as --language zh-TW or --procurement.NAME VALUE.
     """
+    gc.disable()  # what is loaded now stays for good, so looking for garbage only delays the start
     from stepsign.cli.loading import load_processes
     from stepsign.server import run
     from stepsign.settings import load_settings
@@ -35,6 +37,8 @@ def serve(
     names, flags = split_flags(processes or [])
     flags |= given(host=host, port=port, db=db, public_url=public_url, open=open)
     loaded = load_processes(names)
+    gc.freeze()
+    gc.enable()
     run(loaded, load_settings(loaded, flags))
 
 

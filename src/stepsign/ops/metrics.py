@@ -15,7 +15,7 @@ from stepsign.core.change import Change
 from stepsign.edge.bearer import bearer, from_this_machine
 from stepsign.engine.engine import Engine
 from stepsign.store.database import Unavailable
-from stepsign.store.schema import outbox, waiting
+from stepsign.store.schema import FOR_A_ROLE, TRIED, outbox, waiting
 
 _SECONDS = (0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
@@ -84,14 +84,17 @@ class Metrics:
         backlog = GaugeMetricFamily(
             "stepsign_outbox_backlog", "Jobs that are due or being retried.", labels=["kind"]
         )
-        behind = (outbox.c.due_at <= now) | (outbox.c.attempts > 0)
-        jobs = select(outbox.c.kind, func.count(), func.min(outbox.c.due_at)).where(behind)
+        # Each half has an index, so the deadlines of waiting cases are not read.
+        job = select(outbox.c.kind, outbox.c.due_at)
+        due, retried = job.where(outbox.c.due_at <= now), job.where(outbox.c.due_at > now, TRIED)
+        behind = due.union_all(retried).subquery()
+        jobs = select(behind.c.kind, func.count(), func.min(behind.c.due_at))
         oldest = now
-        for kind, count, due_at in connection.execute(jobs.group_by(outbox.c.kind)):
+        for kind, count, due_at in connection.execute(jobs.group_by(behind.c.kind)):
             backlog.add_metric([kind], count)
             oldest = min(oldest, due_at)
         late = (now - oldest).total_seconds()
-        doubts = select(func.count()).select_from(waiting).where(waiting.c.awaits == "resolution")
+        doubts = select(func.count()).where(FOR_A_ROLE, waiting.c.awaits == "resolution")
         return [
             backlog,
             GaugeMetricFamily("stepsign_outbox_age_seconds", "How late the oldest job is.", late),

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 from stepsign.core.canonical import Json
 from stepsign.store.listing import Scope
 from stepsign.store.schema import cases, entries, ledger, waiting
+from stepsign.store.tallies import tally
 
 
 @dataclass(frozen=True)
@@ -18,17 +19,29 @@ class Pile:
     oldest: datetime
 
 
-def piles(connection: Connection, scope: Scope) -> dict[tuple[str, str], Pile]:
+Piles = dict[tuple[str, str], Pile]
+Durations = dict[tuple[str, str], list[float]]
+
+
+def overview(connection: Connection, scope: Scope, limit: int) -> tuple[Piles, Durations]:
+    """Where many cases wait, this may be a few seconds old."""
+    return tally(
+        connection,
+        (scope, limit),
+        lambda: (_piles(connection, scope), _durations(connection, scope, limit)),
+        lambda found: sum(pile.cases for pile in found[0].values()),
+    )
+
+
+def _piles(connection: Connection, scope: Scope) -> Piles:
     """The cases that wait, by process and step."""
-    step = (waiting.c.process, waiting.c.step)
+    step = (waiting.c.step, waiting.c.process)
     query = select(*step, func.count(waiting.c.case_id.distinct()), func.min(waiting.c.since))
     found = connection.execute(query.where(_seen(waiting, scope)).group_by(*step))
-    return {(process, name): Pile(count, oldest) for process, name, count, oldest in found}
+    return {(process, name): Pile(count, oldest) for name, process, count, oldest in found}
 
 
-def durations(
-    connection: Connection, scope: Scope, limit: int
-) -> dict[tuple[str, str], list[float]]:
+def _durations(connection: Connection, scope: Scope, limit: int) -> Durations:
     """The seconds that the latest `limit` finished steps took, by process and step."""
     query = (
         select(entries.c.process, entries.c.step, entries.c.opened_at, entries.c.finished_at)
@@ -51,7 +64,7 @@ def happenings(connection: Connection, case_id: str, after: int, until: int) -> 
 
 
 def _seen(table: Table, scope: Scope) -> ColumnElement[bool]:
-    if set(scope.processes) <= set(scope.whole):
+    if scope.sees_all:
         return table.c.process.in_(scope.processes)
     if scope.whole:
         return select(cases.c.id).where(cases.c.id == table.c.case_id, scope.clause()).exists()

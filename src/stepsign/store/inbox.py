@@ -1,19 +1,39 @@
 """The open steps that wait for one person: longest wait first, a page at a time."""
 
+import heapq
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, false, literal, or_, select, tuple_
+from sqlalchemy import Connection, Row, bindparam, select, tuple_
 
 from stepsign.core.state import CaseState
 from stepsign.store.cases import from_row
-from stepsign.store.schema import cases, signatures, waiting
+from stepsign.store.schema import FOR_A_ROLE, FOR_THE_OPENER, cases, signatures, waiting
 from stepsign.store.types import UtcTime
 
-BATCH = 100
+BATCH = 30
 
 Cursor = tuple[datetime, str, str]  # since, case, step
+
+_START = (datetime(1970, 1, 1, tzinfo=UTC), "", "")
+_order = (waiting.c.since, waiting.c.case_id, waiting.c.step)
+_cursor = tuple_(bindparam("since", type_=UtcTime), bindparam("case"), bindparam("step"))
+_batch = (
+    select(cases, waiting.c.step, waiting.c.since)
+    .join_from(waiting, cases)
+    .where(waiting.c.awaits == bindparam("awaits"), waiting.c.process == bindparam("process"))
+    .where(tuple_(*_order) > _cursor)
+    .order_by(*_order)
+    .limit(BATCH)
+)
+_of_opener = _batch.where(FOR_THE_OPENER, waiting.c.person == bindparam("name"))
+_of_role = _batch.where(
+    FOR_A_ROLE,
+    waiting.c.role == bindparam("role"),
+    waiting.c.person.is_(None) | waiting.c.person.not_in(bindparam("others", expanding=True)),
+)
 
 
 @dataclass(frozen=True)
@@ -23,11 +43,6 @@ class Desk:
     process: str
     role: str  # empty for the steps of one's own cases
     others: Collection[str] = ()
-
-    def clause(self, name: str) -> ColumnElement[bool]:
-        person = waiting.c.person
-        mine = person.is_(None) | person.not_in(self.others) if self.role else person == name
-        return and_(waiting.c.role == self.role, waiting.c.process == self.process, mine)
 
 
 @dataclass(frozen=True)
@@ -40,27 +55,30 @@ class Item:
 def items(
     connection: Connection, name: str, awaits: str, desks: Collection[Desk], after: Cursor | None
 ) -> Iterator[Item]:
-    """Read in batches, so that a caller who stops early pays only for what it took."""
-    order = (waiting.c.since, waiting.c.case_id, waiting.c.step)
-    query = (
-        select(cases, waiting.c.step, waiting.c.since)
-        .join_from(waiting, cases)
-        .where(waiting.c.awaits == awaits, or_(false(), *(desk.clause(name) for desk in desks)))
-        .order_by(*order)
-        .limit(BATCH)
-    )
+    """Each desk is read in the order of its index, so a caller pays only for what it takes."""
+    last = None
+    stacks = (_stack(connection, name, awaits, desk, after) for desk in desks)
+    for row in heapq.merge(*stacks, key=_place):
+        if last != _place(row):  # a step has a row for each wanted role
+            last = _place(row)
+            yield Item(from_row(row), row.step, row.since)
+
+
+def _stack(
+    connection: Connection, name: str, awaits: str, desk: Desk, after: Cursor | None
+) -> Iterator[Row[*tuple[Any, ...]]]:
+    whose = {"name": name, "awaits": awaits, **vars(desk)}
     while True:
-        batch = query
-        if after:
-            cursor = tuple_(literal(after[0], UtcTime), literal(after[1]), literal(after[2]))
-            batch = query.where(tuple_(*order) > cursor)
-        rows = connection.execute(batch).all()
-        for row in rows:
-            if after != (row.since, row.id, row.step):  # a step has a row for each wanted role
-                after = row.since, row.id, row.step
-                yield Item(from_row(row), row.step, row.since)
+        cursor = dict(zip(("since", "case", "step"), after or _START, strict=True))
+        rows = connection.execute(_of_role if desk.role else _of_opener, whose | cursor).all()
+        yield from rows
         if len(rows) < BATCH:
             return
+        after = _place(rows[-1])
+
+
+def _place(row: Row[*tuple[Any, ...]]) -> Cursor:
+    return row.since, row.id, row.step
 
 
 def has_signed(connection: Connection, name: str, case_id: str, digest: str) -> bool:

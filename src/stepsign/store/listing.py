@@ -3,13 +3,27 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, literal, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+)
 
 from stepsign.core.state import CaseState
 from stepsign.store.cases import from_row
 from stepsign.store.schema import cases, waiting
+from stepsign.store.tallies import tally
 from stepsign.store.types import UtcTime
+
+RECENT = 200  # cases, among which a page is looked for first
 
 Cursor = tuple[datetime, str]
 
@@ -22,13 +36,17 @@ class Scope:
     processes: Collection[str]
     whole: Collection[str]
 
-    def clause(self) -> ColumnElement[bool]:
-        if set(self.processes) <= set(self.whole):
-            return cases.c.process.in_(self.processes)
-        own = or_(cases.c.opener == self.name, cases.c.opener_acts_for == self.name)
+    @property
+    def sees_all(self) -> bool:
+        return set(self.processes) <= set(self.whole)
+
+    def clause(self, rows: FromClause = cases) -> ColumnElement[bool]:
+        if self.sees_all:
+            return rows.c.process.in_(self.processes)
+        own = or_(rows.c.opener == self.name, rows.c.opener_acts_for == self.name)
         if self.whole:
-            own |= cases.c.process.in_(self.whole)
-        return cases.c.process.in_(self.processes) & own
+            own |= rows.c.process.in_(self.whole)
+        return rows.c.process.in_(self.processes) & own
 
 
 @dataclass(frozen=True)
@@ -51,33 +69,48 @@ def find(
     after: Cursor | None = None,
 ) -> list[CaseState]:
     """Cases without their entries. With no scope, all cases are searched."""
-    query = select(cases).where(*_clauses(scope, wanted))
+    earlier = []
     if after:
         cursor = tuple_(literal(after[0], UtcTime), literal(after[1]))
-        query = query.where(tuple_(cases.c.updated_at, cases.c.id) < cursor)
-    query = query.order_by(cases.c.updated_at.desc(), cases.c.id.desc()).limit(limit)
+        earlier.append(tuple_(cases.c.updated_at, cases.c.id) < cursor)
+    # By the index of openers or of steps, all matches are read and sorted. Where they are many,
+    # the latest cases fill the page sooner.
+    if scope and (wanted.step or not scope.whole):
+        latest = _newest(cases, earlier, max(RECENT, 2 * limit)).subquery()
+        rows = connection.execute(_newest(latest, _clauses(latest, scope, wanted), limit)).all()
+        if len(rows) == limit:
+            return [from_row(row) for row in rows]
+    query = _newest(cases, [*_clauses(cases, scope, wanted), *earlier], limit)
     return [from_row(row) for row in connection.execute(query)]
 
 
 def count(connection: Connection, scope: Scope | None, wanted: Filter) -> int:
-    query = select(func.count()).select_from(cases).where(*_clauses(scope, wanted))
-    return connection.scalar(query) or 0
+    """A large count may be a few seconds old."""
+    query = select(func.count()).select_from(cases).where(*_clauses(cases, scope, wanted))
+    return tally(connection, (scope, wanted), lambda: connection.scalar(query) or 0, int)
 
 
-def _clauses(scope: Scope | None, wanted: Filter) -> list[ColumnElement[bool]]:
-    clauses = [scope.clause()] if scope else []
+def _newest(
+    rows: FromClause, clauses: list[ColumnElement[bool]], limit: int
+) -> Select[*tuple[Any, ...]]:
+    order = (rows.c.updated_at.desc(), rows.c.id.desc())
+    return select(rows).where(*clauses).order_by(*order).limit(limit)
+
+
+def _clauses(rows: FromClause, scope: Scope | None, wanted: Filter) -> list[ColumnElement[bool]]:
+    clauses = [scope.clause(rows)] if scope else []
     for name in ("process", "state", "context_id", "opener"):
         if value := getattr(wanted, name):
-            clauses.append(cases.c[name] == value)
+            clauses.append(rows.c[name] == value)
     if wanted.ids is not None:
-        clauses.append(cases.c.id.in_(wanted.ids))
+        clauses.append(rows.c.id.in_(wanted.ids))
     if wanted.step:
-        clauses.append(
-            exists().where(waiting.c.case_id == cases.c.id, waiting.c.step == wanted.step)
-        )
+        pile = select(waiting.c.case_id).where(waiting.c.step == wanted.step)
+        few = pile.where(waiting.c.case_id == rows.c.id).exists()
+        clauses.append(rows.c.id.in_(pile) if rows is cases else few)
     if wanted.since:
-        clauses.append(cases.c.updated_at >= wanted.since)
+        clauses.append(rows.c.updated_at >= wanted.since)
     for word in (wanted.search or "").split()[:10]:
-        texts = (cases.c.headline, cases.c.opener, cases.c.id)
+        texts = (rows.c.headline, rows.c.opener, rows.c.id)
         clauses.append(or_(*(text.icontains(word, autoescape=True) for text in texts)))
     return clauses

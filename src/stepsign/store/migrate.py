@@ -2,11 +2,7 @@
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, column, inspect, select, table
 
 from stepsign.core.errors import StepsignError
 
@@ -16,9 +12,11 @@ _SCRIPTS = Path(__file__).parent / "migrations"
 
 def pending(connection: Connection) -> list[str]:
     """The migrations that this database lacks, oldest first."""
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    current = context.get_current_revision()
-    known = [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()][::-1]
+    # Without Alembic, which is slow to load. A script's name starts with its revision.
+    known = sorted(path.name.partition("_")[0] for path in _SCRIPTS.glob("versions/[0-9]*.py"))
+    current = None
+    if inspect(connection).has_table(VERSION_TABLE):
+        current = connection.scalar(select(table(VERSION_TABLE, column("version_num"))))
     if current is None:
         return known
     if current not in known:
@@ -30,6 +28,9 @@ def pending(connection: Connection) -> list[str]:
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     command.upgrade(config, to)

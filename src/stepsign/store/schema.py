@@ -13,12 +13,19 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TextClause,
     UniqueConstraint,
+    text,
 )
 
 from stepsign.store.types import UtcTime
 
 metadata = MetaData()
+
+# A query can use a partial index only if it repeats the index's condition word for word.
+FOR_A_ROLE = text("role <> ''")
+FOR_THE_OPENER = text("role = ''")
+TRIED = text("attempts > 0")
 
 
 def _key(name: str, type_: Any = Text) -> Column[Any]:
@@ -27,6 +34,10 @@ def _key(name: str, type_: Any = Text) -> Column[Any]:
 
 def _required(name: str, type_: Any = Text) -> Column[Any]:
     return Column(name, type_, nullable=False)
+
+
+def _partial(name: str, where: TextClause, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
 
 
 def case_key() -> Column[Any]:
@@ -108,7 +119,7 @@ cases = Table(
     Index("ix_cases_recent", "updated_at", "id"),
     Index("ix_cases_opener", "opener"),
     Index("ix_cases_opener_acts_for", "opener_acts_for"),
-    Index("ix_cases_context", "context_id"),
+    Index("ix_cases_context", "context_id", "opener"),
 )
 
 # Who each open step waits for: an index into `cases.position`, rewritten with it.
@@ -122,8 +133,9 @@ waiting = Table(
     _required("awaits"),
     Column("person", Text),
     _required("since", UtcTime),
-    Index("ix_waiting_step", "process", "step"),
-    Index("ix_waiting_role", "role", "since"),
+    Index("ix_waiting_step", "step", "process", "since", "case_id"),
+    _partial("ix_waiting_role", FOR_A_ROLE, "awaits", "role", "process", "since"),
+    _partial("ix_waiting_person", FOR_THE_OPENER, "person", "process", "since"),
 )
 
 # Every finished or skipped step, whole. Cases load from here; the typed tables are for reading.
@@ -236,4 +248,5 @@ outbox = Table(
     _required("lease"),  # empty while no worker has it
     UniqueConstraint("case_id", "key", name="uq_outbox_key"),
     Index("ix_outbox_due", "due_at"),
+    _partial("ix_outbox_tried", TRIED, "due_at"),
 )

@@ -26,10 +26,15 @@ FREE_TEXT = FreeText(
     tense="future",
 )
 
+# Only the latest to move are counted, so that the step costs the same however many wait.
 _OPEN_CASES = """
     SELECT a.buyer AS name, a.buyer_kind AS kind, COUNT(*) AS open_cases
-    FROM procurement_s02_assignment a JOIN cases c ON c.id = a.case_id
-    WHERE NOT a.superseded AND c.state IN ('input-required', 'auth-required', 'working')
+    FROM (
+        SELECT id FROM cases
+        WHERE process = 'procurement' AND state IN ('input-required', 'auth-required', 'working')
+        ORDER BY updated_at DESC LIMIT 500
+    ) c JOIN procurement_s02_assignment a ON c.id = a.case_id
+    WHERE NOT a.superseded
     GROUP BY a.buyer, a.buyer_kind
 """
 

@@ -81,7 +81,7 @@ async def _list(visit: Visit) -> str:
 async def _overview(visit: Visit) -> str:
     scope = visit.engine.scope(visit.caller)
     piles, durations = await visit.engine.database.read(
-        lambda db: (activity.piles(db, scope), activity.durations(db, scope, RECENT_STEPS))
+        lambda db: activity.overview(db, scope, RECENT_STEPS)
     )
     active = {process for process, _ in (*piles, *durations)}
     return _part(

@@ -36,7 +36,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_cases_context", "cases", ["context_id"])
+    op.create_index("ix_cases_context", "cases", ["context_id", "opener"])
     op.create_index("ix_cases_opener", "cases", ["opener"])
     op.create_index("ix_cases_opener_acts_for", "cases", ["opener_acts_for"])
     op.create_index("ix_cases_recent", "cases", ["updated_at", "id"])
@@ -185,8 +185,23 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"]),
         sa.PrimaryKeyConstraint("case_id", "step", "role"),
     )
-    op.create_index("ix_waiting_role", "waiting", ["role", "since"])
-    op.create_index("ix_waiting_step", "waiting", ["process", "step"])
+    where = sa.text("role <> ''")
+    op.create_index(
+        "ix_waiting_role",
+        "waiting",
+        ["awaits", "role", "process", "since"],
+        sqlite_where=where,
+        postgresql_where=where,
+    )
+    where = sa.text("role = ''")
+    op.create_index(
+        "ix_waiting_person",
+        "waiting",
+        ["person", "process", "since"],
+        sqlite_where=where,
+        postgresql_where=where,
+    )
+    op.create_index("ix_waiting_step", "waiting", ["step", "process", "since", "case_id"])
     op.create_table(
         "webhooks",
         sa.Column("case_id", sa.Text(), nullable=False),
@@ -217,3 +232,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("case_id", "key", name="uq_outbox_key"),
     )
     op.create_index("ix_outbox_due", "outbox", ["due_at"])
+    where = sa.text("attempts > 0")
+    op.create_index(
+        "ix_outbox_tried", "outbox", ["due_at"], sqlite_where=where, postgresql_where=where
+    )

@@ -1,0 +1,75 @@
+from contextlib import closing
+
+import pytest
+from pydantic import BaseModel
+
+from stepsign import Process
+from stepsign.engine import paging
+from stepsign.store import activity, inbox, listing, tallies
+from stepsign.store.database import Database
+from stepsign.store.listing import Filter, Scope
+from stepsign.testing import Harness
+
+
+class Note(BaseModel):
+    text: str
+
+
+desk = Process("desk")
+desk.ask("request", Note)
+desk.ask("check", Note, role="clerk")
+desk.ask("confirm", Note)
+
+NOTE = {"text": "x"}
+EVERYONE = Scope("clerk", ["desk"], ["desk"])
+
+
+@pytest.fixture
+def harness(db):
+    with Harness(desk, db=db) as running:
+        yield running
+
+
+@pytest.fixture
+def connection(db, harness):
+    with closing(Database(db)) as database, database.reading() as reading:
+        yield reading
+
+
+def test_pages_hold_each_case_once_also_beyond_the_latest(harness, connection, monkeypatch):
+    monkeypatch.setattr(listing, "RECENT", 1)
+    one, other = harness.agent("one"), harness.agent("other")
+    opened = [(agent, agent.open(NOTE).case_id) for agent in [one] * 8 + [other] * 12 + [one] * 8]
+    for wanted in (Filter(), Filter(step="check")):
+        found, token = [], ""
+        while token or not found:
+            page = paging.page(connection, Scope("one", ["desk"], []), wanted, 2, token)
+            found += [case.id for case in page.cases]
+            token = page.next_token
+        assert sorted(found) == sorted(case_id for agent, case_id in opened if agent is one)
+
+
+def test_the_inbox_merges_desks_by_longest_wait(harness, connection, monkeypatch):
+    monkeypatch.setattr(inbox, "BATCH", 2)
+    clerk = harness.person("clerk", "clerk")
+    opened = [clerk.open(NOTE).case_id for _ in range(9)]
+    for case_id in opened[::2]:
+        clerk.send(case_id, NOTE)
+    desks = [inbox.Desk("desk", "clerk"), inbox.Desk("desk", "")]
+    found = [(i.since, i.case.id) for i in inbox.items(connection, "clerk", "answer", desks, None)]
+    assert found == sorted(found)
+    assert sorted(case_id for _, case_id in found) == sorted(opened)
+
+
+@pytest.mark.parametrize(("seconds", "last"), [(600, 3), (0, 4)])
+def test_only_a_large_count_is_kept(harness, connection, monkeypatch, seconds, last):
+    monkeypatch.setattr(tallies, "ALWAYS_FRESH", 2)
+    monkeypatch.setattr(tallies, "KEEP_SECONDS", seconds)
+    agent = harness.agent("one")
+    for expected in (1, 2, 3, last):
+        agent.open(NOTE)
+        assert listing.count(connection, EVERYONE, Filter()) == expected
+        assert activity.overview(connection, EVERYONE, 10)[0]["desk", "check"].cases == expected
+    stranger = Scope("other", ["desk"], [])
+    assert listing.count(connection, stranger, Filter()) == 0
+    assert activity.overview(connection, stranger, 10) == ({}, {})
