@@ -27,6 +27,9 @@ _by_token = Statement(
 _by_did = _select.join(dids, dids.c.caller == callers.c.name).where(
     dids.c.did == bindparam("did"), dids.c.active
 )
+_holders = select(tokens.c.caller).where(tokens.c.kind == "bearer")
+_signing = select(dids.c.caller).where(dids.c.active)
+_able = _select.where(callers.c.name.in_(_holders.union(_signing))).order_by(callers.c.name)
 
 
 def add(connection: Connection, caller: Caller, now: datetime) -> None:
@@ -44,10 +47,7 @@ def everyone(connection: Connection) -> list[Caller]:
 
 def able(connection: Connection) -> list[Caller]:
     """Those whose access has not been revoked."""
-    holders = select(tokens.c.caller).where(tokens.c.kind == "bearer")
-    signing = select(dids.c.caller).where(dids.c.active)
-    query = _select.where(callers.c.name.in_(holders.union(signing))).order_by(callers.c.name)
-    return [_caller(row) for row in connection.execute(query)]
+    return [_caller(row) for row in connection.execute(_able)]
 
 
 def issue(

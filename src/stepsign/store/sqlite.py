@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from stepsign.core.errors import StepsignError
 from stepsign.store.group_commit import GroupCommit
+from stepsign.store.statement import driver
 
 BUSY_SECONDS = 30
 DURABLE = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON")
@@ -27,7 +28,7 @@ class Sqlite:
         self.reader = create_engine(url, connect_args=arguments, hide_parameters=True)
         self.writer = create_engine(url, connect_args=arguments, hide_parameters=True)
         event.listen(self.writer, "connect", _make_durable)
-        event.listen(self.writer, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
+        event.listen(self.writer, "begin", lambda c: driver(c).execute("BEGIN IMMEDIATE"))
         self.commits = GroupCommit(self.writer)
         self._at_hand: Connection | None = None
         self._turn = threading.Lock()
