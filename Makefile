@@ -1,9 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+INSTALL := $(PIP) install -c constraints.txt
+JS := tests/end_to_end/js
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
 
-.PHONY: run demo test scale faults bench lint old-clients local-model adk
+# The tests import little of what these hold, so compiling it all would not pay.
+define SIDE_ENVIRONMENT
+$(PYTHON) -m venv --clear --without-pip $(@D)
+$(PIP) --python $(@D) install --no-compile -r $<
+@touch $@
+endef
+
+.PHONY: run demo test environments package js-client scale faults bench lint old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -11,8 +20,19 @@ run: .venv/.base
 demo: .venv/.base
 	$(BIN)/stepsign demo $(ARGS)
 
-test: .venv/.dev old-clients adk
+test: environments
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+environments: .venv/.dev adk old-clients $(if $(shell command -v npm 2>/dev/null),js-client)
+
+# The wheel runs the demo outside the checkout, with no extra.
+package: | $(BIN)/python
+	rm -rf dist
+	$(PIP) wheel --no-deps --wheel-dir dist .
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
+	$(PYTHON) -m venv --without-pip "$$folder"; \
+	$(PIP) --python "$$folder" install --no-compile -c constraints.txt dist/*.whl; \
+	cd "$$folder"; bin/stepsign demo --unattended
 
 faults: .venv/.dev
 	$(BIN)/python -m tests.faults $(ARGS)
@@ -47,15 +67,17 @@ $(BIN)/python:
 # Older A2A and MCP clients for the tests, each in an environment of its own.
 old-clients: $(OLD_CLIENTS)
 
-.venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt
-	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
-	@touch $@
+.venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt | $(BIN)/python
+	$(SIDE_ENVIRONMENT)
 
-.venv-mcp-1/.installed: tests/mcp_server/mcp-1.txt
-	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
-	@touch $@
+.venv-mcp-1/.installed: tests/mcp_server/mcp-1.txt | $(BIN)/python
+	$(SIDE_ENVIRONMENT)
+
+# The official JavaScript client. Needs Node 20 or later.
+js-client: $(JS)/node_modules/.package-lock.json
+
+$(JS)/node_modules/.package-lock.json: $(JS)/package-lock.json
+	cd $(JS) && npm ci --ignore-scripts --no-audit --no-fund
 
 # A small real language model for the tests, and its server. Needs micromamba.
 local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
@@ -73,7 +95,5 @@ local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
 # Google ADK pins its own dependencies, so its test has an environment too.
 adk: .venv-adk/.installed
 
-.venv-adk/.installed: tests/expense/adk.txt
-	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
-	@touch $@
+.venv-adk/.installed: tests/expense/adk.txt | $(BIN)/python
+	$(SIDE_ENVIRONMENT)

@@ -10,6 +10,8 @@ def require(module_name: str, extra: str) -> ModuleType:
     try:
         return import_module(module_name)
     except ImportError as error:
+        # pip reads the extra from the installed stepsign, wherever that came from.
         raise StepsignError(
-            f"This needs {module_name}. In the stepsign checkout, run: pip install '.[{extra}]'"
+            f"This needs {module_name}. "
+            f"In the environment that has stepsign, run: pip install 'stepsign[{extra}]'"
         ) from error

@@ -95,7 +95,7 @@ def test_a_mistake_gets_one_line_with_the_fix(chosen, name, variables, fix):
 
 def test_a_missing_extra_gets_the_install_command(chosen, monkeypatch):
     monkeypatch.setitem(sys.modules, "langchain_anthropic", None)
-    with pytest.raises(StepsignError, match=r"pip install '\.\[llm\]'"):
+    with pytest.raises(StepsignError, match=r"pip install 'stepsign\[llm\]'"):
         chosen("claude-haiku-4-5", ANTHROPIC_API_KEY="a")
 
 

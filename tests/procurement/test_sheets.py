@@ -148,7 +148,7 @@ def test_without_the_extra_csv_is_read_and_xlsx_names_the_install(monkeypatch):
     content = xlsx(HEAD, ROW)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert prices("Vendor,Price\nAlpha,5 EUR/kg") == [("Alpha", "5.00 EUR/kg")]
-    with pytest.raises(Refused, match=r"pip install '.\[documents\]'"):
+    with pytest.raises(Refused, match=r"pip install 'stepsign\[documents\]'"):
         read(content)
 
 

@@ -66,7 +66,7 @@ def test_a_user_who_may_not_make_tables_is_told(cluster, postgres_db):
 
 def test_a_missing_driver_gives_the_install_command(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    assert "pip install '.[postgres]'" in refusal(cluster.url("postgres"))
+    assert "pip install 'stepsign[postgres]'" in refusal(cluster.url("postgres"))
 
 
 def test_a_lock_is_not_waited_for_for_ever(postgres_db, monkeypatch):
