@@ -14,6 +14,7 @@ from stepsign.audit.replay import Replay, replay
 from stepsign.core.canonical import Json
 from stepsign.core.files import File
 from stepsign.core.signoff import missing_roles
+from stepsign.core.state import Notes
 from stepsign.store import schema
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
 from stepsign.store.step_tables import StepTables
@@ -75,7 +76,7 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
         if (entry.step, entry.round) in slots:
             yield f"cases.position: {entry.step} is open in a round that is over"
     held = {
-        key: replace(s.proposal, prepared={}, escalated=())
+        key: replace(s.proposal, prepared={}, escalated=(), early=Notes())
         for key, s in slots.items()
         if s.proposal
     }

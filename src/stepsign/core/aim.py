@@ -18,7 +18,6 @@ class Attempt:
     """A well-formed answer to a step as it stood when the message arrived."""
 
     spec: Spec
-    stamp: int
     answer: BaseModel
 
 

@@ -11,7 +11,7 @@ from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
 from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.setup import Setup, humanised
-from stepsign.core.state import CaseState, Entry, Flag, Signature
+from stepsign.core.state import CaseState, Entry, Flag, Notes, Signature
 from stepsign.core.steps import Step
 from stepsign.values import Conventions
 
@@ -38,6 +38,7 @@ class Worksheet:
     counters: dict[Counter, int] = field(default_factory=dict)
     warnings: list[Flag] = field(default_factory=list)
     claims: dict[str, Problem] = field(default_factory=dict)
+    early: Notes = Notes()  # noqa: RUF009 - frozen
 
 
 class Case:

@@ -162,7 +162,7 @@ class Change:
             Entry(seq, spec.name, slot.round, slot.opened_at, self.now, submission, signatures)
         )
         self._vacate(spec.name)
-        self._advance(self.setup.stage_of[spec.name])
+        self.advance(self.setup.stage_of[spec.name])
 
     def supersede(self, entries: list[Entry], by: int) -> None:
         gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
@@ -190,7 +190,7 @@ class Change:
         spec = self.setup.steps.get(entry.step)
         return bool(entry.submission and spec and spec.final)
 
-    def _advance(self, stage: int) -> None:
+    def advance(self, stage: int) -> None:
         """Open the next steps and stop there: nothing runs until another message says so."""
         while not self.case.position.open:
             repeat = next((block for block in self.setup.repeats if block.last == stage), None)

@@ -4,16 +4,23 @@ from dataclasses import replace
 from datetime import datetime
 
 from stepsign.core.change import Change
-from stepsign.core.state import CaseState
+from stepsign.core.effects import unsettled
+from stepsign.core.setup import Setup
+from stepsign.core.state import CaseState, Slot, Timer
 
 
-def next_deadline(case: CaseState) -> datetime | None:
-    return min((t.due for slot in case.position.open.values() for t in slot.timers), default=None)
+def next_deadline(setup: Setup, case: CaseState) -> datetime | None:
+    slots = case.position.open.values()
+    return min((timer.due for slot in slots for timer in _armed(setup, case, slot)), default=None)
+
+
+def _armed(setup: Setup, case: CaseState, slot: Slot) -> list[Timer]:
+    return [timer for timer in slot.timers if not (timer.expire and unsettled(setup, case))]
 
 
 def fire(change: Change) -> None:
     for step, slot in change.case.position.open.items():
-        due = [timer for timer in slot.timers if timer.due <= change.now]
+        due = [t for t in _armed(change.setup, change.case, slot) if t.due <= change.now]
         if not due:
             continue
         if any(timer.expire for timer in due):

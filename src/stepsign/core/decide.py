@@ -225,11 +225,18 @@ def cancel(change: Change, caller: Caller, reason: str) -> None:
         raise refusal("", "forbidden", f"Only {case.opener.name} or an admin can cancel this case.")
     if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
         raise refusal("", "forbidden", f"{final} is final and cannot be undone. Finish the case.")
-    for step, slot in case.position.open.items():
-        unsettled = slot.run and slot.run.status in ("running", "in_doubt")
-        if unsettled and change.setup.steps[step].irreversible:
-            raise refusal("", "forbidden", f"{step} has begun and has no undo. Await its outcome.")
+    _check_settled(change, "forbidden")
     change.end("canceled", reason)
+
+
+def reject(change: Change, step: str, comment: str) -> None:
+    _check_settled(change, "wrong_step")
+    change.end("rejected", comment, step)
+
+
+def _check_settled(change: Change, code: str) -> None:
+    if step := effects.unsettled(change.setup, change.case):
+        raise refusal("", code, f"{step} has begun and has no undo. Await its outcome.")
 
 
 def _work(
@@ -284,7 +291,7 @@ def _propose(
         for need, value in sheet.facts.items()
         if isinstance(need, Prepare)
     }
-    proposal = Proposal(submission, roles, digest, prepared)
+    proposal = Proposal(submission, roles, digest, prepared, early=sheet.early)
     waited = change.before.position.open.get(spec.name)
     if waited and waited.proposal:  # replacing a proposal buys no time
         proposal = replace(proposal, escalated=waited.proposal.escalated)

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, create_model, field_validator
 from stepsign.core.callers import ADMIN
 from stepsign.core.canonical import fingerprint
 from stepsign.core.change import Change
-from stepsign.core.errors import Problem, refusal
+from stepsign.core.errors import DefinitionError, Problem, refusal
+from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState, Run, RunStatus, Signature, Submission, Trace, Undo
 from stepsign.core.steps import Gate, Spec
 
@@ -49,6 +50,15 @@ def running(case: CaseState, key: str) -> tuple[str, Run] | None:
     return next(((step, run) for step, run in runs if run.key == key), None)
 
 
+def unsettled(setup: Setup, case: CaseState) -> str | None:
+    """A step whose effect has no undo, and no outcome yet. The case must not end before it has."""
+    for step, slot in case.position.open.items():
+        begun = slot.run and slot.run.status in ("running", "in_doubt")
+        if begun and setup.steps[step].irreversible:
+            return step
+    return None
+
+
 def undoing(case: CaseState, key: str) -> Undo | None:
     return next((undo for undo in case.position.undoing if undo.trace.key == key), None)
 
@@ -60,6 +70,9 @@ def carry_out(
     if spec.effect is None:
         if spec.on_finish:
             kept = spec.on_finish(spec.result.model_validate(submission.result))
+            if not isinstance(kept, spec.result):
+                name = spec.result.__name__
+                raise DefinitionError(f"on_finish= of {spec.name} must return a {name}.")
             submission = replace(submission, result=kept.model_dump(mode="json"))
         change.finish(spec, submission, signatures)
         return
@@ -136,7 +149,7 @@ def decline(change: Change, key: str, problems: tuple[Problem, ...], fatal: bool
         change.log("effect_failed", step, key=key, message=reason)
         change.concluded = run.since
         change.void(step)
-        if fatal:
+        if fatal and not unsettled(change.setup, change.case):
             change.end("failed", reason, step)
         else:
             change.open(change.setup.steps[step])

@@ -11,11 +11,7 @@ from stepsign.core.callers import ADMIN, AUDITOR
 from stepsign.core.errors import DefinitionError
 from stepsign.core.layout import layout_of
 from stepsign.core.needs import Counter, Prepare, Query
-from stepsign.core.steps import (
-    Deadline,
-    Signer,
-    Spec,
-)
+from stepsign.core.steps import Deadline, Signer, Spec
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _ROLE = re.compile(r"[\w-]+")
@@ -59,11 +55,11 @@ def check_function(what: str, given: object) -> None:
 
 def check_options(spec: Spec) -> None:
     shown = ("search", "hint", "headline", "currency", "documents", "charts")
-    for option in (*shown, "assignee", "preview_if"):
+    for option in (*shown, "assignee", "preview_if", "on_finish"):
         if (given := getattr(spec, option)) is not None:
             check_function(f"{option}= of {spec.name}", given)
-    if spec.on_finish is not None and (spec.effect or not callable(spec.on_finish)):
-        raise DefinitionError(f"on_finish= of {spec.name} takes a function, and no effect has it.")
+    if spec.on_finish is not None and spec.effect:
+        raise DefinitionError(f"{spec.name} is an effect. Drop on_finish=, and return that result.")
     if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
         raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
     if spec.preview and not (isinstance(spec.preview, Prepare) and spec.preview._fits_preview):

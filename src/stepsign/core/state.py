@@ -53,6 +53,14 @@ class Signature:
 
 
 @dataclass(frozen=True)
+class Notes:
+    """What a step's `read` and `Prepare` functions noted. Unlike its checks, they run only once."""
+
+    warnings: tuple[Flag, ...] = ()
+    claims: tuple[tuple[str, Problem], ...] = ()
+
+
+@dataclass(frozen=True)
 class Proposal:
     """A submission that is held until one person for each of `roles` signs `digest`."""
 
@@ -62,6 +70,7 @@ class Proposal:
     prepared: Json  # for the checks that run again at the last signature
     signatures: tuple[Signature, ...] = ()
     escalated: tuple[str, ...] = ()  # roles that may sign in the place of any other
+    early: Notes = Notes()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.forms import read_answer
 from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal, Run, Slot
+from stepsign.core.state import CaseState, Notes, Proposal, Run, Slot
 from stepsign.core.steps import Spec
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Message
@@ -86,7 +86,9 @@ async def _answering(
     for need in spec.needs:
         if isinstance(need, Prepare):
             sheet.facts[need] = await need._run(live, answer)
-    attempt = Attempt(spec, slot.stamp, answer)
+    if sheet.warnings or sheet.claims:
+        sheet.early = Notes(tuple(sheet.warnings), tuple(sheet.claims.items()))
+    attempt = Attempt(spec, answer)
 
     def decision(connection: Connection, change: Change) -> None:
         decide.check_race(change, spec.name, slot.stamp)
@@ -157,7 +159,7 @@ def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:
         proposal = decide.proposal_for(change, caller, verdict)
         comment = verdict.comment or ""
         if verdict.decision == "reject":
-            change.end("rejected", comment, verdict.step)
+            decide.reject(change, verdict.step, comment)
         elif verdict.decision == "send_back":
             decide.send_back(change, caller, verdict.to or verdict.step, comment, "to")
         else:
@@ -191,7 +193,8 @@ def _refusing(refused: Refused) -> Decision:
 
 def _finish_signed(connection: Connection, change: Change, spec: Spec, proposal: Proposal) -> None:
     signed = proposal.submission
-    sheet = Worksheet(signed.by, list(signed.files))
+    sheet = Worksheet(signed.by, list(signed.files), early=proposal.early)
+    sheet.warnings, sheet.claims = list(sheet.early.warnings), dict(sheet.early.claims)
     for need in spec.needs:
         if isinstance(need, Prepare):
             if need._name not in proposal.prepared:

@@ -1,4 +1,4 @@
-"""The outbox's jobs that follow from a case's position: previews, effects, undos, deadlines."""
+"""Running a case's previews, effects, undos and deadlines."""
 
 import asyncio
 import logging
@@ -16,6 +16,7 @@ from stepsign.core.steps import Effect, Spec
 from stepsign.engine.live import Asking, LiveCase
 from stepsign.store import cases
 from stepsign.store.database import Unavailable
+from stepsign.store.jobs import jobs_of
 from stepsign.store.outbox import Job
 
 if TYPE_CHECKING:
@@ -25,26 +26,6 @@ log = logging.getLogger(__name__)
 
 RECORD_RETRY_SECONDS = 1
 PREVIEW_SECONDS = 60
-
-
-def jobs_of(case: CaseState) -> dict[str, Job]:
-    """All that this position calls for, by key."""
-    jobs, undoing = [], case.position.undoing
-    for slot in case.position.open.values():
-        run, preview = slot.run, slot.preview
-        if preview and preview.loading:
-            key = preview.key
-            jobs.append(Job(case.id, "preview", f"preview {key}", case.updated_at, key))
-        # What was sent back is undone before its replacement is done.
-        if run and run.status == "running" and not (undoing and undoing[0].since < run.since):
-            name = f"effect {run.key} {run.since}"
-            jobs.append(Job(case.id, "effect", name, case.updated_at, run.key))
-    for undo in undoing[:1]:
-        key = undo.trace.key  # in the effect's own lane, so after any attempt that is under way
-        jobs.append(Job(case.id, "undo", f"undo {key}", case.updated_at, key))
-    if due := deadlines.next_deadline(case):
-        jobs.append(Job(case.id, "deadline", f"deadline {due.isoformat()}", due))
-    return {job.key: job for job in jobs}
 
 
 class Effects:
@@ -138,7 +119,8 @@ class Effects:
             except Unavailable:  # giving up here would count as an attempt that was cut off
                 await asyncio.sleep(RECORD_RETRY_SECONDS)
             else:
-                return case if case and job.key in jobs_of(case) else None
+                wanted = case and job.key in jobs_of(self._engine.setups[case.process], case)
+                return case if wanted else None
 
     async def _record(self, case: CaseState, decide: Callable[[Change], None]) -> None:
         """An outcome in hand is worth waiting for the database."""

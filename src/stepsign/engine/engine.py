@@ -18,11 +18,11 @@ from stepsign.core.process import Process
 from stepsign.core.state import CaseState
 from stepsign.engine import decisions, notices
 from stepsign.engine.decisions import Decision
-from stepsign.engine.effects import Effects, jobs_of
+from stepsign.engine.effects import Effects
 from stepsign.engine.feed import Feed
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
-from stepsign.engine.routing import Route, route
+from stepsign.engine.routing import Route, needs_search, route
 from stepsign.engine.setups import set_up
 from stepsign.engine.worker import POLL_SECONDS, Worker
 from stepsign.extras import require
@@ -33,7 +33,7 @@ from stepsign.outbound.model import LanguageModel
 from stepsign.outbound.providers import chat_model
 from stepsign.outbound.tools import Tools
 from stepsign.settings import Settings
-from stepsign.store import callers, cases, claims, files, keys, listing, outbox
+from stepsign.store import callers, cases, claims, files, jobs, keys, listing, outbox
 from stepsign.store.database import Database
 from stepsign.store.dialect import announce
 from stepsign.store.install import install
@@ -89,7 +89,7 @@ class Engine:
             raise
         lease = timedelta(seconds=settings.lease_seconds)
         self.worker = Worker(self.database, self.setups, clock, lease)
-        self.followers: list[Follower] = []  # called in the transaction of each change
+        self.followers: list[Follower] = [jobs.follow]  # called in each change's transaction
         self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
         self.services.append(partial(self.database.listen, self.feed.publish, self.feed.wake_all))
         self.resolver = Resolver(self.database, self.http, lambda: self.clock())
@@ -131,7 +131,8 @@ class Engine:
     async def send(self, caller: Caller, message: Message, wait: float = WAIT_SECONDS) -> Outcome:
         """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
         setup = self.setups[message.process]
-        found = await self.database.look_up(
+        read = self.database.read if needs_search(setup, message) else self.database.look_up
+        found = await read(
             lambda db: route(db, self._recent, setup, caller, message, self._salt, self.clock())
         )
         if repeated := found.repeated:
@@ -205,7 +206,7 @@ class Engine:
     ) -> Outcome:
         """Decide on the case as it is now, and write the change or the refusal."""
         setup = self.setups[seen.process]
-        jobs: list[outbox.Job] = []
+        queued: list[outbox.Job] = []
         written = ""  # the new head of the chain
 
         def transaction(connection: Connection) -> Outcome:
@@ -229,7 +230,7 @@ class Engine:
                 accepted = None if change.problems else key
                 written = cases.save(connection, self.tables[setup.name], change, head, accepted)
                 files.keep(connection, case.id, change.contents)
-                jobs.extend(self._queue(connection, change))
+                queued.extend(self._queue(connection, change))
                 announce(connection, case.id)
             outcome = self.outcome(connection, change.case)
             kept = sent if change.problems else None
@@ -239,7 +240,7 @@ class Engine:
         if written:
             self._recent.keep(outcome.case, written)
         self.feed.publish(seen.id)
-        if jobs:
+        if queued:
             self.worker.wake()
         return outcome
 
@@ -251,9 +252,6 @@ class Engine:
         return Outcome(self.setups[case.process], case, unsignable=unsignable)
 
     def _queue(self, connection: Connection, change: Change) -> list[outbox.Job]:
-        before, after = jobs_of(change.before), jobs_of(change.case)
-        outbox.withdraw(connection, change.case.id, before.keys() - after.keys())
-        jobs = [job for key, job in after.items() if key not in before]
-        jobs += [job for follower in self.followers for job in follower(connection, change)]
-        outbox.add(connection, change.case.process, jobs)
-        return jobs
+        added = [job for follower in self.followers for job in follower(connection, change)]
+        outbox.add(connection, change.case.process, added)
+        return added

@@ -49,10 +49,15 @@ def route(
     return Route(case, key, opens, cases.after_message(connection, case, key) if case.seq else None)
 
 
+def needs_search(setup: Setup, message: Message) -> bool:
+    """Whether its case must be singled out from many, which is no work for the event loop."""
+    return message.case_id is None and _continues(setup, message)
+
+
 def _continues(setup: Setup, message: Message) -> bool:
     """Some clients drop the task id. That must not open a second case."""
     data = message.data or {}
-    if "send_back" in data or data.get("round") not in (None, 1):
+    if "send_back" in data or data.get("round") not in (None, 1, "1"):
         return True
     if (step := data.get("step")) is not None:
         return bool(step != setup.first.name)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from stepsign.core.callers import Actor
 from stepsign.core.change import Change
+from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState, Entry, Position, Signature, Submission
 from stepsign.core.waits import waits
 from stepsign.store import definitions, ledger
@@ -134,10 +135,7 @@ def save(
     _save_entries(connection, tables, change)
     _save_signatures(connection, change)
     if case.position != change.before.position:
-        _clear_waiting.write(connection, {"case": case.id})
-        whose = {"case_id": case.id, "process": case.process}
-        if rows := [vars(wait) | whose for wait in waits(change.setup, case)]:
-            _insert_waiting.write(connection, *rows)
+        save_waits(connection, change.setup, case)
     if change.concluded:  # a repeat of the message that released an effect gets its outcome
         released = messages.update().filter_by(case_id=case.id, seq=change.concluded)
         connection.execute(released.values(seq=case.seq, at=case.updated_at, position=position))
@@ -145,6 +143,13 @@ def save(
         row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
         _insert_message.write(connection, {**row, "position": position})
     return str(chained[-1]["hash"])
+
+
+def save_waits(connection: Connection, setup: Setup, case: CaseState) -> None:
+    _clear_waiting.write(connection, {"case": case.id})
+    whose = {"case_id": case.id, "process": case.process}
+    if rows := [vars(wait) | whose for wait in waits(setup, case)]:
+        _insert_waiting.write(connection, *rows)
 
 
 def _fixed_columns(case: CaseState) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The shape in which each process is installed, kept so that its tables can be read without it."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pydantic import TypeAdapter
@@ -23,6 +23,8 @@ class Outline:
     forms: Layouts
     results: Layouts
     renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
+    roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
+    final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
 
 
 _layouts = TypeAdapter(Layouts)

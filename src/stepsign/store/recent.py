@@ -39,6 +39,9 @@ class Recent:
         self._size -= earlier.size if earlier else 0
         if case.position.ending or any(slot.proposal for slot in case.position.open.values()):
             return  # no message is about to follow
+        slots = case.position.open.values()
+        if any(slot.draft or slot.returned or slot.preview or slot.run for slot in slots):
+            return  # these can be large, and only entries are counted
         added = case.entries[len(earlier.case.entries) if earlier else 0 :]
         held = [(e.submission.answer, e.submission.result) for e in added if e.submission]
         size = (earlier.size if earlier else CASE_BYTES) + len(to_json(held))

@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection, select
 from stepsign.core.change import Change
 from stepsign.core.history import Rename
 from stepsign.core.state import CaseState
-from stepsign.store import cases, claims, definitions, schema
+from stepsign.store import cases, claims, definitions, jobs, outbox, schema
 from stepsign.store.step_tables import StepTables
 from stepsign.store.upgrade.carrying import carry
 from stepsign.store.upgrade.planning import cases_of
@@ -18,7 +18,7 @@ from stepsign.store.upgrade.shapes import Plan, outline_of, renamed
 
 
 def apply(connection: Connection, plan: Plan, now: datetime) -> None:
-    setup = plan.setup
+    setup, declared = plan.setup, outline_of(plan.setup)
     tables = StepTables(setup.name, plan.tables)
     if plan.unused:
         StepTables(setup.name, plan.installed).metadata.drop_all(connection)
@@ -31,8 +31,11 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
                 _rename_rows(connection, plan.renames, case, change.before)
                 claims.settle(connection, change)
                 cases.save(connection, tables, change, cases.take(connection, case)[1])
+                outbox.add(connection, setup.name, jobs.follow(connection, change))
+            if change.case.position.open and plan.was.roles != declared.roles:
+                cases.save_waits(connection, setup, change.case)
             _update_replies(connection, plan, change)
-    definitions.record(connection, setup.name, setup.version, plan.tables, outline_of(setup), now)
+    definitions.record(connection, setup.name, setup.version, plan.tables, declared, now)
 
 
 def _alter_tables(connection: Connection, plan: Plan, wanted: StepTables) -> None:

@@ -33,6 +33,7 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
     _check_results(plan, case)
     _check_effects(plan, case)
     if case.position.open:
+        _check_final(plan, case)
         _check_proposals(plan, change)
         _place(plan, change)
     return change
@@ -66,6 +67,15 @@ def _check_effects(plan: Plan, case: CaseState) -> None:
         if not spec or not spec.effect:
             raise Stranded(
                 f"The effect of {step} is under way or being undone. Keep it until that is settled."
+            )
+
+
+def _check_final(plan: Plan, case: CaseState) -> None:
+    for entry in case.standing:
+        if entry.submission and entry.step in plan.was.final and entry.step not in plan.setup.steps:
+            raise Stranded(
+                f"{entry.step} cannot be undone, and without it open cases could be sent back "
+                "across it. Keep it until they have ended, under when() if no new case needs it."
             )
 
 
@@ -134,7 +144,7 @@ def _place(plan: Plan, change: Change) -> None:
         change.close(step)
         change.log("moved", step, to=target, message=f"{step} → {target}")
     if not staying:
-        change._advance(stage - 1)
+        change.advance(stage - 1)
         return
     for spec in setup.stages[stage]:
         if spec.name not in old and (spec.when is None or spec.when(change.view())):

@@ -35,6 +35,8 @@ def outline_of(setup: Setup) -> Outline:
         {name: layout_of(spec.form) for name, spec in setup.steps.items()},
         setup.layouts,
         [(past.path, past.to) for past in setup.process._history if isinstance(past, Rename)],
+        {name: spec.role for name, spec in setup.steps.items() if spec.role},
+        [name for name, spec in setup.steps.items() if spec.final or spec.irreversible],
     )
 
 
@@ -130,6 +132,8 @@ def _rename(plan: Plan, rename: Rename, later: list[Rename], wanted: Outline) ->
         stages=[[rename.name(step) for step in stage] for stage in was.stages],
         forms=renamed(was.forms, rename, in_answer),
         results=renamed(was.results, rename, in_result),
+        roles=rename.keys(was.roles),
+        final=[rename.name(step) for step in was.final],
     )
 
 
