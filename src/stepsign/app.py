@@ -30,10 +30,11 @@ from stepsign.web.routes import web_routes
 from stepsign.welcome import welcome
 
 
-def create_app(*processes: Process, **settings: Any) -> ASGIApp:
+def create_app(*processes: Process, **settings: Any) -> "App":
     """An app that serves these processes, on its own or mounted in another.
 
-    Keyword arguments are settings. The database is opened when the app starts.
+    Keyword arguments are settings. The database is opened when the app starts. To mount it,
+    give it `public_url`, and give the outer app its `lifespan`.
     """
     if not processes:
         raise DefinitionError("Give create_app at least one process.")
@@ -50,36 +51,51 @@ class App:
         self._running: tuple[Engine, ASGIApp] | None = None
         self._serving: AsyncExitStack | None = None
         self._starting = asyncio.Lock()
-        self._lifespan = Router(lifespan=self._served)
+        self._lifespan = Router(lifespan=self.lifespan)
 
-    def open(self) -> tuple[Engine, ASGIApp]:
+    def open(self, url: str | None = None) -> tuple[Engine, ASGIApp]:
         if self._running is None:
             engine = Engine(self._processes, self._settings)
             engine.services += engine.network.services(self._processes, engine.key)
             self._running = engine, _routed(engine)
-            welcome(engine)
+            welcome(engine, url or self._settings.url)
         return self._running
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._lifespan(scope, receive, send)
             return
-        # A mounted app is given no lifespan, so its first request starts it.
-        _, routes = self._running if self._running and self._serving else await self._start()
+        # Where the outer app does not run our lifespan, the first request starts it.
+        running = self._running if self._serving else None
+        _, routes = running or await self._start(self._reached_at(scope))
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             routes = faults.NUL_IN_URL
         await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
 
-    async def _start(self) -> tuple[Engine, ASGIApp]:
+    async def _start(self, url: str | None = None) -> tuple[Engine, ASGIApp]:
         async with self._starting:
-            engine, routes = await asyncio.to_thread(self.open)
+            engine, routes = await asyncio.to_thread(self.open, url)
             if self._serving is None:
                 self._serving = AsyncExitStack()
                 await self._serving.enter_async_context(engine.serving())
             return engine, routes
 
+    def _reached_at(self, scope: Scope) -> str | None:
+        """From the socket: a login link must not go to whatever host a stranger's header names."""
+        host, port = scope.get("server") or ("", None)
+        if self._settings.public_url or port is None:
+            return None
+        host = f"[{host}]" if ":" in host else host
+        return f"{scope['scheme']}://{host}:{port}{scope.get('root_path', '')}"
+
     @asynccontextmanager
-    async def _served(self, _: object) -> AsyncIterator[None]:
+    async def lifespan(self, outer: object = None) -> AsyncIterator[None]:
+        """Opens the database and runs effects and deadlines; at the end, lets effects finish."""
+        if isinstance(outer, Starlette) and not self._settings.public_url:
+            raise StepsignError(
+                "A mounted app needs its address for the links that it prints and sends. Give "
+                'create_app one with the prefix, such as public_url="http://127.0.0.1:8000/work".'
+            )
         engine, _ = await self._start()
         try:
             yield

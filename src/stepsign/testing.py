@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 import uuid
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -17,23 +17,26 @@ from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.process import Process
 from stepsign.engine.access import add_caller
+from stepsign.engine.documents import offered
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import Message, Outcome
+from stepsign.engine.messages import Ended, Message, NotFound, Outcome
 from stepsign.engine.narration import narrate
 from stepsign.engine.replies import open_parts
 from stepsign.settings import load_settings
 
-__all__ = ["Client", "Harness", "Reply"]
+__all__ = ["Client", "Ended", "Harness", "NotFound", "Reply"]
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A case as a caller sees it after a call."""
+
     case_id: str
     state: str
-    open: list[dict[str, Any]]  # a form or a sign-off for each open step, as callers get them
-    results: dict[str, Any]  # as JSON, by step
+    open: list[dict[str, Any]] = field(repr=False)  # a form or a sign-off for each open step
+    results: dict[str, Any] = field(repr=False)  # as JSON, by step
     errors: tuple[Problem, ...]
     text: str
 
@@ -42,11 +45,32 @@ class Reply:
         """The first open step."""
         return self.open[0]["step"]["name"] if self.open else None
 
+    @property
+    def steps(self) -> list[str]:
+        """All open steps."""
+        return [part["step"]["name"] for part in self.open]
+
+    def accepted(self) -> Self:
+        """This reply, unless it has errors: then the test fails here, and says why."""
+        __tracebackhide__ = True
+        if self.errors:
+            lines = (f"  {e.field or 'answer'} ({e.code}): {e.message}" for e in self.errors)
+            raise AssertionError("\n".join([f"Refused. {_whereabouts(self)}", *lines]))
+        return self
+
 
 class Harness:
-    """One process on a temporary database. Keyword arguments are settings; no others apply."""
+    """One process on a temporary database. Keyword arguments are settings; no others apply.
 
-    def __init__(self, process: Process, **settings: Any) -> None:
+    With `start`, the clock stands at that moment, and only `advance` moves it.
+    """
+
+    def __init__(self, process: Process, *, start: datetime | None = None, **settings: Any) -> None:
+        if not isinstance(process, Process):
+            raise TypeError(f"Give Harness a Process, not a {type(process).__name__}.")
+        if start is not None and not (isinstance(start, datetime) and start.tzinfo):
+            raise ValueError("Give start a time zone: datetime(2030, 1, 7, 9, tzinfo=UTC).")
+        self._start = start and start.astimezone(UTC)
         self._folder = tempfile.TemporaryDirectory()
         self._process = process
         self._runner = asyncio.Runner()
@@ -66,10 +90,12 @@ class Harness:
 
     @property
     def now(self) -> datetime:
-        return datetime.now(UTC) + self._ahead
+        return (self._start or datetime.now(UTC)) + self._ahead
 
     def advance(self, by: timedelta) -> None:
         """Move the clock on, and run the deadlines and retries that are then due."""
+        if not isinstance(by, timedelta) or by < timedelta():
+            raise ValueError("The clock moves forward by a timedelta, such as timedelta(days=3).")
         self._ahead += by
         self._run(self._engine.worker.drain())
 
@@ -92,11 +118,15 @@ class Harness:
         return Client(self, caller)
 
     def _run(self, work: Awaitable[T]) -> T:
+        __tracebackhide__ = True
         return self._runner.get_loop().run_until_complete(work)
 
 
 class Client:
-    """A person or an agent. A refusal comes back in `Reply.errors`."""
+    """A person or an agent. A refusal comes back in `Reply.errors`.
+
+    A case that the caller may not see raises `NotFound`, and a message to a closed one `Ended`.
+    """
 
     def __init__(self, harness: Harness, caller: Caller) -> None:
         self._harness = harness
@@ -120,8 +150,13 @@ class Client:
     def get(self, case_id: str) -> Reply:
         return self._reply(self._engine.get(self._caller, case_id))
 
-    def cancel(self, case_id: str) -> Reply:
-        return self._reply(self._engine.cancel(self._caller, case_id, wait=0))
+    def documents(self, case_id: str, step: str) -> dict[str, bytes]:
+        """The content of a finished step's documents, by name."""
+        seen = self._harness._run(self._engine.get(self._caller, case_id))
+        return {offer.name: offer.render() for offer in offered(seen.setup, seen.case, step)}
+
+    def cancel(self, case_id: str, reason: str = "") -> Reply:
+        return self._reply(self._engine.cancel(self._caller, case_id, reason, wait=0))
 
     def sign(
         self,
@@ -134,10 +169,16 @@ class Client:
         acknowledge: Sequence[str] = (),
     ) -> Reply:
         """Decide on what waits now. Name the `step` where several do."""
-        parts = [part for part in self.get(case_id).open if part["type"] == "signoff"]
+        __tracebackhide__ = True
+        seen = self.get(case_id)
+        parts = [part for part in seen.open if part["type"] == "signoff"]
         waiting = [part for part in parts if step in (None, part["step"]["name"])]
         if len(waiting) != 1:
-            raise AssertionError(f"{len(waiting)} steps wait for a signature, and not just one.")
+            nothing = f"{step or 'The case'} waits for no signature."
+            fault = (
+                "Several steps wait for a signature: name one with step=." if waiting else nothing
+            )
+            raise AssertionError(f"{fault} {_whereabouts(seen)}")
         verdict = Verdict(
             step=waiting[0]["step"]["name"],
             digest=waiting[0]["digest"],
@@ -151,6 +192,8 @@ class Client:
     def _send(
         self, case_id: str | None, answer: dict[str, Any] | str, files: Mapping[str, bytes] | None
     ) -> Reply:
+        if not isinstance(answer, dict | str):
+            raise TypeError('Answer with a dict or text. For a model: .model_dump(mode="json")')
         message = Message(
             self._harness._process.name,
             str(uuid.uuid4()),
@@ -170,3 +213,8 @@ class Client:
         words = narrate(outcome, parts)
         errors = outcome.problems or tuple(Problem(**e) for p in parts for e in p.get("errors", ()))
         return Reply(case.id, case.position.state, parts, case.results, errors, words)
+
+
+def _whereabouts(reply: Reply) -> str:
+    at = f" at {', '.join(reply.steps)}" if reply.open else ""
+    return f"The case is {reply.state}{at}."

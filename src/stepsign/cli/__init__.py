@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from stepsign.cli import audit, callers, cases, db, demo, did, discover, mcp, run, serve, sign
+from stepsign.cli import (
+    audit,
+    callers,
+    cases,
+    check,
+    db,
+    demo,
+    did,
+    discover,
+    mcp,
+    new,
+    run,
+    serve,
+    sign,
+)
 from stepsign.cli.commands import WithProcesses
 from stepsign.core.errors import StepsignError
 from stepsign.processes import BUILT_IN
@@ -19,6 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(new.new)
+app.command(context_settings={"ignore_unknown_options": True})(check.check)
 app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
 app.command(context_settings={"ignore_unknown_options": True})(mcp.mcp)
 app.command()(demo.demo)

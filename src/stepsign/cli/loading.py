@@ -4,7 +4,8 @@ import importlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from stepsign.core.errors import DefinitionError, StepsignError
@@ -15,6 +16,36 @@ from stepsign.processes import BUILT_IN
 def load_processes(names: Sequence[str]) -> list[Process]:
     """With no names, all the built-in processes."""
     return list(dict.fromkeys(p for name in names or BUILT_IN for p in _load(name)))
+
+
+@contextmanager
+def located(names: Sequence[str]) -> Iterator[None]:
+    """Tells what an author's code raises by its file and line, with no traceback."""
+    shown = {Path(name).resolve(): name for name in names if name.endswith(".py")}
+    folders = {path.parent for path in shown}
+    try:
+        yield
+    except _Placed:
+        raise
+    except Exception as error:
+        frames = [(Path(f.filename), f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+        own = [(path, line) for path, line in frames if _is_own(path, folders)]
+        if not own:
+            raise
+        path, line = own[-1]
+        kind = "" if isinstance(error, StepsignError) else f"{type(error).__name__}: "
+        raise _Placed(f"{shown.get(path, path)}, line {line}: {kind}{error}") from None
+
+
+class _Placed(DefinitionError):
+    """Its text has the file and line."""
+
+
+def _is_own(path: Path, folders: set[Path]) -> bool:
+    # A virtual environment, or stepsign itself, may lie in the author's folder.
+    libraries = (Path(sys.prefix, "lib"), Path(sys.base_prefix, "lib"), Path(__file__).parents[1])
+    inside = not folders.isdisjoint(path.parents)
+    return path.parent in folders or (inside and not any(map(path.is_relative_to, libraries)))
 
 
 def _load(name: str) -> list[Process]:
@@ -31,11 +62,14 @@ def _load(name: str) -> list[Process]:
         )
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))  # for the files beside it
-    try:
-        spec.loader.exec_module(module)
-    except DefinitionError as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        raise DefinitionError(f"{name}, line {frames[-1].lineno}: {error}") from None
+    with located([name]):
+        try:
+            spec.loader.exec_module(module)
+        except SyntaxError as error:
+            where = name if error.filename in (None, str(path)) else error.filename
+            if error.filename is None or "(unicode error) 'utf-8'" in error.msg:
+                error.msg += ". Save the file as UTF-8."
+            raise _Placed(f"{where}, line {error.lineno or 1}: {error.msg}") from None
     if not (found := [value for value in vars(module).values() if isinstance(value, Process)]):
         raise StepsignError(f'{name} declares no process. Add one: leave = Process("leave")')
     return found

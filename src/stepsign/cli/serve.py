@@ -24,22 +24,30 @@ def serve(
     open: Annotated[
         bool | None, typer.Option("--open", help="Let local agents in with no token.")
     ] = None,
+    reload: Annotated[
+        bool, typer.Option("--reload", help="Restart at each save. Cases are kept.")
+    ] = False,
 ) -> None:
     """Serve processes to agents and people.
 
     Any other setting is a flag too, such as --language zh-TW or --procurement.NAME VALUE.
     """
+    names, flags = split_flags(processes or [])
+    options = given(host=host, port=port, db=db, public_url=public_url, open=open)
+    if reload:
+        from stepsign.cli.reloading import serve_reloading
+
+        serve_reloading(names, processes or [], options)
+        return
     gc.disable()  # what is loaded now stays for good, so looking for garbage only delays the start
     from stepsign.cli.loading import load_processes
     from stepsign.server import run
     from stepsign.settings import load_settings
 
-    names, flags = split_flags(processes or [])
-    flags |= given(host=host, port=port, db=db, public_url=public_url, open=open)
     loaded = load_processes(names)
     gc.freeze()
     gc.enable()
-    run(loaded, load_settings(loaded, flags))
+    run(loaded, load_settings(loaded, flags | options))
 
 
 def split_flags(words: list[str]) -> tuple[list[str], dict[str, Any]]:

@@ -1,0 +1,52 @@
+"""`stepsign check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stepsign.cli.serve import split_flags
+from stepsign.core.errors import StepsignError
+
+if TYPE_CHECKING:
+    from stepsign.core.setup import Setup
+
+
+def check(
+    processes: Annotated[
+        list[str], typer.Argument(metavar="PROCESS...", help="Built-in names or .py files.")
+    ],
+) -> None:
+    """Check a process, and print its steps, tables and a Mermaid diagram.
+
+    It opens no database, and takes settings as `serve` does.
+    """
+    from stepsign.cli.display import plain
+    from stepsign.cli.loading import load_processes, located
+    from stepsign.engine.setups import set_up
+    from stepsign.settings import load_settings
+
+    names, flags = split_flags(processes)
+    if not names:
+        raise StepsignError("Name what to check: stepsign check FILE.py")
+    loaded = load_processes(names)
+    with located(names):
+        setups = set_up(loaded, load_settings(loaded, flags))
+        reports = ["\n".join(_report(setup)) for setup in setups.values()]
+    print(plain("\n\n".join(reports)).plain)
+
+
+def _report(setup: "Setup") -> list[str]:
+    from stepsign.cli.diagram import mermaid, notes
+    from stepsign.core.columns import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
+
+    lines = [f"{setup.name} ({setup.words.title}): no mistakes found.", "", "Steps"]
+    width = max(map(len, setup.steps))
+    for name, spec in setup.steps.items():
+        lines.append(f"{setup.numbers[name]:>4}. {name:{width}}  {'; '.join(notes(setup, spec))}")
+    shared = (*KEY_COLUMNS, *ENTRY_COLUMNS)
+    lines += ["", f"Tables (a step's also has {', '.join(shared)})"]
+    for name, fields in setup.layouts.items():
+        for table in plan_tables(f"{setup.name}_{name}", fields):
+            own = (column for column in table.columns if column not in shared)
+            lines.append(f"  {table.name}: {', '.join(own)}")
+    return [*lines, "", "```mermaid", *mermaid(setup), "```"]

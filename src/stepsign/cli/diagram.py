@@ -1,0 +1,99 @@
+"""A process in a few words for each step, and as a Mermaid flowchart."""
+
+import ast
+import inspect
+import linecache
+import re
+from collections.abc import Callable
+from datetime import timedelta
+
+from stepsign.core.setup import Setup
+from stepsign.core.steps import Deadline, Spec
+
+_KINDS = {"human": "form", "search": "search", "auto": "automatic"}
+
+
+def notes(setup: Setup, spec: Spec) -> list[str]:
+    """What a step is, and when it runs."""
+    found, at = _facts(setup, spec), setup.stage_of[spec.name]
+    if spec.when:
+        found.append(f"only if {_condition(spec.when)}")
+    if beside := [other.name for other in setup.stages[at] if other is not spec]:
+        found.append(f"beside {', '.join(beside)}")
+    blocks = (block for block in setup.repeats if block.first <= at <= block.last)
+    return found + [f"repeats until {_condition(block.until)}" for block in blocks]
+
+
+def mermaid(setup: Setup) -> list[str]:
+    lines = ["flowchart TD"]
+    entries: list[str] = []  # the node at which each stage begins
+    ends: list[str] = []  # arrows that wait for their target
+
+    def reach(node: str, shape: str) -> None:
+        lines.extend([f"  {node}{shape}", *(f"  {arrow} {node}" for arrow in ends)])
+        ends[:] = [f"{node} -->"]
+
+    def step(spec: Spec) -> str:
+        number = setup.numbers[spec.name]
+        if spec.when:
+            reach(f"if{number}", f"{{{_label(f'if {_condition(spec.when)}')}}}")
+            ends[:] = [f"if{number} -->|yes|"]
+        reach(f"s{number}", f"[{_label(setup.words.step(spec.name).title, *_facts(setup, spec))}]")
+        if spec.when:
+            ends.append(f"if{number} -->|no|")
+        return f"if{number}" if spec.when else f"s{number}"
+
+    for index, stage in enumerate(setup.stages):
+        if len(stage) == 1:
+            entries.append(step(stage[0]))
+        else:
+            entries.append(fork := f"fork{index}")
+            reach(fork, '(["side by side"])')
+            branches = []
+            for spec in stage:
+                ends[:] = [f"{fork} -->"]
+                step(spec)
+                branches += ends
+            ends[:] = branches
+            reach(f"join{index}", '(["all done"])')
+        for block in (block for block in setup.repeats if block.last == index):
+            reach(f"until{index}", f"{{{_label(f'until {_condition(block.until)}')}}}")
+            lines.append(f"  until{index} -->|again| {entries[block.first]}")
+            ends[:] = [f"until{index} -->|done|"]
+    reach("done", '(["completed"])')
+    return lines
+
+
+def _facts(setup: Setup, spec: Spec) -> list[str]:
+    kind = "effect" if spec.effect else _KINDS[spec.trigger]
+    found = [f"{kind}, by {spec.role or 'the opener'}"]
+    for signer in setup.signers[spec.name]:
+        found.append(
+            f"{signer.role} signs{f' if {_condition(signer.when)}' if signer.when else ''}"
+        )
+    return [*found, *map(_deadline, spec.deadlines), *(["final"] if spec.final else [])]
+
+
+def _deadline(deadline: Deadline) -> str:
+    what = f"escalates to {deadline.escalate_to}" if deadline.escalate_to else "reminds"
+    what, span = "expires" if deadline.expire else what, deadline.after
+    when = f"after {span}" if isinstance(span, timedelta) else "when due"
+    return f"{what} {when.removesuffix(', 0:00:00')}"
+
+
+def _condition(function: Callable[..., bool]) -> str:
+    """A function's name, or a lambda's body if it is the only one on its line."""
+    if not inspect.isfunction(function):
+        return "its condition holds"
+    if function.__name__ != "<lambda>":
+        return function.__name__.replace("_", " ").strip()
+    code = function.__code__
+    nodes = ast.walk(ast.parse("".join(linecache.getlines(code.co_filename))))
+    found = [n for n in nodes if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
+    return ast.unparse(found[0].body) if len(found) == 1 else "its condition holds"
+
+
+def _label(*rows: str) -> str:
+    """As character codes, punctuation is read neither as Mermaid nor as HTML or Markdown."""
+    coded = (re.sub(r"[^\w ,.]|_", lambda mark: f"#{ord(mark[0])};", row) for row in rows)
+    return f'"{"<br>".join(coded)}"'
