@@ -79,8 +79,9 @@ Wrote $name.py and test_$name.py. Next:
   1. Test it (needs pytest):  pytest test_$name.py
   2. See its steps:           stepsign check $name.py
   3. Serve it as you edit:    stepsign serve $name.py --reload
+  4. Open a case:             stepsign run http://127.0.0.1:10002/agents/$name --token TOKEN
 
-The first start prints an agent's token, and a link that logs you in to sign.""")
+The first start prints the agent's TOKEN, and a link that logs you in to sign.""")
 
 
 def new(name: Annotated[str, typer.Argument(help="Such as leave or travel-advance.")]) -> None:
