@@ -71,7 +71,8 @@ def _facts(setup: Setup, spec: Spec) -> list[str]:
         found.append(
             f"{signer.role} signs{f' if {_condition(signer.when)}' if signer.when else ''}"
         )
-    return [*found, *map(_deadline, spec.deadlines), *(["final"] if spec.final else [])]
+    deadlines = dict.fromkeys(map(_deadline, spec.deadlines))
+    return [*found, *deadlines, *(["final"] if spec.final else [])]
 
 
 def _deadline(deadline: Deadline) -> str:
@@ -83,7 +84,7 @@ def _deadline(deadline: Deadline) -> str:
 
 def _condition(function: Callable[..., bool]) -> str:
     """A function's name, or a lambda's body if it is the only one on its line."""
-    if not inspect.isfunction(function):
+    if not inspect.isfunction(function) or function.__name__ in ("when", "until"):
         return "its condition holds"
     if function.__name__ != "<lambda>":
         return function.__name__.replace("_", " ").strip()
