@@ -27,18 +27,14 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
-from stepsign.core.errors import DefinitionError, StepsignError
+from stepsign.core.errors import DefinitionError, StepsignError, faults_of
 from stepsign.core.mcp_servers import McpServer
-from stepsign.core.network import Capability, DidKeys, NetworkSettings
+from stepsign.core.network import Capability, DidKeys, NetworkSettings, words_of
 from stepsign.core.process import Process
 from stepsign.core.texts import Language
 from stepsign.values import Conventions, Currency
 
 FILE = Path("stepsign.toml")
-
-
-def _split(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def _whole(value: object) -> object:
@@ -61,7 +57,7 @@ def _name_or_chat_model(value: object) -> object:
     return value
 
 
-Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+Names = Annotated[list[str], NoDecode, BeforeValidator(words_of)]
 
 
 class RemoteAgent(BaseModel, extra="forbid"):
@@ -196,8 +192,7 @@ def load_settings(
     except SettingsError as error:
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise StepsignError(f"Bad setting {'; '.join(faults)}") from None
+        raise StepsignError(f"Bad setting {faults_of(error)}") from None
 
 
 class _GivenOnly(Settings):

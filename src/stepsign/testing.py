@@ -14,7 +14,7 @@ from sqlalchemy import text
 from stepsign.core.callers import Caller, Kind
 from stepsign.core.decide import Verdict
 from stepsign.core.errors import Problem
-from stepsign.core.files import File
+from stepsign.core.files import file_of
 from stepsign.core.process import Process
 from stepsign.engine.access import add_caller
 from stepsign.engine.documents import offered
@@ -200,7 +200,7 @@ class Client:
             case_id,
             data=None if isinstance(answer, str) else answer,
             text=answer if isinstance(answer, str) else "",
-            files={File.of(name, "", body): body for name, body in (files or {}).items()},
+            files={file_of(name, "", body): body for name, body in (files or {}).items()},
         )
         return self._reply(self._engine.send(self._caller, message, wait=0))
 

@@ -1,6 +1,5 @@
 """The commands that move a case. Each fills in a `Change` or raises `Refused`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -9,21 +8,21 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from stepsign.core import effects, previews, signoff
-from stepsign.core.aim import Attempt, check_may_answer, lacks_preview
+from stepsign.core.aim import Attempt, lacks_preview
 from stepsign.core.callers import ADMIN, Caller
 from stepsign.core.canonical import Json, canonical, fingerprint
 from stepsign.core.case import Worksheet
 from stepsign.core.change import Change, Claim
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.needs import Prepare
+from stepsign.core.sending_back import MAX_COMMENT
 from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Proposal, Returned, Signature, Slot, Submission, Timer
+from stepsign.core.state import CaseState, Proposal, Signature, Slot, Submission, Timer
 from stepsign.core.steps import Spec
 from stepsign.values import ValueProblem
 
 MAX_PROBLEMS = 100
 MAX_KEPT_REFUSAL = 8_000  # characters of a refused answer that the ledger keeps
-MAX_COMMENT = 4_000
 
 
 class Verdict(BaseModel):
@@ -146,74 +145,6 @@ def recheck(
     message = "The result or its signers have changed since it was proposed. Read it again."
     change.problems = (Problem("digest", "stale", message),)
     return False
-
-
-def go_back(change: Change, caller: Caller, data: Json, seen: CaseState) -> None:
-    """A caller returns to a step of their own, to answer it anew."""
-    if change.case.position != seen.position:
-        raise refusal("send_back", "wrong_step", "Another message moved the case first.")
-    to, comment = data["send_back"], data.get("comment")
-    if extra := data.keys() - {"send_back", "comment", "step", "round"}:
-        raise refusal(min(extra), "invalid", "Send only send_back and comment. Then answer anew.")
-    if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
-        raise refusal("comment", "missing", f"Say why, in at most {MAX_COMMENT} characters.")
-    if isinstance(to, str) and to in change.setup.steps:
-        check_may_answer(change.setup, change.case, caller, change.setup.steps[to])
-    send_back(change, caller, to, comment.strip(), "send_back")
-
-
-def send_back_targets(change: Change) -> list[str]:
-    """The steps that the case can return to, nearest first."""
-    slots, steps = change.case.position.open, change.setup.steps
-    targets = [name for name, slot in slots.items() if slot.proposal]
-    if any(slot.run and steps[name].irreversible for name, slot in slots.items()):
-        return targets
-    for entry in reversed(change.case.standing):
-        spec = steps.get(entry.step)
-        if change.is_final(entry) or (entry.submission and spec and spec.irreversible):
-            break
-        if entry.submission and entry.step in change.setup.steps:
-            targets.append(entry.step)
-    return list(dict.fromkeys(targets))
-
-
-def send_back(change: Change, caller: Caller, to: object, comment: str, field: str) -> None:
-    targets = send_back_targets(change)
-    if not isinstance(to, str) or to not in targets:
-        choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
-        rule = "Go back to an answered step, not across a final one or an effect with no undo."
-        raise refusal(field, "invalid", f"{rule} {choice}")
-    stage_of, slots = change.setup.stage_of, change.case.position.open
-    if to in slots and (proposal := slots[to].proposal):
-        undone, previous, same_pass = [], proposal.submission, True
-    else:
-        standing = change.case.standing
-        start, previous = next(
-            (index, entry.submission)
-            for index, entry in reversed(list(enumerate(standing)))
-            if entry.step == to and entry.submission
-        )
-        # Steps side by side with the target do not depend on it, so they stand.
-        beside = start + 1
-        # In a repeat block, one that has run more often by then belongs to the next pass.
-        passes = Counter(entry.step for entry in standing[:beside])
-        siblings = {
-            s.name for s in change.setup.stages[stage_of[to]] if passes[s.name] < passes[to]
-        }
-        while beside < len(standing) and standing[beside].step in siblings:
-            siblings.remove(standing[beside].step)
-            beside += 1
-        undone = [standing[start], *standing[beside:]]
-        same_pass = beside == len(standing) and to not in slots
-    rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
-    seq = change.log("sent_back", to, comment=comment, superseded=rounds)
-    for name in list(slots):
-        if name == to or not (same_pass and stage_of[name] == stage_of[to]):
-            change.close(name)
-    change.supersede(undone, seq)
-    change.open(change.setup.steps[to])
-    returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
-    change.put(to, replace(change.case.position.open[to], returned=returned))
 
 
 def cancel(change: Change, caller: Caller, reason: str) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 
 class StepsignError(Exception):
     """Base of every error that stepsign raises. Its text is fit to show to a user."""
@@ -35,6 +37,11 @@ class Refused(StepsignError):
 
 class Failed(StepsignError):
     """Raised by an effect that did nothing and never can. The case fails, and is undone."""
+
+
+def faults_of(error: ValidationError, most: int = 10) -> str:
+    """Each field and what is wrong with it. No value is quoted, as it may be a secret."""
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:most])
 
 
 def refusal(field: str, code: str, message: str) -> Refused:

@@ -3,7 +3,6 @@
 import hashlib
 import mimetypes
 from pathlib import PureWindowsPath
-from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,9 +17,9 @@ class File(BaseModel):
     sha256: str
     size: int
 
-    @classmethod
-    def of(cls, name: str, media_type: str, content: bytes) -> Self:
-        name = PureWindowsPath(name).name[-255:] or "file"
-        media_type = media_type[:255] or mimetypes.guess_type(name)[0] or "application/octet-stream"
-        digest = hashlib.sha256(content).hexdigest()
-        return cls(name=name, media_type=media_type, sha256=digest, size=len(content))
+
+def file_of(name: str, media_type: str, content: bytes) -> File:
+    name = PureWindowsPath(name).name[-255:] or "file"
+    media_type = media_type[:255] or mimetypes.guess_type(name)[0] or "application/octet-stream"
+    digest = hashlib.sha256(content).hexdigest()
+    return File(name=name, media_type=media_type, sha256=digest, size=len(content))

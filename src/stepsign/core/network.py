@@ -64,20 +64,20 @@ def _did_key(text: str) -> str:
     return text
 
 
-def _words(value: object) -> object:
+def words_of(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 Capability = Annotated[str, AfterValidator(capability)]
 DidKeys = Annotated[
-    list[Annotated[str, AfterValidator(_did_key)]], NoDecode, BeforeValidator(_words)
+    list[Annotated[str, AfterValidator(_did_key)]], NoDecode, BeforeValidator(words_of)
 ]
 
 
 class NetworkSettings(BaseModel, extra="forbid"):
     bind: Annotated[str, AfterValidator(_own_address)] | None = None
     bootstrap: Annotated[
-        list[Annotated[str, AfterValidator(_peer)]], NoDecode, BeforeValidator(_words)
+        list[Annotated[str, AfterValidator(_peer)]], NoDecode, BeforeValidator(words_of)
     ] = []
     publish: bool = False
 

@@ -1,7 +1,7 @@
 """A step's declaration, and the typed handle that stands for it."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
 
@@ -62,6 +62,7 @@ class Deadline:
     """
 
     after: timedelta | Callable[["Case"], timedelta | datetime | None]
+    _: KW_ONLY
     escalate_to: str | None = None  # this role may then answer or sign too
     expire: bool = False  # the case is cancelled
 

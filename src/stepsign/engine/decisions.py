@@ -16,6 +16,7 @@ from stepsign.core.change import Change
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.forms import read_answer
 from stepsign.core.needs import Counter, Prepare, Query
+from stepsign.core.sending_back import go_back, send_back
 from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState, Notes, Proposal, Run, Slot
 from stepsign.core.steps import Spec
@@ -55,7 +56,7 @@ async def on_message(
         return unanswered
     data = data or {}
     if "send_back" in data:
-        return lambda _, change: decide.go_back(change, caller, data, found.case)
+        return lambda _, change: go_back(change, caller, data, found.case)
     case = decide.begin(setup, found.case, caller, now).case
     sheet = Worksheet(caller.actor, list(message.files), contents=dict(message.files))
     live = enliven(case, sheet)
@@ -161,7 +162,7 @@ def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:
         if verdict.decision == "reject":
             decide.reject(change, verdict.step, comment)
         elif verdict.decision == "send_back":
-            decide.send_back(change, caller, verdict.to or verdict.step, comment, "to")
+            send_back(change, caller, verdict.to or verdict.step, comment, "to")
         else:
             signed = decide.approve(change, caller, verdict, proposal)
             if not signoff.missing_roles(signed):

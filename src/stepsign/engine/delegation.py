@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from stepsign.core.canonical import Json, fingerprint
-from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.core.errors import Refused, StepsignError, faults_of, refusal
 from stepsign.engine.finding import find
 from stepsign.identity import own_did
 from stepsign.outbound import agents
@@ -226,8 +226,7 @@ def read(name: str, content: Content, model: type[M]) -> M:
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-        said = printable("; ".join(faults))
+        said = printable(faults_of(error, 5))
         raise AgentError(f"The agent {name} gave no valid {model.__name__}. {said}") from None
 
 

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from stepsign.core import effects
 from stepsign.core.case import Case, Worksheet
 from stepsign.core.errors import DefinitionError
-from stepsign.core.files import File
+from stepsign.core.files import File, file_of
 from stepsign.core.state import CaseState, Trace
 from stepsign.engine.worker import Later
 from stepsign.outbound import tools
@@ -89,7 +89,7 @@ class LiveCase(Case):
 
     def keep(self, name: str, media_type: str, content: bytes) -> File:
         """Keep a file with the case, if the answer is taken."""
-        file = File.of(name, media_type, content)
+        file = file_of(name, media_type, content)
         self._sheet.contents[file] = content
         return file
 

@@ -10,14 +10,12 @@ from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Generic, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+from typing import Any, Generic
 
 from stepsign.core.callers import Caller
 from stepsign.core.canonical import Json
 from stepsign.core.errors import Problem, Refused
-from stepsign.core.files import File
+from stepsign.core.files import File, file_of
 from stepsign.core.forms import form_schema
 from stepsign.core.setup import Setup
 from stepsign.edge.limits import Malformed, Unacceptable, parse_json
@@ -26,10 +24,21 @@ from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest, Ended, Message, Outcome
 from stepsign.engine.narration import narrate
 from stepsign.engine.replies import open_parts, step_label
+from stepsign.protocols.arguments import (
+    WAIT_SECONDS,
+    A,
+    Answering,
+    Arguments,
+    Canceling,
+    Counting,
+    Getting,
+    Listing,
+    Sending,
+    Start,
+    read_arguments,
+    schema_of,
+)
 from stepsign.store import listing
-
-WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60
-MAX_FILES = 100
 
 CASE_SCHEMA: Json = {
     "type": "object",
@@ -52,73 +61,6 @@ CASE_SCHEMA: Json = {
 }
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-
-class Attachment(Arguments):
-    name: str = Field(min_length=1, description="The file's name. The answer refers to it by this.")
-    base64: str = Field(description="Its bytes, in base64.")
-    media_type: str = Field("", description="Such as application/pdf. By default, from the name.")
-
-
-CaseId = Annotated[str, Field(min_length=1, description="The case, as an earlier call named it.")]
-Answer = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
-
-
-class Sending(Arguments):
-    key: str = Field(
-        "",
-        max_length=256,
-        description="A unique text, such as a UUID, that makes a retry safe: the same call with "
-        "the same key takes effect once. Without it, every call is a new one.",
-    )
-    files: list[Attachment] = Field([], max_length=MAX_FILES, description="Files to attach.")
-
-
-class Start(Sending):
-    process: str = Field(description="The name of a process, from list_processes.")
-    answer: Answer = Field(
-        None, description="The first step's fields, or the request in words. Omit to get its form."
-    )
-
-
-class Answering(Sending):
-    case_id: CaseId
-    answer: Answer = Field(
-        description='One flat object, {"step": NAME, ...fields}, that fits the open step\'s form. '
-        'A gate takes {"proceed": true}. A step marked free_text also takes plain words.'
-    )
-
-
-class Getting(Arguments):
-    case_id: CaseId
-    wait: bool = Field(
-        False, description=f"If the server is working on it, wait up to {WAIT_SECONDS} seconds."
-    )
-
-
-class Canceling(Arguments):
-    case_id: CaseId
-    reason: str = Field("", max_length=2_000, description="Why, for the record.")
-
-
-class Counting(Arguments):
-    process: str = Field("", description="Only cases of this process.")
-    state: str = Field(
-        "", description="Only cases in this state.", json_schema_extra={"enum": [*records.STATES]}
-    )
-    step: str = Field("", description="Only cases in which this step is open.")
-
-
-class Listing(Counting):
-    search: str = Field("", description="Words of the headline, the opener or the id.")
-    limit: int = Field(
-        records.PAGE_SIZE, ge=1, le=records.MAX_PAGE_SIZE, description="The size of a page."
-    )
-    page: str = Field("", description="The `next_page` of the last call.")
-
-
 @dataclass(frozen=True)
 class Result:
     data: Json
@@ -127,9 +69,6 @@ class Result:
     @classmethod
     def of(cls, data: Json) -> "Result":
         return cls(data, json.dumps(data, ensure_ascii=False))
-
-
-A = TypeVar("A", bound=Arguments)
 
 
 @dataclass(frozen=True)
@@ -146,34 +85,6 @@ class Operation(Generic[A]):
 
     async def __call__(self, engine: Engine, caller: Caller, base_url: str, given: Json) -> Result:
         return await self.run(engine, caller, base_url, read_arguments(self.arguments, given))
-
-
-def schema_of(model: type[Arguments]) -> Json:
-    """JSON Schema with no `$ref`, on which some clients break."""
-    source = model.model_json_schema()
-    definitions = source.pop("$defs", {})
-
-    def plain(schema: Json) -> Json:
-        if "$ref" in schema:
-            return plain(definitions[schema["$ref"].rpartition("/")[2]])
-        kept = {k: v for k, v in schema.items() if k != "title" and v not in (None, "")}
-        if "properties" in kept:
-            kept["properties"] = {name: plain(each) for name, each in kept["properties"].items()}
-        if "items" in kept:
-            kept["items"] = plain(kept["items"])
-        return kept
-
-    return plain(source)
-
-
-def read_arguments(model: type[A], given: Json) -> A:
-    """Language models write null for an argument that they mean to leave out."""
-    try:
-        return model.model_validate({k: v for k, v in given.items() if v is not None})
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-        names = ", ".join(model.model_fields) or "none"
-        raise BadRequest(f"{'; '.join(faults)}. The arguments are: {names}.") from None
 
 
 def described(setup: Setup) -> Json:
@@ -295,7 +206,7 @@ def _message(setup: Setup, answer: object, given: Sending) -> Message:
         except ValueError:
             fix = "Give the file's bytes in standard base64, with no data: prefix."
             raise BadRequest(f"files.{index}.base64: {fix}") from None
-        files[File.of(attached.name, attached.media_type, content)] = content
+        files[file_of(attached.name, attached.media_type, content)] = content
     return Message(
         setup.name,
         given.key or str(uuid.uuid4()),

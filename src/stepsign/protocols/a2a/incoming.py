@@ -8,7 +8,7 @@ from google.protobuf.struct_pb2 import Value
 
 from stepsign.core.canonical import Json
 from stepsign.core.errors import Problem
-from stepsign.core.files import File
+from stepsign.core.files import File, file_of
 from stepsign.core.forms import MAX_INTEGER
 from stepsign.edge.limits import Malformed, Unacceptable, parse_json
 from stepsign.engine.messages import BadRequest, Message
@@ -42,7 +42,7 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
                 texts.append(part.text)
             case "raw":
                 name = part.filename or f"file-{index + 1}"
-                files[File.of(name, part.media_type, part.raw)] = part.raw
+                files[file_of(name, part.media_type, part.raw)] = part.raw
             case "url":
                 fix = "The server does not follow a file's URL. Attach its bytes."
                 problems.append(Problem(f"parts.{index}", "invalid", fix))

@@ -16,16 +16,9 @@ from stepsign.core.canonical import Json
 from stepsign.core.errors import Refused, refusal
 from stepsign.engine.messages import Outcome
 from stepsign.engine.replies import open_parts
+from stepsign.protocols.arguments import Arguments, CaseId, read_arguments, schema_of
 from stepsign.protocols.mcp.tools import Call, Context
-from stepsign.protocols.operations import (
-    CASE_SCHEMA,
-    Arguments,
-    CaseId,
-    Result,
-    case_result,
-    read_arguments,
-    schema_of,
-)
+from stepsign.protocols.operations import CASE_SCHEMA, Result, case_result
 
 _FLAT = ("string", "number", "integer", "boolean")
 _KEYWORDS = ("type", "title", "description", "enum", "minLength", "maxLength", "minimum", "maximum")

@@ -3,9 +3,10 @@
 from pydantic import ValidationError
 from starlette.responses import Response
 
-from stepsign.core.decide import MAX_COMMENT, Verdict
+from stepsign.core.decide import Verdict
 from stepsign.core.errors import Problem
 from stepsign.core.forms import form_schema
+from stepsign.core.sending_back import MAX_COMMENT
 from stepsign.engine.messages import BadRequest, Ended, Message, NotFound, Outcome
 from stepsign.store.inbox import has_signed
 from stepsign.web.inbox.posted import read_posted

@@ -9,7 +9,7 @@ from typing import Any
 from starlette.datastructures import FormData, UploadFile
 
 from stepsign.core.canonical import Json
-from stepsign.core.files import File
+from stepsign.core.files import File, file_of
 from stepsign.edge.limits import MAX_BODY, MAX_DEPTH, Malformed, parse_json
 from stepsign.web.inbox.controls import choices, kind_of
 
@@ -65,11 +65,11 @@ async def read_posted(form: FormData, schema: Json) -> Posted:
 def _offer(
     offered: dict[str, tuple[File, bytes]], name: str, media_type: str, content: bytes
 ) -> str:
-    file = File.of(name, media_type, content)
+    file = file_of(name, media_type, content)
     # A phone calls every photo image.jpg.
     if file.name in offered and offered[file.name][0] != file:
         path = PurePath(file.name)
-        file = File.of(f"{path.stem}-{file.sha256[:8]}{path.suffix}", media_type, content)
+        file = file_of(f"{path.stem}-{file.sha256[:8]}{path.suffix}", media_type, content)
     offered[file.name] = file, content
     return file.name
 

@@ -11,8 +11,8 @@ from starlette.responses import Response
 from stepsign.core import decide, signoff
 from stepsign.core.aim import as_it_stands, check_may_answer
 from stepsign.core.canonical import Json
-from stepsign.core.change import Change
 from stepsign.core.errors import Problem, Refused
+from stepsign.core.sending_back import targets_of
 from stepsign.core.state import CaseState
 from stepsign.engine.messages import NotFound, Outcome
 from stepsign.engine.replies import open_parts
@@ -70,7 +70,7 @@ def step_page(
     part = part_of(visit, outcome, step)
     stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
     forbidden = any(problem.code == "forbidden" for problem in problems)
-    targets = decide.send_back_targets(Change(setup, case, None, case.updated_at))
+    targets = targets_of(setup, case)
     context: dict[str, Any] = {
         "case": case,
         "setup": setup,
