@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Case, Counter, File, LiveCase, Prepare, Problem, Process, Refused, Signer
+from stepsign.core.files import file_of
 from stepsign.core.forms import read_answer
 from stepsign.values import Conventions
 
@@ -96,6 +97,6 @@ def test_an_answer_that_was_sent_back_may_name_its_file_again(run):
 
 
 def test_two_files_of_one_name_are_ambiguous():
-    files = [File.of("scan.txt", "", body) for body in (b"one", b"two")]
+    files = [file_of("scan.txt", "", body) for body in (b"one", b"two")]
     with pytest.raises(Refused, match="same name"):
         read_answer(signed._specs["bill"], {"scan": "scan.txt"}, files, (), Conventions())

@@ -10,6 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Chart, Document, File, Process, Signer
+from stepsign.core.files import file_of
 from stepsign.engine import access
 from stepsign.engine.messages import Message
 from stepsign.identity.keys import fingerprint
@@ -180,7 +181,7 @@ async def new_case(site, held):
         assert not outcome.problems
         return outcome.case
 
-    scan = {File.of("scan.txt", "text/plain", SCAN): SCAN}
+    scan = {file_of("scan.txt", "text/plain", SCAN): SCAN}
     case = await send("opener", None, {"purpose": SECRET, "scan": "scan.txt"}, scan)
     return await send("clerk", case.id, {"note": SECRET}, {}) if held else case
 
