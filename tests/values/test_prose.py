@@ -134,6 +134,23 @@ def test_a_place_alone_answers_only_a_question_for_one_place():
     assert cells("上海", ["origin", "destination"]) == ["-", "-"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("money", "Das Taxi kostete zwischen 20 und 30 Euro"),
+        ("money", "Lunch was between 20.50 and 30 dollars"),
+        ("money", "Taxi, 20 bis 30 Euro"),
+        ("money", "Taxi, 20 or 30 euros"),
+        ("money", "Taxi, $20 or 30"),
+        ("destination", "Von Berlin nach Athen oder Istanbul"),
+        ("destination", "From Berlin to Paris or Tbilisi"),
+        ("origin", "北京或广州飞上海"),
+    ],
+)
+def test_a_range_or_a_choice_is_ambiguous(kind, text):
+    assert read(text, [kind], HOME, TODAY, tense="past")[kind].code == "ambiguous"
+
+
 def test_an_ambiguity_names_its_readings():
     problem = read("$20 or $30", ["money"], HOME, TODAY, tense="past")["money"]
     assert problem.code == "ambiguous"

@@ -48,6 +48,13 @@ _AMOUNT_CUE = words(
 _AMOUNT_ENDS = rf"$|[,.;!?。\n{GAP}]|" + words(
     "for on please total in_total für am bitte gekostet bezahlt ausgegeben"
 )
+_BETWEEN = words("between zwischen")
+_TO_OR = words("to or bis oder 到 至 或者?")
+_RANGE_OPENS = (
+    rf"{START}[0-9]{{1,9}} ?[-~到至]|(?<![$€£¥]){START}[0-9]{{1,9}} ?{_TO_OR}"
+    rf"|{_BETWEEN}(?: {NUMERAL} (?:and|und))?"
+)
+_RANGE_GOES_ON = rf"{_TO_OR} ?{DIGITS} ?(?:{_AMOUNT_ENDS})"
 
 
 def _sign(name: str) -> str:
@@ -73,7 +80,7 @@ def find_amounts(text: str, conventions: Conventions) -> list[Hit]:
 
 def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conventions) -> Money:
     text = match.string
-    if before(rf"{START}[0-9]{{1,9}} ?[-~到至]|{words('between zwischen')}", text, match.start()):
+    if before(_RANGE_OPENS, text, match.start()) or after(_RANGE_GOES_ON, text, match.end()):
         raise ValueProblem("ambiguous", f"{match[0]!r} is part of a range. Give the exact amount.")
     if after(r"[-~][0-9]|[多几幾](?!谢|謝)", text, match.end()):
         raise ValueProblem("ambiguous", f"{match[0]!r} is not exact. Give the exact amount.")

@@ -1,6 +1,7 @@
 """Where a trip goes, for how many nights, and who travels."""
 
 import re
+from itertools import pairwise
 
 from ..place_names import AIRPORT_NAMES, CITY_AIRPORTS, CITY_NAMES
 from ..places import Place
@@ -17,6 +18,7 @@ _KNOWN = re.compile(rf"(?:{words(_NAMES)}|{START}(?-i:{_CODES}){END})市?(?:{_AI
 _ARROW = "(?:-+>?|→|=>|>)"
 _FROM = words("from leaving departing out_of von vom ab aus [从從自由] origin start 出[发發]地")
 _TO = words("to into nach visit(?:ing)? destination ziel [到去至往赴飞飛] 目的地")
+_OR = ",? ?" + words("or oder bzw 或[者是]? [还還]是")
 _LINK = "(?: is| ist|[:是])?(?: the)?(?: flughafen)?"
 _RIDE_ON = r"(?:to|zum|ins|到|去|至) ?(?:the |my )?(?:hotel|酒店|[饭飯]店|旅[馆館])"
 _NOT_A_NAME = re.compile(
@@ -50,6 +52,11 @@ def find_places(text: str) -> list[Hit]:
             name = next((name for name in names if is_place(name)), names[-1])
             if is_place(name) or len(name) != 3:
                 hits.append(Hit(match.start(1), match.start(1) + len(name), attempt(Place, name)))
+    starts = {hit.start for hit in hits}
+    for hit in list(hits):
+        second = after(rf"{_OR} ?({_CAPITALISED})", text, hit.end)
+        if second and second.start(1) not in starts and is_place(second[1]):
+            hits.append(Hit(*second.span(1), attempt(Place, second[1])))
     return sorted(hits, key=lambda hit: hit.start)
 
 
@@ -84,6 +91,11 @@ def find_route(text: str, places: list[Hit]) -> tuple[list[Hit], list[Hit]]:
             for hit in loose
             if before(stay, text, hit.start) or after("出差|的?酒店|住|trip", text, hit.end)
         ]
+    for first, second in pairwise(places):
+        if re.fullmatch(f"{_OR} ?", text[first.end : second.start], re.I):
+            for end in (origins, destinations):
+                if first in end or second in end:
+                    end += [hit for hit in (first, second) if hit in loose]
     return _narrowed(origins, loose, text), _narrowed(destinations, loose, text)
 
 
