@@ -155,6 +155,17 @@ def test_reminders_go_out_before_and_after_the_due_date(office):
     assert counts == [0, 1, 1, 2]
 
 
+def test_the_buyers_hear_of_a_due_date_too(open_office, monkeypatch):
+    sent = []
+    monkeypatch.setattr("stepsign.engine.notices._send", lambda *told: not sent.append(told))
+    urls = {role: [f"json://127.0.0.1/{role}"] for role in ("buyer", "warehouse", "finance")}
+    office = open_office(notify=urls)
+    office.buy().quoted(*TWO_QUOTES).awarded()
+    office.harness.advance(timedelta(43))
+    reminded = [url for url, title, _ in sent if title.startswith("Reminder")]
+    assert sorted(reminded) == urls["buyer"] + urls["warehouse"]
+
+
 @pytest.mark.parametrize(
     "plate",
     [

@@ -81,7 +81,21 @@ def test_of_racing_proposals_for_one_invoice_one_wins(open_office, db, stack):
     assert codes == [[], ["duplicate"], ["duplicate"]]
     (winner,) = (reply for reply in replies if not reply.errors)
     assert "no invoice on PO-000001" in winner.open[0]["warnings"][-1]["text"]
-    assert office.boss.sign(winner.case_id).results["s15_payment"]["payable"] == "200.00 EUR"
+    number = winner.open[0]["warnings"][-1]["acknowledge"]
+    paid = office.boss.sign(winner.case_id, acknowledge=[number])
+    assert paid.results["s15_payment"]["payable"] == "200.00 EUR"
+
+
+@pytest.mark.parametrize("deliveries", [["10 piece"], ["4 piece", "6 piece"]])
+def test_an_invoice_like_goods_self_billed_elsewhere_must_be_acknowledged(office, deliveries):
+    earlier = ordered(office)
+    for quantity in deliveries:
+        earlier.delivered(quantity).pay()
+    assert earlier.send(GO).reply.state == "completed"
+    later = ordered(office).delivered("10 piece")
+    later.send(later.invoice("200 EUR"))
+    assert office.boss.sign(later.id).errors
+    assert office.boss.sign(later.id, acknowledge=["INV-1"]).step == "s16_report"
 
 
 @pytest.mark.parametrize(

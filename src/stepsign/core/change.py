@@ -115,7 +115,7 @@ class Change:
             if after is not None:
                 due = self.now + after if isinstance(after, timedelta) else after
                 due = due if due.tzinfo else due.replace(tzinfo=self.view().now.tzinfo)
-                found.append(Timer(due, deadline.escalate_to, deadline.expire))
+                found.append(Timer(due, deadline.escalate_to, deadline.expire, deadline.copy_to))
         return tuple(found)
 
     def label(self, spec: Spec, result: BaseModel) -> None:

@@ -31,7 +31,7 @@ def fire(change: Change) -> None:
         for role in roles:
             change.log("escalated", step, role=role)
         if not roles:
-            change.log("reminded", step)
+            change.log("reminded", step, copy_to=sorted({t.copy_to for t in due if t.copy_to}))
         slot = replace(slot, timers=tuple(timer for timer in slot.timers if timer not in due))
         if held := slot.proposal:
             slot = replace(slot, proposal=replace(held, escalated=(*held.escalated, *roles)))

@@ -72,8 +72,9 @@ def check_options(spec: Spec) -> None:
             isinstance(deadline.after, timedelta) or callable(deadline.after)
         ):
             raise DefinitionError(f"Write deadlines= of {spec.name} as [Deadline(timedelta(...))].")
-        if deadline.escalate_to is not None:
-            check_role(deadline.escalate_to)
+        for role in (deadline.escalate_to, deadline.copy_to):
+            if role is not None:
+                check_role(role)
 
 
 def check_models(spec: Spec) -> None:

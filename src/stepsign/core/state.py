@@ -108,6 +108,7 @@ class Timer:
     due: datetime
     escalate_to: str | None = None
     expire: bool = False
+    copy_to: str | None = None
 
 
 @dataclass(frozen=True)

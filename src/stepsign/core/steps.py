@@ -65,6 +65,7 @@ class Deadline:
     _: KW_ONLY
     escalate_to: str | None = None  # this role may then answer or sign too
     expire: bool = False  # the case is cancelled
+    copy_to: str | None = None  # this role gets the reminder too, and no right to answer
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -68,13 +69,18 @@ class Notices:
         setup, case = change.setup, change.case
         before = {_identity(wait) for wait in waits(setup, change.before)}
         nudges = {event.step: event.kind for event in change.events if event.kind in _NUDGES}
+        copies = {e.step: e.data["copy_to"] for e in change.events if e.kind == "reminded"}
         news = [w for w in waits(setup, case) if w.step in nudges or _identity(w) not in before]
         everyone = callers.able(connection) if news else []
         told = set()
         for wait in news:
             if wait.step not in nudges and _is_at_hand(change, wait, everyone):
                 continue
-            names = _addressees(setup, case, wait, everyone, {name for name, _ in self._urls})
+            listed = {name for name, _ in self._urls}
+            names = _addressees(setup, case, wait, everyone, listed)
+            for role in copies.get(wait.step, ()):
+                copy = replace(wait, role=role, person=None)
+                names |= _addressees(setup, case, copy, everyone, listed)
             for (name, place), url in self._urls.items():
                 if name in names and (wait.step, url) not in told:
                     told.add((wait.step, url))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil
+from typing import TypeVar
 
 from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 
@@ -15,6 +16,7 @@ from .forms import Line, Quote, Rate, Requisition
 from .results import Awarded
 
 Terms = Quote | Awarded
+Q = TypeVar("Q", bound=Quote)
 
 _SHOWN_PLACES = 9
 
@@ -56,9 +58,29 @@ def nominal_kg(line: Line, count: Fraction) -> Fraction:
     return count * Quantity(Decimal(1), line.quantity.unit).to("kg", line.each)
 
 
-def least_order(line: Line, quote: Quote) -> Quantity:
-    """The line's quantity, or the vendor's minimum if that is more."""
+def by_content(quote: Quote, price: UnitPrice) -> UnitPrice:
+    """12 EUR/box is 12 EUR/100 piece, if the quote's box holds a hundred."""
+    if quote.each and price.unit == quote.price.unit:
+        per = price.per * quote.each.amount
+        return UnitPrice(price.amount, price.currency, quote.each.unit, per)
+    return price
+
+
+def unpacked(quote: Q, offered: UnitPrice | None = None) -> Q:
+    """The quote by its packs' content, at its own price or a negotiated one."""
     least = quote.min_quantity
+    if least and quote.each and least.unit == quote.price.unit:
+        least = Quantity(least.amount * quote.each.amount, quote.each.unit)
+    price = by_content(quote, offered or quote.price)
+    return quote.model_copy(update={"price": price, "min_quantity": least})
+
+
+def least_order(line: Line, quote: Quote) -> Quantity:
+    """The line's quantity, raised to the vendor's minimum and to whole packs."""
+    least = quote.min_quantity
+    if pack := quote.each:
+        count = max(Fraction(line.quantity.amount), measured(line, least) if least else 0)
+        least = Quantity(ceil(count / measured(line, pack)) * pack.amount, pack.unit)
     if least is None or measured(line, least) <= line.quantity.amount:
         return line.quantity
     if converts(least.unit, line.quantity.unit):

@@ -8,12 +8,16 @@ from stepsign import Case
 from stepsign.values import Money, Quantity
 
 from . import amending, control, ordering
-from .arithmetic import Pricing, counted, least_order, measured, total
+from .arithmetic import Pricing, by_content, counted, least_order, measured, total, unpacked
 from .forms import Award, Awards, Negotiation, Offer, Quote, Quotes, Shortlist
 from .names import is_blocked
-from .results import Awarded, Bid, Decision
+from .results import Analysis, Awarded, Bid, Decision
 from .review import Review
 from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid
+
+
+def analyse(case: Case, pricing: Pricing, quotes: Quotes) -> Analysis:
+    return Analysis(ranking=rank(case, pricing, [unpacked(quote) for quote in quotes.quotes]))
 
 
 def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
@@ -43,7 +47,8 @@ def take_offers(
     offers = []
     for index, offer in enumerate(answer.offers):
         if quote := book.find(f"offers.{index}", offer):
-            check_price(review, f"offers.{index}.price", pricing, offer.line, offer.price)
+            price = by_content(quote, offer.price)
+            check_price(review, f"offers.{index}.price", pricing, offer.line, price)
             offers.append(offer.model_copy(update={"vendor": quote.vendor}))
     review.finish()
     taken = Negotiation(offers=offers, notes=answer.notes)
@@ -55,10 +60,7 @@ def take_offers(
 def final_quotes(quotes: Quotes, negotiation: Negotiation) -> list[Quote]:
     """The quotes at their negotiated prices."""
     prices = {(offer.vendor, offer.line): offer.price for offer in negotiation.offers}
-    return [
-        quote.model_copy(update={"price": prices.get((quote.vendor, quote.line), quote.price)})
-        for quote in quotes.quotes
-    ]
+    return [unpacked(quote, prices.get((quote.vendor, quote.line))) for quote in quotes.quotes]
 
 
 def decide(
@@ -165,6 +167,14 @@ def _share(
             "{vendor} sells no less than {least}.",
             vendor=quote.vendor,
             least=quote.min_quantity,
+        )
+    elif count and quote.each and count % measured(line, quote.each):
+        review.fault(
+            field,
+            "invalid",
+            "{vendor} sells whole packs of {each}.",
+            vendor=quote.vendor,
+            each=quote.each,
         )
     elif count:
         return award.quantity

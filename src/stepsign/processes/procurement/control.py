@@ -70,4 +70,4 @@ def reminders(requisition: Step[Requisition]) -> list[Deadline]:
         last = max(case[requisition].need_by, case.today)
         return morning(case, last + timedelta(case.settings(Settings).remind_days_after))
 
-    return [Deadline(before), Deadline(after)]
+    return [Deadline(before, copy_to="buyer"), Deadline(after, copy_to="buyer")]

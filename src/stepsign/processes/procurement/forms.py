@@ -69,6 +69,12 @@ class Quote(BaseModel):
     attachment: File | None = Field(
         default=None, description="The attached quotation or screenshot, if no page can be read."
     )
+    each: Quantity | None = Field(
+        default=None,
+        description="What this vendor's box, pack, set or roll holds, if the price is for one. "
+        "The excerpt must state it.",
+        examples=["100 piece"],
+    )
     tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
     tax_included: bool = Field(default=False, description="Whether the price includes the tax.")
     freight: Money | None = Field(default=None, description="For the whole line, net of tax.")

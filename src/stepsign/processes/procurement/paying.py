@@ -10,7 +10,7 @@ from stepsign import Case, Database, Gate, Query
 from stepsign.values import Money
 
 from .account import Account
-from .arithmetic import Pricing, as_quantity, total
+from .arithmetic import Pricing, as_quantity, total, unpacked
 from .forms import Invoice, PaymentGate, Quotes, ReportGate
 from .matching import Matcher
 from .names import identity, spelling
@@ -105,7 +105,7 @@ def report(
     matches = _record_late(case, accounts, payments, gate.late_invoices)
     last = {payment.vendor: payment for payment in payments}
     currency = pricing.currency
-    first = {(quote.vendor, quote.line): quote.price for quote in quotes.quotes}
+    first = {(quote.vendor, quote.line): unpacked(quote).price for quote in quotes.quotes}
     savings = (
         pricing.goods(number, first[vendor, number], count, currency)
         - pricing.goods(number, account.terms[number].price, count, currency)
@@ -210,18 +210,22 @@ def _warn_of_invoices(case: Case, account: Account, matches: list[Match]) -> Non
                     excess=match.corrected,
                 )
             )
-        worth = (match.goods_value.amount, account.currency)
-        twins = [
-            old.order_number
-            for old in case[self_billed_elsewhere]
-            if (old.amount, old.currency) == worth and identity(case, old.vendor) == vendor
-        ]
-        if twins:
+        if twins := _self_billed_alike(case, vendor, match.goods_value):
             case.warn(
                 case.text(
                     "This vendor was paid the same amount with no invoice on {orders}. Check that "
                     "invoice {number} is not for those goods.",
-                    orders=", ".join(dict.fromkeys(twins)),
+                    orders=", ".join(twins),
                     number=match.number,
-                )
+                ),
+                acknowledge=match.number,
             )
+
+
+def _self_billed_alike(case: Case, vendor: str, worth: Money) -> list[str]:
+    """The vendor's other orders on which one self-billed delivery, or all, came to as much."""
+    orders: dict[str, list[Decimal]] = defaultdict(list)
+    for old in case[self_billed_elsewhere]:
+        if old.currency == worth.currency and identity(case, old.vendor) == vendor:
+            orders[old.order_number].append(old.amount)
+    return [number for number, paid in orders.items() if worth.amount in (*paid, sum(paid))]

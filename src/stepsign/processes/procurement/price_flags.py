@@ -12,7 +12,7 @@ from stepsign import Case, Database
 from stepsign.values import UnitPrice
 
 from . import hints
-from .arithmetic import Pricing, converts
+from .arithmetic import Pricing, by_content, converts, unpacked
 from .forms import Negotiation, Quote, Requisition
 from .names import spelling
 from .results import Awarded, CheckedQuote, Decision
@@ -68,7 +68,7 @@ def warn(
     book = {(quote.vendor, quote.line): quote for quote in quotes}
     _of_winners(case, [book[award.vendor, award.line] for award in decision.awards])
     _of_sources(case, quotes)
-    _of_rivals(case, pricing, quotes)
+    _of_rivals(case, pricing, map(unpacked, quotes))
     _of_past(case, pricing, decision.awards, past)
     for offer in negotiation.offers:
         _of_offer(case, pricing, book[offer.vendor, offer.line], offer.price)
@@ -151,7 +151,9 @@ def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[Pas
 
 
 def _of_offer(case: Case, pricing: Pricing, quote: Quote, price: UnitPrice) -> None:
-    old, new = (_net(pricing, quote.line, each, quote) for each in (quote.price, price))
+    old, new = (
+        _net(pricing, quote.line, by_content(quote, each), quote) for each in (quote.price, price)
+    )
     facts = {"line": quote.line, "vendor": quote.vendor, "price": price, "quoted": quote.price}
     if new > old:
         case.warn(

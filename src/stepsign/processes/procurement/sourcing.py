@@ -1,17 +1,21 @@
 """Steps 3, 4 and 6: the shortlist, its quotes, and the vendors who gave none."""
 
+import re
+import unicodedata
+
 from stepsign import Case, Problem
 from stepsign.values import UnitPrice
 
 from . import control, hints
-from .arithmetic import Pricing, converts
-from .forms import Quote, Quotes, Rate, Requisition, Shortlist
+from .arithmetic import Pricing, converts, unpacked
+from .forms import Line, Quote, Quotes, Rate, Requisition, Shortlist
 from .names import identity, spelling
 from .results import Chase
 from .review import Review
 from .settings import Settings
 
 ENOUGH_VENDORS = 3
+PACKS = ("box", "pack", "set", "roll")
 CONFIGURED = "settings"  # the source of a rate that the server was given
 
 
@@ -76,9 +80,12 @@ def take_quotes(case: Case, asked: Requisition, shortlist: Shortlist, answer: Qu
         if vendor := roster.find(review, f"{at}.vendor", quote.vendor):
             review.once(f"{at}.vendor", (vendor, quote.line))
             taken.append(quote.model_copy(update={"vendor": vendor}))
-        if review.has_line(f"{at}.line", quote.line, pricing.lines):
-            check_price(review, f"{at}.price", pricing, quote.line, quote.price)
-            _check_minimum(review, f"{at}.min_quantity", pricing, quote)
+        if review.has_line(f"{at}.line", quote.line, pricing.lines) and _pack_fits(
+            review, f"{at}.each", pricing.lines[quote.line], quote
+        ):
+            terms = unpacked(quote)
+            check_price(review, f"{at}.price", pricing, quote.line, terms.price)
+            _check_minimum(review, f"{at}.min_quantity", pricing, terms)
         _check_evidence(review, at, quote)
         _check_terms(review, at, pricing, quote)
     for number in sorted(pricing.lines.keys() - {quote.line for quote in answer.quotes}):
@@ -186,6 +193,35 @@ def check_validity(review: Review, field: str, quote: Quote) -> None:
             vendor=quote.vendor,
             day=quote.valid_until,
         )
+
+
+def _pack_fits(review: Review, field: str, line: Line, quote: Quote) -> bool:
+    """A pack size divides the price, so it needs evidence as the price does."""
+    pack, unit, priced = quote.each, line.quantity.unit, quote.price.unit
+    if pack is None:
+        return True
+    # A line in boxes could be delivered in smaller ones, and would be paid for in full.
+    if priced not in PACKS or priced == unit or not pack.amount or not converts(pack.unit, unit):
+        review.fault(
+            field,
+            "unit_mismatch",
+            "'each' takes a price per box, pack, set or roll, and its content in the unit of the "
+            "line, {unit}. To compare packs of different sizes, request the content at "
+            "s01_requisition.",
+            unit=unit,
+        )
+        return False
+    numbers = re.findall(r"[0-9]+(?:[.,][0-9]+)*", unicodedata.normalize("NFKC", quote.excerpt))
+    english = (f"{pack.amount:f}", f"{pack.amount:,f}")
+    german = (number.translate(str.maketrans(",.", ".,")) for number in english)
+    if {*english, *german}.isdisjoint(numbers):
+        review.fault(
+            field,
+            "no_evidence",
+            "The excerpt does not hold the pack size {each}. Copy the words that state it too.",
+            each=pack,
+        )
+    return True
 
 
 def _check_minimum(review: Review, field: str, pricing: Pricing, quote: Quote) -> None:

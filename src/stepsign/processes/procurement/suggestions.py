@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import BaseModel, JsonValue, RootModel
 
@@ -31,11 +31,22 @@ class Suggestions(BaseModel):
     hits: list[Hit] = []
 
 
-def wanted(case: Case) -> bool:
+class Searching(TypedDict):
+    search: Callable[[Case], Search]
+    preview: Prepare[Suggestions]
+    preview_if: Callable[[Case], bool]
+
+
+def searching(search: Callable[[Case], Search]) -> Searching:
+    """The options of a step that has its caller search."""
+    return Searching(search=search, preview=_preview(search), preview_if=_wanted)
+
+
+def _wanted(case: Case) -> bool:
     return case.settings(Settings).search is not None
 
 
-def preview(search: Callable[[Case], Search]) -> Prepare[Suggestions]:
+def _preview(search: Callable[[Case], Search]) -> Prepare[Suggestions]:
     async def suggestions(case: LiveCase) -> Suggestions:
         if tool := case.settings(Settings).search:
             arguments = tool.arguments | {tool.argument: search(case).query}

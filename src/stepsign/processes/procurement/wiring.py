@@ -1,0 +1,123 @@
+"""What the steps take from a case's earlier results: figures, hints, searches and files."""
+
+from collections.abc import Callable
+from typing import TypedDict
+
+from stepsign import Case, Chart, Database, Document, LiveCase, Prepare, Query, Search
+
+from . import (
+    amending,
+    awarding,
+    charts,
+    evidence,
+    forms,
+    hints,
+    ordering,
+    outgoing,
+    price_flags,
+    results,
+    sourcing,
+)
+from . import process as steps  # it imports this module, so use it only inside functions
+from .account import Account, accounts_of
+from .arithmetic import Pricing
+from .incoming import answers
+from .outgoing.paper import Paper
+
+
+class _Desk(TypedDict):
+    role: str
+    assignee: Callable[[Case], str | None]
+
+
+def _in_charge(case: Case) -> str | None:
+    assigned = case[steps.assignment]
+    return assigned.buyer if assigned.buyer_kind == "person" else None
+
+
+BUYER = _Desk(role="buyer", assignee=_in_charge)
+
+
+def pricing(case: Case) -> Pricing:
+    # The award repeats the rates, so that no delivery has to read every quote again.
+    return Pricing(case[steps.requisition], (case.get(steps.award) or case[steps.quotes]).rates)
+
+
+def accounts(case: Case) -> dict[str, Account]:
+    return accounts_of(pricing(case), case[steps.order], case.rounds(steps.inspection))
+
+
+def account(case: Case) -> Account:
+    """That of the vendor who delivered last."""
+    return accounts(case)[case[steps.inspection].vendor]
+
+
+def all_delivered(case: Case) -> bool:
+    return not any(each.is_open for each in accounts(case).values())
+
+
+def final_quotes(case: Case) -> list[forms.Quote]:
+    return awarding.final_quotes(case[steps.quotes], case[steps.negotiation])
+
+
+def past(case: Case) -> amending.Past:
+    return amending.Past(
+        case.superseded(steps.quotes), case.superseded(steps.order), case.superseded(steps.receipt)
+    )
+
+
+def binds(case: Case, drafted: forms.Contract) -> bool:
+    return ordering.binds(drafted, case.superseded(steps.contract))
+
+
+@Prepare
+async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
+    taken = sourcing.take_quotes(case, case[steps.requisition], case[steps.vendors], answer)
+    return await evidence.check(case, taken, case.superseded(steps.quotes))
+
+
+@Query
+def past_prices(db: Database, case: Case, answer: forms.Awards) -> list[price_flags.PastPrice]:
+    return price_flags.past_prices(db, case, case[steps.requisition])
+
+
+def flag_prices(case: Case, decision: results.Decision) -> None:
+    quotes, negotiation = case[steps.quotes].quotes, case[steps.negotiation]
+    price_flags.warn(case, pricing(case), quotes, negotiation, case[past_prices], decision)
+
+
+async def read_quotes(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
+    return await answers.quotes(case, given, case[steps.requisition])
+
+
+async def read_invoices(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
+    return await answers.payment(case, given, account(case).order, pricing(case).lines)
+
+
+def vendor_search(case: Case) -> Search:
+    return hints.vendor_search(case, case[steps.requisition])
+
+
+def quote_search(case: Case) -> Search:
+    return hints.quote_search(case, case[steps.requisition], case[steps.vendors])
+
+
+def final_ranking(case: Case) -> str:
+    return hints.ranking(case, awarding.rank(case, pricing(case), final_quotes(case)))
+
+
+def bid_charts(case: Case) -> list[Chart]:
+    return charts.bids(case, case[steps.requisition], case[steps.analysis])
+
+
+def bid_files(case: Case) -> list[Document]:
+    return outgoing.bids(
+        case, lambda: (case[steps.requisition], case[steps.quotes], case[steps.analysis])
+    )
+
+
+def order_files(case: Case) -> list[Document]:
+    return outgoing.orders(
+        case[steps.order],
+        lambda order: Paper(case, case[steps.requisition], pricing(case), order, steps.award),
+    )
