@@ -62,7 +62,7 @@ class Move:
         if before:
             assert after.case_id == before.case_id, f"{self} opened another case"
             result = {} if "send_back" in self.send else after.results[before.at]
-            assert _contains(result, self.result), f"{self.result} is not in {result}"
+            assert contains(result, self.result), f"{self.result} is not in {result}"
 
     def check_held(self, before, held):
         """`held` is the reply to an answer that still needs its signature."""
@@ -153,10 +153,10 @@ def _check_unmoved(before, after, state):
     assert found == expected, f"Expected {expected}, found {found}"
 
 
-def _contains(found, wanted):
+def contains(found, wanted):
     """Objects may have more keys than are wanted. Lists must match in length and order."""
     if isinstance(wanted, dict):
-        return all(key in found and _contains(found[key], item) for key, item in wanted.items())
+        return all(key in found and contains(found[key], item) for key, item in wanted.items())
     if isinstance(wanted, list):
-        return len(found) == len(wanted) and all(map(_contains, found, wanted))
+        return len(found) == len(wanted) and all(map(contains, found, wanted))
     return found == wanted
