@@ -1,21 +1,112 @@
-"""The python blocks of each page run, in order, as one program."""
+"""The manual: its examples run, its links resolve and its reference is complete."""
 
 import re
 import runpy
+from decimal import Decimal
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+import typer
+from pydantic import BaseModel
+
+from stepsign.cli import app
+from stepsign.cli.loading import load_processes
+from stepsign.settings import load_settings
+from stepsign.values import Money
 
 ROOT = Path(__file__).parent.parent
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+README = (ROOT / "README.md").read_text("utf-8")
+REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
+
+
+def blocks(text, language):
+    return [code for found, code in FENCE.findall(text) if found == language]
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def section(title):
+    return REFERENCE.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name
+    "page", [p for p in DOCS if blocks(p.read_text("utf-8"), "python")], ids=lambda page: page.name
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    """The python blocks of a page run, in order, as one program."""
     monkeypatch.chdir(tmp_path)
     program = tmp_path / "example.py"
-    program.write_text("\n".join(BLOCK.findall(page.read_text("utf-8"))), "utf-8")
+    program.write_text("\n".join(blocks(page.read_text("utf-8"), "python")), "utf-8")
     runpy.run_path(str(program), run_name="__main__")
+
+
+def test_the_readme_process_passes_its_test(tmp_path, monkeypatch):
+    for name, code in zip(["gifts.py", "test_gifts.py"], blocks(README, "python"), strict=True):
+        (tmp_path / name).write_text(code, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    runpy.run_path(str(tmp_path / "test_gifts.py"))["test_only_a_person_signs"]()
+
+
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *DOCS], ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in DOCS if f"](docs/{page.name}) |" not in README] == []
+
+
+def defaults(settings, prefix=""):
+    for name, value in settings:
+        if isinstance(value, BaseModel):
+            yield from defaults(value, f"{prefix}{name}.")
+        else:
+            plain = isinstance(value, str | int | float | Decimal | Money) and value != ""
+            shown = str(value).lower() if isinstance(value, bool) else str(value)
+            yield prefix + name, f"`{shown.removesuffix('.0')}`" if plain else ""
+
+
+def test_the_reference_has_every_setting_and_its_default():
+    rows = re.findall(r"^\| (`.*?) \|(.*?)\|", section("Settings"), re.MULTILINE)
+    listed = {n: default.strip() for names, default in rows for n in re.findall("`(.*?)`", names)}
+    actual = dict(defaults(load_settings(load_processes([]), {}, ambient=False)))
+    assert {name: listed.get(name) for name in actual} == actual
+
+
+def commands(command, path=""):
+    if not hasattr(command, "commands"):
+        yield path.strip()
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, f"{path} {name}")
+
+
+def test_the_reference_has_every_command():
+    root = typer.main.get_command(app)
+    names = list(commands(root))
+    for process in load_processes([]):
+        if process._commands:
+            names += commands(root.get_command(None, process.name), process.name)
+    assert [name for name in names if not re.search(f"`{name}[` ]", section("Commands"))] == []
+
+
+@pytest.mark.parametrize("module", ["stepsign", "stepsign.values", "stepsign.testing"])
+def test_the_reference_has_just_the_exported_names(module):
+    table = section("API").partition(f"| From `{module}` |")[2].partition("\n\n")[0]
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)[^`]*`", first_cells)) == set(import_module(module).__all__)
