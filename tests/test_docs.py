@@ -1,7 +1,12 @@
 """The manual: its examples run, its links resolve and its reference is complete."""
 
+import json
+import os
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +19,7 @@ from stepsign.cli import app
 from stepsign.cli.loading import load_processes
 from stepsign.settings import load_settings
 from stepsign.values import Money
+from tests.servers import Server
 
 ROOT = Path(__file__).parent.parent
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
@@ -50,11 +56,37 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     runpy.run_path(str(program), run_name="__main__")
 
 
-def test_the_readme_process_passes_its_test(tmp_path, monkeypatch):
+@pytest.fixture
+def folder(tmp_path):
+    """The README's two files, in an empty folder."""
     for name, code in zip(["gifts.py", "test_gifts.py"], blocks(README, "python"), strict=True):
         (tmp_path / name).write_text(code, "utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    runpy.run_path(str(tmp_path / "test_gifts.py"))["test_only_a_person_signs"]()
+    return tmp_path
+
+
+def test_the_readme_process_passes_its_test(folder, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
+    runpy.run_path(str(folder / "test_gifts.py"))["test_only_a_person_signs"]()
+
+
+@pytest.mark.skipif(not (shutil.which("curl") or os.environ.get("CI")), reason="needs curl")
+def test_the_readme_commands_finish_a_case(folder):
+    over_a2a, over_mcp = (code for code in blocks(README, "sh") if "curl" in code)
+    with Server(folder, "gifts.py") as server:
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+        def shell(script, **variables):
+            script = script.replace("http://127.0.0.1:10002", server.url)
+            env = server.env | {"PATH": path, "no_proxy": "*"} | variables
+            return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
+
+        reply, token = shell(over_a2a + "echo; echo $TOKEN").splitlines()
+        task = json.loads(reply)["result"]["task"]
+        assert task["status"]["state"] == "TASK_STATE_AUTH_REQUIRED"
+        owner = re.search(r"owner \(.*\) +(\S+)", server.output)[1]
+        shell(f"stepsign sign {task['id']} --url {server.url} --yes", STEPSIGN_TOKEN=owner)
+        finished, _ = json.JSONDecoder().raw_decode(shell(over_mcp, TOKEN=token, CASE=task["id"]))
+        assert finished["result"]["structuredContent"]["state"] == "completed"
 
 
 @pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *DOCS], ids=lambda page: page.name)
