@@ -103,3 +103,10 @@ def test_on_finish_must_give_the_steps_result(run):
     process.ask("note", Note, on_finish=lambda note: None)
     with pytest.raises(DefinitionError, match="on_finish= of note must return a Note"):
         run(process).agent("bot").open({"text": "Hello"})
+
+
+def test_the_first_round_written_as_text_opens_a_case(run):
+    process = Process("memo")
+    process.ask("note", Note)
+    reply = run(process).agent("bot").open({"step": "note", "round": "1", "text": "Hello"})
+    assert reply.state == "completed"
