@@ -142,3 +142,10 @@ def test_a_line_that_names_no_ordered_item_is_not_guessed(due):
 def test_an_attached_credit_note_reduces_the_payment(due, note):
     paid = attach(due, invoice=ubl(), note=note).sign().result("s15_payment")
     assert paid["payable"] == "15.00 EUR"
+
+
+def test_an_attached_invoice_that_names_another_order_must_be_acknowledged(due):
+    cited = b"</b:IssueDate><a:OrderReference><b:ID>PO-000099</b:ID></a:OrderReference>"
+    assert "PO-000099" in attach(due, invoice=ubl().replace(b"</b:IssueDate>", cited)).warnings
+    assert due.office.boss.sign(due.id).errors
+    assert not due.office.boss.sign(due.id, acknowledge=["R-1"]).errors

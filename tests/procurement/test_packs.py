@@ -41,3 +41,10 @@ def test_whole_boxes_are_compared_negotiated_and_paid_by_their_content(office):
 def test_a_pack_size_cannot_cheapen_a_quote(office, requested, price, each, code):
     answer = {"quotes": [boxed(price, each, stated="100")]}
     assert office.buy(line(requested)).shortlisted().refused(answer) == {("quotes.0.each", code)}
+
+
+def test_a_sheet_gives_its_pack_sizes(office):
+    sheet = b"Vendor,Line,Price,Pack size\nAlpha,1,12 EUR/box,100 pcs\nBeta,1,7.50 EUR/box,50 pcs\n"
+    purchase = office.buy(line("250 piece")).shortlisted()
+    assert not office.agent.send(purchase.id, {"file": "q.csv"}, files={"q.csv": sheet}).errors
+    assert purchase.send(GO).ranking == [("Alpha", "36.00 EUR"), ("Beta", "37.50 EUR")]

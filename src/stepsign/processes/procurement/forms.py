@@ -10,6 +10,7 @@ from stepsign.values import Currency, Day, Money, Number, Quantity, UnitPrice
 MAX_LINES = 2_000
 MAX_VENDORS = 100
 MAX_QUOTES = 20_000
+PACKS = ("box", "pack", "set", "roll")  # the units whose content differs by vendor
 
 Name = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=4_000)]

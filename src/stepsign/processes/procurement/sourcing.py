@@ -8,14 +8,13 @@ from stepsign.values import UnitPrice
 
 from . import control, hints
 from .arithmetic import Pricing, converts, unpacked
-from .forms import Line, Quote, Quotes, Rate, Requisition, Shortlist
+from .forms import PACKS, Line, Quote, Quotes, Rate, Requisition, Shortlist
 from .names import identity, spelling
 from .results import Chase
 from .review import Review
 from .settings import Settings
 
 ENOUGH_VENDORS = 3
-PACKS = ("box", "pack", "set", "roll")
 CONFIGURED = "settings"  # the source of a rate that the server was given
 
 

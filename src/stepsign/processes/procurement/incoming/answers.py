@@ -43,13 +43,16 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
     files, typed = _sheets(case, given, "quotes"), given.get("quotes") or []
     if not files or not isinstance(typed, list):
         return given
-    catalogue, found = Catalogue(dict(enumerate(asked.lines, 1))), []
+    lines = dict(enumerate(asked.lines, 1))
+    catalogue, found = Catalogue(lines), []
 
     def read(name: str) -> Callable[[bytes], sheets.QuoteSheet]:
         def run(content: bytes) -> sheets.QuoteSheet:
             sheet = sheets.read_quotes(name, content, case.conventions, _encoding(given))
             for row in sheet.quotes:
                 row.line = catalogue.quoted(row)
+                if (line := lines.get(row.line)) and _adds_nothing(row, line):
+                    row.each = None
             return sheet
 
         return run
@@ -89,6 +92,11 @@ async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[in
     return given
 
 
+def _adds_nothing(row: sheets.QuoteRow, line: Line) -> bool:
+    """Whether the row's pack is the one that was requested, as far as the line tells."""
+    return row.price.unit == line.quantity.unit and line.each in (None, row.each)
+
+
 def _entry(
     case: LiveCase, file: File, stated: invoices.Stated, order: Order, lines: Mapping[int, Line]
 ) -> tuple[str, Fields]:
@@ -98,7 +106,8 @@ def _entry(
             raise unreadable(f"{file.name}: Its amount payable is negative. Ask for a new one.")
         kind, total = "credit_note", -total  # EN 16931 allows either form
     if stated.order_reference and spelling(stated.order_reference) != spelling(order.number):
-        notes.append(f"It names the order {stated.order_reference}, not {order.number}.")
+        other = f"It names the order {stated.order_reference}, not {order.number}."
+        case.warn(f"{file.name}: {other}", acknowledge=stated.number)
     if stated.type_code in _UNUSUAL:
         notes.append(f"It is {_UNUSUAL[stated.type_code]} invoice.")
     fields = stated.model_dump(mode="json", include={"number", "date", "vendor"})

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
 
+from ..forms import PACKS
 from .cells import read_tables, row_text
 from .errors import unreadable
 from .records import Record, records
@@ -34,6 +35,7 @@ class QuoteRow(BaseModel):
     item: str | None
     spec: str | None
     price: UnitPrice
+    each: Quantity | None
     quantity: Quantity | None
     amount: Money | None  # as stated
     tax_rate: Number | None
@@ -130,6 +132,7 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
         item=row.words("item") or None,
         spec=_spec(row),
         price=price,
+        each=row.quantity("each") if price.unit in PACKS else None,
         quantity=row.quantity("quantity", unit or price.unit),
         amount=row.money("amount", price.currency),
         tax_rate=rate,
