@@ -41,10 +41,10 @@ def test_a_release_verifies_reads_as_recorded_and_goes_on(dump, db):
         sound = {case: [] for (case,) in database.execute("SELECT id FROM cases")}
     assert {c["id"] for kept in notes["processes"].values() for c in kept["cases"]} == set(sound)
 
+    made_at = datetime.fromisoformat(notes["made_at"])
     for name, kept in notes["processes"].items():
         process = getattr(import_module(f"stepsign.processes.{name}"), name)
-        with Harness(process, db=db, timezone="UTC") as harness:
-            harness.advance(datetime.fromisoformat(notes["made_at"]) - harness.now)
+        with Harness(process, start=made_at, db=db, timezone="UTC") as harness:
             agent = known(harness, kept["agent"], "agent")
             signer = known(harness, kept["signer"], "person")
             for case in kept["cases"]:
