@@ -10,6 +10,7 @@ from a2a.server.jsonrpc_models import JSONParseError
 from a2a.server.request_handlers.response_helpers import build_error_response
 from a2a.server.routes.common import ServerCallContextBuilder
 from a2a.utils import errors
+from a2a.utils.constants import A2A_JSON_MEDIA_TYPE
 from a2a.utils.error_handlers import build_rest_error_payload
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
@@ -89,7 +90,7 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             if status:
                 named = _STATUS_NAMES.get(status, payload["error"]["status"])
                 payload["error"] |= {"code": status, "status": named}
-            return _refusal(payload, payload["error"]["code"])
+            return _refusal(payload, payload["error"]["code"], A2A_JSON_MEDIA_TYPE)
         return response
 
     return guarded
@@ -143,8 +144,8 @@ def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
     return errors.InvalidRequestError(str(fault)), None if status == 400 else status
 
 
-def _refusal(payload: dict[str, Any], status: int) -> Response:
-    return JSONResponse(payload, status, CHALLENGE if status == 401 else None)
+def _refusal(payload: dict[str, Any], status: int, media_type: str | None = None) -> Response:
+    return JSONResponse(payload, status, CHALLENGE if status == 401 else None, media_type)
 
 
 async def _marked_final(events: AsyncIterable[Any]) -> AsyncIterator[Any]:

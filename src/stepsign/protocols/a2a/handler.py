@@ -138,10 +138,11 @@ class Handler(RequestHandler):
             )
             found = page(connection, scope, wanted, size, params.page_token)
             whole = (cases.with_entries(connection, case) for case in found.cases)
+            outcomes = (self._engine.outcome(connection, case) for case in whole)
             return pb.ListTasksResponse(
                 tasks=[
-                    outgoing.task(self._engine.outcome(connection, case), call.base_url)
-                    for case in whole
+                    outgoing.task(each, call.base_url, with_artifacts=params.include_artifacts)
+                    for each in outcomes
                 ],
                 next_page_token=found.next_token,
                 page_size=size,

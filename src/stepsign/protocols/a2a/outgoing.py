@@ -31,15 +31,16 @@ _STATE_NAMES = {state: pb.TaskState.Name(number) for state, number in STATES.ite
 Update = pb.TaskArtifactUpdateEvent | pb.TaskStatusUpdateEvent
 
 
-def task_json(outcome: Outcome, base_url: str) -> Json:
+def task_json(outcome: Outcome, base_url: str, *, with_artifacts: bool = True) -> Json:
     case = outcome.case
     built = {"id": case.id, "contextId": case.context_id, "status": _status(outcome, base_url)}
-    artifacts = [_artifact(outcome, entry, base_url) for entry in case.entries if entry.submission]
+    entries = case.entries if with_artifacts else ()
+    artifacts = [_artifact(outcome, entry, base_url) for entry in entries if entry.submission]
     return {**built, "artifacts": artifacts} if artifacts else built
 
 
-def task(outcome: Outcome, base_url: str) -> pb.Task:
-    return as_proto(task_json(outcome, base_url), pb.Task())
+def task(outcome: Outcome, base_url: str, *, with_artifacts: bool = True) -> pb.Task:
+    return as_proto(task_json(outcome, base_url, with_artifacts=with_artifacts), pb.Task())
 
 
 def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.core.canonical import Json
+from stepsign.core.canonical import Json, fingerprint
 from stepsign.core.setup import Setup
 from stepsign.edge.address import base_url, is_own_address
 from stepsign.engine.engine import Engine
@@ -15,6 +15,9 @@ from stepsign.protocols.a2a import doorway
 from stepsign.protocols.a2a.card import agent_card
 from stepsign.protocols.a2a.delivery import deliver_from
 from stepsign.protocols.a2a.handler import Handler
+
+# Private, since the card may be built from the address that its caller used.
+CARD_CACHING = "private, max-age=60"
 
 
 def a2a_routes(engine: Engine) -> list[Route]:
@@ -41,13 +44,18 @@ def a2a_routes(engine: Engine) -> list[Route]:
 
 def _card_routes(engine: Engine, setup: Setup, root: str) -> list[Route]:
     @lru_cache(maxsize=16)
-    def card_at(url: str, signed: bool) -> Json:
+    def card_at(url: str, signed: bool) -> tuple[Json, str]:
         key = engine.key if signed else None
-        return agent_card(setup, url, needs_token=not engine.settings.open, key=key)
+        built = agent_card(setup, url, needs_token=not engine.settings.open, key=key)
+        return built, f'"{fingerprint(built)[:32]}"'
 
     async def card(request: Request) -> Response:
         # Or anyone could have a card signed that leads to a host of their choice.
         signed = is_own_address(request, engine.settings)
-        return JSONResponse(card_at(base_url(request, engine.settings), signed))
+        built, tag = card_at(base_url(request, engine.settings), signed)
+        headers = {"Cache-Control": CARD_CACHING, "ETag": tag}
+        if tag in request.headers.get("if-none-match", ""):
+            return Response(status_code=304, headers=headers)
+        return JSONResponse(built, headers=headers)
 
     return [Route(f"{root}/.well-known/{name}", card) for name in ("agent-card.json", "agent.json")]
