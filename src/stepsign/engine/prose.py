@@ -75,7 +75,9 @@ class Drafting:
     def start(self) -> Draft:
         """What the form shows now: the draft, or the answer that was sent back."""
         back = self.slot.returned
-        return self.slot.draft or (Draft(back.answer, back.files) if back else Draft())
+        draft = self.slot.draft or (Draft(back.answer, back.files) if back else Draft())
+        fields = self.spec.form.model_fields  # an upgrade may have removed some
+        return replace(draft, values={k: v for k, v in draft.values.items() if k in fields})
 
     def wanting(self, draft: Draft, problems: tuple[Problem, ...] | None = None) -> Draft:
         """The draft with what it lacks. A field that was unclear keeps the reason."""
