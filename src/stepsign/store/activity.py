@@ -67,5 +67,6 @@ def _seen(table: Table, scope: Scope) -> ColumnElement[bool]:
     if scope.sees_all:
         return table.c.process.in_(scope.processes)
     if scope.whole:
-        return select(cases.c.id).where(cases.c.id == table.c.case_id, scope.clause()).exists()
+        own = select(cases.c.id).where(cases.c.id == table.c.case_id, scope.clause()).exists()
+        return table.c.process.in_(scope.whole) | own  # the first spares most rows the second
     return table.c.case_id.in_(select(cases.c.id).where(scope.clause()))
