@@ -38,6 +38,8 @@ Please reimburse $20 for my expenses last week | - | 20.00 USD | -
 I took a taxi to the airport 3 days ago and it cost 20 bucks | 2025-03-09 | 20.00 USD | taxi to the airport
 Spent twenty-five dollars on a stapler on March 3rd | 2025-03-03 | 25.00 USD | stapler
 Dinner for 4 $86.40, Friday, Feb 7 | 2025-02-07 | 86.40 USD | Dinner for 4
+Last night's dinner with 3 clients was $88 | 2025-03-11 | 88.00 USD | dinner with 3 clients
+This morning's taxi was $12 | 2025-03-12 | 12.00 USD | taxi
 Lunch $20 March 3 | 2025-03-03 | 20.00 USD | Lunch
 Stapler USD 12 2025-01-05 | 2025-01-05 | 12.00 USD | Stapler
 Could you refund yesterday's client lunch? It was $1,200.50. | 2025-03-11 | 1200.50 USD | client lunch

@@ -18,9 +18,10 @@ Tense = Literal["past", "future"]
 _NAMED = {
     -3: "vorvorgestern 大前天",
     -2: "day_before_yesterday vorgestern vorgestrige[mnrs]? (?<![之以目提])前[天晚]",
-    -1: "yesterday(?:'s)? last_night last_evening gestern(?:_morgen)? gestrige[mnrs]? "
+    -1: "yesterday(?:'s)? last_(?:night|evening)(?:'s)? gestern(?:_morgen)? gestrige[mnrs]? "
     "letzte_nacht 昨[天日晚夜早]",
-    0: "today(?:'s)? tonight this_(?:morning|afternoon|evening) heute(?:_morgen)? heutige[mnrs]? "
+    0: "today(?:'s)? tonight(?:'s)? this_(?:morning|afternoon|evening)(?:'s)? "
+    "heute(?:_morgen)? heutige[mnrs]? "
     "今[天日晚早夜]",
     1: "tomorrow(?:'s)? (?<!guten_)(?<!am_)(?<!tag_)(?<!den_)morgen morgige[mnrs]? 明[天日晚早]",
     2: "day_after_tomorrow übermorgen uebermorgen (?<![然之以最])[后後]天",
