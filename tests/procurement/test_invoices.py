@@ -131,6 +131,17 @@ def test_an_attached_invoice_is_matched_and_paid(due):
     assert paid["invoice"]["lines"][0]["quantity"] == "10 piece"
 
 
+def test_the_invoice_field_may_name_the_attached_file(due):
+    answer = {**GO, "invoice": "i.xml"}
+    due.reply = due.office.agent.send(due.id, answer, files={"i.xml": ubl()})
+    assert due.sign().result("s15_payment")["invoice"]["number"] == "R-1"
+
+
+def test_an_empty_line_may_follow_a_byte_order_mark():
+    declared = b'<?xml version="1.0"?>' + ubl().split(b"?>")[-1]
+    assert read_invoice(b"\xef\xbb\xbf\r\n" + declared) == read_invoice(ubl())
+
+
 def test_a_line_that_names_no_ordered_item_is_not_guessed(due):
     assert "match no single order line" in attach(due, invoice=ubl(item="Screw")).warnings
     assert due.sign().result("s15_payment")["invoice"]["lines"] == []

@@ -77,7 +77,9 @@ async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[in
     if len(found["invoice"]) > 1:
         raise unreadable("Attach one invoice at a time.", "ambiguous")
     for invoice in found["invoice"]:
-        if given.get("invoice") and not _same(case, given["invoice"], invoice):
+        entered = given.get("invoice")
+        names_file = any(entered == file.name for file in case.files)
+        if entered and not names_file and not _same(case, entered, invoice):
             raise unreadable(
                 f"The attached invoice is {invoice['number']} over {invoice['total']}, and the "
                 "typed one is not. Leave the typed one out.",

@@ -1,6 +1,7 @@
 """An EN 16931 invoice or credit note, in UBL or CII, with its figures as stated."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -144,7 +145,7 @@ def _parse(content: bytes) -> Element:
         raise unreadable(f"An e-invoice may have {MAX_BYTES // 10**6} MB. Type its figures in.")
     parse, errors = library("defusedxml.ElementTree").fromstring, library("defusedxml")
     try:
-        root: Element = parse(content.lstrip(), forbid_dtd=True)
+        root: Element = parse(content.removeprefix(BOM_UTF8).lstrip(), forbid_dtd=True)
     except errors.DefusedXmlException:
         raise unreadable("An e-invoice has no DOCTYPE or entities. Ask for a new one.") from None
     except (ParseError, LookupError, ValueError) as error:
