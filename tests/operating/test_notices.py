@@ -85,7 +85,7 @@ def test_reminders_and_escalations_are_told(db, hooks):
         "check",
         Trip,
         role="clerk",
-        deadlines=[Deadline(timedelta(days=1)), Deadline(timedelta(days=2), "boss")],
+        deadlines=[Deadline(timedelta(days=1)), Deadline(timedelta(days=2), escalate_to="boss")],
     )
     with Harness(chore, db=db, notify=hooks.table("clerk", "boss")) as harness:
         harness.agent("bot", "clerk").open(TRIP)

@@ -55,10 +55,9 @@ class Purchase:
         assert reply.step == self.reply.step
         return {(problem.field, problem.code) for problem in reply.errors}
 
-    def sign(self):
+    def sign(self, **options):
         assert self.reply.state == "auth-required"
-        self.reply = self.office.boss.sign(self.id)
-        assert not self.reply.errors
+        self.reply = self.office.boss.sign(self.id, **options).accepted()
         return self
 
     def result(self, step):

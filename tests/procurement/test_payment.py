@@ -217,7 +217,10 @@ def test_payments_never_exceed_the_accepted_goods_plus_the_tolerance(office, pri
         if purchase.reply.errors:
             assert {problem.code for problem in purchase.reply.errors} == {"invoice_mismatch"}
             purchase.send(gate)
-        payable = Decimal(purchase.sign().result("s15_payment")["payable"].split()[0])
+        # An earlier example may have self-billed the same amount to this vendor.
+        asked_for = [w["acknowledge"] for w in purchase.reply.open[0]["warnings"]]
+        purchase.sign(acknowledge=list(filter(None, asked_for)))
+        payable = Decimal(purchase.result("s15_payment")["payable"].split()[0])
         paid, previous = paid + payable, good
         assert payable >= 0
         assert worth(pieces) - credited - cent <= paid <= worth(pieces) + cent
