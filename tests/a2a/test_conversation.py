@@ -84,6 +84,15 @@ def test_a_dropped_task_id_never_opens_a_second_case(agent):
     assert agent.send(PROCEED | {"step": "cost"}, referenceTaskIds=[two["id"]])["id"] == two["id"]
 
 
+def test_a_greeting_in_the_same_context_does_not_hide_the_case(agent):
+    chat = {"contextId": agent.send("Hello")["contextId"]}
+    task = agent.send(TRIP, **chat)
+    moved = agent.send(PROCEED, **chat)
+    assert (moved["id"], state(moved)) == (task["id"], "auth-required")
+    agent.send(TRIP, **chat)
+    assert codes(agent.send(PROCEED, **chat)) == [("taskId", "wrong_step")]
+
+
 def test_cancel_ends_a_case(agent):
     task = agent.send(TRIP)
     assert state(agent.result("cancel", id=task["id"])) == "canceled"

@@ -106,6 +106,8 @@ def _singled_out(
         found = [case for case in found if setup.sees(caller, case)]
         answered = [case for case in found if cases.after_message(connection, case, key)]
         candidates = answered or [case for case in found if not case.position.ending]
+        if len(candidates) > 1:  # such a client's greeting has opened a case of its own
+            candidates = [case for case in candidates if not _unanswered(setup, case)]
         if len(candidates) == 1:
             return cases.with_entries(connection, candidates[0])
     raise refusal(
@@ -114,3 +116,9 @@ def _singled_out(
         "This continues a case, but nothing singles out one open case of yours. Send it with the "
         f"task's id, or open a new case by answering {setup.first.name}.",
     )
+
+
+def _unanswered(setup: Setup, case: CaseState) -> bool:
+    """It waits at a first form that was never answered, so nothing can continue it."""
+    slot = case.position.open.get(setup.first.name)
+    return bool(slot and slot.round == 1 and not slot.proposal and setup.first.trigger != "auto")
