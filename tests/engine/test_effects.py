@@ -4,7 +4,17 @@ from datetime import timedelta
 import pytest
 from pydantic import BaseModel
 
-from stepsign import Case, DefinitionError, Failed, LiveCase, Problem, Process, Refused, Signer
+from stepsign import (
+    Case,
+    DefinitionError,
+    Failed,
+    LiveCase,
+    Problem,
+    Process,
+    Refused,
+    Signer,
+    ToolError,
+)
 from stepsign.audit.verify import verify_all
 from stepsign.engine.messages import Message
 from stepsign.store import outbox
@@ -90,6 +100,21 @@ def test_retries_back_off_under_one_key_and_then_wait_for_the_caller(start):
     assert "secret" not in reply.text
     assert agent.send(case, GO).step == "hotel"
     assert len(set(world.keys)) == 1
+
+
+@pytest.mark.parametrize(("repeatable", "code"), [(True, "failed"), (False, "in_doubt")])
+def test_a_result_that_cannot_be_recorded_is_not_blamed_on_a_stop(start, caplog, repeatable, code):
+    _, _, agent, case = start(attempts=1, repeatable=repeatable, headline=lambda note: note.txet)
+    (error,) = agent.send(case, GO).errors
+    assert (error.code, error.message) == (code, "It failed. The server's log has the cause.")
+    assert "txet" in caplog.text
+
+
+def test_the_log_says_why_a_job_is_tried_again(start, caplog):
+    world, _, agent, case = start()
+    world.script = [ToolError("The store is closed.")]
+    agent.send(case, GO)
+    assert "attempt 1 failed: The store is closed." in caplog.text
 
 
 def test_an_attempt_that_hangs_is_timed_out(start):

@@ -91,6 +91,7 @@ class Effects:
                 raise StepsignError("The server stopped while this was running.")
             live = LiveCase(self._engine, case, sheet, run.trace, resumable=effect.repeatable)
             result = await _call(spec, effect, live, run)
+            await self._record(case, finished)  # runs the author's code too, such as a condition
         except Asking as asking:
             asked = asking.args
             await self._record(case, lambda change: effects.stop(change, key, "asking", *asked))
@@ -109,8 +110,6 @@ class Effects:
                 case,
                 lambda change: effects.stop(change, key, "failed" if safe else "in_doubt", cause),
             )
-        else:
-            await self._record(case, finished)
 
     async def _wanted(self, job: Job) -> CaseState | None:
         while True:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from stepsign.core.errors import StepsignError
 from stepsign.store import outbox
 from stepsign.store.database import Database, Unavailable
 from stepsign.store.outbox import Job
@@ -124,8 +125,9 @@ class Worker:
         except Later as later:
             return later.seconds, 0
         except Exception as error:
-            # The text may hold a URL with a secret in it.
-            what = (job.kind, job.attempts, type(error).__name__)
+            # Another library's text may hold a URL with a secret in it.
+            cause = str(error) if isinstance(error, StepsignError) else type(error).__name__
+            what = (job.kind, job.attempts, cause)
             log.warning("%s: attempt %d failed: %s", *what, extra={"case": job.case_id})
             return min(2 ** min(job.attempts - 1, 20), MAX_BACKOFF_SECONDS), job.attempts
         return None
