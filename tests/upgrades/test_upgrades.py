@@ -164,6 +164,8 @@ SHORT = {"request": REQUEST, "receipt": NOTE}
     ("changed", "message"),
     [
         (version(SHORT | {"decision": NOTE}), 'buy.renamed("award", to="decision")'),
+        (version(SHORT | {"audit": REQUEST, "decision": NOTE}), '"award", to="decision"'),
+        (version(SHORT | {"audit": NOTE, "decision": NOTE}), '"award", to="NEW_NAME"'),
         (version(FIRST | {"request": model(title=str)}), 'buy.removed("request.lines")'),
         (version(FIRST | {"award": model(note=int)}), "stored as text and is now integer"),
         (

@@ -145,10 +145,8 @@ def _compare_results(plan: Plan, wanted: Outline) -> None:
         if path in plan.removed:
             plan.changes.append(f"remove {path}; its data stays")
             continue
-        parent = path.rpartition(".")[0]
-        alike = (p for p in added if p.rpartition(".")[0] == parent and new[p] == old[path])
-        guess = next(alike, "NEW_NAME").rpartition(".")[2]
-        move = {} if parent else {"move_to": "STEP"}
+        guess = _new_name(path, added, old, new)
+        move = {} if "." in path else {"move_to": "STEP"}
         plan.obstacles.append(
             f"{path} is gone. Declare {plan.declare('renamed', path, to=guess)} or "
             f"{plan.declare('removed', path, **move)}."
@@ -159,6 +157,19 @@ def _compare_results(plan: Plan, wanted: Outline) -> None:
         for path, kind in new.items()
         if stored.get(path, kind) != kind
     ]
+
+
+def _new_name(path: str, added: list[str], old: dict[str, str], new: dict[str, str]) -> str:
+    """People paste the suggestion, so where several would fit it names none."""
+
+    def inside(paths: dict[str, str], outer: str) -> set[str]:
+        return {each.removeprefix(outer) for each in _part(paths, outer)}
+
+    parent = path.rpartition(".")[0]
+    alike = [p for p in added if p.rpartition(".")[0] == parent and new[p] == old[path]]
+    if len(alike) > 1:
+        alike = [p for p in alike if inside(new, p) == inside(old, path)]
+    return alike[0].rpartition(".")[2] if len(alike) == 1 else "NEW_NAME"
 
 
 def _outermost(paths: dict[str, str], others: dict[str, str]) -> list[str]:
