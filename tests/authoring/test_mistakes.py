@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, RootModel, create_model
 
 from stepsign import Counter, DefinitionError, Prepare, Process, Query, Refused, Search, Signer
 from stepsign.values import Money
@@ -51,6 +51,14 @@ MISTAKES = [
     (lambda p: p.ask("x", form(n=(int, Field(alias="N")))), "has an alias. Remove it"),
     (lambda p: p.ask("x", form(step=str)), "Rename it"),
     (lambda p: p.ask("x", form(fee=Money, fee_currency=str)), "two columns named fee_currency"),
+    (lambda p: p.ask("x", form(Fee=str, fee=str)), "two columns named fee."),
+    (lambda p: p.ask("x", form(xmin=int)), "keeps the column name xmin"),
+    (lambda p: p.ask("x", form(fee=(Money, Field(gt=0)))), "Compare its amount"),
+    (lambda p: p.ask("x", form(tags=RootModel[list[str]])), "Use a BaseModel"),
+    (lambda p: p.ask("x", Note, signers=[Signer("hr", when=always)]), "take (case, result)"),
+    (lambda p: p.ask("x", Note, check=always), "check= of x must take (case, answer)"),
+    (lambda p: p.ask("x", Note, headline=untyped), "headline= of x must take (result)"),
+    (lambda p: p.when(untyped), "when() must take (case)"),
     (lambda p: p.ask("x", Tree), "Use a flat list"),
     (shared_table, "share the table p_order_lines"),
     (lambda p: p.ask("x", Note, rol="clerk"), "no option rol. The options are"),

@@ -34,6 +34,13 @@ def test_a_mistake_at_run_time_states_its_fix_and_writes_nothing(db, wrong, fix)
         assert harness.sql("SELECT * FROM cases") == []
 
 
+def test_a_check_that_says_false_lets_nothing_through():
+    process = Process("p")
+    process.ask("first", Note, check=lambda case, answer: answer.text == "right")
+    with Harness(process) as harness, pytest.raises(DefinitionError, match="Yield a Problem"):
+        harness.agent("bot").open({"text": "wrong"})
+
+
 def test_the_next_form_draws_on_results_queries_and_texts(db, tmp_path):
     (tmp_path / "de.toml").write_text('[messages]\n"Ask {who}." = "Frag {who}."\n')
     process = Process("p", texts=tmp_path)

@@ -12,6 +12,7 @@ from stepsign.core.errors import DefinitionError
 from stepsign.core.layout import Field
 
 MAX_NAME_BYTES = 63  # PostgreSQL silently cuts longer names
+_SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}  # in its every table
 
 KEY_COLUMNS = {"case_id": "text", "round": "integer", "superseded": "boolean"}
 ENTRY_COLUMNS = {"entered_by": "text", "entered_by_kind": "text", "entered_at": "datetime"}
@@ -68,7 +69,10 @@ def _plans(name: str, fields: tuple[Field, ...], numbers: tuple[str, ...]) -> It
             children += _plans(f"{name}_{column}", _item_fields(field), (*numbers, f"{column}_no"))
         else:
             columns += _columns(column, field).items()
-    for used, times in Counter(column for column, _ in columns).items():
+    # SQLite ignores letter case.
+    for used, times in Counter(column.lower() for column, _ in columns).items():
+        if used in _SYSTEM_COLUMNS:
+            raise DefinitionError(f"PostgreSQL keeps the column name {used}. Rename that field.")
         if times > 1:
             raise DefinitionError(
                 f"The table {name} would have two columns named {used}. Rename that field."

@@ -8,7 +8,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import AnyUrl, BaseModel, JsonValue
+from pydantic import AnyUrl, BaseModel, JsonValue, RootModel
 
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
@@ -30,6 +30,7 @@ _KINDS: dict[type, str] = {
     File: "file",
     dict: "json",
 }
+_BOUNDS = ("gt", "ge", "lt", "le")
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,21 @@ def _fields(model: type[BaseModel], within: tuple[type, ...]) -> tuple[Field, ..
             f"{model.__name__} contains itself, so it fits no table. Use a flat list of items "
             "that name their parent."
         )
+    if issubclass(model, RootModel):
+        raise DefinitionError(f"{model.__name__} has no named field. Use a BaseModel with one.")
     fields = []
     for name, info in model.model_fields.items():
         where = f"{model.__name__}.{name}"
         if info.alias or info.validation_alias or info.serialization_alias:
             raise DefinitionError(f"{where} has an alias. Remove it: a field has one name.")
-        fields.append(_field(name, info.annotation, info.is_required(), where, (*within, model)))
+        field = _field(name, info.annotation, info.is_required(), where, (*within, model))
+        bounded = any(hasattr(rule, bound) for rule in info.metadata for bound in _BOUNDS)
+        if bounded and field.kind in ("money", "quantity", "unit_price"):
+            raise DefinitionError(
+                f"{where} has a currency or unit, so Field cannot bound it. Compare its amount "
+                "in the step's check."
+            )
+        fields.append(field)
     return tuple(fields)
 
 

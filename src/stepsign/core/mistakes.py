@@ -16,6 +16,10 @@ from stepsign.core.steps import Deadline, Signer, Spec
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _ROLE = re.compile(r"[\w-]+")
 RESERVED_FIELDS = ("step", "round", "send_back")
+_FUNCTIONS_OF = {
+    "case": ("search", "hint", "documents", "charts", "assignee", "preview_if"),
+    "result": ("headline", "currency", "on_finish"),
+}
 
 
 def check_role(role: object) -> None:
@@ -31,7 +35,7 @@ def check_signers(step: str, signers: Any) -> None:
     for signer in signers:
         check_role(signer.role)
         if signer.when is not None:
-            check_function(f"when= of the signer {signer.role}", signer.when)
+            check_function(f"when= of the signer {signer.role}", signer.when, "case", "result")
 
 
 def check_name(what: str, name: object) -> None:
@@ -47,17 +51,22 @@ def check_called(decorator: str, name: object) -> None:
         raise DefinitionError(f'Give the step a name: @process.{decorator}("NAME").')
 
 
-def check_function(what: str, given: object) -> None:
+def check_function(what: str, given: object, *parameters: str) -> None:
     # An async condition would give a coroutine, which is always true.
     if not callable(given) or inspect.iscoroutinefunction(given):
         raise DefinitionError(f"{what} must be a function. Give a lambda or a plain `def`.")
+    if parameters and inspect.isfunction(given):
+        try:
+            inspect.signature(given).bind(*parameters)
+        except TypeError:
+            raise DefinitionError(f"{what} must take ({', '.join(parameters)}).") from None
 
 
 def check_options(spec: Spec) -> None:
-    shown = ("search", "hint", "headline", "currency", "documents", "charts")
-    for option in (*shown, "assignee", "preview_if", "on_finish"):
-        if (given := getattr(spec, option)) is not None:
-            check_function(f"{option}= of {spec.name}", given)
+    for parameter, options in _FUNCTIONS_OF.items():
+        for option in options:
+            if (given := getattr(spec, option)) is not None:
+                check_function(f"{option}= of {spec.name}", given, parameter)
     if spec.on_finish is not None and spec.effect:
         raise DefinitionError(f"{spec.name} is an effect. Drop on_finish=, and return that result.")
     if spec.read is not None and not inspect.iscoroutinefunction(spec.read):

@@ -1,7 +1,7 @@
 """Declaring a process. Every mistake that can be seen here fails at import."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,10 +57,15 @@ class Steps(Generic[Absent]):
     ) -> Step[M | Absent]:
         """A form whose answer is the result, unless `check(case, answer)` yields problems."""
         if check is not None:
-            mistakes.check_function(f"check= of {name}", check)
+            mistakes.check_function(f"check= of {name}", check, "case", "answer")
 
         def work(case: Case, answer: M) -> M:
-            if check and (problems := list(check(case, answer) or ())):
+            found: object = check(case, answer) if check else None
+            if not isinstance(found, Iterable | None):  # False must not pass for no problems
+                raise DefinitionError(
+                    f"check= of {name} gave {found!r}. Yield a Problem for each fault."
+                )
+            if problems := list(found or ()):
                 raise Refused(*problems)
             return answer
 
@@ -181,9 +186,7 @@ class Process(Steps[Never]):
 
     def report(self, make: Report) -> Report:
         """Decorates `(db: Database, text, timezone) -> list[Chart]`: figures across all cases."""
-        mistakes.check_function("A report", make)
-        if len(inspect.signature(make).parameters) != 3:
-            raise DefinitionError("Write a report as `def NAME(db, text, timezone)`.")
+        mistakes.check_function("A report", make, "db", "text", "timezone")
         self._reports.append(make)
         return make
 
@@ -203,14 +206,14 @@ class Process(Steps[Never]):
 
     def when(self, condition: Condition) -> Steps[None]:
         """Declare a step that is skipped, and then reads as None, unless `condition(case)`."""
-        mistakes.check_function("The condition of when()", condition)
+        mistakes.check_function("The condition of when()", condition, "case")
         return Steps(self, condition)
 
     @contextmanager
     def side_by_side(self, *, when: Callable[[Any], bool] | None = None) -> Iterator[None]:
         """The steps declared inside open together, or in order unless `when(settings)`."""
         if when is not None:
-            mistakes.check_function("when= of side_by_side()", when)
+            mistakes.check_function("when= of side_by_side()", when, "settings")
             if self._settings is None:
                 raise DefinitionError("when= reads the settings. Give the process `settings=`.")
             self._together_if[len(self._stages)] = when
@@ -221,7 +224,7 @@ class Process(Steps[Never]):
     @contextmanager
     def repeat(self, *, until: Condition) -> Iterator[None]:
         """The steps declared inside run again, a round at a time, until `until(case)`."""
-        mistakes.check_function("until= of repeat()", until)
+        mistakes.check_function("until= of repeat()", until, "case")
         first = len(self._stages)
         with self._block("repeat", forbidden_in={"side_by_side", "repeat"}):
             yield
