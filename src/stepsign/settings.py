@@ -1,10 +1,11 @@
 """Settings: from arguments, `STEPSIGN_*` variables, `.env` and `stepsign.toml`, in that order."""
 
+import logging
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -20,11 +21,13 @@ from pydantic import (
 )
 from pydantic_settings import (
     BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
+    InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
-    TomlConfigSettingsSource,
 )
 
 from stepsign.core.errors import DefinitionError, StepsignError, faults_of
@@ -34,7 +37,10 @@ from stepsign.core.process import Process
 from stepsign.core.texts import Language
 from stepsign.values import Conventions, Currency
 
+log = logging.getLogger(__name__)
+
 FILE = Path("stepsign.toml")
+MISSPELT = 0.8  # how alike two names are, from 0 to 1
 
 
 def _whole(value: object) -> object:
@@ -47,6 +53,11 @@ def _listed(value: object) -> object:
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _language(value: object) -> object:
+    tag = str(value).strip().lower().replace("_", "-")
+    return next((each for each in get_args(Language) if each.lower() == tag), value)
 
 
 def _name_or_chat_model(value: object) -> object:
@@ -117,7 +128,7 @@ class Settings(BaseSettings):
     model_url: HttpUrl | None = None
     model_key: SecretStr | None = None
     model_timeout: float = Field(20, gt=0, le=600)
-    language: Language = "en"
+    language: Annotated[Language, BeforeValidator(_language)] = "en"
     timezone: ZoneInfo | None = None
     currency: Currency = "USD"
     date_order: Literal["DMY", "MDY"] | None = None
@@ -143,7 +154,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        toml_settings = TomlConfigSettingsSource(settings_cls, FILE)
+        toml_settings = InitSettingsSource(settings_cls, _in_file())
         return init_settings, env_settings, dotenv_settings, toml_settings
 
     @property
@@ -180,15 +191,15 @@ def load_settings(
         _check_names(given, whole)
         if not ambient:
             return create_model("Settings", __base__=(_GivenOnly, whole))(**given)
-        if FILE.is_file():
-            keys = tomllib.loads(FILE.read_text("utf-8"))
-            # A table may belong to a process that this command does not load.
-            _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
+        keys = _in_file()
+        _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
+        _warn_of_misspellings(keys, whole)
         return whole(**given)
     except UnicodeDecodeError as error:
         raise StepsignError(f"Save .env and {FILE} as UTF-8: {error}") from None
     except tomllib.TOMLDecodeError as error:
-        raise StepsignError(f"{FILE} must be TOML in UTF-8 with no BOM: {error}") from None
+        fix = "Put text in quotes, and a path with backslashes in 'single' ones."
+        raise StepsignError(f"{FILE} is not valid TOML: {error}. {fix}") from None
     except SettingsError as error:
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None
     except ValidationError as error:
@@ -201,6 +212,24 @@ class _GivenOnly(Settings):
         cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, **_: Any
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return (init_settings,)
+
+
+def _in_file() -> dict[str, Any]:
+    return tomllib.loads(FILE.read_text("utf-8-sig")) if FILE.is_file() else {}
+
+
+def _warn_of_misspellings(keys: Mapping[str, Any], model: type[Settings]) -> None:
+    """Not an error: a table or variable may be for a process that this command does not load."""
+    known = [*model.model_fields, "mcpServers"]
+    for section, field in model.model_fields.items():
+        known += [f"{section}__{name}" for name in getattr(field.annotation, "model_fields", ())]
+    unread = {f"[{name}] in {FILE}": name for name in keys}
+    for variable in (*EnvSettingsSource(model).env_vars, *DotEnvSettingsSource(model).env_vars):
+        if variable.startswith("stepsign_"):
+            unread[variable.upper()] = variable.removeprefix("stepsign_").partition("__")[0]
+    for written, name in unread.items():
+        if name not in known and (near := get_close_matches(name.lower(), known, 1, MISSPELT)):
+            log.warning("%s is no setting, and is ignored. Did you mean %s?", written, near[0])
 
 
 def _check_names(given: Mapping[str, Any], model: type[Settings]) -> None:

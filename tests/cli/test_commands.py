@@ -108,6 +108,30 @@ def test_a_flag_beats_a_variable_beats_dotenv_beats_toml(served, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("stepsign.toml", "db = 'D:\\採購.db'\nlanguage = 'zh_TW'\n"),
+        (".env", "STEPSIGN_DB=D:\\採購.db\nSTEPSIGN_LANGUAGE=zh-tw\n"),
+    ],
+)
+def test_settings_are_read_as_notepad_saves_them(served, name, text):
+    Path(name).write_text(text, "utf-8-sig", newline="\r\n")
+    assert (served().db, served().language) == ("D:\\採購.db", "zh-TW")
+
+
+def test_a_misspelt_table_or_variable_is_warned_of(served, monkeypatch, caplog):
+    Path("stepsign.toml").write_text("[procurment]\ninvoice_required = true\n[leave]\n[travel]")
+    Path(".env").write_text("STEPSIGN_PEOPLE_ONY=s09_award\nSTEPSIGN_TOKEN=t\nSTEPSIGN_LEAVE__A=1")
+    monkeypatch.setenv("STEPSIGN_PROCUREMENT_INVOICE_REQUIRED", "true")
+    served("procurement")
+    assert [(line.split()[0], line.split()[-1]) for line in caplog.messages] == [
+        ("[procurment]", "procurement?"),
+        ("STEPSIGN_PROCUREMENT_INVOICE_REQUIRED", "procurement__invoice_required?"),
+        ("STEPSIGN_PEOPLE_ONY", "people_only?"),
+    ]
+
+
+@pytest.mark.parametrize(
     ("args", "named"),
     [
         (["--langauge", "de"], "Did you mean language?"),
@@ -133,6 +157,7 @@ def test_a_bad_setting_is_named(stepsign, args, named):
     [
         ("stepsign.toml", b"prot = 1", "Did you mean port?"),
         ("stepsign.toml", b"port = ", "stepsign.toml"),
+        ("stepsign.toml", rb'db = "C:\Users\a.db"', "backslashes in 'single' ones"),
         ("mine.py", b"", "declares no process"),
         ("mine.py", b"from stepsign import Process\nProcess('A b')", "mine.py, line 2"),
         (".env", "STEPSIGN_DB=採購.db".encode("big5"), ".env"),
