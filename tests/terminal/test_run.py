@@ -42,6 +42,7 @@ def test_a_case_is_mended_resumed_signed_and_finished(server, tmp_path, monkeypa
     first = run(server.url, typed, "--token", server.token)
     assert first.output.count("City") == 1, first.output
     assert "Per night [lots]" in first.output
+    assert first.output.count("Request\n") == 1  # with no instructions, the title is not repeated
     case = re.search(r"--case (\S+)", first.output)[1]
 
     headers = {"Authorization": f"Bearer {server.add_user('manager', 'manager')}"}

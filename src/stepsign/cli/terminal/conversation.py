@@ -38,7 +38,8 @@ class Conversation:
         """Returns the exit status, once the case ends or the user leaves a gate shut."""
         card, replies = self._agent.connect(), self._replies
         self._screen.say(card.name, "bold")
-        self._screen.note(card.description.partition("\n")[0])
+        if (about := card.description.partition("\n")[0]) != card.name:
+            self._screen.note(about)
         if case:
             self._refresh(case)
         elif "application/json" in card.default_input_modes:
@@ -154,7 +155,8 @@ class Conversation:
         screen.say(f"\n{_title(part)}", "bold cyan")
         if back := part.get("sent_back"):
             screen.say(f"Sent back by {back.get('by')}: {back.get('comment')}", "yellow")
-        if instructions := part.get("instructions"):
+        instructions = part.get("instructions")
+        if instructions and not _title(part).endswith(str(instructions)):
             screen.say(instructions)
         if search := part.get("search"):
             screen.show({"Search for": search.get("query"), "Look in": search.get("targets")})
