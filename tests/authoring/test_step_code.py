@@ -1,7 +1,7 @@
 """What a step's own code is given, and what happens when it is wrong."""
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from stepsign import Case, Counter, DefinitionError, Process, Query, Search
 from stepsign.testing import Harness
@@ -39,6 +39,17 @@ def test_a_check_that_says_false_lets_nothing_through():
     process.ask("first", Note, check=lambda case, answer: answer.text == "right")
     with Harness(process) as harness, pytest.raises(DefinitionError, match="Yield a Problem"):
         harness.agent("bot").open({"text": "wrong"})
+
+
+def test_a_short_list_is_refused_in_plain_words():
+    class Notes(BaseModel):
+        notes: list[Note] = Field(min_length=2)
+
+    process = Process("p")
+    process.ask("first", Notes)
+    with Harness(process) as harness:
+        (error,) = harness.agent("bot").open({"notes": []}).errors
+    assert (error.code, error.message) == ("missing", "This list is too short. Give at least 2.")
 
 
 def test_the_next_form_draws_on_results_queries_and_texts(db, tmp_path):

@@ -69,7 +69,10 @@ def test_results_fill_typed_tables_with_exact_numbers(harness):
     [
         ("share", "1e9999"),
         ("share", "1e-9999"),
+        ("share", "1." + "1" * 101),
         ("at", "20240115"),
+        ("at", "0001-01-01T00:00:00+08:00"),
+        ("at", "9999-12-31T23:59:59-08:00"),
         ("boxes", 2**63),
         ("boxes", True),
     ],

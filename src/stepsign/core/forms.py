@@ -1,6 +1,7 @@
 """A step's form: as JSON Schema for the caller, and reading the caller's answer into it."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import Any
@@ -140,6 +141,8 @@ class _Tidier:
         elif field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
             # pydantic would read 20240115 as seconds since 1970.
             self._refuse(path, 'Give a date and time, such as "2024-01-15T09:30+08:00".')
+        elif field.kind == "datetime" and _off_the_calendar(value):
+            self._refuse(path, "Give a moment that lies in the years 1 to 9999 in UTC too.")
         elif field.kind == "json" and not is_shallow(value):
             self._refuse(path, f"Nest this at most {MAX_LEVELS} deep.")
         elif field.kind == "decimal" and _too_long(value):
@@ -169,9 +172,24 @@ def _too_large(value: Any) -> bool:
 
 def _too_long(value: Any) -> bool:
     try:
-        return abs(Decimal(str(value)).adjusted()) > MAX_EXPONENT
+        number = Decimal(str(value))
     except InvalidOperation:
         return False  # the field's own reader decides
+    first = number.adjusted()
+    last = first - len(number.as_tuple().digits) + 1
+    return first > MAX_EXPONENT or last < -MAX_EXPONENT
+
+
+def _off_the_calendar(text: str) -> bool:
+    """Tables hold UTC, and some clients send the first or last day there is for "not set"."""
+    try:
+        moment = datetime.fromisoformat(text)
+        moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except OverflowError:
+        return True
+    except ValueError:
+        pass  # the field's own reader decides
+    return False
 
 
 def _problem(detail: ErrorDetails) -> Problem:
@@ -180,6 +198,9 @@ def _problem(detail: ErrorDetails) -> Problem:
         return Problem(path, "missing", "This field is required. Give its value.")
     if detail["type"] == "model_type":  # pydantic's text names the Python class
         return Problem(path, "invalid", "Give an object with the fields that the form lists.")
-    code = "missing" if detail["type"] == "too_short" else detail["type"]
+    if detail["type"] == "too_short":
+        least = detail["ctx"]["min_length"]
+        return Problem(path, "missing", f"This list is too short. Give at least {least}.")
+    code = detail["type"]
     message = detail["msg"].removeprefix("Value error, ")
     return Problem(path, code if code in _PASSED_CODES else "invalid", message)
