@@ -74,7 +74,7 @@ def test_a_sheet_reads_alike_however_it_is_saved(content):
         ("Vendor,Price/kg\nAlpha,5.32", "Give the currency"),
         ("Vendor,Price (EUR/kg)\nAlpha,5 USD", "USD and EUR differ"),
         ("Vendor,Price (EUR)\nAlpha,5.32", "Give the unit"),
-        ("Vendor,Price,Unit price\nAlpha,1,2", "both give the price"),
+        ("Vendor,Price,Unit price\nAlpha,1,2", "'Price' and 'Unit price' mean the same"),
         ("Vendor,Price,Tax rate\nAlpha,1 EUR/kg,0.13", "0.13% or 13%"),
         ('Vendor,Price\n"Alpha,1 EUR/kg\nBeta,2 EUR/kg', "quote marks"),
         ("Vendor: A\nItem,Price\nBolt,1 EUR/kg\nVendor: B\nBolt,2 EUR/kg", "another table"),

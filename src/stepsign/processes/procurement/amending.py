@@ -12,6 +12,7 @@ from .forms import Quotes
 from .names import identity, spelling
 from .results import Awarded, Delivery, Order, Orders
 from .review import Review
+from .words import worded
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def _terms(case: Case, terms: Awarded) -> str:
 
 
 def _particulars(case: Case, terms: Awarded) -> Iterator[object]:
-    yield from filter(None, (terms.item, terms.spec, terms.quantity, terms.price))
+    yield from filter(None, (terms.item, terms.spec))
+    yield from (worded(case, terms.quantity), worded(case, terms.price))
     if terms.tax_rate and terms.tax_included:
         yield case.text("including {rate}% tax", rate=f"{terms.tax_rate:f}")
     elif terms.tax_rate:

@@ -10,6 +10,7 @@ from .forms import Contract, Requisition
 from .names import identity
 from .results import Awarded, Cancelled, Decision, Notice, Notices, Order, Orders
 from .review import Review
+from .words import worded
 
 NUMBERS = Counter("order")
 
@@ -100,7 +101,9 @@ def notify(case: Case, asked: Requisition, orders: Orders) -> Notices:
                 vendor=order.vendor,
                 number=order.number,
                 day=asked.need_by,
-                goods="; ".join(f"{line.item}, {line.quantity}" for line in order.lines),
+                goods="; ".join(
+                    f"{line.item}, {worded(case, line.quantity)}" for line in order.lines
+                ),
             ),
         )
         for order in orders.orders

@@ -13,6 +13,7 @@ from .names import identity, spelling
 from .results import Chase
 from .review import Review
 from .settings import Settings
+from .words import worded
 
 ENOUGH_VENDORS = 3
 CONFIGURED = "settings"  # the source of a rate that the server was given
@@ -119,7 +120,7 @@ def check_price(
 def chase(case: Case, asked: Requisition, shortlist: Shortlist, quotes: Quotes) -> Chase:
     quoted = {quote.vendor for quote in quotes.quotes}
     missing = [vendor.name for vendor in shortlist.vendors if vendor.name not in quoted]
-    goods = "; ".join(f"{hints.named(line)}, {line.quantity}" for line in asked.lines)
+    goods = "; ".join(f"{hints.named(line)}, {worded(case, line.quantity)}" for line in asked.lines)
     reminders = [
         case.text(
             "To {vendor}: we have no quote from you yet for {goods}. We need delivery by {day}. "

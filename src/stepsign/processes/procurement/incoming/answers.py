@@ -18,23 +18,20 @@ from .matching import Catalogue, invoice_lines
 T = TypeVar("T")
 Fields = dict[str, Any]
 
-_UNUSUAL = {
-    "325": "a pro forma",
-    "384": "a corrected",
-    "386": "a prepayment",
-    "389": "a self-billed",
-}
-
 
 async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     if not (files := _sheets(case, given, "lines")):
         return given
     if len(files) > 1:
-        raise unreadable("Name in 'file' the one sheet that holds the lines.", "ambiguous")
+        raise unreadable(
+            case.text("Name in 'file' the one sheet that holds the lines."), "ambiguous"
+        )
     if given.get("lines"):
-        raise unreadable("Give the lines or a sheet of them, not both.", "ambiguous")
+        raise unreadable(case.text("Give the lines or a sheet of them, not both."), "ambiguous")
     conventions, encoding = case.conventions, _encoding(given)
-    sheet = await _read(case, files[0], lambda body: sheets.read_lines(body, conventions, encoding))
+    sheet = await _read(
+        case, files[0], lambda body: sheets.read_lines(body, conventions, encoding, case.text)
+    )
     _warn(case, files[0], sheet.warnings)
     return given | {"lines": sheet.model_dump(mode="json")["lines"], "file": files[0].name}
 
@@ -48,9 +45,9 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
 
     def read(name: str) -> Callable[[bytes], sheets.QuoteSheet]:
         def run(content: bytes) -> sheets.QuoteSheet:
-            sheet = sheets.read_quotes(name, content, case.conventions, _encoding(given))
+            sheet = sheets.read_quotes(name, content, case.conventions, _encoding(given), case.text)
             for row in sheet.quotes:
-                row.line = catalogue.quoted(row)
+                row.line = catalogue.quoted(row, case.text)
                 if (line := lines.get(row.line)) and _adds_nothing(row, line):
                     row.each = None
             return sheet
@@ -71,18 +68,22 @@ async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[in
     found: dict[str, list[Fields]] = {"invoice": [], "credit_note": []}
     for file in case.files:
         if file.name.lower().endswith(".xml") or file.media_type.endswith("/xml"):
-            stated = await _read(case, file, invoices.read_invoice)
+            stated = await _read(case, file, lambda body: invoices.read_invoice(body, case.text))
             kind, fields = _entry(case, file, stated, order, lines)
             found[kind].append(fields)
     if len(found["invoice"]) > 1:
-        raise unreadable("Attach one invoice at a time.", "ambiguous")
+        raise unreadable(case.text("Attach one invoice at a time."), "ambiguous")
     for invoice in found["invoice"]:
         entered = given.get("invoice")
         names_file = any(entered == file.name for file in case.files)
         if entered and not names_file and not _same(case, entered, invoice):
             raise unreadable(
-                f"The attached invoice is {invoice['number']} over {invoice['total']}, and the "
-                "typed one is not. Leave the typed one out.",
+                case.text(
+                    "The attached invoice is {number} over {total}, and the typed one is not. "
+                    "Leave the typed one out.",
+                    number=invoice["number"],
+                    total=invoice["total"],
+                ),
                 "invoice_mismatch",
                 "invoice",
             )
@@ -105,16 +106,27 @@ def _entry(
     kind, total, notes = stated.kind, stated.total, list(stated.warnings)
     if total.amount < 0:
         if kind == "credit_note" or (stated.prepaid and stated.prepaid.amount):
-            raise unreadable(f"{file.name}: Its amount payable is negative. Ask for a new one.")
+            negative = case.text("Its amount payable is negative. Ask for a new one.")
+            raise unreadable(f"{file.name}: {negative}")
         kind, total = "credit_note", -total  # EN 16931 allows either form
     if stated.order_reference and spelling(stated.order_reference) != spelling(order.number):
-        other = f"It names the order {stated.order_reference}, not {order.number}."
+        other = case.text(
+            "It names the order {stated}, not {number}.",
+            stated=stated.order_reference,
+            number=order.number,
+        )
         case.warn(f"{file.name}: {other}", acknowledge=stated.number)
-    if stated.type_code in _UNUSUAL:
-        notes.append(f"It is {_UNUSUAL[stated.type_code]} invoice.")
+    unusual = {
+        "325": case.text("It is a pro forma invoice."),
+        "384": case.text("It is a corrected invoice."),
+        "386": case.text("It is a prepayment invoice."),
+        "389": case.text("It is a self-billed invoice."),
+    }
+    if stated.type_code in unusual:
+        notes.append(unusual[stated.type_code])
     fields = stated.model_dump(mode="json", include={"number", "date", "vendor"})
     if kind == "invoice":
-        fields["lines"] = invoice_lines(stated, order, lines, notes)
+        fields["lines"] = invoice_lines(stated, order, lines, case.text, notes)
     _warn(case, file, notes)
     return kind, fields | {"total": str(total)}
 

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 
 from stepsign import File, Refused
 
-from .errors import library, unreadable
+from .errors import Say, library, unreadable
 from .headers import MAX_TITLE_ROWS, heading
 
 MAX_BYTES = 50_000_000  # unpacked
@@ -46,14 +46,16 @@ def is_sheet(file: File) -> bool:
     return file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES)
 
 
-def read_tables(content: bytes, encoding: str | None = None) -> list[Table]:
+def read_tables(content: bytes, encoding: str | None, text: Say) -> list[Table]:
     if len(content) > MAX_BYTES:
-        raise _too_large()
+        raise _too_large(text)
     if content.startswith(b"PK\x03\x04"):
-        return _workbook(content)
+        return _workbook(content, text)
     if content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
-        raise unreadable("This is a PDF, an xls file or a locked workbook. Save it as xlsx or CSV.")
-    return [_csv(content, encoding or "utf-8")]
+        raise unreadable(
+            text("This is a PDF, an xls file or a locked workbook. Save it as xlsx or CSV.")
+        )
+    return [_csv(content, encoding or "utf-8", text)]
 
 
 def row_text(cells: list[Cell]) -> str:
@@ -61,25 +63,28 @@ def row_text(cells: list[Cell]) -> str:
 
 
 def sheet_text(content: bytes, encoding: str | None = None) -> str:
-    tables = read_tables(content, encoding)
+    tables = read_tables(content, encoding, str.format)
     return "\n".join(row_text(row) for table in tables for row in table.rows.values())
 
 
-def _csv(content: bytes, encoding: str) -> Table:
+def _csv(content: bytes, encoding: str, text: Say) -> Table:
     wrong_encoding = unreadable(
-        f"This file is not {encoding} text. Save it as 'CSV UTF-8' or xlsx, or give its "
-        "encoding, such as big5, gb18030, cp1252 or utf-16.",
+        text(
+            "This file is not {encoding} text. Save it as 'CSV UTF-8' or xlsx, or give its "
+            "encoding, such as big5, gb18030, cp1252 or utf-16.",
+            encoding=encoding,
+        ),
         field="encoding",
     )
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
+        decoded = content.decode(encoding).removeprefix("\ufeff")
     except (LookupError, ValueError):
         raise wrong_encoding from None
-    if "\0" in text:
+    if "\0" in decoded:
         raise wrong_encoding
 
     def split(delimiter: str, strict: bool) -> Iterator[list[str]]:
-        lines = io.StringIO(text, newline="")
+        lines = io.StringIO(decoded, newline="")
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
     def headings(delimiter: str) -> int:
@@ -90,15 +95,19 @@ def _csv(content: bytes, encoding: str) -> Table:
     try:
         for number, row in enumerate(split(max(",;\t|", key=headings), strict=True), 1):
             if (size := size + len(row) + 1) > MAX_CELLS:
-                raise _too_large()
-            if any(text.strip() for text in row):
-                rows[number] = [Cell(text.strip()) for text in row]
+                raise _too_large(text)
+            if any(cell.strip() for cell in row):
+                rows[number] = [Cell(cell.strip()) for cell in row]
     except csv.Error as error:
-        raise unreadable(f"Row {number + 1} is not CSV: {error}. Check its quote marks.") from None
+        raise unreadable(
+            text(
+                "Row {row} is not CSV: {error}. Check its quote marks.", row=number + 1, error=error
+            )
+        ) from None
     return Table("", rows)
 
 
-def _workbook(content: bytes) -> list[Table]:
+def _workbook(content: bytes, text: Say) -> list[Table]:
     library("defusedxml")  # with it, openpyxl refuses XML entities
     load = library("openpyxl").load_workbook
     try:
@@ -106,24 +115,27 @@ def _workbook(content: bytes) -> list[Table]:
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it drops
             parts = archive.infolist()
             if len(parts) > MAX_PARTS or sum(part.file_size for part in parts) > MAX_BYTES:
-                raise _too_large()
+                raise _too_large(text)
             values, formulas = (
                 load(io.BytesIO(content), read_only=True, data_only=saved, keep_links=False)
                 for saved in (True, False)
             )
-            reader = _Worksheets(archive)
+            reader = _Worksheets(archive, text)
             pairs = zip(values.worksheets, formulas.worksheets, strict=True)
             return [reader.table(*pair) for pair in pairs if pair[0].sheet_state == "visible"]
     except Refused:
         raise
     except Exception as error:  # openpyxl has no error class for a damaged file
-        raise unreadable("This is no xlsx workbook, or a damaged one. Save it as xlsx.") from error
+        raise unreadable(
+            text("This is no xlsx workbook, or a damaged one. Save it as xlsx.")
+        ) from error
 
 
 class _Worksheets:
     """Reads a workbook's sheets within one limit for them all."""
 
-    def __init__(self, archive: ZipFile) -> None:
+    def __init__(self, archive: ZipFile, text: Say) -> None:
+        self._text = text
         self._archive = archive
         self._size = 0
 
@@ -150,7 +162,7 @@ class _Worksheets:
     def _count(self, cells: int) -> None:
         self._size += cells
         if self._size > MAX_CELLS:
-            raise _too_large()
+            raise _too_large(self._text)
 
 
 _EMPTY = Cell()
@@ -173,8 +185,12 @@ def _cell(saved: Any, typed: Any) -> Cell:
     return Cell(f"{number:f}", numeric=True, sign=sign)
 
 
-def _too_large() -> Refused:
+def _too_large(text: Say) -> Refused:
     return unreadable(
-        f"A sheet may unpack to {MAX_BYTES // 10**6} MB and {MAX_CELLS:,} cells. Copy the table "
-        "alone into a new file."
+        text(
+            "A sheet may unpack to {size} MB and {cells} cells. Copy the table alone into a new "
+            "file.",
+            size=MAX_BYTES // 10**6,
+            cells=MAX_CELLS,
+        )
     )

@@ -1,9 +1,13 @@
 """How a reader turns a file down."""
 
+from collections.abc import Callable
 from types import ModuleType
 
 from stepsign import Problem, Refused
 from stepsign.extras import require
+
+# `case.text`, or `str.format` for English.
+Say = Callable[..., str]
 
 
 def unreadable(message: str, code: str = "invalid", field: str = "file") -> Refused:

@@ -12,9 +12,10 @@ from xml.etree.ElementTree import Element, ParseError
 
 from pydantic import BaseModel
 
+from stepsign import Refused
 from stepsign.values import Money, ValueProblem
 
-from .errors import library, unreadable
+from .errors import Say, library, unreadable
 
 MAX_BYTES = 20_000_000
 
@@ -104,11 +105,13 @@ class Stated(BaseModel):
     warnings: list[str]
 
 
-def read_invoice(content: bytes) -> Stated:
-    root = _parse(content)
+def read_invoice(content: bytes, text: Say = str.format) -> Stated:
+    root = _parse(content, text)
     if root.tag not in _ROOTS:
-        raise unreadable("This XML is no UBL or CII invoice or credit note. Type its figures in.")
-    head = _Node(root, _ROOTS[root.tag], "The invoice")
+        raise unreadable(
+            text("This XML is no UBL or CII invoice or credit note. Type its figures in.")
+        )
+    head = _Node(root, _ROOTS[root.tag], text, text("The invoice"))
     currency, code = head.required("currency"), head.words("type_code")
     lines = [_line(node, currency) for node in head.below("lines")]
     total = head.money("total", currency)
@@ -117,14 +120,24 @@ def read_invoice(content: bytes) -> Stated:
         for term in ("line_total", "tax_exclusive", "tax_inclusive", "prepaid", "rounding")
     }
     warnings = [
-        f"Invoice line {line.id} states {line.amount}, but quantity times price gives "
-        f"{line.recomputed}."
+        text(
+            "{place} states {amount}, but quantity times price is {product}.",
+            place=text("Invoice line {line}", line=line.id),
+            amount=line.amount,
+            product=line.recomputed,
+        )
         for line in lines
         if line.recomputed
     ]
     added = Money.rounded(sum(line.amount.exact for line in lines), currency)
     if sums["line_total"] not in (None, added):
-        warnings.append(f"The lines add up to {added}, not to the stated {sums['line_total']}.")
+        warnings.append(
+            text(
+                "The lines add up to {added}, not to the stated {stated}.",
+                added=added,
+                stated=sums["line_total"],
+            )
+        )
     return Stated(
         kind="credit_note" if "CreditNote" in root.tag or code in _CREDIT_CODES else "invoice",
         syntax="CII" if head.cii else "UBL",
@@ -140,18 +153,25 @@ def read_invoice(content: bytes) -> Stated:
     )
 
 
-def _parse(content: bytes) -> Element:
+def _parse(content: bytes, text: Say) -> Element:
     if len(content) > MAX_BYTES:
-        raise unreadable(f"An e-invoice may have {MAX_BYTES // 10**6} MB. Type its figures in.")
+        raise unreadable(
+            text("An e-invoice may have {size} MB. Type its figures in.", size=MAX_BYTES // 10**6)
+        )
     parse, errors = library("defusedxml.ElementTree").fromstring, library("defusedxml")
     try:
         root: Element = parse(content.removeprefix(BOM_UTF8).lstrip(), forbid_dtd=True)
     except errors.DefusedXmlException:
-        raise unreadable("An e-invoice has no DOCTYPE or entities. Ask for a new one.") from None
+        raise unreadable(
+            text("An e-invoice has no DOCTYPE or entities. Ask for a new one.")
+        ) from None
     except (ParseError, LookupError, ValueError) as error:
         raise unreadable(
-            f"This is not XML in the encoding that it declares ({error}). Give the e-invoice's "
-            "XML file as the vendor sent it."
+            text(
+                "This is not XML in the encoding that it declares ({error}). Give the "
+                "e-invoice's XML file as the vendor sent it.",
+                error=error,
+            )
         ) from None
     return root
 
@@ -161,7 +181,7 @@ def _line(node: "_Node", currency: str) -> StatedLine:
     node.check_currency("price", currency)
     base = node.decimal("base_quantity") if node.words("base_quantity") else None
     if base is not None and base <= 0:
-        raise unreadable(f"{node.place} has a price for a quantity of {base}. Ask for a new one.")
+        raise node.problem("base_quantity", node.text("This is not above zero. Ask for a new one."))
     adjustment = sum(
         part.money("adjustment", currency).exact
         * (1 if part.required("is_charge").lower() in ("true", "1") else -1)
@@ -188,24 +208,33 @@ def _line(node: "_Node", currency: str) -> StatedLine:
 class _Node:
     element: Element
     cii: bool
+    text: Say
     place: str
 
     def below(self, term: str) -> list["_Node"]:
         return [
-            _Node(element, self.cii, f"Invoice line {n}" if term == "lines" else self.place)
+            _Node(
+                element,
+                self.cii,
+                self.text,
+                self.text("Invoice line {line}", line=n) if term == "lines" else self.place,
+            )
             for n, element in enumerate(self._all(term), 1)
         ]
+
+    def problem(self, term: str, message: str, code: str = "invalid") -> Refused:
+        element = _PATHS[term][self.cii].split()[0].rpartition("/")[2]
+        return unreadable(f"{self.place}, {element}: {message}", code)
 
     def words(self, term: str) -> str | None:
         found = {" ".join((element.text or "").split()) for element in self._all(term)}
         if len(found) > 1:
-            raise unreadable(f"{self.place} states its {term} twice. Ask for a new one.")
+            raise self.problem(term, self.text("This is stated twice. Ask for a new one."))
         return normalize("NFC", "".join(found)) or None
 
     def required(self, term: str) -> str:
         if not (words := self.words(term)):
-            path = _PATHS[term][self.cii].split()[0].rpartition("/")[2]
-            raise unreadable(f"{self.place} has no {term} ({path}). Ask for a new one.", "missing")
+            raise self.problem(term, self.text("This is missing. Ask for a new one."), "missing")
         return words
 
     def attribute(self, term: str, name: str) -> str | None:
@@ -213,7 +242,7 @@ class _Node:
 
     def decimal(self, term: str) -> Decimal:
         if not _DECIMAL.fullmatch(words := self.required(term)):
-            raise unreadable(f"{self.place} has the {term} {words[:50]!r}, not one like 1234.50.")
+            raise self._misspelt(term, words, "1234.50")
         return Decimal(words)
 
     def money(self, term: str, currency: str) -> Money:
@@ -221,18 +250,33 @@ class _Node:
         try:
             return Money(self.decimal(term), currency)
         except ValueProblem as problem:
-            raise unreadable(f"{self.place}, {term}: {problem}") from None
+            raise self.problem(term, problem.message) from None
 
     def check_currency(self, term: str, currency: str) -> None:
         if (own := self.attribute(term, "currencyID")) not in (None, currency):
-            raise unreadable(f"{self.place} is in {currency}, but its {term} is in {own}.")
+            raise self.problem(
+                term,
+                self.text(
+                    "This is in {own}, but the invoice is in {currency}.",
+                    own=own,
+                    currency=currency,
+                ),
+            )
 
     def day(self) -> date:
         match = _DAY.fullmatch(words := self.required("date"))
         try:
             return date.fromisoformat("-".join(match.groups()) if match else "")
         except ValueError:
-            raise unreadable(f"The invoice's date {words[:50]!r} is not like 2024-01-15.") from None
+            raise self._misspelt("date", words, "2024-01-15") from None
+
+    def _misspelt(self, term: str, words: str, example: str) -> Refused:
+        message = self.text(
+            "'{typed}' is not written like {example}. Ask for a new one.",
+            typed=words[:50],
+            example=example,
+        )
+        return self.problem(term, message)
 
     def _all(self, term: str) -> list[Element]:
         for path in _PATHS[term][self.cii].split():

@@ -12,7 +12,7 @@ from stepsign.values import Quantity, UnitPrice, ValueProblem
 from ..arithmetic import converts
 from ..forms import Line
 from ..results import Order
-from .errors import unreadable
+from .errors import Say, unreadable
 from .invoices import Stated, StatedLine
 from .sheets import QuoteRow
 
@@ -28,7 +28,7 @@ class Catalogue:
     def named(self, name: str) -> set[int]:
         return self._numbers.get(_key(name), set())
 
-    def quoted(self, row: QuoteRow) -> int:
+    def quoted(self, row: QuoteRow, text: Say) -> int:
         fits = self.named((row.item or "") + (row.spec or "")) or {
             number
             for number in self.named(row.item or "")
@@ -36,23 +36,32 @@ class Catalogue:
         }
         if row.line and fits and row.line not in fits:
             raise unreadable(
-                f"{row.place} says line {row.line}, but {row.item} is line {min(fits)} of the "
-                "requisition. Correct one of them.",
+                text(
+                    "{place} says line {stated}, but {item} is line {line} of the requisition. "
+                    "Correct one of them.",
+                    place=row.place,
+                    stated=row.line,
+                    item=row.item,
+                    line=min(fits),
+                ),
                 "ambiguous",
             )
         if row.line:
             return row.line
         if len(fits := fits if row.item or row.spec else set(self.lines)) != 1:
             raise unreadable(
-                f"{row.place} does not single out a line of the requisition. Add a Line column "
-                "with its number.",
+                text(
+                    "{place} does not single out a line of the requisition. Add a Line column "
+                    "with its number.",
+                    place=row.place,
+                ),
                 "ambiguous",
             )
         return min(fits)
 
 
 def invoice_lines(
-    stated: Stated, order: Order, lines: Mapping[int, Line], notes: list[str]
+    stated: Stated, order: Order, lines: Mapping[int, Line], text: Say, notes: list[str]
 ) -> list[dict[str, Any]]:
     terms = {terms.line: terms for terms in order.lines}
     catalogue = Catalogue({number: lines[number] for number in terms})
@@ -74,8 +83,12 @@ def invoice_lines(
             unmatched.append(line.id)
     if unmatched:
         notes.append(
-            f"These lines of invoice {stated.number} match no single order line, and count only "
-            f"in its total: {', '.join(unmatched)}."
+            text(
+                "These lines of invoice {number} match no single order line, and count only in "
+                "its total: {lines}.",
+                number=stated.number,
+                lines=", ".join(unmatched),
+            )
         )
     return matched
 

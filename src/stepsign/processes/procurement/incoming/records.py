@@ -13,7 +13,7 @@ from stepsign import Refused
 from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
 
 from .cells import Cell, Table, row_text
-from .errors import unreadable
+from .errors import Say, unreadable
 from .headers import MAX_TITLE_ROWS, NUMERIC, PER, Heading, heading, is_currency
 
 T = TypeVar("T")
@@ -37,6 +37,8 @@ _DAY, _NUMBER = TypeAdapter[Any](Day), TypeAdapter[Decimal](Number)
 class _Layout:
     table: Table
     conventions: Conventions
+    text: Say
+    header: list[Cell]
     columns: dict[str, tuple[int, Heading]]
     width: int
     titles: dict[str, Cell]  # such as "Vendor: Alpha" above the header
@@ -50,9 +52,14 @@ class Record:
     cells: list[Cell]
 
     @property
+    def text(self) -> Say:
+        return self.layout.text
+
+    @property
     def place(self) -> str:
-        name = self.layout.table.name
-        return f"Row {self.number} of {name}" if name else f"Row {self.number}"
+        if name := self.layout.table.name:
+            return self.text("Row {row} of {sheet}", row=self.number, sheet=name)
+        return self.text("Row {row}", row=self.number)
 
     @property
     def follows_gap(self) -> bool:
@@ -60,12 +67,14 @@ class Record:
 
     def problem(self, name: str, message: str, code: str = "invalid") -> Refused:
         if name not in self.layout.columns:
-            return unreadable(f"{self.place}, {name}: {message}", code)
+            return unreadable(f"{self.place}: {message}", code)
         index, letters = self.layout.columns[name][0] + 1, ""
+        column = " ".join(self.layout.header[index - 1].text.split())
         while index:
             index, letter = divmod(index - 1, 26)
             letters = chr(ord("A") + letter) + letters
-        return unreadable(f"{self.place}, {name} (cell {letters}{self.number}): {message}", code)
+        cell = self.text("cell {cell}", cell=f"{letters}{self.number}")
+        return unreadable(f"{self.place}, {column} ({cell}): {message}", code)
 
     def heading(self, name: str) -> Heading:
         return self.layout.columns.get(name, (0, Heading(name)))[1]
@@ -75,11 +84,15 @@ class Record:
         if cell.unknown:
             raise self.problem(
                 name,
-                "This is an error or a formula with no saved value. Type the value, or open the "
-                "file in a spreadsheet program and save it.",
+                self.text(
+                    "This is an error or a formula with no saved value. Type the value, or open "
+                    "the file in a spreadsheet program and save it."
+                ),
             )
         if cell.merged and name in ("quantity", "freight", "amount"):
-            raise self.problem(name, "This is merged with the row above. Give each row its own.")
+            raise self.problem(
+                name, self.text("This is merged with the row above. Give each row its own.")
+            )
         words = " ".join(normalize("NFC", cell.text).split())
         return "" if words.casefold() in _BLANK else words
 
@@ -88,7 +101,9 @@ class Record:
             return None
         if _BARE.fullmatch(figure):
             if not (unit := self.heading(name).unit or unit):
-                raise self.problem(name, "Give the unit here, in the header or in a unit column.")
+                raise self.problem(
+                    name, self.text("Give the unit here, in the header or in a unit column.")
+                )
             figure += f" {unit}"
         return self._parse(name, Quantity.parse, figure)
 
@@ -108,7 +123,9 @@ class Record:
         if per := self._figure("per"):
             unit = f"{per} {unit}" if _BARE.fullmatch(per) else per
         if not (unit := "".join(stated) or unit):
-            raise self.problem("price", "Give the unit here, in the header or in a unit column.")
+            raise self.problem(
+                "price", self.text("Give the unit here, in the header or in a unit column.")
+            )
         return self._parse("price", UnitPrice.parse, f"{self._priced('price', figure)}/{unit}")
 
     def decimal(self, name: str) -> Decimal | None:
@@ -121,7 +138,7 @@ class Record:
     def yes(self, name: str) -> bool | None:
         words = self.words(name).casefold()
         if words and words not in _YES + _NO:
-            raise self.problem(name, "Write yes or no.")
+            raise self.problem(name, self.text("Write yes or no."))
         return words in _YES if words else None
 
     def _cell(self, name: str) -> Cell:
@@ -141,8 +158,13 @@ class Record:
             whole, decimal = two[1] + two[3], f"{two[1]}.{two[3]}0"
             raise self.problem(
                 name,
-                f"{words!r} may mean {whole} or {decimal}. Write one of these, or set "
-                "decimal_mark.",
+                self.text(
+                    "'{typed}' may mean {whole} or {decimal}. Write one of these, or set "
+                    "decimal_mark.",
+                    typed=words,
+                    whole=whole,
+                    decimal=decimal,
+                ),
                 "ambiguous",
             )
         return words
@@ -157,7 +179,9 @@ class Record:
         if is_currency(sign := self._cell(name).sign):
             currency = currency or sign
         if not (currency := currency or otherwise):
-            raise self.problem(name, "Give the currency here, in the header or in its own column.")
+            raise self.problem(
+                name, self.text("Give the currency here, in the header or in its own column.")
+            )
         return f"{figure.strip()} {currency}"
 
     def _parse(self, name: str, parse: Callable[[str, Conventions], T], text: str) -> T:
@@ -170,40 +194,49 @@ class Record:
             raise self.problem(name, detail["msg"], detail["type"]) from None
 
 
-def records(table: Table, key: str, conventions: Conventions, notes: list[str]) -> Iterator[Record]:
+def records(
+    table: Table, key: str, conventions: Conventions, text: Say, notes: list[str]
+) -> Iterator[Record]:
     """The rows under a header that has the column `key`. `notes` gets what is passed over."""
     titles: dict[str, Cell] = {}
     rows = list(table.rows.items())
     for position, (_, header) in enumerate(rows[:MAX_TITLE_ROWS]):  # noqa: B007
-        if columns := _columns(header, key):
+        if columns := _columns(header, key, text):
             break
         titles |= _titles(header)
     else:
         return
     width = max(index for index, cell in enumerate(header, 1) if cell.text)
-    layout = _Layout(table, conventions, columns, width, titles)
+    layout = _Layout(table, conventions, text, header, columns, width, titles)
     body = [Record(layout, number, cells) for number, cells in rows[position + 1 :]]
     layout.mark = _decimal_mark(body) or conventions.decimal_mark
     if not layout.mark and re.search("[\u4e00-\u9fff]", row_text(header)):
         layout.mark = "."
     if unread := [cell.text for cell in header if cell.text and not heading(cell.text)]:
-        notes.append(f"These columns are not read: {', '.join(unread)}.")
+        notes.append(text("These columns are not read: {columns}.", columns=", ".join(unread)))
     for record in body:
         if row_text(record.cells) == row_text(header):  # repeated on each printed page
             continue
         if _is_total(record):
             continue
         if "vendor" in titles and _titles(record.cells).keys() & {"vendor", "currency"}:
-            raise unreadable(f"{record.place} starts another table. Give each its own worksheet.")
+            raise unreadable(
+                text(
+                    "{place} starts another table. Give each its own worksheet.", place=record.place
+                )
+            )
         if not table.name and any(cell.text for cell in record.cells[width:]):
             raise unreadable(
-                f"{record.place} has more cells than the header. Put quote marks round a value "
-                "that holds the separator, or give each column a heading."
+                text(
+                    "{place} has more cells than the header. Put quote marks round a value that "
+                    "holds the separator, or give each column a heading.",
+                    place=record.place,
+                )
             )
         yield record
 
 
-def _columns(cells: list[Cell], key: str) -> dict[str, tuple[int, Heading]]:
+def _columns(cells: list[Cell], key: str, text: Say) -> dict[str, tuple[int, Heading]]:
     found = [(index, known) for index, cell in enumerate(cells) if (known := heading(cell.text))]
     if len(found) < 2 or key not in {known.field for _, known in found}:
         return {}
@@ -214,8 +247,11 @@ def _columns(cells: list[Cell], key: str) -> dict[str, tuple[int, Heading]]:
         harmless = known.field in ("counter", "remark") or bool(first.gross) != bool(known.gross)
         if other != index and not harmless:
             raise unreadable(
-                f"The columns {cells[other].text!r} and {cells[index].text!r} both give the "
-                f"{known.field}. Rename or remove one.",
+                text(
+                    "The columns '{first}' and '{second}' mean the same. Rename or remove one.",
+                    first=cells[other].text,
+                    second=cells[index].text,
+                ),
                 "ambiguous",
             )
     if "description" in columns:

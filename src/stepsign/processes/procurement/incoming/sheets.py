@@ -8,7 +8,7 @@ from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice
 
 from ..forms import PACKS
 from .cells import read_tables, row_text
-from .errors import unreadable
+from .errors import Say, unreadable
 from .records import Record, records
 
 _MAX_EXCERPT = 4_000
@@ -52,12 +52,17 @@ class QuoteSheet(BaseModel):
     warnings: list[str]
 
 
-def read_lines(content: bytes, conventions: Conventions, encoding: str | None = None) -> LineSheet:
+def read_lines(
+    content: bytes, conventions: Conventions, encoding: str | None = None, text: Say = str.format
+) -> LineSheet:
     notes: list[str] = []
-    tables = read_tables(content, encoding)
-    found = [rows for t in tables if (rows := list(records(t, "quantity", conventions, notes)))]
+    tables = read_tables(content, encoding, text)
+    read = (list(records(table, "quantity", conventions, text, notes)) for table in tables)
+    found = [rows for rows in read if rows]
     if len(found) > 1:
-        raise unreadable("Several worksheets hold lines. Keep one, or hide the rest.", "ambiguous")
+        raise unreadable(
+            text("Several worksheets hold lines. Keep one, or hide the rest."), "ambiguous"
+        )
     lines = []
     for row in found[0] if found else ():
         item, quantity = row.words("item"), row.quantity("quantity", row.words("unit"))
@@ -65,31 +70,42 @@ def read_lines(content: bytes, conventions: Conventions, encoding: str | None = 
             lines.append(_line(row, item, quantity))
         elif quantity or (item and (row.words("unit") or not row.follows_gap)):
             missing = "item" if quantity else "quantity"
-            raise row.problem(missing, "Fill this in, or remove the row.", "missing")
+            raise row.problem(
+                missing, text("Give the item and its quantity, or remove the row."), "missing"
+            )
         else:
-            notes.append(f"{row.place} has no quantity and is left out.")
+            notes.append(text("{place} has no quantity and is left out.", place=row.place))
     if not lines:
         raise unreadable(
-            "No lines were found. Put them under a header with Item and Quantity, or 品名 and 數量."
+            text(
+                "No lines were found. Put them under a header with Item and Quantity, or 品名 "
+                "and 數量."
+            )
         )
     return LineSheet(lines=lines, warnings=notes)
 
 
 def read_quotes(
-    name: str, content: bytes, conventions: Conventions, encoding: str | None = None
+    name: str,
+    content: bytes,
+    conventions: Conventions,
+    encoding: str | None = None,
+    text: Say = str.format,
 ) -> QuoteSheet:
     notes: list[str] = []
     quotes = []
-    for table in read_tables(content, encoding):
-        for row in records(table, "price", conventions, notes):
+    for table in read_tables(content, encoding, text):
+        for row in records(table, "price", conventions, text, notes):
             if row.words("price"):
                 quotes.append(_quote(name, row, notes))
             else:
-                notes.append(f"{row.place} has no price and is left out.")
+                notes.append(text("{place} has no price and is left out.", place=row.place))
     if not quotes:
         raise unreadable(
-            "No quotes were found. Put them under a header with Vendor, Item and Price, or 廠商, "
-            "品名 and 單價."
+            text(
+                "No quotes were found. Put them under a header with Vendor, Item and Price, or "
+                "廠商, 品名 and 單價."
+            )
         )
     return QuoteSheet(quotes=quotes, warnings=notes)
 
@@ -113,16 +129,22 @@ def _spec(row: Record) -> str | None:
 def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
     if not (vendor := row.words("vendor")):
         raise row.problem(
-            "vendor", "Name the vendor in a column, or as 'Vendor: NAME' above it.", "missing"
+            "vendor",
+            row.text("Name the vendor in a column, or as 'Vendor: NAME' above it."),
+            "missing",
         )
     line, price, unit = row.decimal("line"), row.price(), row.words("unit")
     if line is not None and (line < 1 or line != int(line)):
-        raise row.problem("line", "Give the requisition's line, counted from 1.")
+        raise row.problem("line", row.text("Give the requisition's line, counted from 1."))
     rate = row.decimal("tax_rate")
     if rate and not 0 <= rate <= 100:
-        raise row.problem("tax_rate", "Give a percentage from 0 to 100.")
+        raise row.problem("tax_rate", row.text("Give a percentage from 0 to 100."))
     if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
-        message = f"{rate} may mean {rate}% or {rate.scaleb(2):f}%. Write it with the % sign."
+        message = row.text(
+            "{rate} may mean {rate}% or {percent}%. Write it with the % sign.",
+            rate=rate,
+            percent=f"{rate.scaleb(2):f}",
+        )
         raise row.problem("tax_rate", message, "ambiguous")
     gross = row.heading("price").gross
     quote = QuoteRow(
@@ -144,7 +166,14 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
         excerpt=row_text(row.cells)[:_MAX_EXCERPT],
     )
     if (product := _product(row, quote)) and product != quote.amount:
-        notes.append(f"{row.place} states {quote.amount}, but quantity times price is {product}.")
+        notes.append(
+            row.text(
+                "{place} states {amount}, but quantity times price is {product}.",
+                place=row.place,
+                amount=quote.amount,
+                product=product,
+            )
+        )
     return quote
 
 

@@ -12,11 +12,11 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, LongTable, Paragraph, SimpleDocTemplate, Spacer
 
-from stepsign import Case
 from stepsign.values import Money
 
 from ..results import Awarded
 from ..settings import Settings
+from ..words import unit_name, worded
 from .fonts import font_for
 from .paper import Paper
 
@@ -25,7 +25,6 @@ Rows = list[list[str]]
 _MARGIN = 42
 _WIDTH = A4[0] - 2 * _MARGIN - 12  # the frame pads each side by 6
 _COLUMNS = {"line": 34, "item": 0, "quantity": 62, "price": 98, "tax_rate": 50, "net": 82}
-_WORDED_UNITS = ("piece", "dozen", "box", "pack", "sheet", "set", "pair", "roll", "hour")
 _ONE_AT_A_TIME = Lock()  # reportlab's fonts are shared, and not safe between threads
 
 
@@ -68,20 +67,18 @@ def render(paper: Paper) -> bytes:
 
 
 def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
-    case, asked, price = paper.case, paper.pricing.lines[line.line], line.price
+    case, asked = paper.case, paper.pricing.lines[line.line]
     about = [line.item, asked.spec or ""]
     if asked.each:
-        each = f"{asked.each.amount:f} {_unit(case, asked.each.unit)}"
-        about.append(f"1 {_unit(case, asked.quantity.unit)} = {each}")
+        about.append(f"1 {unit_name(case, asked.quantity.unit)} = {worded(case, asked.each)}")
     if line.freight:
         about.append(f"{case.label('freight')}: {_money(line.freight)}")
-    per = f"{price.per:f} " if price.per != 1 else ""
     included = f"\n{case.label('tax_included')}" if line.tax_included else ""
     return [
         str(line.line),
         "\n".join(about),
-        f"{line.quantity.amount:f} {_unit(case, line.quantity.unit)}",
-        f"{price.amount:f} {price.currency}/{per}{_unit(case, price.unit)}{included}",
+        worded(case, line.quantity),
+        worded(case, line.price) + included,
         "" if line.tax_rate is None else f"{line.tax_rate:f}",
         _money(net),
     ]
@@ -90,10 +87,6 @@ def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
 def _money(money: Money) -> str:
     """Grouped with spaces, which no reader takes for a decimal mark."""
     return f"{money.amount:,f} {money.currency}".replace(",", " ")
-
-
-def _unit(case: Case, unit: str) -> str:
-    return case.label(f"unit_{unit}") if unit in _WORDED_UNITS else unit.replace("_", " ")
 
 
 def _printed(text: str) -> list[str]:

@@ -15,6 +15,7 @@ from stepsign.values import Money
 
 from ..forms import Requisition
 from ..results import Analysis, CheckedQuotes
+from ..words import worded
 from .paper import legible
 
 _BOLD = Font(bold=True)
@@ -33,9 +34,10 @@ def render(case: Case, asked: Requisition, quotes: CheckedQuotes, analysis: Anal
     for bid in analysis.ranking:
         quote = quoted[bid.line, bid.vendor]
         row = [bid.line, asked.lines[bid.line - 1].item, bid.vendor, bid.cost, asked.currency]
-        row += [str(bid.quantity), str(bid.price), quote.tax_rate, quote.tax_included]
+        row += [worded(case, bid.quantity), worded(case, bid.price)]
+        row += [quote.tax_rate, quote.tax_included]
         row += [quote.freight and str(quote.freight), quote.valid_until, quote.source]
-        sheet.append(_cells(sheet, [*row, quote.evidence]))
+        sheet.append(_cells(sheet, [*row, case.label(quote.evidence)]))
     if quotes.rates:
         names = ("currency", "rate", "source")
         sheet = _sheet(book, case.label("rates"), [case.label(name) for name in names])
@@ -52,7 +54,9 @@ def _side_by_side(book: Workbook, case: Case, asked: Requisition, analysis: Anal
     sheet = _sheet(book, case.label("ranking"), heads + vendors)
     for number, bids in groupby(analysis.ranking, lambda bid: bid.line):
         line, costs = asked.lines[number - 1], {bid.vendor: bid.cost for bid in bids}
-        row = _cells(sheet, [number, line.item, line.spec, str(line.quantity), asked.currency])
+        row = _cells(
+            sheet, [number, line.item, line.spec, worded(case, line.quantity), asked.currency]
+        )
         lowest = min(costs.values())
         for vendor in vendors:
             row += _cells(sheet, [costs.get(vendor)])
