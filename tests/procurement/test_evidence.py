@@ -84,6 +84,21 @@ def test_numbers_in_neighbouring_cells_stay_apart():
     assert states("<td>100</td><td>250 CNY/kg</td>", "250 CNY/kg", "250 CNY/kg")
 
 
+@pytest.mark.parametrize(
+    ("table", "price", "stated"),
+    [
+        ("<th>價格(元/噸)<th>產地<tr><td>鋼板<td>3850<td>天津", "3850 CNY/t", True),
+        ("<th>價格(元/噸)<th>產地<tr><td>鋼板<td>3850<td>天津", "3850 CNY/kg", False),
+        ("<th>Price (USD)<th>Mill<tr><td>鋼板<td>3850<td>North", "3850 CNY/t", False),
+        ("<th>Price/Unit<th>Unit<tr><td>鋼板<td>3850<td>t", "3850 CNY/t", True),
+        ("<th>Price/Unit<th>Unit<tr><td>鋼板<td>3850<td>t", "3850 CNY/kg", False),
+        ("<th>單價<th>運費(元/噸)<tr><td>鋼板<td>3850<td>40", "3850 CNY/sheet", True),
+    ],
+)
+def test_a_cell_is_read_with_its_heading_and_its_unit(table, price, stated):
+    assert states(f"<table><tr><th>品名{table}</table>", "| 鋼板 | 3850 |", price) is stated
+
+
 def test_a_page_is_fetched_once_and_kept_with_its_hash_and_time(office):
     page = f"<h1>ALPHA Ltd</h1><p>Our price: {PRICE}<p>Our price: 6 EUR/piece"
     url = publish(page)
@@ -216,6 +231,29 @@ def test_doubtful_sources_and_prices_are_flagged_and_need_no_acknowledgement(off
     ):
         assert flag in purchase.warnings
     assert len(purchase.reply.open[0]["warnings"]) == 5
+    purchase.sign()
+
+
+@pytest.mark.parametrize(
+    ("excerpt", "terms", "flag"),
+    [
+        ("Since 5.32", {}, "a number with no currency"),
+        (f"含13%增值稅 {PRICE}", {"tax_rate": "13"}, "whether the price includes tax"),
+        (PRICE, {"tax_rate": "90", "tax_included": True}, "whether the price includes tax"),
+        (f"{PRICE} inkl. 19 % MwSt.", {"tax_rate": "19", "tax_included": True}, None),
+        (f"{PRICE} 不含增值税", {"tax_rate": "13"}, None),
+    ],
+)
+def test_an_excerpt_that_does_not_bear_out_the_terms_is_flagged(office, excerpt, terms, flag):
+    doubtful = quote(PRICE, source=publish(f"Alpha {excerpt}"), excerpt=excerpt, **terms)
+    warnings = office.buy().quoted(doubtful).send(TO_ALPHA).warnings
+    assert flag in warnings if flag else warnings == "Line 1 has only one valid quote."
+
+
+def test_an_unverified_rival_is_flagged(office):
+    rival = quote("6 EUR/piece", "Beta", source=publish("", status=403))
+    purchase = office.buy().quoted(quote(PRICE), rival).send(TO_ALPHA)
+    assert purchase.warnings == "A rival quote, of Beta, is unverified."
     purchase.sign()
 
 

@@ -29,11 +29,17 @@ _UNIT_BEFORE = re.compile(
 _CURRENCY_AFTER = re.compile(rf" *\(?({CURRENCY_IN_TEXT})(?: ?({CURRENCY_IN_TEXT}))?[)*]?", re.I)
 _UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|一|an? ){_PER_UNIT}", re.I)
 _OTHER_UNIT_AFTER = re.compile(rf"\s*{PER}\s*(?:{COUNT})?\s*(?!{CURRENCY_IN_TEXT})[^\W\d]", re.I)
-_MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{UNIT})", re.I)
+# Chinese has no spaces: 天津 and 包邮 are not days and packs, but 天内 and 包起 are.
+_WORD_ENDS = r"(?!(?![起以内內])[\u4e00-\u9fff])"
+_MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{UNIT}){_WORD_ENDS}", re.I)
+_MEASURE_JOINED = re.compile(rf"(?!each\b|ea\b){UNIT}", re.I)
+_UNIT_CELL = re.compile(rf"(?<=[0-9])\t({UNIT})(?![^\t\n])", re.I)
 _COUNT_AFTER = re.compile(rf" *{PER} *(?P<count>{COUNT})(?![0-9.,]| ?{CURRENCY_IN_TEXT})", re.I)
 # Part of a name, a size, a date, a range, a negative number or a count that a price is for.
 _JOINED_BEFORE = re.compile(rf"(?:[a-z#第-]|[0-9] ?[x×*] ?|[0-9][:~]|{PER} ?)$", re.I)
-_JOINED_AFTER = re.compile(r"[a-z²³]|[-/:~][0-9]| ?[x×*] ?[0-9]| ?[%°年月日天号號折]", re.I)
+_JOINED_AFTER = re.compile(
+    rf"[a-z²³年月日天号號折]|[-/:~][0-9]| ?[x×*] ?[0-9]| ?[%°]| [年月日天号號折]{_WORD_ENDS}", re.I
+)
 _SCALE_AFTER = re.compile(r" ?(?:k|mio|mrd|tsd|bn|thousand|million|billion)(?![a-z])", re.I)
 
 
@@ -45,7 +51,9 @@ class Wanted(NamedTuple):
 
 
 def holds(text: str, price: Wanted, conventions: Conventions) -> bool:
-    text = re.sub(" +", " ", fold(text))
+    # A tab parts a table's cells. Those of 100 and 250 must not read as the one number 100 250.
+    text = re.sub(r"(?<=[0-9])\t(?=[0-9])", "\n", _UNIT_CELL.sub(r"/\1", fold(text)))
+    text = re.sub("[ \t]+", " ", text)
     for match in _TOKEN.finditer(text):
         token, (start, end) = match[0], match.span()
         if token[0] == "." and text[start - 1 : start].isalpha():
@@ -103,7 +111,7 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
             if _JOINED_AFTER.match(after):
                 return False
             per_unit = _MEASURE_AFTER.match(after)
-            if per_unit and not left:
+            if not left and (per_unit or _MEASURE_JOINED.match(after)):
                 return False
     heading = _UNIT_BEFORE.search(before)
     # After an earlier number, as in "5 CNY/kg 5700 CNY/t", the unit is that number's.

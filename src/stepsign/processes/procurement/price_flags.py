@@ -14,6 +14,7 @@ from stepsign.values import UnitPrice
 from . import hints
 from .arithmetic import Pricing, by_content, converts, unpacked
 from .forms import Negotiation, Quote, Requisition
+from .incoming.headers import says_gross
 from .names import spelling
 from .results import Awarded, CheckedQuote, Decision
 from .settings import Settings
@@ -66,8 +67,12 @@ def warn(
 ) -> None:
     """Losing quotes are flagged too: a made-up rival makes any winner look cheap."""
     book = {(quote.vendor, quote.line): quote for quote in quotes}
-    _of_winners(case, [book[award.vendor, award.line] for award in decision.awards])
-    _of_sources(case, quotes)
+    winners = [book[award.vendor, award.line] for award in decision.awards]
+    _of_winners(case, winners)
+    _of_sources(case, quotes, winners)
+    for quote in quotes:
+        if quote.evidence != "document":  # a sheet's row leaves its terms to the header
+            _of_excerpt(case, quote)
     _of_rivals(case, pricing, map(unpacked, quotes))
     _of_past(case, pricing, decision.awards, past)
     for offer in negotiation.offers:
@@ -92,8 +97,11 @@ def _of_winners(case: Case, winners: list[CheckedQuote]) -> None:
             case.warn(f"{text} {quote.evidence_reason or ''}".strip())
 
 
-def _of_sources(case: Case, quotes: list[CheckedQuote]) -> None:
+def _of_sources(case: Case, quotes: list[CheckedQuote], winners: list[CheckedQuote]) -> None:
+    acknowledged = {quote.vendor for quote in winners if quote.evidence == "unverified"}
     for quote in quotes:
+        if quote.evidence == "unverified" and quote.vendor not in acknowledged:
+            case.warn(case.text("A rival quote, of {vendor}, is unverified.", vendor=quote.vendor))
         if quote.names_vendor is False:
             case.warn(case.text("A source for {vendor} does not name it.", vendor=quote.vendor))
         if quote.price_in_url:
@@ -103,6 +111,30 @@ def _of_sources(case: Case, quotes: list[CheckedQuote]) -> None:
                     vendor=quote.vendor,
                 )
             )
+
+
+def _of_excerpt(case: Case, quote: CheckedQuote) -> None:
+    price = quote.price
+    # If any other currency would do as well, the number may be a year or a size.
+    other = UnitPrice(
+        price.amount, "CHF" if price.currency == "GBP" else "GBP", price.unit, price.per
+    )
+    if other.stands_in(quote.excerpt, case.conventions):
+        case.warn(
+            case.text(
+                "An excerpt for {vendor} gives a number with no currency. Check that it is the "
+                "price.",
+                vendor=quote.vendor,
+            )
+        )
+    if bool(says_gross(quote.excerpt)) != quote.tax_included:
+        case.warn(
+            case.text(
+                "A quote of {vendor} and its excerpt do not agree on whether the price includes "
+                "tax.",
+                vendor=quote.vendor,
+            )
+        )
 
 
 def _of_rivals(case: Case, pricing: Pricing, quotes: Iterable[Quote]) -> None:

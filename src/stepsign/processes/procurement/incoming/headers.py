@@ -53,8 +53,14 @@ _PATTERNS = {
     )
     for field, names in _NAMES.items()
 }
-_NET = re.compile(r"(?:不含|未)[税稅]|\b(?:ex(?:cl\w*)?|without|before) (?:tax|vat)\b|\bnet\b")
-_GROSS = re.compile(r"含[税稅]|\b(?:inc(?:l\w*)?|with) (?:tax|vat)\b|\bgross\b")
+_NET = re.compile(
+    r"不含 ?(?:[0-9]+ ?%)? ?(?:增值|營業)?[税稅]|未含?[税稅]"
+    r"|\b(?:ex(?:cl\w*)?|without|before)\.? (?:tax|vat)\b|\bnet(?:to)?\b"
+)
+_GROSS = re.compile(
+    r"含 ?(?:[0-9]+ ?%)? ?(?:增值|營業)?[税稅]|\b(?:gross|brutto|(?:tax|vat) included)\b"
+    r"|\b(?:in(?:c|[ck]l\w*)|with)\.? (?:[0-9]+ ?% )?(?:tax|vat|mwst|ust)\b"
+)
 PER = re.compile(r"/|每|\bper\b", re.I)
 _CURRENCY = TypeAdapter[str](Currency)
 
@@ -76,7 +82,7 @@ def _heading(text: str) -> Heading | None:
     """A known name, in one language or two, with nothing else but a currency, a unit or tax."""
     text = re.sub(r"[\s_.,:*()\[\]【】-]+", " ", unicodedata.normalize("NFKC", text).casefold())
     text = re.sub(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff](?: |$))", "", text)  # 品 名
-    gross = False if _NET.search(text) else True if _GROSS.search(text) else None
+    gross = says_gross(text)
     untaxed = _GROSS.sub(" ", _NET.sub(" ", text))
     fits = []
     for field, pattern in _PATTERNS.items():
@@ -96,6 +102,12 @@ def _heading(text: str) -> Heading | None:
             if (not currency or is_currency(currency)) and all(map(_is_unit, unit)):
                 return Heading(field, currency.upper(), "".join(unit), gross)
     return None
+
+
+def says_gross(text: str) -> bool | None:
+    """Whether these words include the tax in a price, if they speak of it."""
+    text = text.casefold()
+    return False if _NET.search(text) else True if _GROSS.search(text) else None
 
 
 def is_currency(name: str) -> bool:
