@@ -80,6 +80,12 @@ def test_a_price_must_stand_whole_and_visible_where_the_excerpt_is(page, excerpt
     assert not states(page, excerpt, "5.32 CNY/kg")
 
 
+def test_a_page_names_a_vendor_however_it_spells_it():
+    page = Passages("Welcome to Eisen Mueller und Sohn", Conventions())
+    assert page.names("Eisen-Müller & Sohn GmbH")
+    assert not page.names("Eisen Meier")
+
+
 def test_numbers_in_neighbouring_cells_stay_apart():
     assert states("<td>100</td><td>250 CNY/kg</td>", "250 CNY/kg", "250 CNY/kg")
 

@@ -92,3 +92,20 @@ def test_an_auditor_reads_quotes_with_plain_sql(office):
         "SELECT vendor, price, price_currency, price_unit FROM procurement_s04_quotes_quotes"
     )
     assert [str(value) for value in row.values()] == ["Alpha", "5.32", "EUR", "piece"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Müller & Sohn GmbH", "Mueller und Sohn", "MULLER + SOHN"),
+        ("範例鋼鐵股份有限公司", "範例鋼鐵(股)公司", "範例鋼鐵"),
+    ],
+)
+def test_a_blocked_vendor_is_known_as_people_write_it(open_office, names):
+    office = open_office(procurement={"vendors": [{"name": names[0], "blocked": True}]})
+    refusal = office.buy().send(GO).refused(shortlist(*names))
+    assert {(f"vendors.{index}.name", "blocked") for index in range(3)} <= refusal
+
+
+def test_the_form_asks_for_quotes(office):
+    assert office.buy().shortlisted().reply.open[0]["form"]["required"] == ["step", "quotes"]

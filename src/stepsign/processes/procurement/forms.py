@@ -44,7 +44,7 @@ class Requisition(BaseModel):
     department: Name = Field(description="The department that needs the goods.")
     currency: Currency = Field(description="The currency in which quotes are compared.")
     need_by: Day = Field(description="The day by which the goods must arrive.")
-    lines: list[Line] = Field(default=[], min_length=1, max_length=MAX_LINES, validate_default=True)
+    lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
     file: File | None = Field(default=None, description="A CSV or xlsx sheet, in place of 'lines'.")
     encoding: Encoding = None
 
@@ -90,9 +90,7 @@ class Rate(BaseModel):
 
 
 class Quotes(BaseModel):
-    quotes: list[Quote] = Field(
-        default=[], min_length=1, max_length=MAX_QUOTES, validate_default=True
-    )
+    quotes: list[Quote] = Field(min_length=1, max_length=MAX_QUOTES)
     file: File | None = Field(default=None, description="A CSV or xlsx sheet of quotes to add.")
     encoding: Encoding = None
     rates: list[Rate] = Field(

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from stepsign.values import Conventions, UnitPrice
 
-from .names import company, spelling
+from .spellings import company, plain
 
 # A price is judged in a window round each place, so a long text costs no more for each quote.
 _REACH = 60
@@ -57,12 +57,13 @@ class Passages:
 
     def names(self, vendor: str) -> bool:
         if vendor not in self._named:
-            self._named[vendor] = company(vendor) in self._spelling
+            # `plain` drops a first e after a word that ends in a vowel.
+            self._named[vendor] = company(vendor).lstrip("e") in self._spelling
         return self._named[vendor]
 
     @cached_property
     def _spelling(self) -> str:
-        return spelling(self._text)
+        return plain(self._text)
 
     @cached_property
     def _numbers(self) -> dict[str, list[tuple[int, int]]]:

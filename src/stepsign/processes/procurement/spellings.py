@@ -7,7 +7,8 @@ _LEGAL_FORMS = {
     *("co", "company", "corp", "corporation", "inc", "incorporated", "llc", "ltd", "limited"),
     *("plc", "pte", "pty", "gmbh", "ag", "kg", "ohg", "ug", "se", "sa", "bv", "nv"),
 }
-_CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份)?(?:有限)?(?:責任|责任)?公司$")
+_CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份?)?(?:有限)?(?:責任|责任)?公司$")
+_JOINERS = ("and", "und")  # as & is punctuation
 
 
 def spelling(name: str) -> str:
@@ -16,11 +17,18 @@ def spelling(name: str) -> str:
 
 
 def company(name: str) -> str:
-    """The spelling without a legal form at its end."""
+    """The name as `plain`, without a legal form at its end."""
     words = _words(name.replace(".", ""))
-    while len(words) > 1 and words[-1] in _LEGAL_FORMS:
+    while len(words) > 1 and words[-1] in (*_LEGAL_FORMS, *_JOINERS):
         words.pop()
-    return _CHINESE_LEGAL_FORM.sub("", "".join(words))
+    return _CHINESE_LEGAL_FORM.sub("", plain(" ".join(words)))
+
+
+def plain(text: str) -> str:
+    """The spelling, in which Müller, Mueller and Muller are alike, and so are & and 'and'."""
+    words = _words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    kept = [word for word in words if word not in _JOINERS] or words
+    return re.sub("(?<=[aou])e+", "", "".join(kept))
 
 
 def _words(name: str) -> list[str]:
