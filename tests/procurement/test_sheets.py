@@ -70,6 +70,7 @@ def test_a_sheet_reads_alike_however_it_is_saved(content):
     ("content", "message"),
     [
         ("Vendor;Price (EUR/kg)\nAlpha;1.234", r"cell B2\): '1.234' may mean 1234 or 1.2340"),
+        ("廠商;單價(EUR/t)\nA;2.500\nB;12,5\nC;9.5", "'2.500' may mean"),
         ("Vendor,Price (EUR/kg)\nAlpha,5,32", "Row 2 has more cells"),
         ("Vendor,Price/kg\nAlpha,5.32", "Give the currency"),
         ("Vendor,Price (EUR/kg)\nAlpha,5 USD", "USD and EUR differ"),
@@ -85,7 +86,7 @@ def test_a_sheet_reads_alike_however_it_is_saved(content):
         (xlsx(HEAD, ["Alpha", "Bolt", "=1+1", "EUR", "kg"]), "cell C2.*no saved value"),
         (xlsx([*HEAD, "Freight"], [*ROW, 9], ROW, merge="F2:F3"), "cell F3.*merged"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_what_is_unclear_is_refused_with_its_cause(content, message):
     with pytest.raises(Refused, match=message):
@@ -159,8 +160,8 @@ def test_a_line_with_no_quantity_is_not_dropped():
 
 def test_a_sheet_gives_a_requisition_its_lines(office):
     head = {key: value for key, value in office.buy().requisition.items() if key != "lines"}
-    sheet = "請購單\n品名,規格,數量,單位,單重(kg)\n鋼板,SS400,50,張,140.02\n合計,,50\n".encode()
-    asked = office.agent.open(head, files={"lines.csv": sheet}).results["s01_requisition"]
+    sheet = "請購單\n品名,規格,數量,單位,單重(kg)\n鋼板,SS400,50,張,140.02\n以下空白\n合計,,50\n"
+    asked = office.agent.open(head, files={"lines.csv": sheet.encode()}).results["s01_requisition"]
     assert [(x["item"], x["spec"], x["quantity"], x["each"]) for x in asked["lines"]] == [
         ("鋼板", "SS400", "50 sheet", "140.02 kg")
     ]

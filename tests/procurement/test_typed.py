@@ -67,3 +67,10 @@ def test_what_is_no_price_is_invalid(office):
     purchase = office.buy(line("10 kg")).shortlisted()
     for typed in ("NaN", "1e400", "NaN EUR/kg", "1e400 EUR/kg", "-5 EUR/kg", "0 EUR/kg"):
         assert purchase.refused({"quotes": [quote(typed)]}) == {("quotes.0.price", "invalid")}
+
+
+def test_a_tax_rate_may_have_its_sign_and_a_fraction_needs_it(office):
+    for typed, read in [("13%", "13"), ("５ ％", "5"), ("0,5%", "0.5"), ("0.00", "0")]:
+        assert first_quote(office, "EUR", "kg", "5 EUR/kg", tax_rate=typed)["tax_rate"] == read
+    answer = {"quotes": [quote("5 EUR/piece", tax_rate="0.13")]}
+    assert office.buy().shortlisted().refused(answer) == {("quotes.0.tax_rate", "ambiguous")}

@@ -1,8 +1,11 @@
 """From attached files to the fields of steps 1, 4 and 15."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from stepsign import File, LiveCase, Problem, Refused
 from stepsign.values import Money, ValueProblem
@@ -17,6 +20,8 @@ from .matching import Catalogue, invoice_lines
 
 T = TypeVar("T")
 Fields = dict[str, Any]
+
+_FRACTION = re.compile(r"0?[.,]0{0,9}[1-9][0-9]{0,9}")
 
 
 async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
@@ -38,8 +43,11 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
 
 async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
     files, typed = _sheets(case, given, "quotes"), given.get("quotes") or []
-    if not files or not isinstance(typed, list):
+    if not isinstance(typed, list):
         return given
+    typed = [_with_percent(case, f"quotes.{index}", quote) for index, quote in enumerate(typed)]
+    if not files:
+        return given | {"quotes": typed} if typed else given
     lines = dict(enumerate(asked.lines, 1))
     catalogue, found = Catalogue(lines), []
 
@@ -93,6 +101,16 @@ async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[in
         others = [entry for entry in typed if not any(_same(case, entry, n) for n in notes)]
         given["credit_notes"] = others + notes
     return given
+
+
+def _with_percent(case: LiveCase, at: str, quote: Any) -> Any:
+    """A tax rate may have its % sign. Below 1 it must, as 0.13 is often meant for 13%."""
+    if not isinstance(quote, dict) or not isinstance(rate := quote.get("tax_rate"), str):
+        return quote
+    if _FRACTION.fullmatch(rate := normalize("NFKC", rate).strip()):
+        message = sheets.which_percent(Decimal(rate.replace(",", ".")), case.text)
+        raise unreadable(message, "ambiguous", f"{at}.tax_rate")
+    return quote | {"tax_rate": rate.removesuffix("%")}
 
 
 def _adds_nothing(row: sheets.QuoteRow, line: Line) -> bool:

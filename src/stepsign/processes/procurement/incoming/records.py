@@ -21,7 +21,7 @@ T = TypeVar("T")
 _IN_TITLE = ("vendor", "currency", "valid_until", "tax_rate", "tax_included")
 _TOTAL = re.compile(
     r"(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt)\W*(?:\(.*\))?"
-    r"|(?:[合总總小共] *[计計]|[总總][价價额額])(?:金[额額])?(?:\W.*)?",
+    r"|(?:[合总總小共] *[计計]|[总總][价價额額])(?:金[额額])?(?:\W.*)?|\W*以下空白\W*",
     re.I,
 )
 _BARE = re.compile(r"[-+]?[\d.,'’\s]+[万萬]?")
@@ -209,8 +209,9 @@ def records(
     width = max(index for index, cell in enumerate(header, 1) if cell.text)
     layout = _Layout(table, conventions, text, header, columns, width, titles)
     body = [Record(layout, number, cells) for number, cells in rows[position + 1 :]]
-    layout.mark = _decimal_mark(body) or conventions.decimal_mark
-    if not layout.mark and re.search("[\u4e00-\u9fff]", row_text(header)):
+    shown = _decimal_marks(body)
+    layout.mark = min(shown) if len(shown) == 1 else conventions.decimal_mark
+    if not (layout.mark or shown) and re.search("[\u4e00-\u9fff]", row_text(header)):
         layout.mark = "."
     if unread := [cell.text for cell in header if cell.text and not heading(cell.text)]:
         notes.append(text("These columns are not read: {columns}.", columns=", ".join(unread)))
@@ -268,12 +269,11 @@ def _titles(cells: list[Cell]) -> dict[str, Cell]:
     return found
 
 
-def _decimal_mark(body: list[Record]) -> str | None:
-    """The decimal mark, if the table's typed numbers show one and no other."""
+def _decimal_marks(body: list[Record]) -> set[str]:
+    """Those that the table's typed numbers show."""
     cells = (record._cell(name) for record in body for name in NUMERIC)
     typed = " ".join(cell.text for cell in cells if not cell.numeric)
-    marks = {"".join(found) for found in _DECIMAL_MARK.findall(typed)}
-    return marks.pop() if len(marks) == 1 else None
+    return {"".join(found) for found in _DECIMAL_MARK.findall(typed)}
 
 
 def _is_total(record: Record) -> bool:

@@ -110,6 +110,14 @@ def read_quotes(
     return QuoteSheet(quotes=quotes, warnings=notes)
 
 
+def which_percent(rate: Decimal, text: Say) -> str:
+    return text(
+        "{rate} may mean {rate}% or {percent}%. Write it with the % sign.",
+        rate=rate,
+        percent=f"{rate.scaleb(2):f}",
+    )
+
+
 def _line(row: Record, item: str, quantity: Quantity) -> LineRow:
     density = row.words("density") or None
     return LineRow(
@@ -140,12 +148,7 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
     if rate and not 0 <= rate <= 100:
         raise row.problem("tax_rate", row.text("Give a percentage from 0 to 100."))
     if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
-        message = row.text(
-            "{rate} may mean {rate}% or {percent}%. Write it with the % sign.",
-            rate=rate,
-            percent=f"{rate.scaleb(2):f}",
-        )
-        raise row.problem("tax_rate", message, "ambiguous")
+        raise row.problem("tax_rate", which_percent(rate, row.text), "ambiguous")
     gross = row.heading("price").gross
     quote = QuoteRow(
         place=row.place,
