@@ -140,6 +140,13 @@ def test_a_contract_is_compulsory_above_an_amount(open_office, limit, compulsory
     assert [problem.field for problem in errors] == ["needed"] * compulsory
 
 
+def test_the_refusal_names_the_amount_that_needs_the_contract(open_office):
+    office = open_office(procurement={"contract_above": ["9000 EUR"]})
+    rates = [{"currency": "USD", "rate": "0.9", "source": "A bank"}]
+    purchase = office.buy().quoted(quote("5 USD/piece"), rates=rates).send(ALPHA).sign().send(GO)
+    assert "50.00 USD" in office.agent.send(purchase.id, {"needed": False}).errors[0].message
+
+
 def test_a_signed_contract_is_not_dropped_unsigned(office):
     purchase = office.buy().quoted(*TWO_QUOTES).send(ALPHA).sign().send(GO)
     purchase.send({"needed": True, "terms": "Net 30"}).sign()

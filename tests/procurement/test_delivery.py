@@ -94,3 +94,9 @@ def test_a_payment_is_final(office):
     purchase.pay()
     back = {"send_back": "s14_inspection", "comment": "Recount"}
     assert purchase.refused(back) == {("send_back", "invalid")}
+
+
+def test_finance_hears_of_a_weight_that_takes_the_goods_above_the_order(office):
+    purchase = office.buy(line("10 t")).quoted(quote("100 EUR/t")).awarded()
+    warnings = purchase.delivered("10 t", weighed="10.4 t").send(GO).warnings
+    assert "come to 1040.00 EUR, above the order's 1000.00 EUR" in warnings

@@ -103,6 +103,7 @@ GOODS = """
 生产部需要10台笔记本电脑 | 笔记本电脑 | 10 piece | -
 We need 50 sheets of hot-rolled steel by Friday, quotes in EUR | hot-rolled steel | 50 sheet | EUR
 Please order 12 office chairs for the lab | office chairs | 12 piece | -
+We need 50 sheets of steel by April 1st. | steel | 50 sheet | -
 Bitte 1.000 Stück Schrauben M8 bestellen | Schrauben M8 | 1000 piece | -
 """
 

@@ -28,10 +28,12 @@ _MONTH = "(?P<month>[0-9]{1,2})"
 _NAME = rf"(?P<month>{'|'.join(MONTHS)})\.?"
 _DAY = "(?P<day>[0-9]{1,2})"
 _ORDINAL = rf"{_DAY}(?:\.|st|nd|rd|th)?"
+_MIDNIGHT = r"(?:[t ]0?0:00(?::00(?:\.0+)?)?z?)?"  # as programs export a day
 _CERTAIN = [
     re.compile(pattern)
     for pattern in (
-        rf"(?:{_YEAR}|{_MINGUO})(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
+        rf"(?:{_YEAR}|{_MINGUO})(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}{_MIDNIGHT}",
+        rf"(?P<minguo>1[0-9]{{2}})(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}",
         rf"(?:(?:西元|公元)? ?{_YEAR}|{_MINGUO}) ?年 ?{_MONTH} ?月 ?{_DAY} ?[日号號]?",
         rf"(?P<minguo>1[0-9]{{2}}) ?年 ?{_MONTH} ?月 ?{_DAY} ?[日号號]?",
         rf"{_YEAR}(?P<month>[0-9]{{2}})(?P<day>[0-9]{{2}})",

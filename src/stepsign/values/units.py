@@ -17,8 +17,8 @@ class Unit(NamedTuple):
 
 # An underscore in a name may be typed as a space.
 UNITS = {
-    "piece": Unit("piece", "1", "pieces pc pcs ea each unit units", "stück stueck stk stck",
-                  "个 個 件 只 隻 支 台 臺 根 颗 顆", "H87 C62 PCE"),
+    "piece": Unit("piece", "1", "pieces pc pcs ea each unit units", "stück stueck stk stck st.",
+                  "个 個 件 只 隻 支 台 臺 根 颗 顆 块 塊 条 條 把 瓶 本", "H87 C62 PCE"),
     "dozen": Unit("piece", "12", "dozens doz dz", "dutzend dtz dtzd", "打", "DZN"),
     "box": Unit("box", "1", "boxes carton cartons ctn", "karton kartons kiste kisten schachtel "
                 "schachteln", "箱 盒", "XBX BX XCT"),
@@ -29,6 +29,8 @@ UNITS = {
     "set": Unit("set", "1", "sets", "satz sätze", "套 组 組", "SET"),
     "pair": Unit("pair", "1", "pairs", "paar paare", "双 雙 对 對 副", "PR"),
     "roll": Unit("roll", "1", "rolls", "rolle rollen", "卷 捲", "XRO"),
+    "bag": Unit("bag", "1", "bags sacks", "sack säcke beutel", "袋", "XBG"),
+    "drum": Unit("drum", "1", "drums", "fass fässer", "桶", "XDR"),
     "g": Unit("mass", "0.001", "gram grams", "gramm", "克 公克", "GRM"),
     "kg": Unit("mass", "1", "kgs kilo kilos kilogram kilograms", "kilogramm", "公斤 千克", "KGM"),
     "t": Unit("mass", "1000", "mt tonne tonnes metric_ton metric_tons", "tonnen",
@@ -44,6 +46,7 @@ UNITS = {
                "厘米 釐米 公分", "CMT"),
     "m": Unit("length", "1", "meter meters metre metres", "lfm", "米 公尺", "MTR"),
     "ft": Unit("length", "0.3048", "foot feet", "", "英尺 呎", "FOT"),
+    "inch": Unit("length", "0.0254", "inches", "zoll", "英寸 英吋 吋", "INH"),
     "m2": Unit("area", "1", "m² sqm square_meter square_meters square_metre square_metres",
                "qm quadratmeter", "平方米 平方公尺 平米", "MTK"),
     "mL": Unit("volume", "0.001", "milliliter milliliters millilitre millilitres", "",
@@ -73,7 +76,7 @@ UNIT = any_of(_MEANINGS)
 
 
 def unit_meanings(name: str) -> list[str]:
-    return _MEANINGS.get(name.lower().removesuffix("."), [])
+    return _MEANINGS.get(_listed(name), [])
 
 
 def check_unit(name: str) -> Unit:
@@ -108,7 +111,7 @@ def group_mark(name: str, unit: str) -> str:
     entry = UNITS[unit]
     if entry.kind != unit:
         return ""
-    name = name.lower().removesuffix(".")
+    name = _listed(name)
     if name in entry.german.split():
         return "."
     return "," if name in (unit, *entry.english.split()) else ""
@@ -118,6 +121,12 @@ def factor(source: str, target: str) -> Fraction | None:
     """How many `target` make one `source`, if they are of one kind."""
     old, new = check_unit(source), check_unit(target)
     return Fraction(old.size) / Fraction(new.size) if old.kind == new.kind else None
+
+
+def _listed(name: str) -> str:
+    """Any name may end in a dot. St. must, or 1st would be a piece."""
+    name = name.lower()
+    return name if name in _MEANINGS else name.removesuffix(".")
 
 
 def _unknown(name: str) -> ValueProblem:

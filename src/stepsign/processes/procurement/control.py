@@ -33,9 +33,9 @@ def payment_signers(award: Step[Decision]) -> Callable[[Settings], list[Signer[A
     return lambda settings: tiers.signers(settings.payment_tiers, "finance", amounts)
 
 
-def needs_contract(case: Case, decision: Decision) -> bool:
+def needing_contract(case: Case, decision: Decision) -> list[Money]:
     limits = case.settings(Settings).contract_above
-    return bool(limits) and tiers.exceeds(at_stake(decision), limits)
+    return [amount for amount in at_stake(decision) if limits and tiers.exceeds([amount], limits)]
 
 
 def check_vendor(review: Review, field: str, name: str) -> None:

@@ -70,12 +70,12 @@ def take_contract(
     case: Case, decision: Decision, contract: Contract, earlier: list[Contract]
 ) -> Contract:
     review = Review(case)
-    if not contract.needed and control.needs_contract(case, decision):
+    if not contract.needed and (large := control.needing_contract(case, decision)):
         review.fault(
             "needed",
             "invalid",
             "An award of {total} needs a contract. Set 'needed' to true and give its terms.",
-            total=decision.total,
+            total=large[0],
         )
     if earlier and earlier[-1].needed and contract != earlier[-1]:
         case.warn(case.text("This replaces the signed terms: {terms}", terms=earlier[-1].terms))

@@ -185,6 +185,14 @@ def _warn_of_delivery(case: Case, account: Account) -> None:
     delivery = account.deliveries[-1]
     if not any(outcome.accepted.amount for outcome in delivery.lines):
         case.warn(case.text("Nothing of this delivery was accepted, so nothing is owed for it."))
+    if account.value > account.order.total:
+        case.warn(
+            case.text(
+                "The accepted goods come to {value}, above the order's {total}.",
+                value=account.value,
+                total=account.order.total,
+            )
+        )
     if delivery.close:
         for number, gap in account.shortfall.items():
             short = as_quantity(account.pricing.lines[number], gap)

@@ -3,7 +3,7 @@
 from stepsign import Case
 from stepsign.values import Quantity, UnitPrice
 
-_WORDED = ("piece", "dozen", "box", "pack", "sheet", "set", "pair", "roll", "hour")
+_WORDED = ("piece", "dozen", "box", "pack", "sheet", "set", "pair", "roll", "bag", "drum", "hour")
 
 
 def unit_name(case: Case, unit: str) -> str:

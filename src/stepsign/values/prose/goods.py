@@ -17,7 +17,7 @@ _ASIDE = words("""for für by bis quantity qty menge anzahl item artikel [数數
 (?<=\x00)[之以]?前 交[货貨期] 到[货貨]""")
 _MEASURED = re.compile(
     rf"{START}(?<![-#/*×])(?P<number>{NUMERAL}|a(?= dozen)) ?"
-    rf"(?P<unit>{UNIT}|[块塊条條把瓶本])"
+    rf"(?P<unit>{UNIT})(?<![0-9](?-i:st)\.)"
     r"(?! ?(?:[请請采採][购購]|[订訂][单單]|月|星期))",
     re.I,
 )
@@ -41,7 +41,7 @@ def find_quantities(text: str, conventions: Conventions) -> list[Hit]:
 
 def _quantity(match: re.Match[str], conventions: Conventions) -> Quantity:
     number = "1" if match["number"].lower() == "a" else in_digits(match["number"])
-    unit = "pieces" if match["unit"] in "块塊条條把瓶本" else match["unit"]
+    unit = match["unit"] or "pieces"
     return Quantity.parse(f"{number} {unit}", conventions)
 
 
