@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 from stepsign import Refused
 from stepsign.cli import app
+from stepsign.processes.procurement.forms import Line
+from stepsign.processes.procurement.incoming.matching import Catalogue
 from stepsign.processes.procurement.incoming.sheets import read_lines, read_quotes
 from stepsign.values import Conventions
 from tests.procurement.purchase import line
@@ -198,3 +200,18 @@ def test_a_big5_sheet_is_evidence_for_its_quotes(office):
         ("5700.00 EUR/t", "document"),
         ("5812.50 EUR/t", "document"),
     ]
+
+
+def test_a_remark_that_prices_include_tax_is_not_passed_over():
+    table = "以上價格含稅\n廠商,{}\nAlpha,5 TWD/kg"
+    [warning] = read(table.format("單價"))["warnings"]
+    assert "'以上價格含稅', but its prices are read as net" in warning
+    assert not read(table.format("含稅單價"))["warnings"]
+
+
+def test_a_numbered_row_for_other_goods_is_flagged():
+    sheet = "Line,Vendor,Item,Spec,Price\n1,Alpha,Plate,4 mm,5 EUR/kg\n1,Beta,plate,6mm,6 EUR/kg"
+    rows = read_quotes("q", sheet.encode(), Conventions()).quotes
+    catalogue, notes = Catalogue({1: Line(item="Plate", spec="6 mm", quantity="9 kg")}), []
+    assert [catalogue.quoted(row, str.format, notes) for row in rows] == [1, 1]
+    assert notes == ["Row 2 names Plate 4 mm, but is taken as line 1, Plate 6 mm."]

@@ -55,7 +55,7 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
         def run(content: bytes) -> sheets.QuoteSheet:
             sheet = sheets.read_quotes(name, content, case.conventions, _encoding(given), case.text)
             for row in sheet.quotes:
-                row.line = catalogue.quoted(row, case.text)
+                row.line = catalogue.quoted(row, case.text, sheet.warnings)
                 if (line := lines.get(row.line)) and _adds_nothing(row, line):
                     row.each = None
             return sheet

@@ -11,6 +11,7 @@ from stepsign.values import Quantity, UnitPrice, ValueProblem
 
 from ..arithmetic import converts
 from ..forms import Line
+from ..hints import named
 from ..results import Order
 from .errors import Say, unreadable
 from .invoices import Stated, StatedLine
@@ -28,7 +29,7 @@ class Catalogue:
     def named(self, name: str) -> set[int]:
         return self._numbers.get(_key(name), set())
 
-    def quoted(self, row: QuoteRow, text: Say) -> int:
+    def quoted(self, row: QuoteRow, text: Say, notes: list[str]) -> int:
         fits = self.named((row.item or "") + (row.spec or "")) or {
             number
             for number in self.named(row.item or "")
@@ -47,6 +48,17 @@ class Catalogue:
                 "ambiguous",
             )
         if row.line:
+            # A vendor numbers its own rows, and may offer something else.
+            if not fits and row.item and row.line in self.lines:
+                notes.append(
+                    text(
+                        "{place} names {offered}, but is taken as line {line}, {asked}.",
+                        place=row.place,
+                        offered=f"{row.item} {row.spec or ''}".strip(),
+                        line=row.line,
+                        asked=named(self.lines[row.line]),
+                    )
+                )
             return row.line
         if len(fits := fits if row.item or row.spec else set(self.lines)) != 1:
             raise unreadable(

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
 
 from ..forms import PACKS
-from .cells import read_tables, row_text
+from .cells import Table, read_tables, row_text
 from .errors import Say, unreadable
+from .headers import heading, says_gross
 from .records import Record, records
 
 _MAX_EXCERPT = 4_000
@@ -95,11 +96,21 @@ def read_quotes(
     notes: list[str] = []
     quotes = []
     for table in read_tables(content, encoding, text):
+        untold = False
         for row in records(table, "price", conventions, text, notes):
             if row.words("price"):
                 quotes.append(_quote(name, row, notes))
+                untold |= row.heading("price").gross is None and not row.words("tax_included")
             else:
                 notes.append(text("{place} has no price and is left out.", place=row.place))
+        if untold and (remark := _including_tax(table)):
+            notes.append(
+                text(
+                    "The sheet says '{remark}', but its prices are read as net of tax. If they "
+                    "include it, add the columns Tax included and Tax rate.",
+                    remark=remark[:200],
+                )
+            )
     if not quotes:
         raise unreadable(
             text(
@@ -116,6 +127,12 @@ def which_percent(rate: Decimal, text: Say) -> str:
         rate=rate,
         percent=f"{rate.scaleb(2):f}",
     )
+
+
+def _including_tax(table: Table) -> str | None:
+    """A title's or a remark's words to that effect."""
+    cells = (cell.text for row in table.rows.values() for cell in row)
+    return next((words for words in cells if says_gross(words) and not heading(words)), None)
 
 
 def _line(row: Record, item: str, quantity: Quantity) -> LineRow:
