@@ -99,6 +99,7 @@ def test_an_auditor_reads_quotes_with_plain_sql(office):
     [
         ("Müller & Sohn GmbH", "Mueller und Sohn", "MULLER + SOHN"),
         ("範例鋼鐵股份有限公司", "範例鋼鐵(股)公司", "範例鋼鐵"),
+        ("臺灣範例鋼鐵有限責任公司", "台湾范例钢铁有限责任公司", "台灣範例钢铁"),
     ],
 )
 def test_a_blocked_vendor_is_known_as_people_write_it(open_office, names):

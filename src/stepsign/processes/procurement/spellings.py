@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from functools import cache
+
+from opencc import OpenCC
 
 _LEGAL_FORMS = {
     *("co", "company", "corp", "corporation", "inc", "incorporated", "llc", "ltd", "limited"),
     *("plc", "pte", "pty", "gmbh", "ag", "kg", "ohg", "ug", "se", "sa", "bv", "nv"),
 }
-_CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份?)?(?:有限)?(?:責任|责任)?公司$")
+_CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份?)?(?:有限)?(?:责任)?公司$")
 _JOINERS = ("and", "und")  # as & is punctuation
 
 
 def spelling(name: str) -> str:
-    """The name without its letter case, width, spacing and punctuation."""
+    """The name without its letter case, width, spacing and punctuation, in one Chinese script."""
     return "".join(_words(name))
 
 
@@ -32,4 +35,10 @@ def plain(text: str) -> str:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+    return str(_simplifier().convert(" ".join(words))).split()
+
+
+@cache
+def _simplifier() -> OpenCC:
+    return OpenCC("t2s")
