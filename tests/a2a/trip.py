@@ -20,8 +20,13 @@ class Receipt(BaseModel):
     receipt: File
 
 
+def warn_of_a_long_stay(case: Case, asked: Trip) -> None:
+    if asked.nights == 99:
+        case.warn("That is a long stay.")
+
+
 trip = Process("trip")
-request = trip.ask("request", Trip)
+request = trip.ask("request", Trip, check=warn_of_a_long_stay)
 
 
 @trip.auto("cost", role="clerk", signers=[Signer("manager")])

@@ -21,8 +21,10 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
     if outcome.problems:
         lines.append("Refused. The case has not moved.")
         lines += [f"- {p.field or 'message'} ({p.code}): {p.message}" for p in outcome.problems]
-    elif done := [(e.step, e.submission.result) for e in case.standing if e.submission]:
-        lines.append(f"Done: {done[-1][0]} {_quoted(done[-1][1])}")
+    elif done := [(e.step, e.submission) for e in case.standing if e.submission]:
+        name, last = done[-1]
+        lines.append(f"Done: {name} {_quoted(last.result)}")
+        lines += [f"Warning: {warning.text}" for warning in last.warnings]
     for part in parts:
         step = part["step"]
         lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")

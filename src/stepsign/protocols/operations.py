@@ -51,6 +51,7 @@ CASE_SCHEMA: Json = {
             "description": "For each open step: its form, its progress, or the link for signers.",
         },
         "results": {"type": "object", "description": "The result of each finished step."},
+        "warnings": {"type": "object", "description": "What finished steps warned of, by step."},
         "errors": {
             "type": "array",
             "items": {"type": "object"},
@@ -117,6 +118,9 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
         "open": parts,
         "results": case.results,
     }
+    latest = {entry.step: entry.submission for entry in case.standing if entry.submission}
+    if warned := {step: done.warnings for step, done in latest.items() if done.warnings}:
+        data["warnings"] = {step: list(map(asdict, flags)) for step, flags in warned.items()}
     if outcome.problems:
         data["errors"] = [asdict(problem) for problem in outcome.problems]
     if case.position.reason:

@@ -108,7 +108,10 @@ def _artifact(outcome: Outcome, entry: Entry, base_url: str) -> Json:
     }
     if entry.superseded_by:
         artifact["metadata"] = {"superseded": True}
-    elif _offers_documents(outcome, entry):
+        return artifact
+    if warnings := entry.submission.warnings:
+        artifact["metadata"] = {"warnings": [asdict(warning) for warning in warnings]}
+    if _offers_documents(outcome, entry):
         parts += [
             {"url": link["url"], "filename": link["name"], "mediaType": link["media_type"]}
             for link in documents.links(outcome.setup, outcome.case, entry.step, base_url)
