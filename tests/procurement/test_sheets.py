@@ -1,5 +1,6 @@
 import io
 import json
+import subprocess
 import sys
 from datetime import date
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -182,6 +183,13 @@ def test_a_sheet_gives_quotes_and_is_their_source(office):
         (2, "3.00 EUR/kg", "q.xlsx", "Beta | NUT | 3 | EUR | kg"),
         (1, "1.234 EUR/kg", "q.xlsx", "Alpha | Bolt | 1.234 | EUR | kg"),
     ]
+
+
+def test_the_command_prints_chinese_into_any_pipe(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    (tmp_path / "q.xlsx").write_bytes(xlsx(HEAD, ["範例鋼鐵", *ROW[1:]]))
+    command = [sys.executable, "-m", "stepsign", "procurement", "read-quotes", tmp_path / "q.xlsx"]
+    assert json.loads(subprocess.check_output(command))["quotes"][0]["vendor"] == "範例鋼鐵"
 
 
 def test_the_command_prints_json(tmp_path):

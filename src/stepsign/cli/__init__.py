@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when run, so that help comes at once."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -51,6 +52,8 @@ app.add_typer(callers.agent, name="agent")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would refuse Chinese
     try:
         app(prog_name="stepsign")
     except StepsignError as error:
