@@ -63,6 +63,7 @@ MISTAKES = [
     (shared_table, "share the table p_order_lines"),
     (lambda p: p.ask("x", Note, rol="clerk"), "no option rol. The options are"),
     (lambda p: p.ask("x", Note, role="admin"), "Use one word other than"),
+    (lambda p: p.ask("x", Note, role="HR"), "in lower case"),
     (lambda p: p.ask("x", Note, signers=["manager"]), '[Signer("manager"), ...]'),
     (lambda p: p.ask("x", Note, signers=lambda settings: []), "`settings=`"),
     (lambda p: p.ask("x", Note, signers=[Signer("hr", when=False)]), "Give a lambda"),

@@ -193,7 +193,7 @@ async def test_new_roles_hold_at_once_for_sessions_and_agents(site, cli):
     browser = await logged_in(site)
     site.add("bot", "agent", "manager", "buyer", acts_for="boss")
     assert cli("agent", "roles", "bot").stdout == "manager\n"
-    assert cli("user", "roles", "boss", "--role", "buyer,auditor").stdout == "auditor buyer\n"
+    assert cli("user", "roles", "boss", "--role", "Buyer,auditor").stdout == "auditor buyer\n"
     assert cli("agent", "roles", "bot").stdout == "buyer\n"
     assert "auditor" in (await browser.get("/login")).text
     assert "lacks it: finance" in cli("agent", "roles", "bot", "--role", "finance").stderr

@@ -27,6 +27,8 @@ def check_role(role: object) -> None:
         raise DefinitionError(
             f"{role!r} cannot be a step's role. Use one word other than {ADMIN} and {AUDITOR}."
         )
+    if role != role.lower():
+        raise DefinitionError(f"Write the role {role!r} in lower case, as callers hold it.")
 
 
 def check_signers(step: str, signers: Any) -> None:

@@ -110,7 +110,7 @@ def log_in(
 
 
 def checked_roles(roles: Iterable[str]) -> frozenset[str]:
-    found = frozenset(part.strip() for role in roles for part in role.split(","))
+    found = frozenset(part.strip().lower() for role in roles for part in role.split(","))
     for role in found:
         if not _ROLE.fullmatch(role):
             raise StepsignError(f"--role: write {role!r} as manager or procurement:manager.")
