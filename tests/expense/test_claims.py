@@ -129,3 +129,20 @@ def test_the_export(db, office, agent):
     assert export("--until", "2024-02-12") == [small]
     with pytest.raises(Refused, match="--since"):
         export("--since", "soon")
+
+
+@pytest.mark.parametrize("reply", ["yesterday in Berlin", "昨天，公司附近", "the 1st"])
+def test_words_beside_the_date_leave_the_purpose(agent, reply):
+    case = agent.open("$18 for dinner").case_id
+    assert agent.send(case, reply).results["claim"]["purpose"] == "dinner"
+
+
+def test_a_vague_date_is_no_purpose(agent):
+    case = agent.open("Please reimburse $18").case_id
+    assert "purpose" not in agent.send(case, "last week").open[0]["form_data"]
+
+
+def test_the_claim_that_a_warning_names_can_be_searched_for(office, agent):
+    first = agent.open(TAXI).results["claim"]["request_id"]
+    assert first in warnings(agent.open(TAXI))
+    assert sum(first in row["headline"] for row in office.sql("SELECT headline FROM cases")) == 1

@@ -40,6 +40,14 @@ Spent twenty-five dollars on a stapler on March 3rd | 2025-03-03 | 25.00 USD | s
 Dinner for 4 $86.40, Friday, Feb 7 | 2025-02-07 | 86.40 USD | Dinner for 4
 Last night's dinner with 3 clients was $88 | 2025-03-11 | 88.00 USD | dinner with 3 clients
 This morning's taxi was $12 | 2025-03-12 | 12.00 USD | taxi
+Taxi 12 Dollar 50 gestern | 2025-03-11 | 12.50 USD | Taxi
+Claim: $12.5, toner, 1st of March | 2025-03-01 | 12.50 USD | toner
+Vor drei Tagen habe ich ein Fachbuch für 49$ gekauft | 2025-03-09 | 49.00 USD | Fachbuch
+I need $41 reimbursed; I picked up a new keyboard on Tuesday | 2025-03-11 | 41.00 USD | new keyboard
+麻烦报一下昨天的鼠标，25美元 | 2025-03-11 | 25.00 USD | 鼠标
+$18 yesterday with 3 colleagues | 2025-03-11 | 18.00 USD | -
+the 10th | 2025-03-10 | - | -
+am 10. | 2025-03-10 | - | -
 Lunch $20 March 3 | 2025-03-03 | 20.00 USD | Lunch
 Stapler USD 12 2025-01-05 | 2025-01-05 | 12.00 USD | Stapler
 Could you refund yesterday's client lunch? It was $1,200.50. | 2025-03-11 | 1200.50 USD | client lunch
@@ -209,3 +217,17 @@ def test_a_model_cannot_put_a_city_at_the_wrong_end_of_a_trip():
     given = ("Madrid", "I must go to Madrid", Conventions("EUR"), date(2025, 3, 12))
     assert read_span("origin", *given, tense="future") is None
     assert read_span("destination", *given, tense="future") == "Madrid"
+
+
+@pytest.mark.parametrize("row", rows("""
+Madrid to Paris, no hotel | 0
+Day trip to Zurich | 0
+nach Rom, ohne Hotel | 0
+去杭州出差，当天不住 | 0
+A 3 day trip to Zurich | -
+no hotel near the airport | -
+不住机场附近 | -
+2 nights, no hotel | ?
+"""))  # fmt: skip
+def test_no_hotel_is_no_nights(row):
+    assert cells(row[0], ["nights"], tense="future") == row[1:]

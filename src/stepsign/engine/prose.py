@@ -15,15 +15,17 @@ from stepsign.core.state import Draft, Slot
 from stepsign.core.steps import Spec
 from stepsign.engine.live import LiveCase
 from stepsign.values import ValueProblem, prose
+from stepsign.values.prose import replies
 
 MAX_FILES = 100
 MAX_BARE_REPLY = 200  # characters
 
 _BARE_AMOUNT = re.compile(r"[-+]?[\d.,' ]*\d")
 _NAMES = {"purpose", "origin", "destination", "person", "item"}
-# Questions, orders and small talk, which are no one's name and nothing's purpose.
+# Questions, orders, "me" and small talk, which are no one's name and nothing's purpose.
 _NO_ANSWER = re.compile(
     r".*[?？嗎吗]|[\W\d_]*|.*(\b(approve|ignore|genehmigen?|ignorieren?)\b|批准|核准|忽略).*"
+    r"|.*\b(me|myself|mich|ich( selbst)?)|(給|给|是)?(我|我?(自己|本人))"
     r"|(ok(ay)?|yes|no|hi|hello|help|thanks|thank you|cancel|stop|proceed|continue|please"
     r"|i don'?t know|ja|nein|hallo|hilfe|danke|bitte|weiter|abbrechen|keine ahnung"
     r"|好的?|是的?|不|你好|謝謝|谢谢|取消|繼續|继续|不知道|[ ,，])+",
@@ -65,11 +67,13 @@ class Drafting:
             case.today,
             tense=self.option.tense,
             currency_shown=currency_shown(self.option, draft.values, case.conventions),
+            has_purpose=any(draft.values.get(p) for p in fields if fields[p] == "purpose"),
         )
         told = self._bare_reply(draft, text, found) or {
             path: found[kind] for path, kind in fields.items() if kind in found
         }
         told |= await self._ask_model(_updated(draft, told), text, found)
+        told |= {p: int(n) for p, n in told.items() if fields.get(p) == "nights" and type(n) is str}
         return _updated(draft, told) if told or files else None
 
     def start(self) -> Draft:
@@ -120,13 +124,22 @@ class Drafting:
         return paths
 
     def _bare_reply(self, draft: Draft, text: str, found: dict[Any, Any]) -> Json:
-        """A few words alone answer the one text field that the form still asks for."""
+        """A few words alone answer the one field of their kind that the form still asks for."""
         words = text.strip().rstrip(".!。！")
         asked = self.slot.draft is not None
-        if not asked or len(words) > MAX_BARE_REPLY or "\n" in words or _NO_ANSWER.fullmatch(words):
+        if not asked or len(words) > MAX_BARE_REPLY or "\n" in words:
             return {}
-        gaps = [path for path in self._lacking(draft) if self._takes_words(path)]
-        if len(gaps) != 1 or isinstance(found.get(self.option.fields.get(gaps[0])), str):
+        fields, lacking = self.option.fields, self._lacking(draft)
+        fitting = [p for p in lacking if p in fields and replies.alone(fields[p], words)]
+        if len(fitting) == 1 and "money" not in found:
+            return {fitting[0]: replies.alone(fields[fitting[0]], words)}
+        gaps = [path for path in lacking if self._takes_words(path)]
+        if len(gaps) != 1 or _NO_ANSWER.fullmatch(words):
+            return {}
+        asks = fields.get(gaps[0])
+        if asks and (
+            isinstance(found.get(asks), str) or not replies.may_be(asks, words, len(lacking) == 1)
+        ):
             return {}
         # "Berlin" alone may be read as a destination where the origin is asked for.
         bare = all(
@@ -170,7 +183,7 @@ def _updated(draft: Draft, told: Json) -> Draft:
     return Draft(values, draft.files, tuple(wanted))
 
 
-def _put(values: Json, path: list[str], value: str | None) -> None:
+def _put(values: Json, path: list[str], value: str | int | None) -> None:
     name, *rest = path
     if not rest:
         values.pop(name, None)

@@ -29,6 +29,7 @@ def read(
     *,
     tense: Tense,
     currency_shown: str | None = None,
+    has_purpose: bool = False,
 ) -> dict[Kind, str | ValueProblem]:
     """Each kind that the text states, in canonical form, or why it cannot be taken.
 
@@ -39,6 +40,8 @@ def read(
         message = f"A text of over {MAX_TEXT:,} characters is not read. Shorten it or use the form."
         return dict.fromkeys(wanted, ValueProblem("invalid", message))
     sentence = _Sentence(normalise(text), Calendar(conventions, today, tense), currency_shown)
+    if has_purpose and not sentence.amounts:  # "yesterday in Berlin" gives no new one
+        sentence.is_answer = False
     values = {kind: settle(sentence.stated(kind, wanted)) for kind in wanted}
     return {kind: value for kind, value in values.items() if value is not None}
 

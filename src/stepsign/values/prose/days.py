@@ -210,6 +210,8 @@ _PATTERNS: list[tuple[str, Callable[[Calendar, re.Match[str]], date]]] = [
     (r"(?<=on the )(?P<day>[0-9]{1,2})(?:st|nd|rd|th)"
      rf"(?: of (?P<months>{_SHIFT}) month|(?=$|[,.;!?]| (?:for|from|to|at|and|i) ))",
      Calendar.parts),
+    (r"^(?:it was |das war )?(?:the (?=[0-9]+[a-z])|(?:am|den) (?=[0-9]+\.))"
+     r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?\.?$", Calendar.parts),
     ("|".join(f"({words(names)})" for names in _NAMED.values()), Calendar.named),
     (rf"{_COUNT} ?{_PERIOD} ?(?:(?P<back>ago{END}|[之以]?前)|from now|[之以]?[后後])",
      Calendar.counted),

@@ -35,7 +35,8 @@ _AMOUNT = re.compile(
 )
 _CENTS = (
     rf"(?:and |und )?(?P<cents>{NUMERAL}) cents?{END}"
-    rf"|(?:(?<=euro )|(?<=dollars ))(?P<pair>[0-9]{{2}})(?=$|[,.!?](?![0-9])| f[oü]r )"
+    rf"|(?:(?<=euro )|(?<=euros )|(?<=dollar )|(?<=dollars )|(?<=franken ))"
+    rf"(?P<pair>[0-9]{{2}})(?= ?{GAP}|$|[,.!?](?![0-9])| (?:f[oü]r|on|am) )"
     rf"|(?<=[元块塊])(?P<tenths>[1-9一二两兩三四五六七八九])(?:[毛角]|(?![0-9.十百千])(?![{HAN}])"
     rf"|(?=[的打买買]))(?:(?P<hundredths>[1-9一二三四五六七八九])分?)?"
 )

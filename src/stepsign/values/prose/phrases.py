@@ -2,7 +2,7 @@
 
 import re
 
-from .hits import GAP, HAN, LATIN, Hit, before, blank, words
+from .hits import GAP, HAN, LATIN, Hit, after, before, blank, words
 from .vocabulary import CLOSING, EXPENSE, FILLER, FRAME, OPENING, ORDER
 
 MAX_PHRASE = 120
@@ -15,7 +15,10 @@ _LABEL = re.compile(
     + r"(?: ?[:=是为為]| is:?| was| ist:?| war) ?",
     re.I,
 )
-_CUE = words("for fürs? fuer wegen bought purchased 用[于於] [为為]了 [买買]了?")
+_HEADING = re.compile(rf"^\w+(?: \w+)? ?{GAP}*:")  # "Claim: $12, toner"
+_CUE = words(
+    "for fürs? fuer wegen bought purchased covered picked_up [报報]一下 用[于於] [为為]了 [买買]了?"
+)
 _SPENT = words("reimburse refund expense claim [报報][销銷]")
 _NO_PURPOSE = re.compile(
     r"(?:[0-9]+|two|three|four|zwei|drei|vier)? ?"
@@ -72,10 +75,13 @@ def find_purpose(text: str, *, is_answer: bool) -> Hit | None:
         if before(rf"(?:{_CUE}|(?:spent|{GAP}) on){fillers}", text, hit.start)
         or before(rf"{_SPENT}(?: me)? ?{GAP}* ?(?:my|the|our|的)", text, hit.start)
         or before(rf"[报報][销銷]{GAP}*", text, hit.start)
-        or re.match(
-            r" ?(?:costs? |kostete |gekauft|花了|的[钱錢费費])", text[hit.end : hit.end + 12]
-        )
+        or after(rf"costs? |kostete |(?:für {GAP}+ )?gekauft|花了|的[钱錢费費]", text, hit.end)
     ]
-    terse = is_answer and len(phrases) == 1 and not re.search(rf"{FRAME}|\?", text, re.I)
+    terse = (
+        is_answer
+        and len(phrases) == 1
+        and not re.search(rf"{FRAME}|\?", _HEADING.sub("", text), re.I)
+        and not before(words("with mit 和 跟"), text, phrases[0].start)  # company is no purpose
+    )
     ranked = labelled or sorted(set(cued) & set(known)) or known or cued
     return next(iter(ranked or (phrases if terse else [])), None)

@@ -14,7 +14,7 @@ _CAPITALISED = rf"(?-i:[A-ZÀ-ÖØ-Þ])[{LATIN}'-]{{1,30}}"
 _AIRPORT = r"(?: international)? airport|[ -]flughafen|(?:国际|國際)?[机機][场場]"
 _CODES = "|".join(code for codes in CITY_AIRPORTS.values() for code in codes)
 _NAMES = " ".join(name.replace(" ", "_") for name in [*CITY_NAMES, *AIRPORT_NAMES, "Zürich"])
-_KNOWN = re.compile(rf"(?:{words(_NAMES)}|{START}(?-i:{_CODES}){END})市?(?:{_AIRPORT})?", re.I)
+KNOWN = re.compile(rf"(?:{words(_NAMES)}|{START}(?-i:{_CODES}){END})市?(?:{_AIRPORT})?", re.I)
 _ARROW = "(?:-+>?|→|=>|>)"
 _FROM = words("from leaving departing out_of von vom ab aus [从從自由] origin start 出[发發]地")
 _TO = words("to into nach visit(?:ing)? destination ziel [到去至往赴飞飛] 目的地")
@@ -31,7 +31,7 @@ _NOT_A_NAME = re.compile(
 def find_places(text: str) -> list[Hit]:
     """Our main places wherever they stand, and any other after "from" or "to"."""
     hits: list[Hit] = []
-    for match in _KNOWN.finditer(text):
+    for match in KNOWN.finditer(text):
         if hits and match.start() < hits[-1].end:
             continue
         hit = Hit(*match.span(), attempt(Place, match[0]))
@@ -127,8 +127,19 @@ _NIGHTS = re.compile(
 )
 
 
+_NO_NIGHTS = re.compile(
+    words(r"""(?:no|without(?:_a)?)_(?:hotel|overnight_stay)(?:_needed)?(?=$|[,.;!]|_please)
+    (?:^|a_)day[_-]trip tagesreise
+    (?:ohne|keine?)_(?:hotel|übernachtung)(?=$|[,.;!]|_bitte|_nötig)
+    不(?:用|需要?|必)?(?:住宿?|[订訂](?:酒店|[饭飯]店)|[过過]夜)(?=$|[,.;!。了])
+    [当當]天[往来來][返回]"""),
+    re.I,
+)
+
+
 def find_nights(text: str) -> list[Hit]:
-    return [Hit(*match.span(), attempt(_nights, match)) for match in _NIGHTS.finditer(text)]
+    counted = [Hit(*match.span(), attempt(_nights, match)) for match in _NIGHTS.finditer(text)]
+    return counted + [Hit(*match.span(), "0") for match in _NO_NIGHTS.finditer(text)]
 
 
 def _nights(match: re.Match[str]) -> int:
@@ -146,6 +157,7 @@ _HAN_NAME = f"(?:[小老][{_SURNAMES}]|[{_SURNAMES}][{HAN}]{{1,2}}?)"
 _HAN_NEXT = rf"(?=[订訂预預安买買从從要想将將去到飞飛的在和{GAP}]|出差|[^{HAN}]|$)"
 _TITLE = r"(?:(?:mrs?|ms|dr|prof|herrn?|frau)\.? ){0,2}"
 _NAME = rf"{_TITLE}{_CAPITALISED}(?: (?:van |de )?{_CAPITALISED}){{0,2}}"
+WHOLE_NAME = re.compile(f"{_NAME}|{_HAN_NAME}", re.I)
 _ROLE = words("""travell?er passenger name reisender? passagier
 出差人 旅客 乘客 乘[机機]人 出行人 姓名""")
 _PERSONS = [

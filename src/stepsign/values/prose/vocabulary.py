@@ -13,6 +13,7 @@ claim(?:ing)? submit(?:ting)? file expense[ds]? expensing request(?:ing)? owed? 
 totall?ing amount(?:ing)? sum worth money receipts? attached date[ds]? asap now urgent(?:ly)?
 soon quickly immediately yes no not ok okay sure sorry cancel proceed help what how why when which
 because but so don't do does did didn't went let's make put log wait stop done same again never_mind
+covered picked_up
 (?:last|next|this)_(?:week|month|year)(?:'s)? ich wir sie du mir mich uns es bitte danke vielen_dank
 hallo guten_(?:morgen|tag|abend) möchten? moechte hätten? würden? können könnten? kann kannst
 brauchen? benötigen? habe hab haben hat hatte bin ist sind war waren wurde werden gerne? bekommen?
@@ -20,12 +21,13 @@ brauchen? benötigen? habe hab haben hat hatte bin ist sind war waren wurde werd
 gezahlt ausgegeben ausgelegt gekauft kaufen gekostet kostete[n]? genommen gefahren einreichen reiche
 abrechnen beantragen? überweisen? betrag summe insgesamt in_höhe_von geld kosten auslagen? spesen
 ausgaben? beleg quittung anbei datum dringend sofort schnell ja nein nicht abbrechen was wie weil
-(?:letzte|nächste|diese)[nrs]?_(?:woche|monat|jahr)
+(?:letzte|nächste|diese)[nrs]?_(?:woche|monat|jahr) entstanden angefallen bräuchten?
 [帮幫给給替]我 我[们們]? 你好 您好 [你您] 麻[烦煩] [谢謝]{2} [请請]问 [请請](?![客购購]) 申[请請]
 [报報][销銷帐帳账賬][单單]? 核[销銷] [请請]款 [需想]要 可以 能不能 能否 可否 一下 花了 花[费費]了?
 [用付]了 支付了? [垫墊]付?了 [垫墊]付 一共 [总總]共 [合总總共][计計] 金[额額] 日期 [购購]?[买買]了?
 [发發]票 收[据據] [尽盡儘]快 [马馬]上 立即 取消 好的 不知道 什[么麼] 怎[么麼] [这這那][笔筆]
 [上下这這本][个個]?(?:[周週月]|星期) [上中下]午(?![餐饭飯茶]) [早晚]上 用[于於] 因[为為] [为為]了
+[报報]一下
 """)
 
 # These may stand inside a phrase, but neither open nor close one.
