@@ -1,5 +1,6 @@
 import hashlib
 import json
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -9,6 +10,8 @@ from starlette.testclient import TestClient
 
 from stepsign import create_app
 from stepsign.cli.display import rendered
+from stepsign.processes.expense import expense
+from stepsign.testing import Harness
 
 
 @pytest.fixture
@@ -19,12 +22,25 @@ def api(office, stepsign, db):
         yield client
 
 
-def test_the_commands_give_the_apis_record(office, api, stepsign, db):
+def test_the_commands_give_the_apis_record(office, api, stepsign, db, monkeypatch):
     assert json.loads(stepsign("cases", "--json", "--db", db)[1]) == api.get("/api/cases").json()
     served = api.get(f"/api/cases/{office.waiting}").json()
-    assert served.pop("open")[0]["type"] == "signoff"
-    assert served.pop("documents") == []
-    assert json.loads(stepsign("show", office.waiting[:8], "--json", "--db", db)[1]) == served
+    assert served["open"][0]["type"] == "signoff"
+    show = ("show", office.waiting[:8], "--json", "--db", db)
+    assert json.loads(stepsign(*show)[1]) == served | {"open": None, "documents": None}
+    monkeypatch.setenv("STEPSIGN_PUBLIC_URL", str(api.base_url))
+    code = Path(__file__).with_name("conftest.py")
+    assert json.loads(stepsign(*show, "--code", code)[1]) == served
+    assert "is not the fund" in stepsign(*show, "--code", "expense")[1]
+
+
+def test_show_gives_a_built_in_process_whole_and_a_draft(stepsign, db, monkeypatch):
+    monkeypatch.setenv("STEPSIGN_PEOPLE_ONLY", "procurement:s13_receipt")
+    with Harness(expense, db=db) as harness:
+        reply = harness.agent("bot").open("$18 for dinner")
+        shown = json.loads(stepsign("show", reply.case_id, "--json", "--db", db)[1])
+        assert (shown["open"], shown["documents"]) == (reply.open, [])
+        assert "18.00 USD" in stepsign("show", reply.case_id, "--db", db)[1]
 
 
 def test_filters_and_pages(office, api):
@@ -75,7 +91,9 @@ def test_wide_rows_become_blocks():
     assert lines(80) == [["1.", "vendor", "v" * 50], ["source", "s" * 50]]
 
 
-@pytest.mark.parametrize("command", ["cases", "show a", "audit verify", "audit key"])
+@pytest.mark.parametrize(
+    "command", ["cases", "show a", "audit verify", "audit key", "user list", "agent revoke a"]
+)
 def test_reading_makes_no_database(stepsign, tmp_path, command):
     path = tmp_path / "typo.db"
     assert "no database" in stepsign(*command.split(), "--db", path)[1]

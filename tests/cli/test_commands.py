@@ -4,8 +4,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
 from stepsign.cli import main
+from stepsign.cli.callers import agent as agent_commands
 from tests.a2a.wire import PROCEED, TRIP, Wire, part, state
 from tests.servers import Server
 
@@ -61,10 +63,11 @@ def test_sign_shows_the_proposal_and_signs_it(server, stepsign):
 
         def sign(token, *more):
             return stepsign(
-                "sign", task["id"], "--url", server.url, f"--token={token}", "-y", *more
+                "sign", task["id"][:8], "--url", server.url, f"--token={token}", "-y", *more
             )
 
         assert "failed" in sign(server.tokens["agent"])
+        assert "not a token" in sign("“ss_x”")
         assert "valid token" in sign("wrong")
         assert "Choose a --step: cost" in sign(server.tokens["owner"], "--step", "request")
         assert state(agent.get(task)) == "auth-required"
@@ -166,3 +169,12 @@ def test_a_bad_setting_is_named(stepsign, args, named):
 def test_a_bad_file_is_named(stepsign, name, content, named):
     Path(name).write_bytes(content)
     assert named in stepsign("serve", *([name] if name.endswith(".py") else []))
+
+
+def test_adding_an_agent_tells_of_a_role_that_its_person_lacks(stepsign):
+    stepsign("user", "add", "clerk")
+    added = CliRunner().invoke(agent_commands, ["add", "bot", "--for", "clerk", "--role", "buyer"])
+    assert (len(added.stdout.split()), added.stderr) == (
+        1,
+        "Limited, because clerk lacks it: buyer\n",
+    )

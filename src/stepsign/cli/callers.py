@@ -1,12 +1,19 @@
 """`stepsign user` and `stepsign agent`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from stepsign.cli.common import Db, settings_with, writing
 from stepsign.core.errors import StepsignError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from stepsign.core.callers import Caller
 
 user = typer.Typer(help="People: they answer steps and sign.", no_args_is_help=True)
 agent = typer.Typer(help="Agents: they answer steps and never sign.", no_args_is_help=True)
@@ -43,10 +50,11 @@ def add_agent(
     db: Db = None,
 ) -> None:
     """Add an agent, and print its token or DID."""
-    from stepsign.engine.access import add_caller
+    from stepsign.engine.access import add_caller, find
 
     with writing(db) as connection:
         token = add_caller(connection, name, "agent", roles or [], datetime.now(UTC), person, did)
+        _tell_limits(find(connection, name, "agent"), roles)
     print(token)
 
 
@@ -72,7 +80,7 @@ def rotate_agent(name: str, did: Did = None, db: Db = None) -> None:
 def _rotate(name: str, kind: Literal["person", "agent"], did: str | None, db: str | None) -> None:
     from stepsign.engine import access
 
-    with writing(db) as connection:
+    with _existing(db) as connection:
         token = access.rotate(connection, name, kind, datetime.now(UTC), did)
     print(token)
 
@@ -90,9 +98,26 @@ def link(
     from stepsign.engine.access import login_link
 
     url = settings_with(public_url=public_url).url
-    with writing(db) as connection:
+    with _existing(db) as connection:
         address = login_link(connection, name, url, datetime.now(UTC))
     print(address)
+
+
+@contextmanager
+def _existing(db: str | None) -> Iterator["Connection"]:
+    """Only adding a caller may make a database. Elsewhere a mistyped path must be told."""
+    from stepsign.cli.lookup import existing
+
+    with existing(db, older=True), writing(db) as connection:
+        yield connection
+
+
+def _tell_limits(caller: "Caller", roles: list[str] | None) -> None:
+    from stepsign.engine.access import checked_roles
+
+    if unusable := checked_roles(roles or []) - caller.roles:
+        lacking = ", ".join(sorted(unusable))
+        typer.echo(f"Limited, because {caller.actor.acts_for} lacks it: {lacking}", err=True)
 
 
 def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
@@ -106,7 +131,7 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         from stepsign.cli.display import rendered
         from stepsign.store import callers, dids
 
-        with writing(db) as connection:
+        with _existing(db) as connection:
             everyone, able = callers.everyone(connection), set(callers.able(connection))
             named = dids.by_name(connection) if kind == "agent" else {}
         rows = [
@@ -131,7 +156,7 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         """
         from stepsign.engine import access
 
-        with writing(db) as connection:
+        with _existing(db) as connection:
             names = access.revoke(connection, name, kind)
         print(f"Revoked: {', '.join(names)}")
 
@@ -147,14 +172,12 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
 
         if roles and clear:
             raise StepsignError("Give --role or --clear, not both.")
-        with writing(db) as connection:
+        with _existing(db) as connection:
             if roles or clear:
                 access.set_roles(connection, name, kind, roles or [])
             caller = access.find(connection, name, kind)
         print(" ".join(sorted(caller.roles)))
-        if unusable := access.checked_roles(roles or []) - caller.roles:
-            lacking = ", ".join(sorted(unusable))
-            typer.echo(f"Limited, because {caller.actor.acts_for} lacks it: {lacking}", err=True)
+        _tell_limits(caller, roles)
 
 
 _add_upkeep(user, "person")

@@ -3,12 +3,18 @@
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stepsign.cli.common import Db
 from stepsign.core.canonical import Json
+from stepsign.core.errors import StepsignError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from stepsign.core.state import CaseState
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it.")]
 CaseId = Annotated[str, typer.Argument(metavar="CASE", help="Its id, or the start of it.")]
@@ -59,7 +65,15 @@ def cases(
         print(f"For more, add: --page {found['next_page']}")
 
 
-def show(case: CaseId, as_json: AsJson = False, db: Db = None) -> None:
+def show(
+    case: CaseId,
+    as_json: AsJson = False,
+    code: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Your process, for the forms and documents in --json."),
+    ] = None,
+    db: Db = None,
+) -> None:
     """Show a case: its steps, what it waits for, and all that happened."""
     from rich.console import Console
 
@@ -72,14 +86,43 @@ def show(case: CaseId, as_json: AsJson = False, db: Db = None) -> None:
         state = load(connection, case_id_of(database, case))
         assert state  # a case is never deleted
         found = record(connection, state)
-    if as_json:
-        _print_json(found)
-        return
+        if as_json:
+            _print_json(found | _offered(connection, state, code))
+            return
     console = Console()
     for title, *parts in _sections(found):
         console.rule(plain(title, "bold"), align="left", style="dim")
         console.print(*(rendered(part) for part in parts if part), sep="\n")
         console.print()
+
+
+def _offered(connection: "Connection", case: "CaseState", code: str | None) -> Json:
+    """As the server gives them, or null where the code that it runs is not at hand."""
+    from stepsign.cli.loading import load_processes
+    from stepsign.core.signoff import unsignable
+    from stepsign.engine.messages import Outcome
+    from stepsign.engine.records import offered
+    from stepsign.engine.setups import set_up
+    from stepsign.processes import BUILT_IN
+    from stepsign.settings import load_settings
+    from stepsign.store import callers, definitions
+
+    loaded = load_processes([code or case.process]) if code or case.process in BUILT_IN else []
+    settings = load_settings(loaded, {})
+    # The setting may also name steps of the server's other processes.
+    steps = {name for p in loaded for s in p._specs for name in (s, f"{p.name}:{s}")}
+    own = [name for name in settings.people_only if name in steps]
+    setup = set_up(loaded, settings.model_copy(update={"people_only": own})).get(case.process)
+    if not setup or setup.layouts != definitions.installed(connection).get(case.process):
+        if code:
+            raise StepsignError(f"--code: {code} is not the {case.process} that was last served.")
+        return {"open": None, "documents": None}
+    short = {
+        step: unsignable(case, slot.proposal, callers.able(connection))
+        for step, slot in case.position.open.items()
+        if slot.proposal
+    }
+    return offered(Outcome(setup, case, unsignable=short), settings.url)
 
 
 def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
@@ -98,9 +141,12 @@ def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
         if held := slot["proposal"]:
             roles = ", ".join(held["missing_roles"])
             yield f"{_step(slot)} waits for a signature: {roles}", *_submitted(held)
+        elif effect := slot["effect"]:
+            status = effect["status"].replace("_", " ")
+            yield f"{_step(slot)}: {status}", {"note": effect["note"] or None}, effect["plan"]
         else:
             waiting = {"since": _moment(slot["since"]), "in charge": slot["assignee"]}
-            yield f"{_step(slot)} waits for an answer", waiting
+            yield f"{_step(slot)} waits for an answer", waiting, slot["draft"]
     yield "Ledger", {str(event["seq"]): _told(event) for event in case["ledger"]}
 
 
@@ -124,7 +170,7 @@ def _told(event: Json) -> str:
     words = (_moment(event["at"]), event["kind"].replace("_", " "), event["step"])
     line = " ".join(filter(None, words)) + (f" by {actor['name']}" if actor else "")
     errors = (f"{e['field'] or 'message'}: {e['message']}" for e in data.get("errors", ()))
-    notes = filter(None, (data.get("comment"), data.get("reason"), *errors))
+    notes = filter(None, (*map(data.get, ("comment", "reason", "message", "error")), *errors))
     return "\n".join([line, *(f"  {note}" for note in notes)])
 
 

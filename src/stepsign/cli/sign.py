@@ -1,7 +1,7 @@
 """`stepsign sign`: read a proposal and decide on it, through a running server."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import typer
 
@@ -10,7 +10,7 @@ from stepsign.core.errors import StepsignError
 
 
 def sign(
-    case_id: str,
+    case_id: Annotated[str, typer.Argument(help="Its id, or the start of it.")],
     url: Annotated[str | None, typer.Option(help="The server. [default: the local one]")] = None,
     token: Annotated[
         str | None, typer.Option(envvar="STEPSIGN_TOKEN", help="Yours. Asked for if not given.")
@@ -33,8 +33,11 @@ def sign(
 
     if reject and send_back:
         raise StepsignError("Choose one of --reject and --send-back.")
-    address = f"{(url or settings_with().url).rstrip('/')}/api/cases/{quote(case_id, safe='')}"
+    cases = f"{(url or settings_with().url).rstrip('/')}/api/cases"
     secret = (token or typer.prompt("Your token", hide_input=True)).strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise StepsignError("That is not a token. Copy it again, with nothing around it.")
+    address = f"{cases}/{quote(_whole_id(cases, case_id.strip().lower(), secret), safe='')}"
     case = _call("GET", address, secret)
     waiting = {part["step"]["name"]: part for part in case["open"] if part["type"] == "signoff"}
     if step is None and len(waiting) == 1:
@@ -60,6 +63,16 @@ def sign(
     console.print(plain(f"Taken. The case is {after['state']}{where}."))
 
 
+def _whole_id(cases: str, start: str, token: str) -> str:
+    """`stepsign cases` prints only the start of an id."""
+    listed = _call("GET", f"{cases}?{urlencode({'q': start})}", token)["cases"] if start else []
+    found: list[str] = [case["id"] for case in listed if case["id"].startswith(start)]
+    if len(found) != 1:
+        many = "Several ids start with" if found else "No case that you may see starts with"
+        raise StepsignError(f"{many} {start!r}. Give the whole id.")
+    return found[0]
+
+
 def show_proposal(console: Any, case: dict[str, Any], part: dict[str, Any]) -> None:
     from stepsign.cli.display import plain, rendered
 
@@ -71,7 +84,8 @@ def show_proposal(console: Any, case: dict[str, Any], part: dict[str, Any]) -> N
     console.print(plain(f"To sign: {part['step']['title']} ({case['headline']})", "bold"))
     console.print(plain(f"Entered by {who}. Digest {part['digest'][:16]}", "dim"))
     unseen = {k: v for k, v in part["answer"].items() if k not in (*part["proposal"], "proceed")}
-    console.print(rendered(unseen | part["proposal"] | {"files": part["files"]}))
+    files = [file for file in part["files"] if file not in part["proposal"].values()]
+    console.print(rendered(unseen | part["proposal"] | {"files": files}))
     for warning in part["warnings"]:
         console.print(plain(f"Warning: {warning['text']}", "yellow"))
 

@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 from stepsign.core.canonical import Json
 from stepsign.core.signoff import missing_roles
 from stepsign.core.state import CaseState, Slot, State
-from stepsign.engine.messages import BadRequest
+from stepsign.engine import documents
+from stepsign.engine.messages import BadRequest, Outcome
 from stepsign.engine.paging import page
+from stepsign.engine.replies import open_parts
 from stepsign.store import ledger, listing
 
 PAGE_SIZE = 50
@@ -60,13 +62,22 @@ def record(connection: Connection, case: CaseState) -> Json:
     return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
 
 
+def offered(outcome: Outcome, base_url: str) -> Json:
+    """The rest of the record, which needs the process's code."""
+    setup, case = outcome.setup, outcome.case
+    links = (link for step in setup.steps for link in documents.links(setup, case, step, base_url))
+    return {"open": open_parts(outcome, base_url), "documents": list(links)}
+
+
 def _waiting(step: str, slot: Slot) -> Json:
-    held = slot.proposal
+    held, run = slot.proposal, slot.run
     return {
         "step": step,
         "round": slot.round,
         "since": held.submission.at if held else slot.opened_at,
         "assignee": slot.assignee,
+        "draft": slot.draft and slot.draft.values,
+        "effect": run and {"status": run.status, "note": run.note, "plan": run.plan.result},
         "proposal": held
         and {
             "digest": held.digest,

@@ -17,7 +17,6 @@ from stepsign.edge.limits import check_text, parse_json, read_body
 from stepsign.engine import documents, records
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import NotFound, Outcome
-from stepsign.engine.replies import open_parts
 from stepsign.store import files, listing
 from stepsign.web.session import reader
 
@@ -39,11 +38,7 @@ class CaseQuery(BaseModel):
 def api_routes(engine: Engine) -> list[Route]:
     async def described(request: Request, outcome: Outcome) -> Response:
         record = await engine.database.read(lambda db: records.record(db, outcome.case))
-        setup, url = outcome.setup, base_url(request, engine.settings)
-        record["open"] = open_parts(outcome, url)
-        record["documents"] = [
-            link for step in setup.steps for link in documents.links(setup, outcome.case, step, url)
-        ]
+        record |= records.offered(outcome, base_url(request, engine.settings))
         return JSONResponse(record, headers=PRIVATE)
 
     async def cases(request: Request) -> Response:
