@@ -5,7 +5,7 @@ import asyncio
 from pydantic import BaseModel
 from starlette.testclient import TestClient
 
-from stepsign import LiveCase, Process, create_app
+from stepsign import Case, LiveCase, Process, create_app
 from stepsign.engine.access import add_caller
 from tests.a2a.wire import PROCEED, Wire, events, part, results, state, unwrapped
 from tests.web.test_inbox import send, waiting
@@ -16,11 +16,15 @@ class Note(BaseModel):
 
 
 trip = Process("trip")
-trip.ask("request", Note)
+request = trip.ask("request", Note)
 
 
-@trip.effect("payment", repeatable=False)
-async def payment(case: LiveCase, key: str) -> Note:
+def wished(case: Case) -> Note:
+    return case[request]
+
+
+@trip.effect("payment", plan=wished, repeatable=False)
+async def payment(case: LiveCase, key: str, plan: Note) -> Note:
     await case.progress("Calling the bank")
     await asyncio.sleep(0.3)
     raise ConnectionResetError
@@ -41,9 +45,14 @@ def test_progress_streams_and_a_doubt_is_resolved_in_the_inbox(db):
 
         login = http.post("/login", data={"token": admin})
         assert login.url.path != "/login"
-        assert "In doubt" in http.get(f"/ui/cases/{task['id']}").text
+        wall = http.get(f"/ui/cases/{task['id']}").text
+        assert "In doubt" in wall and 'data-status="failed"' in wall
+        assert '<span class="badge red">In doubt' in http.get("/ui").text
         assert "in_doubt 1.0" in http.get("/metrics", headers=agent.headers).text
         (address,) = waiting(http)
+        asked = http.get(address, headers={"Accept-Language": "de"}).text
+        assert "Oslo" in asked.partition("Das wurde versucht")[2]
+        assert "Der Schlüssel war" in asked and "Wie Sie es geprüft haben." in asked
         verdict = {"happened": "true", "result.text": "Paid", "comment": "On the statement"}
         assert send(http, http.get(address), verdict).url.path == "/inbox"
         assert results(agent.get(task))["payment"] == {"text": "Paid"}

@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 from stepsign.core.callers import Caller
 from stepsign.core.exhibits import Chart
+from stepsign.core.files import File
 from stepsign.core.setup import Setup, humanised
 from stepsign.core.state import CaseState
 from stepsign.core.texts import Language
@@ -24,7 +25,7 @@ from stepsign.edge.bearer import Unauthenticated
 from stepsign.edge.faults import FAULTS
 from stepsign.edge.limits import read_form
 from stepsign.engine.engine import Engine
-from stepsign.web import charts, session, words
+from stepsign.web import charts, retelling, session, words
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -36,6 +37,16 @@ HEADERS = {
 }
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:\d\d)(?:\.\d+)?(?:Z|([-+]\d\d:\d\d))")
+
+
+def _readable(value: object) -> object:
+    """A recorded moment keeps its own offset: a flight leaves at the airport's time."""
+    if not (parts := _MOMENT.fullmatch(str(value))):
+        return value
+    day, minute, seconds, offset = parts.groups("")
+    return f"{day} {minute}{seconds.removeprefix(':00')} UTC{offset}"
+
 
 templates = Environment(
     loader=PackageLoader("stepsign.web"),
@@ -46,6 +57,8 @@ templates = Environment(
     auto_reload=False,
 )
 templates.filters["bars"] = charts.bars_of
+templates.filters["readable"] = _readable
+templates.tests["file"] = lambda v: isinstance(v, dict) and v.keys() == File.model_fields.keys()
 templates.tests["web_address"] = lambda value: bool(_WEB_ADDRESS.fullmatch(str(value)))
 
 
@@ -83,6 +96,16 @@ class Visit:
 
     def label(self, process: str, name: str) -> str:
         return self.setup(process).words.label(name) or humanised(name)
+
+    def role(self, role: str) -> str:
+        return self.say(humanised(role))
+
+    def retell(self, process: str, text: str) -> str:
+        """For the server's own sentences, never for what someone typed."""
+        return retelling.retold(self.setup(process), text)
+
+    def choice(self, process: str, name: str, value: str) -> str:
+        return retelling.choice(self.setup(process), name, value)
 
     def charts(self, case: CaseState, step: str) -> Sequence[Chart]:
         return charts.charts_of(self.setup(case.process), case, step)

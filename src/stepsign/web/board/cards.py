@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from stepsign.core.canonical import Json
 from stepsign.core.setup import Setup
 from stepsign.core.state import CaseState, Entry, Slot
 from stepsign.core.steps import Spec
@@ -21,11 +22,25 @@ class Card:
     earlier: list[Entry]  # its other rounds, newest first, superseded ones too
 
     @property
+    def unfinished(self) -> Json | None:
+        """What an open step holds so far: an effect's plan, a draft or a preview."""
+        if self.slot is None or self.slot.proposal:
+            return None
+        if self.slot.run:
+            return {k: v for k, v in self.slot.run.plan.result.items() if k != "proceed"}
+        return self.slot.draft.values if self.slot.draft else self.slot.shown
+
+    @property
     def stamp(self) -> str:
         """Changes when the card has news."""
         proposal = self.slot and self.slot.proposal
         signed = f"{proposal.digest[:8]} {len(proposal.signatures)}" if proposal else ""
         return f"{self.status} {self.shown.seq if self.shown else 0} {signed}"
+
+
+def trouble(slot: Slot) -> str | None:
+    """The phrase for an effect that has stopped short."""
+    return {"failed": "Failed", "in_doubt": "In doubt"}.get(slot.run.status) if slot.run else None
 
 
 def cards(setup: Setup, case: CaseState, stopped_at: str | None) -> list[Card]:
@@ -38,7 +53,9 @@ def cards(setup: Setup, case: CaseState, stopped_at: str | None) -> list[Card]:
         rounds = [entry for entry in reversed(case.entries) if entry.step == name]
         latest = next((entry for entry in rounds if entry.superseded_by is None), None)
         status: Status
-        if slot:
+        if slot and trouble(slot):
+            status = "failed"
+        elif slot:
             status = "signature" if slot.proposal else "current"
         elif name == stopped_at:
             status = "failed"

@@ -18,7 +18,7 @@ from stepsign.store import activity
 from stepsign.store.listing import Filter
 from stepsign.web import live
 from stepsign.web.board import reports, timeline
-from stepsign.web.board.cards import Card, cards
+from stepsign.web.board.cards import Card, cards, trouble
 from stepsign.web.visit import Visit, page
 
 PAGE_SIZE = 25
@@ -107,12 +107,20 @@ async def _case(visit: Visit) -> str:
         "board/wall.html",
         case=case,
         cards=cards(visit.setup(case.process), case, stopped_at),
-        lines=[timeline.line(event) for event in events],
+        lines=[timeline.line(event) for event in events if timeline.tells(event)],
         hidden=hidden,
         signs=partial(_may_sign, visit, case),
         documents=partial(documents.links, visit.engine.setups[case.process], case),
+        trouble=trouble,
         rows=SHOWN_ROWS,
     )
+
+
+def _state_of(case: CaseState) -> tuple[str, str]:
+    troubles = {trouble(slot) for slot in case.position.open.values()}
+    if "In doubt" in troubles:
+        return "In doubt", "red"
+    return ("Step failed", "red") if "Failed" in troubles else STATES[case.position.state]
 
 
 def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
@@ -131,4 +139,4 @@ def _part(visit: Visit, template: str, **context: Any) -> str:
         seconds = (visit.engine.clock() - moment).total_seconds()
         return visit.duration(seconds) if seconds >= 60 else visit.say("< 1 min")
 
-    return Markup(visit.html(template, states=STATES, age=age, **context))
+    return Markup(visit.html(template, state_of=_state_of, age=age, **context))

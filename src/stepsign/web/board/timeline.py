@@ -46,17 +46,24 @@ class Line:
     tone: str
     step: str | None
     actor: Actor | None
-    notes: list[str]
+    notes: list[str]  # what someone wrote
+    told: list[tuple[str, str]]  # what the server said, and of which field
+
+
+def tells(event: Json) -> bool:
+    """An effect's note to itself is recorded as progress with no words."""
+    return event["kind"] != "progress" or bool(event["data"]["message"])
 
 
 def line(event: Json) -> Line:
     phrase, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
     data = event["data"]
-    said = [data.get(name) for name in ("comment", "reason", "message", "error", "role")]
+    said = [data.get(name) for name in ("comment", "reason", "role")]
+    told = [("", data[name]) for name in ("message", "error") if data.get(name)]
     if event["kind"] == "signed":
         said.append(data["signature"]["comment"])
     if event["kind"] == "refused":
-        said += [": ".join(filter(None, (e["field"], e["message"]))) for e in data["errors"]]
+        told += [(error["field"], error["message"]) for error in data["errors"]]
     return Line(
         event["seq"],
         datetime.fromisoformat(event["at"]),
@@ -65,4 +72,5 @@ def line(event: Json) -> Line:
         event["step"],
         Actor(**event["actor"]) if event["actor"] else None,
         [note for note in said if note and isinstance(note, str)],
+        told,
     )

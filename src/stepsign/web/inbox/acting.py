@@ -1,4 +1,4 @@
-"""What a person does in the inbox: answer, sign, or go back to an earlier step."""
+"""What a person does in the inbox: answer, sign, go back to an earlier step, or cancel."""
 
 from pydantic import ValidationError
 from starlette.responses import Response
@@ -37,7 +37,7 @@ async def act(visit: Visit) -> Response:
     seen = await visit.engine.get(visit.caller, path["case"])
     if path["step"] not in seen.setup.steps:
         raise NotFound
-    actions = {"sign": _sign, "back": _go_back}
+    actions = {"sign": _sign, "back": _go_back, "cancel": _cancel}
     return await actions.get(_text(visit, "_action"), _answer)(visit, seen, path["step"])
 
 
@@ -100,6 +100,17 @@ async def _go_back(visit: Visit, seen: Outcome, step: str) -> Response:
     elif not (there and there.returned and there.returned.comment == comment):  # else a repeat
         return step_page(visit, seen, step, [_MOVED_ON])
     return visit.redirect(f"/inbox/{case.id}/{to}")
+
+
+async def _cancel(visit: Visit, seen: Outcome, step: str) -> Response:
+    reason = _text(visit, "cancel_reason")
+    if len(reason) > MAX_COMMENT:
+        return step_page(visit, seen, step, [Problem("", "invalid", "This is too long.")])
+    if seen.case.position.ending != "canceled":  # else a repeat
+        seen = await visit.engine.cancel(visit.caller, seen.case.id, reason)
+    if seen.problems:
+        return step_page(visit, seen, step, seen.problems)
+    return _done(visit, "cancel", seen)
 
 
 def _done(visit: Visit, what: str, outcome: Outcome) -> Response:

@@ -82,6 +82,7 @@ def step_page(
         "untaken": posted.values if posted else None,
         "targets": targets,
         "own_targets": [target for target in targets if may_answer(visit, outcome, target)],
+        "may_cancel": bool(part and case.id) and visit.caller.actor.name in case.opener.parties,
         "message_id": (not stale and visit.form.get("_message")) or uuid.uuid4().hex,
     }
     template = "closed"
@@ -89,13 +90,28 @@ def step_page(
         template = "sign"
         context |= {
             "proposal": proposal,
+            "entered": _beyond(part["answer"], part["proposal"]),
             "obstacle": signoff.obstacle(visit.caller, case, proposal),
         }
     elif part and "form" in part and may_answer(visit, outcome, step):
         template = "form"
+        run = case.position.open[step].run
         context |= _form(part, None if stale else posted)
+        context |= {"run": run, "attempted": run and _beyond(run.plan.result, {})}
     status = 409 if stale else 403 if forbidden else 422 if problems else 200
     return visit.render(f"inbox/{template}.html", status, **context)
+
+
+def _beyond(values: Json, shown: Json) -> Json:
+    """The values that say more than `shown` does."""
+    known = {"proceed": True} | shown
+    return {name: value for name, value in values.items() if value not in (None, known.get(name))}
+
+
+def _offered(preview: Json, name: str) -> list[str]:
+    """A field that is named like a column of the step's preview picks one of its rows."""
+    rows = (row for value in preview.values() if isinstance(value, list) for row in value)
+    return [written(row[name]) for row in rows if isinstance(row, dict) and name in row]
 
 
 def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
@@ -112,6 +128,7 @@ def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
         "hidden": fixed | (posted.carried() if posted else {}),
         "placed": set(form.paths()) - {""},
         "instructions": "".join(sentences).strip(),
+        "offered": {c.path: _offered(part.get("preview", {}), c.path) for c in form.children},
         "choices": choices,
         "written": written,
     } | ({"untaken": None} if posted else {})

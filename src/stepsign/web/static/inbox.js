@@ -52,3 +52,4 @@ function fitTables() {
 
 fitTables();
 addEventListener("resize", fitTables);
+addEventListener("toggle", fitTables, true);
