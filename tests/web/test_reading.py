@@ -15,6 +15,7 @@ from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
 from stepsign.settings import load_settings
 from stepsign.web.retelling import retold
+from tests.operating.waiting import eventually
 from tests.travel.trips import TRIP, YEAR
 from tests.web.test_inbox import send, waiting
 
@@ -96,3 +97,15 @@ def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
 def test_a_value_that_holds_its_sentences_own_words_is_not_cut():
     text = "With this the trip costs 1, which is over the limit of 2, which is over the limit of 3."
     assert retold(speaking(travel, "de"), text) == text
+
+
+def test_the_board_shows_what_was_rejected_and_what_was_undone(people):
+    employee, boss = people
+    send(employee, employee.get("/inbox/new/travel"), TRIP)
+    for verdict in ({"decision": "approve"}, {"decision": "reject", "comment": "Too dear"}):
+        (address,) = eventually(lambda: waiting(employee))
+        send(employee, employee.get(address), {})
+        send(boss, boss.get(address), verdict)
+    board = f"/ui/cases/{address.split('/')[2]}"
+    assert eventually(lambda: 'data-step="flight" data-status="undone"' in boss.get(board).text)
+    assert "PVG-H1" in boss.get(board).text.partition('data-step="hotel"')[2]

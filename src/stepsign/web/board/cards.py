@@ -9,7 +9,7 @@ from stepsign.core.state import CaseState, Entry, Slot
 from stepsign.core.steps import Spec
 from stepsign.core.waits import Wait, waits
 
-Status = Literal["done", "current", "later", "skipped", "failed", "signature"]
+Status = Literal["done", "current", "later", "skipped", "failed", "signature", "undone"]
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,13 @@ class Card:
     waits: list[Wait]
     shown: Entry | None  # the round that made it done
     earlier: list[Entry]  # its other rounds, newest first, superseded ones too
+    rejected: Json | None  # the proposal with which the case ended
 
     @property
     def unfinished(self) -> Json | None:
-        """What an open step holds so far: an effect's plan, a draft or a preview."""
+        """What a step holds short of a result: an effect's plan, a draft, a preview."""
         if self.slot is None or self.slot.proposal:
-            return None
+            return self.rejected
         if self.slot.run:
             return {k: v for k, v in self.slot.run.plan.result.items() if k != "proceed"}
         return self.slot.draft.values if self.slot.draft else self.slot.shown
@@ -43,8 +44,10 @@ def trouble(slot: Slot) -> str | None:
     return {"failed": "Failed", "in_doubt": "In doubt"}.get(slot.run.status) if slot.run else None
 
 
-def cards(setup: Setup, case: CaseState, stopped_at: str | None) -> list[Card]:
-    """`stopped_at` is the step at which the case was rejected or failed."""
+def cards(setup: Setup, case: CaseState, events: list[Json]) -> list[Card]:
+    """`events` are the latest of its ledger, newest first."""
+    stopped_at = next((e["step"] for e in events if e["kind"] == case.position.ending), None)
+    undone = {(e["step"], e["data"]["round"]) for e in events if e["kind"] == "undone"}
     waiting = waits(setup, case)
     reached = [setup.stage_of[name] for name in setup.steps if name in case.position.open]
     found = []
@@ -62,10 +65,22 @@ def cards(setup: Setup, case: CaseState, stopped_at: str | None) -> list[Card]:
         # In a block that repeats, a step that has run is still to come in the next pass.
         elif latest is None or (reached and setup.stage_of[name] > max(reached)):
             status = "later"
+        elif (name, latest.round) in undone:
+            status = "undone"
         else:
             status = "done" if latest.submission else "skipped"
-        shown = latest if status == "done" else None
+        shown = latest if status in ("done", "undone") else None
         earlier = [entry for entry in rounds if entry.submission and entry is not shown]
         own_waits = [wait for wait in waiting if wait.step == name]
-        found.append(Card(spec, status, slot, own_waits, shown, earlier))
+        refused = _rejected(name, events) if name == stopped_at else None
+        found.append(Card(spec, status, slot, own_waits, shown, earlier, refused))
     return found
+
+
+def _rejected(step: str, events: list[Json]) -> Json | None:
+    kinds = {event["kind"]: event["data"] for event in reversed(events) if event["step"] == step}
+    return (
+        kinds["proposed"]["submission"]["result"]
+        if {"proposed", "rejected"} <= set(kinds)
+        else None
+    )

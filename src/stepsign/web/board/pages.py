@@ -101,12 +101,11 @@ async def _case(visit: Visit) -> str:
     events = await visit.engine.database.read(
         lambda db: activity.happenings(db, case.id, hidden, case.seq)
     )
-    stopped_at = next((e["step"] for e in events if e["kind"] == case.position.ending), None)
     return _part(
         visit,
         "board/wall.html",
         case=case,
-        cards=cards(visit.setup(case.process), case, stopped_at),
+        cards=cards(visit.setup(case.process), case, events),
         lines=[timeline.line(event) for event in events if timeline.tells(event)],
         hidden=hidden,
         signs=partial(_may_sign, visit, case),
