@@ -108,4 +108,5 @@ def test_the_board_shows_what_was_rejected_and_what_was_undone(people):
         send(boss, boss.get(address), verdict)
     board = f"/ui/cases/{address.split('/')[2]}"
     assert eventually(lambda: 'data-step="flight" data-status="undone"' in boss.get(board).text)
-    assert "PVG-H1" in boss.get(board).text.partition('data-step="hotel"')[2]
+    hotel = boss.get(board).text.partition('data-step="hotel"')[2]
+    assert hotel.index("PVG-H1") < hotel.index("Asia/Shanghai")

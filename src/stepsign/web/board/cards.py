@@ -72,15 +72,15 @@ def cards(setup: Setup, case: CaseState, events: list[Json]) -> list[Card]:
         shown = latest if status in ("done", "undone") else None
         earlier = [entry for entry in rounds if entry.submission and entry is not shown]
         own_waits = [wait for wait in waiting if wait.step == name]
-        refused = _rejected(name, events) if name == stopped_at else None
+        refused = _rejected(spec, events) if name == stopped_at else None
         found.append(Card(spec, status, slot, own_waits, shown, earlier, refused))
     return found
 
 
-def _rejected(step: str, events: list[Json]) -> Json | None:
-    kinds = {event["kind"]: event["data"] for event in reversed(events) if event["step"] == step}
-    return (
-        kinds["proposed"]["submission"]["result"]
-        if {"proposed", "rejected"} <= set(kinds)
-        else None
-    )
+def _rejected(spec: Spec, events: list[Json]) -> Json | None:
+    latest = {e["kind"]: e["data"] for e in reversed(events) if e["step"] == spec.name}
+    if not {"proposed", "rejected"} <= latest.keys():
+        return None
+    model = spec.effect.plan if spec.effect else spec.result
+    # The ledger sorts its keys.
+    return dict.fromkeys(model.model_fields) | dict(latest["proposed"]["submission"]["result"])
