@@ -162,6 +162,12 @@ def test_a_range_or_a_choice_is_ambiguous(kind, text):
     assert read(text, [kind], HOME, TODAY, tense="past")[kind].code == "ambiguous"
 
 
+def test_a_day_just_ahead_is_not_taken_for_last_years():
+    problem = read("Lunch on March 14", ["date"], HOME, TODAY, tense="past")["date"]
+    assert problem.code == "ambiguous"
+    assert "2024-03-14 or 2025-03-14" in problem.message
+
+
 def test_an_ambiguity_names_its_readings():
     problem = read("$20 or $30", ["money"], HOME, TODAY, tense="past")["money"]
     assert problem.code == "ambiguous"

@@ -15,6 +15,7 @@ from .numerals import NUMERAL, whole
 
 Tense = Literal["past", "future"]
 
+_JUST_AHEAD = timedelta(days=14)
 _NAMED = {
     -3: "vorvorgestern 大前天",
     -2: "day_before_yesterday vorgestern vorgestrige[mnrs]? (?<![之以目提])前[天晚]",
@@ -173,9 +174,14 @@ class Calendar:
             raise ValueProblem(
                 "invalid", f"{typed!r} is not in the calendar. Check the month and the day."
             )
-        if self.tense == "past":
-            return max((day for day in days if day <= self.today), default=days[0])
-        return min((day for day in days if day >= self.today), default=days[-1])
+        coming = min((day for day in days if day >= self.today), default=days[-1])
+        if self.tense == "future":
+            return coming
+        last = max((day for day in days if day <= self.today), default=days[0])
+        # "28 December" in a claim on the 26th is hardly last year's.
+        if len(months) == 1 and last < coming <= self.today + _JUST_AHEAD:
+            raise either([last, coming])
+        return last
 
 
 def _same_day(hit: Hit, dated: dict[int, str], text: str) -> Hit:
