@@ -11,9 +11,14 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
+
+from stepsign.engine.access import add_caller
+from stepsign.store.database import Database
 
 STEPSIGN = [sys.executable, "-m", "stepsign"]
 START_SECONDS = 60
@@ -88,11 +93,11 @@ class Server:
 
     def add_user(self, name, *roles):
         """Returns the person's token."""
-        return self._add("user", name, roles)
+        return self._add(name, "person", roles)
 
-    def add_agent(self, name, *roles, acts_for=None):
+    def add_agent(self, name, *roles):
         """Returns the agent's token."""
-        return self._add("agent", name, roles, *(["--for", acts_for] if acts_for else []))
+        return self._add(name, "agent", roles)
 
     def run(self, *args):
         """Runs another stepsign command on this server's database, and returns what it prints."""
@@ -106,8 +111,10 @@ class Server:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def _add(self, kind, name, roles, *more):
-        return self.run(kind, "add", name, *(f"--role={role}" for role in roles), *more)
+    def _add(self, name, kind, roles):
+        # In this process, because starting a command for each caller takes seconds.
+        with closing(Database(self.db)) as database, database.writing() as connection:
+            return add_caller(connection, name, kind, roles, datetime.now(UTC))
 
     def _wait(self):
         deadline = time.monotonic() + START_SECONDS

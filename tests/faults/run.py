@@ -38,10 +38,7 @@ def fault_run(folder, *, orders, kills, seed, cluster=None, crashes=0):
             for _ in range(2 if cluster else 1)
         ]
         first, urls = servers[0], [server.url for server in servers]
-        tokens = {
-            r: pool.submit(first.add_user, f"a-{r}", r) for r in ("manager", "finance", "admin")
-        }
-        tokens = {role: added.result() for role, added in tokens.items()}
+        tokens = {r: first.add_user(f"a-{r}", r) for r in ("manager", "finance", "admin")}
         tokens["agent"] = first.add_agent("order-bot", *AGENT_ROLES)
 
         room, jobs, placed = Semaphore(CASES_AT_ONCE), [], [Order(n) for n in range(orders)]
