@@ -1,8 +1,10 @@
+import gc
 import os
 
 import pytest
 from hypothesis import settings
 
+from stepsign.server import GC_ALLOCATIONS
 from tests import postgres
 
 # Tests in these folders that use `db` run on both databases.
@@ -21,6 +23,12 @@ def no_ambient_settings(tmp_path_factory):
                 patch.delenv(name)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
+
+
+def pytest_collection_finish():
+    """As in the server: searching every imported library for garbage slows each test."""
+    gc.freeze()
+    gc.set_threshold(GC_ALLOCATIONS)
 
 
 def pytest_generate_tests(metafunc):
