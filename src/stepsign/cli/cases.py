@@ -99,13 +99,11 @@ def show(
 def _offered(connection: "Connection", case: "CaseState", code: str | None) -> Json:
     """As the server gives them, or null where the code that it runs is not at hand."""
     from stepsign.cli.loading import load_processes
-    from stepsign.core.signoff import unsignable
-    from stepsign.engine.messages import Outcome
-    from stepsign.engine.records import offered
+    from stepsign.engine.records import offered, outcome_of
     from stepsign.engine.setups import set_up
     from stepsign.processes import BUILT_IN
     from stepsign.settings import load_settings
-    from stepsign.store import callers, definitions
+    from stepsign.store import definitions
 
     loaded = load_processes([code or case.process]) if code or case.process in BUILT_IN else []
     settings = load_settings(loaded, {})
@@ -117,12 +115,7 @@ def _offered(connection: "Connection", case: "CaseState", code: str | None) -> J
         if code:
             raise StepsignError(f"--code: {code} is not the {case.process} that was last served.")
         return {"open": None, "documents": None}
-    short = {
-        step: unsignable(case, slot.proposal, callers.able(connection))
-        for step, slot in case.position.open.items()
-        if slot.proposal
-    }
-    return offered(Outcome(setup, case, unsignable=short), settings.url)
+    return offered(outcome_of(connection, setup, case), settings.url)
 
 
 def _sections(case: Json) -> Iterator[tuple[Any, ...]]:

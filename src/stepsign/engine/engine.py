@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from stepsign.core import decide, signoff
+from stepsign.core import decide
 from stepsign.core.callers import Caller
 from stepsign.core.change import Change
 from stepsign.core.errors import Refused, StepsignError
@@ -22,6 +22,7 @@ from stepsign.engine.effects import Effects
 from stepsign.engine.feed import Feed
 from stepsign.engine.live import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
+from stepsign.engine.records import outcome_of
 from stepsign.engine.routing import Route, needs_search, route
 from stepsign.engine.setups import set_up
 from stepsign.engine.worker import POLL_SECONDS, Worker
@@ -245,11 +246,7 @@ class Engine:
         return outcome
 
     def outcome(self, connection: Connection, case: CaseState) -> Outcome:
-        unsignable = {}
-        for step, slot in case.position.open.items():
-            if slot.proposal:
-                unsignable[step] = signoff.unsignable(case, slot.proposal, callers.able(connection))
-        return Outcome(self.setups[case.process], case, unsignable=unsignable)
+        return outcome_of(connection, self.setups[case.process], case)
 
     def _queue(self, connection: Connection, change: Change) -> list[outbox.Job]:
         added = [job for follower in self.followers for job in follower(connection, change)]

@@ -130,9 +130,9 @@ class Drafting:
         if not asked or len(words) > MAX_BARE_REPLY or "\n" in words:
             return {}
         fields, lacking = self.option.fields, self._lacking(draft)
-        fitting = [p for p in lacking if p in fields and replies.alone(fields[p], words)]
+        fitting = {p: v for p in lacking if p in fields and (v := replies.alone(fields[p], words))}
         if len(fitting) == 1 and "money" not in found:
-            return {fitting[0]: replies.alone(fields[fitting[0]], words)}
+            return fitting
         gaps = [path for path in lacking if self._takes_words(path)]
         if len(gaps) != 1 or _NO_ANSWER.fullmatch(words):
             return {}

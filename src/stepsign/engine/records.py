@@ -6,13 +6,14 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
 from stepsign.core.canonical import Json
-from stepsign.core.signoff import missing_roles
+from stepsign.core.setup import Setup
+from stepsign.core.signoff import missing_roles, unsignable
 from stepsign.core.state import CaseState, Slot, State
 from stepsign.engine import documents
 from stepsign.engine.messages import BadRequest, Outcome
 from stepsign.engine.paging import page
 from stepsign.engine.replies import open_parts
-from stepsign.store import ledger, listing
+from stepsign.store import callers, ledger, listing
 
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
@@ -60,6 +61,15 @@ def record(connection: Connection, case: CaseState) -> Json:
         }
     )
     return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
+
+
+def outcome_of(connection: Connection, setup: Setup, case: CaseState) -> Outcome:
+    unfilled = {
+        step: unsignable(case, slot.proposal, callers.able(connection))
+        for step, slot in case.position.open.items()
+        if slot.proposal
+    }
+    return Outcome(setup, case, unsignable=unfilled)
 
 
 def offered(outcome: Outcome, base_url: str) -> Json:
