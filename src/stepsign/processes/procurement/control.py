@@ -10,7 +10,8 @@ from stepsign.values import Money
 from . import tiers
 from .forms import Requisition
 from .names import is_blocked
-from .results import Decision, Payment
+from .payment_results import Payment
+from .results import Decision
 from .review import Review
 from .settings import Settings
 

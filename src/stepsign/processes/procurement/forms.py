@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from stepsign import File, Gate
+from stepsign import File
 from stepsign.values import Currency, Day, Money, Number, Quantity, UnitPrice
 
 MAX_LINES = 2_000
@@ -163,42 +163,3 @@ class InspectedLine(BaseModel):
 class Inspection(BaseModel):
     lines: list[InspectedLine] = Field(max_length=MAX_LINES)
     close: bool = Field(default=False, description="True if this vendor will deliver no more.")
-
-
-class InvoiceLine(BaseModel):
-    line: LineNumber
-    quantity: Quantity | None = Field(default=None, description="The quantity billed.")
-    price: UnitPrice | None = Field(default=None, description="The price billed.")
-    amount: Money | None = Field(default=None, description="Quantity times price, as printed.")
-
-
-class Invoice(BaseModel):
-    number: Name = Field(description="The vendor's invoice number.")
-    date: Day = Field(description="The day it was issued.")
-    vendor: Name | None = Field(default=None, description="Who issued it, as printed.")
-    order_number: Name | None = Field(default=None, description="Our order's number, if printed.")
-    delivery_notes: list[Name] = Field(
-        default=[], max_length=MAX_LINES, description="The delivery notes it bills, if printed."
-    )
-    total: Money = Field(description="The amount payable as printed, tax included.")
-    lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
-
-
-_LATE = "Invoices for deliveries that were paid without one."
-
-
-class ReportGate(Gate):
-    late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)
-
-
-class PaymentGate(Gate):
-    invoice: Invoice | None = Field(
-        default=None, description="The vendor's invoice for this delivery, if it has come."
-    )
-    credit_notes: list[Invoice] = Field(
-        default=[], max_length=100, description="The vendor's new credit notes for this order."
-    )
-    file: File | None = Field(
-        default=None, description="The invoice or credit note. One in UBL or CII XML is read."
-    )
-    late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)

@@ -10,9 +10,10 @@ from stepsign.values import Money
 
 from .account import Account
 from .arithmetic import as_quantity, converts, counted, measured, total
-from .forms import Invoice, InvoiceLine
 from .names import identity, spelling
-from .results import Match, Outcome, Payment
+from .payment_forms import Invoice, InvoiceLine
+from .payment_results import Match, Payment
+from .results import Outcome
 from .review import Review
 from .settings import Settings
 

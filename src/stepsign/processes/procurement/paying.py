@@ -11,10 +11,11 @@ from stepsign.values import Money
 
 from .account import Account
 from .arithmetic import Pricing, as_quantity, total, unpacked
-from .forms import Invoice, PaymentGate, Quotes, ReportGate
+from .forms import Quotes
 from .matching import Matcher
 from .names import identity, spelling
-from .results import Duration, Instruction, Match, Payment, Refund, Report
+from .payment_forms import Invoice, PaymentGate, ReportGate
+from .payment_results import Duration, Instruction, Match, Payment, Refund, Report
 from .review import Review
 from .settings import Settings
 

@@ -9,6 +9,8 @@ from stepsign import Case, Process, Signer
 from . import awarding, charts, control, forms, hints, ordering, paying, receiving, requesting
 from . import results, sourcing, suggestions, wiring
 from .incoming import answers, commands
+from .payment_forms import PaymentGate, ReportGate
+from .payment_results import Payment, Report
 from .settings import Settings
 from .wiring import BUYER, accounts, pricing
 
@@ -88,12 +90,12 @@ with procurement.repeat(until=wiring.all_delivered):
     @procurement.auto("s15_payment", **BUYER, signers=control.payment_signers(award), final=True,
         show=[order, contract, receipt, inspection], needs=[paying.self_billed_elsewhere],
         read=wiring.read_invoices, hint=lambda case: hints.accepted(case, case[inspection]))
-    def payment(case: Case, gate: forms.PaymentGate) -> results.Payment:
+    def payment(case: Case, gate: PaymentGate) -> Payment:
         control.refuse_blocked(case, case[inspection].vendor)
         return paying.settle(case, wiring.account(case), case.rounds(payment), gate)
 
 @procurement.auto("s16_report", **BUYER, show=[order])
-def report(case: Case, gate: forms.ReportGate) -> results.Report:
+def report(case: Case, gate: ReportGate) -> Report:
     paid = case.rounds(payment)
     return paying.report(case, pricing(case), case[quotes], accounts(case), paid, gate)
 

@@ -31,6 +31,7 @@ class Settings(BaseModel):
     organisation: str = Field(
         default="", description="Who orders. Without it, orders name the requesting department."
     )
+    tax_number: str = Field(default="", description="The organisation's, as invoices state it.")
     font: Path | None = Field(default=None, description="A TrueType font for the orders' PDFs.")
     categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default={}, description="A word in a requisition's title or items, and the buyer for it."
@@ -67,6 +68,9 @@ class Settings(BaseModel):
     plausible_discount: Percent = Field(
         default=Decimal(30), description="Percent that a negotiation may take off with no flag."
     )
+    usual_tax_rate: Percent | None = Field(
+        default=None, description="The tax rate that a quote may have with no flag."
+    )
     weight_tolerance: Percent = Field(
         default=Decimal(5), description="Percent by which a weighed mass may differ from nominal."
     )
@@ -75,6 +79,12 @@ class Settings(BaseModel):
     )
     invoice_tolerance: int = Field(
         default=1, ge=0, description="Minor units per line by which an invoice may differ."
+    )
+    invoice_shortfall: Percent = Field(
+        default=Decimal(10), description="Percent by which an invoice may be below its goods."
+    )
+    currency_units: dict[Currency, Annotated[Number, Field(gt=0)]] = Field(
+        default={}, description="By currency: the unit to which our own amounts are rounded."
     )
     invoice_required: bool = Field(
         default=False, description="Whether accepted goods are paid only against an invoice."

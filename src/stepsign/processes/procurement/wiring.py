@@ -21,7 +21,8 @@ from . import (
 from . import process as steps  # it imports this module, so use it only inside functions
 from .account import Account, accounts_of
 from .arithmetic import Pricing
-from .incoming import answers
+from .incoming import answers, invoice_answers
+from .incoming.attachments import Fields
 from .outgoing.paper import Paper
 
 
@@ -86,12 +87,12 @@ def flag_prices(case: Case, decision: results.Decision) -> None:
     price_flags.warn(case, pricing(case), quotes, negotiation, case[past_prices], decision)
 
 
-async def read_quotes(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
+async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
     return await answers.quotes(case, given, case[steps.requisition])
 
 
-async def read_invoices(case: LiveCase, given: answers.Fields, text: str) -> answers.Fields:
-    return await answers.payment(case, given, account(case).order, pricing(case).lines)
+async def read_invoices(case: LiveCase, given: Fields, text: str) -> Fields:
+    return await invoice_answers.payment(case, given, account(case).order, pricing(case).lines)
 
 
 def vendor_search(case: Case) -> Search:

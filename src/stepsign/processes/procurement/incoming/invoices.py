@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal
 from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError
-
-from pydantic import BaseModel
 
 from stepsign import Refused
 from stepsign.values import Money, ValueProblem
 
 from .errors import Say, library, unreadable
+from .stated import Stated, StatedLine
 
 MAX_BYTES = 20_000_000
 
@@ -71,38 +69,6 @@ _ROOTS = {
     _UBL + "CreditNote-2}CreditNote": False,
     "{urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100}CrossIndustryInvoice": True,
 }
-
-
-class StatedLine(BaseModel):
-    id: str
-    item: str | None
-    order_line: str | None
-    quantity: Decimal
-    unit_code: str | None
-    price: Decimal  # net of tax, for the base quantity
-    base_quantity: Decimal | None
-    base_unit_code: str | None
-    adjustment: Money  # the line's charges less its allowances
-    amount: Money
-    recomputed: Money | None  # only where it is not the amount
-
-
-class Stated(BaseModel):
-    kind: Literal["invoice", "credit_note"]
-    syntax: Literal["UBL", "CII"]
-    type_code: str | None
-    number: str
-    date: date
-    vendor: str
-    order_reference: str | None
-    line_total: Money | None
-    tax_exclusive: Money | None
-    tax_inclusive: Money | None
-    prepaid: Money | None
-    rounding: Money | None
-    total: Money  # the amount payable
-    lines: list[StatedLine]
-    warnings: list[str]
 
 
 def read_invoice(content: bytes, text: Say = str.format) -> Stated:
