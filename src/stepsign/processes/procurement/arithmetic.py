@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 
-from .forms import Line, Quote, Rate, Requisition
+from .forms import Line, Rate, Requisition
+from .quote_forms import Quote
 from .results import Awarded
 
 Terms = Quote | Awarded

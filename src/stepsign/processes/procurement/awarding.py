@@ -9,8 +9,10 @@ from stepsign.values import Money, Quantity
 
 from . import amending, control, ordering
 from .arithmetic import Pricing, by_content, counted, least_order, measured, total, unpacked
-from .forms import Award, Awards, Negotiation, Offer, Quote, Quotes, Shortlist
+from .forms import Award, Awards, Quotes, Shortlist
 from .names import is_blocked
+from .negotiation_forms import Negotiation, Offer
+from .quote_forms import Quote
 from .results import Analysis, Awarded, Bid, Decision
 from .review import Review
 from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid

@@ -9,9 +9,10 @@ from typing import Any
 from stepsign import File, LiveCase, Refused
 
 from . import legible
-from .forms import Quote, Quotes
+from .forms import Quotes
 from .incoming.cells import is_sheet, sheet_text
 from .passages import Passages
+from .quote_forms import Quote
 from .results import CheckedQuote, CheckedQuotes
 from .review import Review
 from .settings import Settings

@@ -1,22 +1,12 @@
 """What the steps ask for."""
 
-from typing import Annotated
-
 from pydantic import BaseModel, Field
 
 from stepsign import File
-from stepsign.values import Currency, Day, Money, Number, Quantity, UnitPrice
+from stepsign.values import Currency, Day, Number, Quantity
 
-MAX_LINES = 2_000
-MAX_VENDORS = 100
-MAX_QUOTES = 20_000
-PACKS = ("box", "pack", "set", "roll")  # the units whose content differs by vendor
-
-Name = Annotated[str, Field(max_length=200)]
-Text = Annotated[str, Field(max_length=4_000)]
-LineNumber = Annotated[int, Field(description="The requisition's line, counted from 1.")]
-VendorName = Annotated[Name, Field(description="The vendor's name as on the shortlist.")]
-Encoding = Annotated[Name | None, Field(description="Of a CSV file not in UTF-8, such as big5.")]
+from .fields import MAX_LINES, MAX_QUOTES, MAX_VENDORS, Encoding, LineNumber, Name, Text, VendorName
+from .quote_forms import Quote
 
 
 class Line(BaseModel):
@@ -61,28 +51,6 @@ class Shortlist(BaseModel):
     )
 
 
-class Quote(BaseModel):
-    vendor: VendorName
-    line: LineNumber
-    price: UnitPrice = Field(description="As the vendor states it, with currency and unit.")
-    source: Text = Field(description="The URL of the page, or the document, that states the price.")
-    excerpt: Text = Field(description="The source's own words, with the price in them.")
-    attachment: File | None = Field(
-        default=None, description="The attached quotation or screenshot, if no page can be read."
-    )
-    each: Quantity | None = Field(
-        default=None,
-        description="What this vendor's box, pack, set or roll holds, if the price is for one. "
-        "The excerpt must state it.",
-        examples=["100 piece"],
-    )
-    tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
-    tax_included: bool = Field(default=False, description="Whether the price includes the tax.")
-    freight: Money | None = Field(default=None, description="For the whole line, net of tax.")
-    min_quantity: Quantity | None = Field(default=None, description="The least the vendor sells.")
-    valid_until: Day | None = Field(default=None, description="The last day the price holds.")
-
-
 class Rate(BaseModel):
     currency: Currency = Field(description="A currency that a quote is in.")
     rate: Number = Field(description="One unit of that currency in the requisition's currency.")
@@ -101,19 +69,6 @@ class Quotes(BaseModel):
 class Meeting(BaseModel):
     attendees: list[Name] = Field(min_length=1, max_length=200, description="Who took part.")
     conclusion: Text = Field(description="What was agreed about the specification.")
-
-
-class Offer(BaseModel):
-    vendor: VendorName
-    line: LineNumber
-    price: UnitPrice = Field(description="The new price. The quote's other terms still apply.")
-
-
-class Negotiation(BaseModel):
-    offers: list[Offer] = Field(
-        default=[], max_length=MAX_QUOTES, description="Empty if no price changed."
-    )
-    notes: Text | None = Field(default=None, description="With whom you negotiated, and how.")
 
 
 class Award(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from stepsign import File, Gate
 from stepsign.values import Day, Money, Quantity, UnitPrice
 
-from .forms import MAX_LINES, LineNumber, Name
+from .fields import MAX_LINES, LineNumber, Name
 
 PaidBy = Literal["transfer", "direct_debit", "card", "cash", "offset"]
 Kind = Literal["pro_forma", "corrected", "prepayment", "self_billed", "copy"]

@@ -13,9 +13,11 @@ from stepsign.values import UnitPrice
 
 from . import hints
 from .arithmetic import Pricing, by_content, converts, unpacked
-from .forms import Negotiation, Quote, Requisition
+from .forms import Requisition
 from .incoming.headers import says_gross
 from .names import spelling
+from .negotiation_forms import Negotiation
+from .quote_forms import Quote
 from .results import Awarded, CheckedQuote, Decision
 from .settings import Settings
 

@@ -9,6 +9,7 @@ from stepsign import Case, Process, Signer
 from . import awarding, charts, control, forms, hints, ordering, paying, receiving, requesting
 from . import results, sourcing, suggestions, wiring
 from .incoming import answers, commands
+from .negotiation_forms import Negotiation
 from .payment_forms import PaymentGate, ReportGate
 from .payment_results import Payment, Report
 from .settings import Settings
@@ -49,7 +50,7 @@ meeting = procurement.ask("s07_meeting", forms.Meeting, action="confirm_spec", *
 
 @procurement.compute("s08_negotiation", action="negotiate", **BUYER,
     show=[analysis], hint=lambda case: hints.ranking(case, case[analysis].ranking))
-def negotiation(case: Case, answer: forms.Negotiation) -> forms.Negotiation:
+def negotiation(case: Case, answer: Negotiation) -> Negotiation:
     return awarding.take_offers(case, pricing(case), case[vendors], case[quotes], answer)
 
 @procurement.compute("s09_award", action="decide_award", **BUYER, signers=control.award_signers,

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from stepsign import File
 from stepsign.values import Day, Money, Number, Quantity, UnitPrice
 
-from .forms import Quote, Quotes, Rate, ReceivedLine
+from .forms import Quotes, Rate, ReceivedLine
+from .quote_forms import Quote
 
 
 class Assignment(BaseModel):

@@ -8,8 +8,10 @@ from stepsign.values import UnitPrice
 
 from . import control, hints
 from .arithmetic import Pricing, converts, unpacked
-from .forms import PACKS, Line, Quote, Quotes, Rate, Requisition, Shortlist
+from .fields import PACKS
+from .forms import Line, Quotes, Rate, Requisition, Shortlist
 from .names import identity, spelling
+from .quote_forms import Quote
 from .results import Chase
 from .review import Review
 from .settings import Settings

@@ -9,8 +9,8 @@ from urllib.parse import unquote_plus
 from stepsign import FetchError, File, LiveCase
 
 from . import legible
-from .forms import Quote
 from .passages import Passages
+from .quote_forms import Quote
 from .settings import Settings
 
 AT_ONCE = 8

@@ -24,6 +24,7 @@ from .arithmetic import Pricing
 from .incoming import answers, invoice_answers
 from .incoming.attachments import Fields
 from .outgoing.paper import Paper
+from .quote_forms import Quote
 
 
 class _Desk(TypedDict):
@@ -57,7 +58,7 @@ def all_delivered(case: Case) -> bool:
     return not any(each.is_open for each in accounts(case).values())
 
 
-def final_quotes(case: Case) -> list[forms.Quote]:
+def final_quotes(case: Case) -> list[Quote]:
     return awarding.final_quotes(case[steps.quotes], case[steps.negotiation])
 
 

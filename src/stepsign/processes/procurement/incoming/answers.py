@@ -8,7 +8,8 @@ from unicodedata import normalize
 
 from stepsign import File, LiveCase
 
-from ..forms import Line, Quote, Requisition
+from ..forms import Line, Requisition
+from ..quote_forms import Quote
 from . import sheets
 from .attachments import Fields, read_file, warn_of
 from .cells import is_sheet

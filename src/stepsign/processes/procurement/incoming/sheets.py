@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
 
-from ..forms import PACKS
+from ..fields import PACKS
 from .cells import Table, read_tables, row_text
 from .errors import Say, unreadable
 from .headers import heading, says_gross
