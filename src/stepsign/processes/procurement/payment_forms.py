@@ -62,6 +62,7 @@ class PaymentGate(Gate):
         default=[], max_length=100, description="The vendor's new credit notes for this order."
     )
     file: File | None = Field(
-        default=None, description="The invoice or credit note. One in UBL or CII XML is read."
+        default=None, description="The invoice or credit note. An e-invoice is read."
     )
+    files: list[File] = Field(default=[], max_length=100, description="Several of them.")
     late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)
