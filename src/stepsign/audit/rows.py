@@ -76,7 +76,7 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
         if (entry.step, entry.round) in slots:
             yield f"cases.position: {entry.step} is open in a round that is over"
     held = {
-        key: replace(s.proposal, prepared={}, escalated=(), early=Notes())
+        key: replace(s.proposal, prepared={}, escalated=(), early=Notes(), version="")
         for key, s in slots.items()
         if s.proposal
     }

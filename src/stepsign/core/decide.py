@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stepsign.core import effects, previews, signoff
+from stepsign.core import effects, layout, previews, signoff
 from stepsign.core.aim import Attempt, lacks_preview
 from stepsign.core.callers import ADMIN, Caller
 from stepsign.core.canonical import Json, canonical, fingerprint
@@ -135,9 +135,10 @@ def recheck(
     _work(change, spec, given, replace(sheet, warnings=[], claims={}), change.now)
     submission, result = _work(change, spec, given, sheet, signed.at)
     roles = _signing_roles(change, spec, result, sheet)
-    demands = [[w for w in s.warnings if w.acknowledge] for s in (submission, signed)]
+    shape = layout.Field("", "group", fields=layout.layout_of(type(result)))
+    same = _still_holds(signed.result, submission.result, shape)
     covered = not signoff.unfilled(roles, [[role] for role in proposal.roles])
-    if submission.result == signed.result and demands[0] == demands[1] and covered:
+    if same and covered and _acknowledged(change.setup, proposal, submission):
         return True
     change.void(spec.name)
     _take(change, spec, result, sheet)
@@ -145,6 +146,26 @@ def recheck(
     message = "The result or its signers have changed since it was proposed. Read it again."
     change.problems = (Problem("digest", "stale", message),)
     return False
+
+
+def _still_holds(signed: Any, now: Any, field: layout.Field | None) -> bool:
+    """Whether each signed value is unchanged. A model may have gained fields, but a dict no key."""
+    if isinstance(signed, list) and isinstance(now, list) and field and field.kind == "list":
+        pairs = zip(signed, now, strict=True)
+        return len(signed) == len(now) and all(_still_holds(*p, field.fields[0]) for p in pairs)
+    if isinstance(signed, dict) and isinstance(now, dict) and field and field.kind != "json":
+        inside = {child.name: child for child in field.fields}
+        return all(k in now and _still_holds(v, now[k], inside.get(k)) for k, v in signed.items())
+    return bool(signed == now)
+
+
+def _acknowledged(setup: Setup, proposal: Proposal, now: Submission) -> bool:
+    """Whether the signers have acknowledged all that the step demands today."""
+    given, due = ([w for w in s.warnings if w.acknowledge] for s in (proposal.submission, now))
+    if proposal.version == setup.version:
+        return given == due
+    # Another version of the process may word the same warning otherwise.
+    return {w.acknowledge for w in due} <= {w.acknowledge for w in given}
 
 
 def cancel(change: Change, caller: Caller, reason: str) -> None:
@@ -222,7 +243,9 @@ def _propose(
         for need, value in sheet.facts.items()
         if isinstance(need, Prepare)
     }
-    proposal = Proposal(submission, roles, digest, prepared, early=sheet.early)
+    proposal = Proposal(
+        submission, roles, digest, prepared, early=sheet.early, version=change.setup.version
+    )
     waited = change.before.position.open.get(spec.name)
     if waited and waited.proposal:  # replacing a proposal buys no time
         proposal = replace(proposal, escalated=waited.proposal.escalated)

@@ -71,6 +71,7 @@ class Proposal:
     signatures: tuple[Signature, ...] = ()
     escalated: tuple[str, ...] = ()  # roles that may sign in the place of any other
     early: Notes = Notes()
+    version: str = ""  # of the process, when this was proposed
 
 
 @dataclass(frozen=True)
