@@ -1,7 +1,8 @@
 """Exact money, quantities, prices, dates and places, read as people type them."""
 
 from .amounts import Money, Quantity, UnitPrice
-from .fields import Currency, Day, Number
+from .fields import Currency, Day, Number, PriceOrZero
+from .free import says_free
 from .places import Place
 from .reading import Conventions, ValueProblem
 
@@ -12,7 +13,9 @@ __all__ = [
     "Money",
     "Number",
     "Place",
+    "PriceOrZero",
     "Quantity",
     "UnitPrice",
     "ValueProblem",
+    "says_free",
 ]

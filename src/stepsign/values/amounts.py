@@ -12,8 +12,10 @@ from pydantic_core import CoreSchema
 from . import evidence, grammar
 from .currencies import minor_units
 from .numbers import tidy, write
-from .reading import NO_CONVENTIONS, Conventions, ValueProblem, field_schema
+from .reading import NO_CONVENTIONS, NOT_AN_ANSWER, Conventions, ValueProblem, field_schema
 from .units import check_unit, factor
+
+_ABOVE_ZERO = "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."
 
 
 @cache
@@ -51,12 +53,16 @@ class _Value(ABC):
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self: ...
 
     @classmethod
+    def _read(cls, text: str, conventions: Conventions, is_stored: bool) -> Self:
+        return cls.parse(text, conventions)
+
+    @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        remembered = _remembering(cls.parse)
+        remembered = _remembering(cls._read)
 
         def read(value: Any, conventions: Conventions) -> _Value:
             if isinstance(value, str):
-                return remembered(value, conventions)
+                return remembered(value, conventions, conventions is NOT_AN_ANSWER)
             return value if isinstance(value, cls) else cls.parse(value, conventions)
 
         return field_schema(read, str)
@@ -176,7 +182,7 @@ class Quantity(_Value):
 
 
 class UnitPrice(_Value):
-    """What `per` of a unit cost. It is above zero and never rounded."""
+    """What `per` of a unit cost. It is never rounded, and zero only for what is free of charge."""
 
     amount: Decimal
     currency: str
@@ -192,14 +198,20 @@ class UnitPrice(_Value):
         check_unit(unit)
         amount = tidy(amount, minor_units(currency))
         vars(self).update(amount=amount, currency=currency, unit=unit, per=tidy(per))
-        if self.amount <= 0 or self.per <= 0:
-            raise ValueProblem(
-                "invalid", "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."
-            )
+        if self.amount < 0 or self.per <= 0:
+            raise ValueProblem("invalid", _ABOVE_ZERO)
 
     @classmethod
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
-        return cls(*grammar.read_price(text, conventions))
+        """A typed zero is refused: it mostly stands for a price that is not known."""
+        return cls._read(text, conventions, is_stored=False)
+
+    @classmethod
+    def _read(cls, text: str, conventions: Conventions, is_stored: bool) -> Self:
+        price = cls(*grammar.read_price(text, conventions))
+        if not price.amount and not (is_stored and text == str(price)):
+            raise ValueProblem("invalid", _ABOVE_ZERO)
+        return price
 
     def cost(self, quantity: Quantity, each: Quantity | None = None) -> Fraction:
         """The exact cost in this price's currency. `each` is as in `Quantity.to`."""

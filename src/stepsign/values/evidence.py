@@ -5,16 +5,18 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from .currencies import COMMA_GROUPS, CURRENCY_IN_TEXT, currency_meanings
+from .free import says_free
 from .grammar import COUNT, PER, count_token
-from .numbers import MULTIPLIER, readings
+from .numbers import COMPOUND, MULTIPLIER, readings
 from .reading import Conventions, fold
-from .units import UNIT, unit_meanings
+from .units import PLAIN_UNIT, UNIT, may_mean
 
 # Only this much on each side of a number is looked at, which keeps the search linear.
 _REACH = 40
 _LONGEST_NUMBER = 80
 
 _TOKEN = re.compile(
+    rf"{COMPOUND}|"
     r"(?:(?<![A-Za-z0-9])[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+|\.?[0-9]+)(?:[.,'][0-9]+)*"
     rf"(?:[.,]--?| ?{MULTIPLIER})?"
 )
@@ -22,17 +24,19 @@ _CURRENCY = rf"(?:(?<![a-z])|(?![a-z])){CURRENCY_IN_TEXT}"
 _PER_UNIT = rf"\s*(?P<count>{COUNT})?\s*(?P<unit>{UNIT})"
 _CURRENCY_BEFORE = re.compile(rf"(?P<currency>{_CURRENCY})[\s:)\]]*$", re.I)
 _UNIT_BEFORE = re.compile(
-    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}[ :)\]]*"
-    "(?:[單单售]?[價价]格?[為为是]?[ :]*)?$",
+    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}\.?[ :)\]]*"
+    "(?:[單单售]?[價价]格?[為为是]?[ :]*|[為为是] ?)?$",
     re.I,
 )
 _CURRENCY_AFTER = re.compile(rf" *\(?({CURRENCY_IN_TEXT})(?: ?({CURRENCY_IN_TEXT}))?[)*]?", re.I)
-_UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|一|an? ){_PER_UNIT}", re.I)
 _OTHER_UNIT_AFTER = re.compile(rf"\s*{PER}\s*(?:{COUNT})?\s*(?!{CURRENCY_IN_TEXT})[^\W\d]", re.I)
 # Chinese has no spaces: 天津 and 包邮 are not days and packs, but 天内 and 包起 are.
 _WORD_ENDS = r"(?!(?![起以内內])[\u4e00-\u9fff])"
-_MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{UNIT}){_WORD_ENDS}", re.I)
-_MEASURE_JOINED = re.compile(rf"(?!each\b|ea\b){UNIT}", re.I)
+# 一次付清 and "a lot of" name no unit.
+_ONE = rf"(?:一|an? )(?=\s*(?:{COUNT})?\s*(?:{PLAIN_UNIT}|{UNIT}{_WORD_ENDS}(?! of | ago)))"
+_UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|{_ONE}){_PER_UNIT}", re.I)
+_MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{PLAIN_UNIT}){_WORD_ENDS}", re.I)
+_MEASURE_JOINED = re.compile(rf"(?!each\b|ea\b){PLAIN_UNIT}", re.I)
 _UNIT_CELL = re.compile(rf"(?<=[0-9])\t({UNIT})(?![^\t\n])", re.I)
 _COUNT_AFTER = re.compile(rf" *{PER} *(?P<count>{COUNT})(?![0-9.,]| ?{CURRENCY_IN_TEXT})", re.I)
 # Part of a name, a size, a date, a range, a negative number or a count that a price is for.
@@ -51,6 +55,8 @@ class Wanted(NamedTuple):
 
 
 def holds(text: str, price: Wanted, conventions: Conventions) -> bool:
+    if not price.amount and says_free(text):
+        return True
     # A tab parts a table's cells. Those of 100 and 250 must not read as the one number 100 250.
     text = re.sub(r"(?<=[0-9])\t(?=[0-9])", "\n", _UNIT_CELL.sub(r"/\1", fold(text)))
     text = re.sub("[ \t]+", " ", text)
@@ -120,11 +126,12 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
         if heading["currency"] and not names:
             names.append(heading["currency"])
 
+    if not (price.amount or names or per_unit):
+        return False  # A bare 0 is as likely the stock or the tax.
     if any(price.currency not in currency_meanings(name) for name in names):
         return False
     return not per_unit or (
-        price.unit in unit_meanings(per_unit["unit"])
-        and _is_per(per_unit.groupdict().get("count"), price)
+        may_mean(per_unit["unit"], price.unit) and _is_per(per_unit.groupdict().get("count"), price)
     )
 
 

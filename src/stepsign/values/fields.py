@@ -1,15 +1,17 @@
-"""Pydantic field types whose values are plain dates, strings and decimals."""
+"""Pydantic field types whose values are dates, strings, decimals and prices."""
 
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import GetPydanticSchema
 
+from .amounts import UnitPrice
 from .currencies import read_currency
 from .dates import read_day
-from .grammar import read_plain_number
+from .grammar import read_plain_number, read_price
 from .numbers import tidy, write
 from .reading import Conventions, clean, field_schema
 
@@ -42,6 +44,18 @@ def _number(value: Any, conventions: Conventions) -> Decimal:
     return tidy(read_plain_number(value, conventions))
 
 
+def _price(value: Any, conventions: Conventions) -> UnitPrice:
+    if isinstance(value, UnitPrice):
+        return value
+    return _typed_price(value, conventions) if isinstance(value, str) else UnitPrice.parse(value)
+
+
+@lru_cache(maxsize=16_384)  # Each message reads its case's stored prices again.
+def _typed_price(text: str, conventions: Conventions) -> UnitPrice:
+    return UnitPrice(*read_price(text, conventions))
+
+
 Day = Annotated[date, _field(_day, date.isoformat, "2024-01-15", format="date")]
 Currency = Annotated[str, _field(_currency, str, "EUR")]
 Number = Annotated[Decimal, _field(_number, write, "12.5")]
+PriceOrZero = Annotated[UnitPrice, _field(_price, str, "5.32 CNY/kg", format="unit-price")]

@@ -9,6 +9,7 @@ from .reading import Conventions, ValueProblem, clean
 from .units import UNIT, group_mark, read_unit
 
 PER = r"(?:/|每|(?<![a-z])(?:per|pro|je)(?![a-z]))"
+PRICE_IS = "(?:[單单售報报]?[價价]格?)?[為为是]?"
 COUNT = f"(?:{NUMBER}|{MULTIPLIER})"
 
 _MONEY = (
@@ -16,13 +17,15 @@ _MONEY = (
     rf"(?(sign)|(?P<late_sign>[-+])?)(?P<number>{NUMBER})"
     rf"(?: ?(?P<third>{CURRENCY}))?(?: ?(?P<fourth>{CURRENCY}))?[整正]?"
 )
+# These say "per" themselves.
+_ADVERB = r"(?:each|ea|\w+ly|\w+lich|mtl|pauschal|psch|lump[ -]sum)\.?$"
 _AMOUNT = re.compile(_MONEY, re.I)
 _PRICES = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"{_MONEY} ?(?:{PER}|一|(?<= )(?:an? |(?=each$|ea\.?$))) ?"
+        rf"{_MONEY} ?(?:{PER}|一|(?<= )(?:an? |[ai]m |(?={_ADVERB}))) ?"
         rf"(?P<count>{COUNT})? ?(?P<unit>[^0-9 ].*)",
-        rf"{PER} ?(?P<count>{COUNT})? ?(?P<unit>{UNIT})[ :]*{_MONEY}",
+        rf"(?:{PER}|一) ?(?P<count>{COUNT})? ?(?P<unit>{UNIT})\.??[ :]*{PRICE_IS}[ :]*{_MONEY}",
     )
 ]
 _QUANTITY = re.compile(rf"(?P<sign>[-+])?(?P<number>{NUMBER}) ?(?P<unit>[^0-9 .,'].*)")

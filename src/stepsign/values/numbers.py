@@ -13,8 +13,15 @@ _POWERS = {"百": 2, "千": 3, "万": 4, "萬": 4, "百万": 6, "百萬": 6, "�
 _POWERS |= {"亿": 8, "億": 8}
 # The 千 of 千克 belongs to the unit.
 MULTIPLIER = "(?:[百千]?[万萬]|[亿億百]|千(?!克))"
-NUMBER = rf"(?:[0-9]+(?:[.,' ][0-9]+)*|\.[0-9]+)(?:[.,]--?| ?{MULTIPLIER})?"
+_FIGURES = "[0-9]{1,9}(?:,[0-9]{3}){0,2}(?![0-9])"
+# Digits on both sides of a multiplier, as in 2萬5,900 and 1 億 2 千萬.
+COMPOUND = (
+    rf"{_FIGURES}(?:(?:{MULTIPLIER}零?| {MULTIPLIER} ){_FIGURES}){{1,8}}"
+    rf"(?:\.[0-9]{{1,9}})?(?: ?{MULTIPLIER})?"
+)
+NUMBER = rf"(?:{COMPOUND}|(?:[0-9]+(?:[.,' ][0-9]+)*|\.[0-9]+)(?:[.,]--?| ?{MULTIPLIER})?)"
 
+_COMPOUND = re.compile(COMPOUND)
 _PARTS = re.compile(rf"(.*?)(?:([.,])--?| ?({MULTIPLIER}))?")
 _SPELLINGS = {
     mark: re.compile(
@@ -26,6 +33,9 @@ _SPELLINGS = {
 
 def readings(token: str) -> dict[str, Decimal]:
     """The value of a NUMBER under each decimal mark that fits it."""
+    if _COMPOUND.fullmatch(token):
+        value = _compound(re.sub("[ ,]", "", token))
+        return {} if value is None else {".": value}
     parts = _PARTS.fullmatch(token)
     assert parts
     digits, dash_mark, multiplier = parts.groups()
@@ -36,6 +46,22 @@ def readings(token: str) -> dict[str, Decimal]:
             whole = re.sub("[^0-9]", "", match[1])
             found[mark] = Decimal(f"0{whole}.{match[3] or ''}E{_POWERS.get(multiplier, 0)}")
     return found
+
+
+def _compound(text: str) -> Decimal | None:
+    """Parts it at its largest multiplier. None if the parts are out of order."""
+    marks = [char for char in text if char in _POWERS]
+    if not marks:
+        return Decimal(text.removeprefix("零") or 0)
+    mark = max(marks, key=_POWERS.__getitem__)
+    head, _, tail = text.partition(mark)
+    rank, times, rest = 10 ** _POWERS[mark], _compound(head), _compound(tail)
+    if not times or rest is None or rest >= rank:
+        return None
+    if re.fullmatch("[亿億][0-9]+[千百]", mark + tail):
+        return None  # People say 1億2千 for 1億2千萬.
+    # 2萬5 is 25,000, and 2萬零5 is 20,005.
+    return times * rank + (rest * rank / 10 if len(tail) == 1 else rest)
 
 
 def read_number(

@@ -25,6 +25,8 @@ class Conventions:
 
 
 NO_CONVENTIONS = Conventions()
+# Answers are validated with the server's conventions as the context, and stored values with none.
+NOT_AN_ANSWER = Conventions()
 
 
 class ValueProblem(ValueError):
@@ -76,7 +78,7 @@ def field_schema(
     """A pydantic schema that reads with the conventions of the validation context."""
 
     def validate(value: Any, info: core_schema.ValidationInfo) -> Any:
-        conventions = info.context if isinstance(info.context, Conventions) else NO_CONVENTIONS
+        conventions = info.context if isinstance(info.context, Conventions) else NOT_AN_ANSWER
         try:
             return read(value, conventions)
         except ValueProblem as problem:

@@ -16,7 +16,7 @@ class Unit(NamedTuple):
 
 
 # An underscore in a name may be typed as a space.
-UNITS = {
+_PLAIN = {
     "piece": Unit("piece", "1", "pieces pc pcs ea each unit units", "stück stueck stk stck st.",
                   "个 個 件 只 隻 支 台 臺 根 颗 顆 块 塊 条 條 把 瓶 本", "H87 C62 PCE"),
     "dozen": Unit("piece", "12", "dozens doz dz", "dutzend dtz dtzd", "打", "DZN"),
@@ -57,22 +57,74 @@ UNITS = {
     "hour": Unit("time", "1", "hours h hr hrs", "stunde stunden std", "小时 小時", "HUR"),
 }  # fmt: skip
 
+# Their names are everyday words too, so a number before one is not always a quantity.
+_OF_THE_TRADE = {
+    "minute": ("minutes min mins", "minuten", "分钟 分鐘", "MIN"),
+    "day": ("days daily", "tag tage tagen tg täglich", "天 日", "DAY"),
+    "week": ("weeks wk wks weekly", "woche wochen wo wöchentlich",
+             "周 週 星期 个星期 個星期", "WEE"),
+    "month": ("months mo mos mth mths monthly", "monat monate monaten mtl monatlich",
+              "月 个月 個月", "MON"),
+    "quarter": ("quarters qtr quarterly", "quartal quartale", "季 季度", "QAN"),
+    "year": ("years yr yrs annum yearly annually", "jahr jahre jahren jährlich", "年", "ANN"),
+    "person_day": ("person_days person-day person-days man_day man_days man-day man-days",
+                   "personentag personentage manntag manntage tagewerk", "人天 人日 工日", "E49"),
+    "person": ("persons people pax", "personen", "人 位 名", "IE"),
+    "lot": ("lots batch batches", "los lose posten partie partien charge chargen", "批 批次",
+            "LO XLT"),
+    "lump_sum": ("lump_sums lump-sum lumpsum l.s flat_rate", "pauschale pauschalen pauschal psch "
+                 "pausch", "式", "LS"),
+    "job": ("jobs item items", "auftrag aufträge leistung leistungen", "项 項", "E51"),
+    "service": ("services time times visit visits session sessions", "mal einsatz einsätze",
+                "次 场 場", "E48 ACT"),
+    "trip": ("trips", "fahrt fahrten", "趟 车次 車次", "E54"),
+    # The lists have no code for a licence, and C62 is theirs for "one".
+    "licence": ("licences license licenses lic seat seats user users", "lizenz lizenzen liz "
+                "nutzer benutzer", "授权 授權 许可 許可 许可证 許可證 个授权 個授權", "C62"),
+    "copy": ("copies", "exemplar exemplare expl", "份 册 冊", "C62"),
+    "page": ("pages", "seite seiten", "页 頁", "ZP"),
+    "pallet": ("pallets plt plts pal", "palette paletten", "栈板 棧板 托盘 托盤 托 板", "XPX"),
+    "ream": ("reams", "ries", "令", "RM"),
+    "bottle": ("bottles btl btls", "flasche flaschen fl", "瓶", "XBO"),
+    "can": ("cans tin tins", "dose dosen", "罐 听 聽", "XCX XCA XTN"),
+    "canister": ("canisters jerrycan jerrycans", "kanister", "壶 壺", "XCI"),
+    "case": ("cases cs crate crates", "kasten kästen", "", "XCS XCR"),
+    "bucket": ("buckets pail pails", "eimer", "", "XBJ XPL"),
+    "tube": ("tubes", "tuben", "管", "XTU"),
+    "bundle": ("bundles bdl", "bund bunde bündel", "捆 綑 束 扎 紮", "XBE"),
+    "coil": ("coils", "", "钢卷 鋼捲 鋼卷", "XCL"),
+    "reel": ("reels spool spools", "spule spulen trommel trommeln", "盘 盤 轴 軸", "XRL"),
+    "bar": ("bars rod rods", "stange stangen stab stäbe", "棒", "XBR XRD"),
+    "kit": ("kits", "bausatz bausätze", "套件", "KT XKI"),
+}  # fmt: skip
+
+UNITS = _PLAIN | {name: Unit(name, "1", *names) for name, names in _OF_THE_TRADE.items()}
+
 _TONS = {"metric": "t", "short": "short_ton", "long": "long_ton"}
 _JINS = {500: "shijin", 600: "taijin"}
 
-_MEANINGS = {
-    spelling.lower(): [name]
-    for name, unit in UNITS.items()
-    for alias in f"{name} {unit.english} {unit.german} {unit.chinese} {unit.codes}".split()
-    for spelling in (alias, alias.replace("_", " "))
-} | {
+
+def _spellings(name: str) -> set[str]:
+    unit = UNITS[name]
+    aliases = f"{name} {unit.english} {unit.german} {unit.chinese} {unit.codes}".lower().split()
+    return {*aliases, *(alias.replace("_", " ") for alias in aliases)}
+
+
+_PLAIN_MEANINGS = {spelling: [name] for name in _PLAIN for spelling in _spellings(name)} | {
     "ton": [*_TONS.values()],
     "tons": [*_TONS.values()],
     "斤": [*_JINS.values()],
     "jin": [*_JINS.values()],
 }
+_MEANINGS = {spelling: [name] for name in _OF_THE_TRADE for spelling in _spellings(name)}
+_MEANINGS |= _PLAIN_MEANINGS  # 瓶 and C62 are pieces
 
 UNIT = any_of(_MEANINGS)
+PLAIN_UNIT = any_of(_PLAIN_MEANINGS)
+
+
+def may_mean(name: str, unit: str) -> bool:
+    return unit in unit_meanings(name) or _listed(name) in _spellings(unit)
 
 
 def unit_meanings(name: str) -> list[str]:

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 
 from stepsign import Case, Problem
-from stepsign.values import UnitPrice
+from stepsign.values import UnitPrice, says_free
 
 from . import control, hints
 from .arithmetic import Pricing, converts, unpacked
 from .fields import PACKS
 from .forms import Line, Quotes, Rate, Requisition, Shortlist
 from .names import identity, spelling
-from .quote_forms import Quote
+from .quote_forms import FREE_IN_WORDS, Quote
 from .results import Chase
 from .review import Review
 from .settings import Settings
@@ -77,11 +78,19 @@ def take_quotes(case: Case, asked: Requisition, shortlist: Shortlist, answer: Qu
     review, roster = Review(case), Roster(shortlist)
     pricing = Pricing(asked, _rates(review, asked.currency, answer.rates))
     taken = []
+    currencies = {spelling(q.vendor): q.price.currency for q in answer.quotes if q.price.amount}
     for index, quote in enumerate(answer.quotes):
         at = f"quotes.{index}"
+        if quote.price == FREE_IN_WORDS and quote.line in pricing.lines:
+            # In the vendor's own currency, so that its order stays in one.
+            currency = currencies.get(spelling(quote.vendor), pricing.currency)
+            price = UnitPrice(Decimal(0), currency, pricing.lines[quote.line].quantity.unit)
+            quote = quote.model_copy(update={"price": price})
         if vendor := roster.find(review, f"{at}.vendor", quote.vendor):
             review.once(f"{at}.vendor", (vendor, quote.line))
-            taken.append(quote.model_copy(update={"vendor": vendor}))
+            taken.append(
+                quote.model_copy(update={"vendor": vendor, "free": not quote.price.amount})
+            )
         if review.has_line(f"{at}.line", quote.line, pricing.lines) and _pack_fits(
             review, f"{at}.each", pricing.lines[quote.line], quote
         ):
@@ -160,7 +169,16 @@ def _configured(case: Case, currency: str) -> dict[str, Rate]:
 
 
 def _check_evidence(review: Review, at: str, quote: Quote) -> None:
-    if not quote.price.stands_in(quote.excerpt, review.case.conventions):
+    if quote.free and quote.price.amount:
+        review.fault(f"{at}.free", "invalid", "A line that is free of charge has the price 0.")
+    elif not (quote.price.amount or quote.free or says_free(quote.excerpt)):
+        review.fault(
+            f"{at}.price",
+            "invalid",
+            "Give a price above zero, and leave out a vendor who states none. If the vendor "
+            "gives this line free of charge, set 'free' and copy the words that say so.",
+        )
+    elif not quote.price.stands_in(quote.excerpt, review.case.conventions):
         review.fault(
             f"{at}.excerpt",
             "no_evidence",

@@ -3,11 +3,15 @@
 from stepsign import Case
 from stepsign.values import Quantity, UnitPrice
 
-_WORDED = ("piece", "dozen", "box", "pack", "sheet", "set", "pair", "roll", "bag", "drum", "hour")
+# The same in every language.
+_SYMBOLS = (
+    "g", "kg", "t", "lb", "short_ton", "long_ton", "shijin", "taijin",
+    "mm", "cm", "m", "ft", "inch", "m2", "mL", "L", "m3",
+)  # fmt: skip
 
 
 def unit_name(case: Case, unit: str) -> str:
-    return case.label(f"unit_{unit}") if unit in _WORDED else unit.replace("_", " ")
+    return unit.replace("_", " ") if unit in _SYMBOLS else case.label(f"unit_{unit}")
 
 
 def worded(case: Case, value: Quantity | UnitPrice) -> str:

@@ -4,7 +4,7 @@ import re
 
 from ..amounts import Quantity
 from ..reading import Conventions
-from ..units import UNIT
+from ..units import PLAIN_UNIT
 from .hits import GAP, LATIN, START, Hit, after, attempt, before, blank, words
 from .numerals import NUMERAL, in_digits
 from .phrases import find_phrases, without_orders
@@ -17,8 +17,16 @@ _ASIDE = words("""for für by bis quantity qty menge anzahl item artikel [数數
 (?<=\x00)[之以]?前 交[货貨期] 到[货貨]""")
 _MEASURED = re.compile(
     rf"{START}(?<![-#/*×])(?P<number>{NUMERAL}|a(?= dozen)) ?"
-    rf"(?P<unit>{UNIT})(?<![0-9](?-i:st)\.)"
+    rf"(?P<unit>{PLAIN_UNIT})(?<![0-9](?-i:st)\.)"
     r"(?! ?(?:[请請采採][购購]|[订訂][单單]|月|星期))",
+    re.I,
+)
+# Only where the goods follow: 5 can openers and 20 cases for phones are pieces.
+_PACKED = re.compile(
+    rf"{START}(?<![-#/*×])(?P<number>{NUMERAL}) ?(?P<unit>"
+    r"(?:pallet|ream|bottle|can|case|bundle|coil|licen[cs]e)s?(?= of )"
+    r"|(?:paletten?|ries|flaschen?|dosen?|kanister|eimer)(?= (?-i:[A-ZÄÖÜ]))"
+    r"|罐(?![頭头裝装])|[栈棧]板|托[盘盤]|[捆綑令])",
     re.I,
 )
 _COUNTED = re.compile(
@@ -31,11 +39,15 @@ def find_quantities(text: str, conventions: Conventions) -> list[Hit]:
     # Beside a count, 3 mm is the size of the item.
     sizes = [match for match in measured if match["unit"].lower() in ("mm", "cm", "毫米", "公分")]
     cue = rf"^|{_BUY}|{words('quantity qty menge anzahl of [数數]量')}:?|{words('bitte please me')}"
-    matches = [match for match in measured if match not in sizes] or [
-        match
-        for match in _COUNTED.finditer(text)
-        if before(cue, text, match.start()) and not after(UNIT, text, match.end())
-    ]
+    matches = (
+        [match for match in measured if match not in sizes]
+        or [match for match in _PACKED.finditer(text) if before(cue, text, match.start())]
+        or [
+            match
+            for match in _COUNTED.finditer(text)
+            if before(cue, text, match.start()) and not after(PLAIN_UNIT, text, match.end())
+        ]
+    )
     return [Hit(*match.span(), attempt(_quantity, match, conventions)) for match in matches]
 
 

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from ..numbers import MULTIPLIER, write
+from ..numbers import COMPOUND, MULTIPLIER, readings, write
 from ..reading import ValueProblem
 from .hits import END, START
 
@@ -31,8 +31,8 @@ _PLAIN = (
     r"|(?<![^ $€£¥])\.[0-9]{1,2}"
 )
 DIGITS = (
-    rf"(?<![0-9])(?<![0-9][.,])(?:{_PLAIN})(?![.,]?[0-9])"
-    rf"(?:[.,]--?| ?{MULTIPLIER}(?:[0-9](?![0-9])[千百]?)?)?"
+    rf"(?<![0-9])(?<![0-9][.,])(?:{COMPOUND}|(?:{_PLAIN})(?![.,]?[0-9])"
+    rf"(?:[.,]--?| ?{MULTIPLIER}(?:[0-9](?![0-9])[千百]?)?)?)"
 )
 CHINESE = rf"(?<![{_HAN}0-9几幾数數])[{_HAN}]{{1,16}}(?:[点點][{_HAN}]{{1,4}})?(?![{_HAN}])"
 SPELLED = rf"{START}(?:a (?=hundred|thousand))?{_WORD}(?:(?:[ -]|und| and )?{_WORD}){{0,9}}{END}"
@@ -44,6 +44,8 @@ def in_digits(numeral: str) -> str:
     if re.fullmatch(rf"[0-9.,' -]+(?:{MULTIPLIER})?", numeral):
         return numeral
     try:
+        if re.fullmatch(COMPOUND, numeral):
+            return write(readings(numeral)["."])
         chinese = any(char in _HAN for char in numeral)
         return write(_chinese(numeral) if chinese else Decimal(_spelled(numeral)))
     except (KeyError, ValueError):
