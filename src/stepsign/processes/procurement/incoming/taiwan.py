@@ -43,7 +43,7 @@ _RIGHT = re.compile(rb"\*\*:?[^:*\n]+:[-0-9.]+:[-0-9.]+(?::.*)?")
 
 def read_mig(root: Element, text: Say = str.format) -> Stated | None:
     """None if this is another format."""
-    name = root.tag.rpartition("}")[2]
+    name, message = root.tag.rpartition("}")[2], _MESSAGE.match(root.tag)
     if _WITHDRAWAL.fullmatch(name):
         raise unreadable(
             text(
@@ -53,7 +53,7 @@ def read_mig(root: Element, text: Say = str.format) -> Stated | None:
             )
         )
     if name not in ("Invoice", "Allowance") or root.find("{*}Main") is None:
-        if not root.tag.startswith("{urn:GEINV:"):
+        if not message:
             return None
         raise unreadable(
             text(
@@ -62,7 +62,7 @@ def read_mig(root: Element, text: Say = str.format) -> Stated | None:
                 element=name,
             )
         )
-    head, message = Part(root, "TWD", text, text("The invoice")), _MESSAGE.match(root.tag)
+    head = Part(root, "TWD", text, text("The invoice"))
     buyer = _tax_number(head.words("Main/Buyer/Identifier"))
     return Stated(
         syntax="MIG",
