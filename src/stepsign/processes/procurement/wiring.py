@@ -93,7 +93,8 @@ async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
 
 
 async def read_invoices(case: LiveCase, given: Fields, text: str) -> Fields:
-    return await invoice_answers.payment(case, given, account(case).order, pricing(case).lines)
+    order, lines = account(case).order, pricing(case).lines
+    return await invoice_answers.payment(case, given, text, order, lines)
 
 
 def vendor_search(case: Case) -> Search:

@@ -1,88 +1,261 @@
 """From attached files to the fields of step 15."""
 
+import asyncio
+import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from stepsign import File, LiveCase
+from stepsign import File, LiveCase, Refused
 from stepsign.values import Money, ValueProblem
 
+from .. import legible
 from ..forms import Line
 from ..names import spelling
 from ..results import Order
-from . import invoices
-from .attachments import Fields, read_file, warn_of
+from . import invoices, taiwan
+from .attachments import Fields, read_file
 from .errors import unreadable
 from .invoice_lines import invoice_lines
+from .printed import Printed
 from .stated import Stated
 
+_NAMES = (
+    *("vendor", "vendor_tax_number", "buyer", "buyer_tax_number"),
+    *("payee", "paid_by", "payment_reference"),
+)
+_MAX_NAME = 200
+_QR_START = re.compile(r"[A-Z]{2}[0-9]{15}|^\*\*", re.MULTILINE)
+# What a caller may add where the file is silent. All else is the file's alone.
+_ADDABLE = ("vendor", "delivery_notes", "paid_by", "payment_reference")
 
-async def payment(case: LiveCase, given: Fields, order: Order, lines: Mapping[int, Line]) -> Fields:
-    found: dict[str, list[Fields]] = {"invoice": [], "credit_note": []}
-    for file in case.files:
-        if file.name.lower().endswith(".xml") or file.media_type.endswith("/xml"):
+
+class _Key(NamedTuple):
+    """What tells one invoice or credit note from another."""
+
+    number: str
+    total: Money  # without its sign, which vendors print either way
+
+    def fits(self, other: "_Key | None") -> bool:
+        return other is not None and (spelling(self.number), self.total) == (spelling(other.number), other.total)
+
+
+@dataclass
+class _Read:
+    source: str
+    stated: Stated
+
+    @property
+    def key(self) -> _Key:
+        return _key(self.stated.number, self.stated.total)
+
+    @property
+    def negative(self) -> bool:
+        stated = self.stated
+        return (stated.total + stated.prepaid if stated.prepaid else stated.total).amount < 0
+
+    @property
+    def is_credit(self) -> bool:
+        return self.stated.kind == "credit_note" or self.negative  # EN 16931 allows either form
+
+
+async def payment(
+    case: LiveCase, given: Fields, message: str, order: Order, lines: Mapping[int, Line]
+) -> Fields:
+    files = list({file.sha256: file for file in case.files}.values())
+    found, faults, others = _scanned(case, given, message), {}, []
+    for file in files:
+        try:
             stated = await read_file(
-                case, file, lambda body: invoices.read_invoice(body, case.text)
+                case, file, lambda body: invoices.find_invoice(body, case.text)
             )
-            kind, fields = _entry(case, file, stated, order, lines)
-            found[kind].append(fields)
-    if len(found["invoice"]) > 1:
-        raise unreadable(case.text("Attach one invoice at a time."), "ambiguous")
-    for invoice in found["invoice"]:
-        entered = given.get("invoice")
-        names_file = any(entered == file.name for file in case.files)
-        if entered and not names_file and not _same(case, entered, invoice):
-            raise unreadable(
-                case.text(
-                    "The attached invoice is {number} over {total}, and the typed one is not. "
-                    "Leave the typed one out.",
-                    number=invoice["number"],
-                    total=invoice["total"],
-                ),
-                "invoice_mismatch",
-                "invoice",
-            )
-        given["invoice"] = invoice
-    notes, typed = found["credit_note"], given.get("credit_notes") or []
-    if notes and isinstance(typed, list):
-        others = [entry for entry in typed if not any(_same(case, entry, n) for n in notes)]
-        given["credit_notes"] = others + notes
+        except Refused as refused:
+            faults[file] = refused
+            continue
+        if stated:
+            found.append(_Read(file.name, stated))
+            await _check_page(case, file, stated)
+        else:
+            others.append(file)
+    reads = _distinct(case, found)
+    typed = [key for key in _typed(case, given) if not any(r.key.fits(key) for r in reads)]
+    # Figures that are typed but faulty get the form's own refusal.
+    if faults and not typed:
+        raise next(iter(faults.values()))
+    for file, fault in faults.items():
+        case.warn(fault.problems[0].message)
+        _warn_unread(case, file)
+    known = [key for key in typed if key] + [read.key for read in reads]
+    for file in others:
+        if known:
+            await _check_unread(case, file, known)
+        elif not typed and invoices.is_xml(await case.read(file)):
+            await read_file(case, file, lambda body: invoices.read_invoice(body, case.text))
+    _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
     return given
 
 
-def _entry(
-    case: LiveCase, file: File, stated: Stated, order: Order, lines: Mapping[int, Line]
-) -> tuple[str, Fields]:
-    kind, total, notes = stated.kind, stated.total, list(stated.warnings)
-    if total.amount < 0:
-        if kind == "credit_note" or (stated.prepaid and stated.prepaid.amount):
-            negative = case.text("Its amount payable is negative. Ask for a new one.")
-            raise unreadable(f"{file.name}: {negative}")
-        kind, total = "credit_note", -total  # EN 16931 allows either form
-    if stated.order_reference and spelling(stated.order_reference) != spelling(order.number):
+def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
+    """The text of a QR code, in the message or as the value of `invoice`."""
+    found = []
+    for words in (given.get("invoice"), message):
+        start = _QR_START.search(words) if isinstance(words, str) else None
+        if start and (stated := taiwan.read_qr(start.string[start.start() :].encode(), case.text)):
+            found.append(_Read(case.text("QR code"), stated))
+            if words == given.get("invoice"):
+                del given["invoice"]
+    return found
+
+
+def _distinct(case: LiveCase, found: list[_Read]) -> list[_Read]:
+    """Of an invoice that came in several forms, the one that says most."""
+    kept: list[_Read] = []
+    for read in sorted(found, key=lambda r: -len(r.stated.model_dump_json(exclude_none=True))):
+        twin = next((k for k in kept if k.is_credit == read.is_credit and k.key.fits(read.key)), None)
+        if twin is None:
+            kept.append(read)
+        elif any(
+            getattr(read.stated, term) not in (None, [], getattr(twin.stated, term))
+            for term in ("payee", "accounts", "paid_by", "prepaid")
+        ):
+            raise unreadable(
+                case.text(
+                    "{one} and {other} hold the same invoice with different payment terms. Ask "
+                    "the vendor which is right.",
+                    one=twin.source,
+                    other=read.source,
+                ),
+                "ambiguous",
+            )
+    return sorted(kept, key=found.index)
+
+
+def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]) -> Fields:
+    stated, notes = read.stated, list(read.stated.warnings)
+    # Peppol has a vendor write NA where it knows no order.
+    if spelling(stated.order_reference or "NA") not in (spelling("NA"), spelling(order.number)):
         other = case.text(
             "It names the order {stated}, not {number}.",
             stated=stated.order_reference,
             number=order.number,
         )
-        case.warn(f"{file.name}: {other}", acknowledge=stated.number)
-    unusual = {
-        "325": case.text("It is a pro forma invoice."),
-        "384": case.text("It is a corrected invoice."),
-        "386": case.text("It is a prepayment invoice."),
-        "389": case.text("It is a self-billed invoice."),
-    }
-    if stated.type_code in unusual:
-        notes.append(unusual[stated.type_code])
-    fields = stated.model_dump(mode="json", include={"number", "date", "vendor"})
-    if kind == "invoice":
+        case.warn(f"{read.source}: {other}", acknowledge=stated.number)
+    fields: Fields = {name: (getattr(stated, name) or "")[:_MAX_NAME] for name in _NAMES}
+    fields |= stated.model_dump(mode="json", include={"number", "date", "corrects"})
+    fields |= {"kind": stated.special, "delivery_notes": stated.delivery_notes}
+    for name in ("total", "prepaid", "rounding"):
+        if (money := getattr(stated, name)) and (money.amount or name == "total"):
+            fields[name] = str(-money if read.negative else money)
+    fields["account"] = stated.accounts[0] if stated.accounts else None
+    if not read.is_credit:
         fields["lines"] = invoice_lines(stated, order, lines, case.text, notes)
-    warn_of(case, file, notes)
-    return kind, fields | {"total": str(total)}
+        if len(stated.accounts) > 1:
+            notes.append(
+                case.text(
+                    "It names several accounts, of which the first is taken: {accounts}.",
+                    accounts=", ".join(stated.accounts),
+                )
+            )
+    for note in notes:
+        case.warn(f"{read.source}: {note}")
+    return {name: value for name, value in fields.items() if value}
 
 
-def _same(case: LiveCase, typed: Any, read: Fields) -> bool:
+def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Read, Fields]]) -> None:
+    """Each paper takes the place of its typed copy, as in a form that was sent back."""
+    current = []
+    for read, fields in entries:
+        name = "credit_notes" if read.is_credit else "late_invoices"
+        if not isinstance(listed := given.get(name) or [], list):
+            continue  # the form refuses that
+        copies = [e for e in listed if e == read.source or read.key.fits(_typed_key(case, e))]
+        if copies or read.is_credit:
+            rest = [entry for entry in listed if entry not in copies]
+            given[name] = [*rest, _over(copies[0] if copies else None, fields)]
+        else:
+            current.append((read, fields))
+    if len(current) > 1:
+        raise unreadable(case.text("Attach one invoice at a time."), "ambiguous")
+    entered = given.get("invoice")
+    if any(entered in (file.name, file.sha256) for file in case.files):
+        entered = given["invoice"] = None
+    for read, fields in current:
+        if entered and not read.key.fits(_typed_key(case, entered)):
+            raise unreadable(
+                case.text(
+                    "The attached invoice is {number} over {total}, and the typed one is not. "
+                    "Leave the typed one out.",
+                    number=read.stated.number,
+                    total=read.stated.total,
+                ),
+                "invoice_mismatch",
+                "invoice",
+            )
+        given["invoice"] = _over(entered, fields)
+
+
+def _over(typed: Any, fields: Fields) -> Fields:
+    added = typed if isinstance(typed, dict) else {}
+    return {name: added[name] for name in _ADDABLE if name in added} | fields
+
+
+def _typed(case: LiveCase, given: Fields) -> list[_Key | None]:
+    entries = [given.get("invoice")]
+    for name in ("credit_notes", "late_invoices"):
+        entries += listed if isinstance(listed := given.get(name), list) else []
+    return [_typed_key(case, entry) for entry in entries if entry and isinstance(entry, dict)]
+
+
+def _typed_key(case: LiveCase, typed: Any) -> _Key | None:
     try:
-        total = str(Money.parse(typed["total"], case.conventions))
-        return total == read["total"] and spelling(str(typed["number"])) == spelling(read["number"])
+        return _key(str(typed["number"])[:_MAX_NAME], Money.parse(typed["total"], case.conventions))
     except (KeyError, TypeError, ValueProblem):
-        return False
+        return None
+
+
+def _key(number: str, total: Money) -> _Key:
+    return _Key(number, max(total, -total))
+
+
+async def _page(case: LiveCase, file: File) -> Printed | None:
+    content = await asyncio.to_thread(legible.read, await case.read(file), file.media_type)
+    return Printed(content.text) if content.text.strip() else None
+
+
+async def _check_page(case: LiveCase, file: File, stated: Stated) -> None:
+    """The signer sees a hybrid PDF's page, but its XML is what is paid."""
+    if not invoices.is_pdf(await case.read(file)) or not (page := await _page(case, file)):
+        return
+    if page.has_prices() and not page.has_amount(stated.total):
+        case.warn(
+            case.text(
+                "The XML in {file} asks for {total}, which its pages do not show.",
+                file=file.name,
+                total=stated.total,
+            )
+        )
+
+
+async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> None:
+    """A file that is no e-invoice should show the number and total of one of the papers."""
+    if not (page := await _page(case, file)):
+        _warn_unread(case, file)
+        return
+    key = max(keys, key=lambda key: (page.has_number(key.number), page.has_amount(key.total)))
+    if not page.has_number(key.number):
+        case.warn(
+            case.text("{file} does not show the number {number}.", file=file.name, number=key.number)
+        )
+    if not page.has_amount(key.total):
+        case.warn(
+            case.text("{file} does not show the total {total}.", file=file.name, total=key.total)
+        )
+
+
+def _warn_unread(case: LiveCase, file: File) -> None:
+    case.warn(
+        case.text(
+            "{file} could not be read. Compare it with the invoice's figures yourself.",
+            file=file.name,
+        )
+    )

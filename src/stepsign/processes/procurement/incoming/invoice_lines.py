@@ -6,9 +6,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from stepsign.values import Quantity, UnitPrice, ValueProblem
+from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 
-from ..arithmetic import converts
+from ..arithmetic import converts, total
 from ..forms import Line
 from ..results import Order
 from .errors import Say
@@ -31,12 +31,24 @@ def invoice_lines(
 
     numbers = [meant(line) for line in stated.lines]
     uses, matched, unmatched = Counter(numbers), [], []
+    # A discount on the whole invoice may be what brings a list price down to the agreed one.
+    rebates = [-line.amount for line in stated.lines if line.amount.amount < 0]
+    rebate = total(filter(None, [stated.allowances, *rebates]), stated.total.currency)
     for number, line in zip(numbers, stated.lines, strict=True):
         if number and uses[number] == 1 and line.quantity > 0:
-            figures = _figures(line, lines[number], terms[number].tax_included)
+            figures = _quantity(line, lines[number])
+            if not rebate.amount and line.gross == terms[number].tax_included:
+                figures |= _amounts(line, lines[number])
             matched.append({"line": number, **figures})
         else:
             unmatched.append(line.id)
+    if matched and rebate.amount:
+        notes.append(
+            text(
+                "It takes {rebate} off the whole invoice, so its prices count only in its total.",
+                rebate=rebate,
+            )
+        )
     if unmatched:
         notes.append(
             text(
@@ -49,17 +61,21 @@ def invoice_lines(
     return matched
 
 
-def _figures(stated: StatedLine, line: Line, tax_included: bool) -> dict[str, str]:
-    """Those that can be set against the order. An e-invoice's prices are always net."""
-    figures = {}
-    if unit := _unit(stated.unit_code, line):
-        figures["quantity"] = str(Quantity(stated.quantity, unit))
-    if tax_included:
-        return figures
+def _quantity(stated: StatedLine, line: Line) -> dict[str, str]:
+    unit = _unit(stated.unit_code, line)
+    return {"quantity": str(Quantity(stated.quantity, unit))} if unit else {}
+
+
+def _amounts(stated: StatedLine, line: Line) -> dict[str, str]:
+    figures = {"amount": str(stated.amount - stated.adjustment)}
     if stated.price > 0 and (unit := _unit(stated.base_unit_code or stated.unit_code, line)):
         per = stated.base_quantity or Decimal(1)
         figures["price"] = str(UnitPrice(stated.price, stated.amount.currency, unit, per))
-    return figures | {"amount": str(stated.amount - stated.adjustment)}
+    charge = stated.charge or Money.rounded(0, stated.amount.currency)
+    changes = {"discount": charge - stated.adjustment, "charge": charge}
+    if any(change.amount < 0 for change in changes.values()):  # a negative allowance is a charge
+        changes = {"discount": -stated.adjustment, "charge": stated.adjustment}
+    return figures | {name: str(change) for name, change in changes.items() if change.amount > 0}
 
 
 def _unit(code: str | None, line: Line) -> str | None:

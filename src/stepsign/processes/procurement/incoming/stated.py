@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from stepsign.values import Money
 
+from ..payment_forms import Kind, PaidBy
+
 
 class StatedLine(BaseModel):
     id: str
@@ -19,6 +21,7 @@ class StatedLine(BaseModel):
     base_quantity: Decimal | None
     base_unit_code: str | None
     adjustment: Money  # the line's charges less its allowances
+    charge: Money | None = None  # the charges alone
     amount: Money
     gross: bool = False  # the price and the amount include tax
     recomputed: Money | None  # only where it is not the amount
@@ -28,15 +31,24 @@ class Stated(BaseModel):
     kind: Literal["invoice", "credit_note"]
     syntax: Literal["UBL", "CII", "MIG", "QR", "数电票"]
     type_code: str | None
+    special: Kind | None = None  # if it is no ordinary invoice
     number: str
     date: date
     vendor: str | None  # a QR code gives the tax number alone
     vendor_tax_number: str | None = None
     buyer: str | None = None
     buyer_tax_number: str | None = None
+    payee: str | None = None  # only if it is not the vendor
+    accounts: list[str] = []
+    paid_by: PaidBy | None = None
+    payment_reference: str | None = None
+    delivery_notes: list[str] = []
     corrects: list[str] = []  # the numbers of earlier invoices
     order_reference: str | None
     line_total: Money | None
+    allowances: Money | None = None  # on the whole invoice, as are the charges
+    charges: Money | None = None
+    tax: Money | None = None
     tax_exclusive: Money | None
     tax_inclusive: Money | None
     prepaid: Money | None
