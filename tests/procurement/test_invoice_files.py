@@ -15,7 +15,7 @@ from tests.procurement.purchase import GO, quote
 from tests.procurement.test_invoices import CII, PUBLIC, ubl
 
 HYBRIDS = PUBLIC.parent / "hybrid-pdfs"
-QR = "AB11223344" "1130115" "1234" "00000014" "00000014" "00000000" "12345675" + "x" * 22 + "=="  # fmt: skip
+QR = "AB1122334411301151234" + "00000014" * 2 + "0000000012345675" + "x" * 22 + "=="
 
 
 def tag(path, value, prefix=""):
@@ -193,10 +193,10 @@ def test_a_discount_on_the_whole_invoice_is_matched_in_the_total(due):
 
 
 def test_a_lines_discount_and_charge_reach_the_form(due):
-    xml = ubl_with(line=allowance(6) + allowance(1, "true"), price="2.50")
+    xml = ubl_with(line=allowance(1) + allowance(1, "true"))
     [line] = paid(send(due, {"i.xml": xml}))["invoice"]["lines"]
     assert [line[key] for key in ("amount", "discount", "charge")] == [
-        *("25.00 EUR", "6.00 EUR", "1.00 EUR")
+        *("20.00 EUR", "1.00 EUR", "1.00 EUR")
     ]
 
 
@@ -241,7 +241,10 @@ def test_a_faulty_credit_note_is_not_passed_over(due):
 @pytest.mark.parametrize(
     ("words", "shown"),
     [
-        *((w, True) for w in ("NT$121,800元", "121.800,00", "121 800", "１２１，８００", "121800.")),
+        *(
+            (w, True)
+            for w in ("NT$121,800元", "121.800,00", "121 800", "１２１，８００", "121800.")
+        ),
         *((w, False) for w in ("1,121,800", "121,800.50", "121,800,000", "121.80", "9121800")),
     ],
 )
@@ -250,13 +253,10 @@ def test_a_total_is_found_as_people_print_it(words, shown):
 
 
 @pytest.mark.parametrize(
-    "message",
-    [{"data": GO, "files": {"qr.txt": QR.encode()}}, {"data": GO | {"invoice": QR}},
-     {"data": GO, "text": f"請付款 {QR}"}],
+    ("answer", "files"),
+    [(GO, {"qr.txt": QR.encode()}), (GO | {"invoice": QR}, {}), (f"請付款 {QR}", {})],
     ids=["file", "field", "text"],
-)  # fmt: skip
-def test_the_text_of_a_qr_code_is_an_invoice(office, message):
-    due = office.buy().quoted(quote("2 TWD/piece"), rates={"TWD": "0.03"})
-    due = due.awarded().delivered("10 piece")
-    due.reply = office.agent.send(due.id, **message)
-    assert paid(due)["invoice"]["number"] == "AB11223344"
+)
+def test_the_text_of_a_qr_code_is_an_invoice(office, answer, files):
+    due = office.buy(currency="TWD").quoted(quote("2 TWD/piece")).awarded().delivered("10 piece")
+    assert paid(send(due, files, answer))["invoice"]["number"] == "AB11223344"

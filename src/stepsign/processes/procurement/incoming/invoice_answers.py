@@ -37,7 +37,10 @@ class _Key(NamedTuple):
     total: Money  # without its sign, which vendors print either way
 
     def fits(self, other: "_Key | None") -> bool:
-        return other is not None and (spelling(self.number), self.total) == (spelling(other.number), other.total)
+        return other is not None and (spelling(self.number), self.total) == (
+            spelling(other.number),
+            other.total,
+        )
 
 
 @dataclass
@@ -111,7 +114,9 @@ def _distinct(case: LiveCase, found: list[_Read]) -> list[_Read]:
     """Of an invoice that came in several forms, the one that says most."""
     kept: list[_Read] = []
     for read in sorted(found, key=lambda r: -len(r.stated.model_dump_json(exclude_none=True))):
-        twin = next((k for k in kept if k.is_credit == read.is_credit and k.key.fits(read.key)), None)
+        twin = next(
+            (k for k in kept if k.is_credit == read.is_credit and k.key.fits(read.key)), None
+        )
         if twin is None:
             kept.append(read)
         elif any(
@@ -244,7 +249,9 @@ async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> None:
     key = max(keys, key=lambda key: (page.has_number(key.number), page.has_amount(key.total)))
     if not page.has_number(key.number):
         case.warn(
-            case.text("{file} does not show the number {number}.", file=file.name, number=key.number)
+            case.text(
+                "{file} does not show the number {number}.", file=file.name, number=key.number
+            )
         )
     if not page.has_amount(key.total):
         case.warn(
