@@ -33,6 +33,7 @@ class Worksheet:
 
     by: Actor | None = None
     files: list[File] = field(default_factory=list)
+    kept: set[File] = field(default_factory=set)  # those of `files` that are not new
     contents: dict[File, bytes] = field(default_factory=dict)  # of the files to keep
     facts: dict[Prepare[Any] | Query[Any], Any] = field(default_factory=dict)
     counters: dict[Counter, int] = field(default_factory=dict)
@@ -79,7 +80,7 @@ class Case:
 
     @property
     def files(self) -> list[File]:
-        """The files that came with the answer."""
+        """The answer's files: those attached, and those that it keeps from the last answer."""
         return list(self._sheet.files)
 
     @property

@@ -247,8 +247,9 @@ def _propose(
         submission, roles, digest, prepared, early=sheet.early, version=change.setup.version
     )
     waited = change.before.position.open.get(spec.name)
+    files = waited.earlier_files if waited else ()
     if waited and waited.proposal:  # replacing a proposal buys no time
         proposal = replace(proposal, escalated=waited.proposal.escalated)
     else:
         slot = replace(slot, timers=change.timers(spec))
-    change.put(spec.name, replace(slot, proposal=proposal, stamp=stamp, failure=()))
+    change.put(spec.name, replace(slot, proposal=proposal, stamp=stamp, failure=(), files=files))

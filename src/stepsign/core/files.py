@@ -2,7 +2,9 @@
 
 import hashlib
 import mimetypes
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -23,3 +25,29 @@ def file_of(name: str, media_type: str, content: bytes) -> File:
     media_type = media_type[:255] or mimetypes.guess_type(name)[0] or "application/octet-stream"
     digest = hashlib.sha256(content).hexdigest()
     return File(name=name, media_type=media_type, sha256=digest, size=len(content))
+
+
+def distinct(files: Iterable[File]) -> dict[str, File]:
+    """By hash, each content once. Of two files with one name, the later gets its hash in it."""
+    found: dict[str, File] = {}
+    names: set[str] = set()
+    for file in files:
+        if file.sha256 not in found:
+            name = file.name
+            while name in names:
+                path = PureWindowsPath(name)
+                name = f"{path.stem}-{file.sha256[:8]}{path.suffix}"
+            names.add(name)
+            found[file.sha256] = file.model_copy(update={"name": name})
+    return found
+
+
+def by_name(value: Any) -> Any:
+    """Stored values as a caller writes them, with its name in the place of each file."""
+    if isinstance(value, list):
+        return [by_name(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == File.model_fields.keys():
+        return value["name"]
+    return {key: by_name(item) for key, item in value.items()}

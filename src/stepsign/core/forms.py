@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from stepsign.core.canonical import MAX_LEVELS, Json, is_shallow
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
-from stepsign.core.layout import Field, layout_of
+from stepsign.core.layout import Field, file_list, layout_of
 from stepsign.core.setup import Setup, humanised
 from stepsign.core.steps import Spec
 from stepsign.values import Conventions
@@ -79,7 +79,7 @@ def read_answer(
 ) -> tuple[BaseModel, list[File]]:
     """The answer as the step's form, with its files, or a refusal of each bad field.
 
-    It may name the `files` that came with it, or `earlier` ones of an answer that was sent back.
+    It may name the `files` that came with it, or the `earlier` ones of a stored answer.
     """
     if len({file.name for file in files}) < len(files):
         raise refusal("", "ambiguous", "Two attached files have the same name. Rename one.")
@@ -89,7 +89,11 @@ def read_answer(
     # A lone attachment needs no naming where the form has one place for it.
     places = [field.name for field in layout if field.kind == "file" and field.name not in values]
     spare = [file for file in files if file not in tidier.named]
-    if len(places) == len(spare) == 1:
+    if name := file_list(layout):
+        listed = values.get(name, [])
+        if isinstance(listed, list) and (listed or spare):
+            values[name] = list(dict.fromkeys([*listed, *spare]))
+    elif len(places) == len(spare) == 1:
         values[places[0]] = spare[0]
     problems = tidier.problems
     try:

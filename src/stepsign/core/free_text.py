@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from stepsign.core.canonical import Json
 from stepsign.core.errors import DefinitionError
-from stepsign.core.layout import Field, layout_of
+from stepsign.core.layout import Field, file_list, layout_of
 from stepsign.values import Conventions, Money, ValueProblem
 from stepsign.values.prose import Kind
 
@@ -52,9 +52,9 @@ def field_at(form: type[BaseModel], path: str) -> Field | None:
 
 
 def file_place(form: type[BaseModel]) -> str | None:
-    """The form's field for a file, if it has just one."""
+    """The form's field for a file, if it has just one and no list of them."""
     places = [field.name for field in layout_of(form) if field.kind == "file"]
-    return places[0] if len(places) == 1 else None
+    return places[0] if len(places) == 1 and not file_list(layout_of(form)) else None
 
 
 def currency_shown(option: FreeText, values: Json, conventions: Conventions) -> str | None:

@@ -48,6 +48,11 @@ def layout_of(model: type[BaseModel]) -> tuple[Field, ...]:
     return _fields(model, ())
 
 
+def file_list(layout: tuple[Field, ...]) -> str | None:
+    """The form's list of files, which takes those that no field names."""
+    return next((f.name for f in layout if f.kind == "list" and f.fields[0].kind == "file"), None)
+
+
 def _fields(model: type[BaseModel], within: tuple[type, ...]) -> tuple[Field, ...]:
     if model in within:
         raise DefinitionError(

@@ -79,4 +79,5 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
     change.supersede(undone, seq)
     change.open(change.setup.steps[to])
     returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
-    change.put(to, replace(change.case.position.open[to], returned=returned))
+    files = slots[to].earlier_files if to in slots and slots[to].proposal else ()
+    change.put(to, replace(change.case.position.open[to], returned=returned, files=files))

@@ -158,12 +158,20 @@ class Slot:
     escalated: tuple[str, ...] = ()  # more roles that may answer
     draft: Draft | None = None
     preview: Preview | None = None
+    files: tuple[File, ...] = ()  # of the answers before the last
 
     @property
     def working(self) -> bool:
         if self.preview and self.preview.loading:
             return True
         return self.run is not None and self.run.status == "running"
+
+    @property
+    def earlier_files(self) -> tuple[File, ...]:
+        """Those of each answer that was proposed or sent back since the step first opened."""
+        proposed = self.proposal.submission.files if self.proposal else ()
+        returned = self.returned.files if self.returned else ()
+        return tuple({file.sha256: file for file in (*self.files, *returned, *proposed)}.values())
 
     @property
     def shown(self) -> Json | None:

@@ -1,6 +1,6 @@
 """From a message or a verdict to the decision that runs in its transaction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,12 +9,14 @@ from sqlalchemy import Connection
 
 from stepsign.core import decide, effects, signoff
 from stepsign.core.aim import Attempt, aim, fields_of
+from stepsign.core.attachments import gather, last_answer
 from stepsign.core.callers import Caller
 from stepsign.core.canonical import Json, canonical
 from stepsign.core.case import Worksheet
 from stepsign.core.change import Change
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.forms import read_answer
+from stepsign.core.layout import layout_of
 from stepsign.core.needs import Counter, Prepare, Query
 from stepsign.core.sending_back import go_back, send_back
 from stepsign.core.setup import Setup
@@ -30,6 +32,9 @@ from stepsign.store.queries import QueryReader
 
 Decision = Callable[[Connection, Change], None]
 Enliven = Callable[[CaseState, Worksheet], LiveCase]
+
+_LEFT_OUT = "An earlier answer had the file {file}. This one leaves it out."
+_REPLACED = "An earlier answer had another file named {file}. This one replaces it."
 
 
 class Overtaken(Exception):
@@ -70,6 +75,9 @@ async def on_message(
             if not slot.proposal:
                 return await _on_draft(drafting, fields, message, sheet)
             fields = drafting.with_form(fields, sheet.files).values  # text replaces no proposal
+        if not slot.run:
+            keep = () if unanswered else message.keep  # words alone send no file again
+            fields = _with_files(spec, slot, fields, keep, live, sheet)
         if spec.read and not slot.run:
             fields = await spec.read(live, dict(fields), message.text)
         if unanswered and not fields:
@@ -79,11 +87,31 @@ async def on_message(
         return _refusing(refused)
 
 
+def _with_files(
+    spec: Spec,
+    slot: Slot,
+    fields: Json,
+    keep: Sequence[str] | None,
+    live: LiveCase,
+    sheet: Worksheet,
+) -> Json:
+    """Give the step its files, kept and new, and tell signers of those that are left out."""
+    bodies = {file.sha256: body for file, body in sheet.contents.items()}
+    fields, sheet.files = gather(layout_of(spec.form), fields, sheet.files, last_answer(slot), keep)
+    sheet.contents = {file: bodies[file.sha256] for file in sheet.files if file.sha256 in bodies}
+    gone = {file.sha256: file for file in slot.earlier_files}
+    sheet.kept = {f for f in sheet.files if gone.pop(f.sha256, None) and f.sha256 not in bodies}
+    names = {file.name for file in sheet.files}
+    for file in gone.values():
+        warning = _REPLACED if file.name in names else _LEFT_OUT
+        live.warn(live.text(warning, file=file.name))
+    return fields
+
+
 async def _answering(
     spec: Spec, slot: Slot, fields: Json, live: LiveCase, sheet: Worksheet
 ) -> Decision:
-    earlier = slot.returned.files if slot.returned else ()
-    answer, sheet.files = read_answer(spec, fields, sheet.files, earlier, live.conventions)
+    answer, sheet.files = read_answer(spec, fields, sheet.files, (), live.conventions)
     for need in spec.needs:
         if isinstance(need, Prepare):
             sheet.facts[need] = await need._run(live, answer)
@@ -114,7 +142,8 @@ async def _on_draft(
     if draft:
         sheet.files = list(draft.files)
         try:
-            fields = await _read(drafting, draft.values, given, message.text)
+            fields = _with_files(spec, slot, draft.values, message.keep, drafting.live, sheet)
+            fields = await _read(drafting, fields, given, message.text)
             answering = await _answering(spec, slot, fields, drafting.live, sheet)
         except Refused as refused:
             problems = refused.problems

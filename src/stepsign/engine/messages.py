@@ -37,6 +37,7 @@ class Message:
     references: tuple[str, ...] = ()
     opening_key: str | None = None  # the caller's own name for the case that this opens
     problems: tuple[Problem, ...] = ()  # found while taking the message apart
+    keep: tuple[str, ...] | None = None  # the kept files that stay though no field names them
 
     @cached_property
     def content(self) -> str:

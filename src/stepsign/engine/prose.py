@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stepsign.core.attachments import gather, last_answer
 from stepsign.core.canonical import Json
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
@@ -101,14 +102,17 @@ class Drafting:
         if len(files) == 1 and (place := file_place(self.spec.form)):
             values = {name: value for name, value in draft.values.items() if name != place}
             return replace(draft, values=values, files=tuple(files))
-        by_name = {file.name: file for file in (*draft.files, *files)}
-        if len(by_name) > MAX_FILES:
+        contents = {file.sha256: file for file in (*draft.files, *files)}
+        if len(contents) > MAX_FILES:
             raise refusal("", "invalid", f"An answer takes at most {MAX_FILES} files.")
-        return replace(draft, files=tuple(by_name.values()))
+        return replace(draft, files=tuple(contents.values()))
 
     def _problems(self, draft: Draft) -> tuple[Problem, ...]:
         try:
-            read_answer(self.spec, draft.values, draft.files, (), self.live.conventions)
+            values, files = gather(
+                layout_of(self.spec.form), draft.values, draft.files, last_answer(self.slot)
+            )
+            read_answer(self.spec, values, files, (), self.live.conventions)
         except Refused as refused:
             return refused.problems
         return ()

@@ -1,20 +1,21 @@
 """What a caller is told about a case: one data part for each open step."""
 
 from dataclasses import asdict
-from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from stepsign.core.aim import as_it_stands, is_for_people, lacks_preview
+from stepsign.core.attachments import last_answer, unnamed
 from stepsign.core.canonical import Json, is_shallow
 from stepsign.core.case import Case
 from stepsign.core.errors import Problem
-from stepsign.core.files import File
+from stepsign.core.files import by_name
 from stepsign.core.forms import form_schema
 from stepsign.core.free_text import FreeText, currency_shown, file_place
+from stepsign.core.layout import file_list, layout_of
 from stepsign.core.setup import Setup
 from stepsign.core.signoff import missing_roles
-from stepsign.core.state import Proposal, Run, Slot
+from stepsign.core.state import Draft, Proposal, Run, Slot
 from stepsign.core.steps import Spec
 from stepsign.engine.messages import Outcome
 
@@ -90,10 +91,22 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
             part["errors"] = [asdict(Problem("", "failed", slot.preview.error))]
     elif slot.returned:
         part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
-        part["form_data"] |= _known(_files_by_name(slot.returned.answer), form)
+        part["form_data"] |= _known(by_name(slot.returned.answer), form)
     if spec.free_text and not slot.run:
         _add_draft(part, spec, spec.free_text, slot, view)
+    if not slot.run:
+        _add_files(part, spec, last_answer(slot))
     return part
+
+
+def _add_files(part: Json, spec: Spec, last: Draft) -> None:
+    """The form names the kept files, so that an answer which is sent as it stands keeps them."""
+    if last.files:
+        part["files"] = to_jsonable_python(last.files)
+        layout, values = layout_of(spec.form), part["form_data"]
+        if (name := file_list(layout)) and (loose := unnamed(layout, last)):
+            listed = values.get(name)
+            values[name] = [*(listed if isinstance(listed, list) else ()), *(f.name for f in loose)]
 
 
 def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case) -> None:
@@ -102,7 +115,7 @@ def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case)
         place = file_place(spec.form)
         attached = {place: draft.files[0].name} if place and len(draft.files) == 1 else {}
         address = {k: v for k, v in part["form_data"].items() if k in ("step", "round")}
-        part["form_data"] = address | _known(attached | _files_by_name(draft.values), part["form"])
+        part["form_data"] = address | _known(attached | by_name(draft.values), part["form"])
         part["missing"] = [asdict(problem) for problem in draft.wanted]
     if currency := currency_shown(option, part["form_data"], view.conventions):
         part["currency"] = currency
@@ -149,13 +162,3 @@ def _known(values: Json, form: Json) -> Json:
         for name, value in values.items()
         if name in form["properties"] and name not in ("step", "round") and is_shallow(value)
     }
-
-
-def _files_by_name(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_files_by_name(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == File.model_fields.keys():
-        return value["name"]
-    return {key: _files_by_name(item) for key, item in value.items()}

@@ -50,8 +50,6 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
                 raise BadRequest(f"message.parts.{index} is empty. Give it text, data or a file.")
     if len(files) > MAX_FILES:
         raise BadRequest(f"A message takes at most {MAX_FILES} files.")
-    if len({file.name for file in files}) < len(files):
-        problems.append(Problem("parts", "ambiguous", "Two files have one name. Rename one."))
     if any(answer != answers[0] or not isinstance(answer, dict) for answer in answers):
         problems.append(Problem("parts", "invalid", "Send one JSON object: one message, one step."))
     data: Json | None = answers[0] if answers and not problems else None
