@@ -254,7 +254,7 @@ def test_a_total_is_found_as_people_print_it(words, shown):
 
 @pytest.mark.parametrize(
     ("answer", "files"),
-    [(GO, {"qr.txt": QR.encode()}), (GO | {"invoice": QR}, {}), (f"請付款 {QR}", {})],
+    [(GO, {"qr.txt": QR.encode()}), (GO | {"invoice": QR}, {}), (QR, {})],
     ids=["file", "field", "text"],
 )
 def test_the_text_of_a_qr_code_is_an_invoice(office, answer, files):

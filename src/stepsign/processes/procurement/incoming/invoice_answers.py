@@ -107,6 +107,8 @@ def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
             found.append(_Read(case.text("QR code"), stated))
             if words == given.get("invoice"):
                 del given["invoice"]
+    if found and _QR_START.match(message.strip()):  # a scanner sends the code and nothing else
+        given.setdefault("proceed", True)
     return found
 
 
