@@ -100,3 +100,20 @@ def test_finance_hears_of_a_weight_that_takes_the_goods_above_the_order(office):
     purchase = office.buy(line("10 t")).quoted(quote("100 EUR/t")).awarded()
     warnings = purchase.delivered("10 t", weighed="10.4 t").send(GO).warnings
     assert "come to 1040.00 EUR, above the order's 1000.00 EUR" in warnings
+
+
+@pytest.mark.parametrize(
+    ("wanted", "nominal", "code"),
+    [
+        (line("3 t"), "3 t", "over_delivery"),
+        (line("20 sheet", each="150 kg"), "20 sheet", "unit_mismatch"),
+    ],
+)
+def test_an_over_delivery_by_weight_points_to_weighed(office, wanted, nominal, code):
+    purchase = ordered(office, wanted, "1000 EUR/t")
+    (problem,) = office.agent.send(purchase.id, purchase.receipt("3.05 t")).errors
+    assert (problem.code, "'weighed'" in problem.message) == (code, True)
+    purchase.delivered(nominal, weighed="3.05 t")
+    billed = [{"line": 1, "quantity": "3.05 t", "price": "1000 EUR/t"}]
+    assert purchase.pay(purchase.invoice("3050 EUR", lines=billed)) == "3050.00 EUR"
+    assert purchase.reply.step == "s16_report"

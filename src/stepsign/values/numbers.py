@@ -55,7 +55,7 @@ def _compound(text: str) -> Decimal | None:
         return Decimal(text.removeprefix("零") or 0)
     mark = max(marks, key=_POWERS.__getitem__)
     head, _, tail = text.partition(mark)
-    rank, times, rest = 10 ** _POWERS[mark], _compound(head), _compound(tail)
+    rank, times, rest = Decimal(10 ** _POWERS[mark]), _compound(head), _compound(tail)
     if not times or rest is None or rest >= rank:
         return None
     if re.fullmatch("[亿億][0-9]+[千百]", mark + tail):

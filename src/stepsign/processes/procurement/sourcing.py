@@ -1,15 +1,12 @@
 """Steps 3, 4 and 6: the shortlist, its quotes, and the vendors who gave none."""
 
-import re
-import unicodedata
 from decimal import Decimal
 
 from stepsign import Case, Problem
 from stepsign.values import UnitPrice, says_free
 
-from . import control, hints
+from . import control, hints, packs
 from .arithmetic import Pricing, converts, unpacked
-from .fields import PACKS
 from .forms import Line, Quotes, Rate, Requisition, Shortlist
 from .names import identity, spelling
 from .quote_forms import FREE_IN_WORDS, Quote
@@ -115,7 +112,17 @@ def check_price(
     review: Review, field: str, pricing: Pricing, number: int, price: UnitPrice
 ) -> None:
     line = pricing.lines[number]
-    if not converts(line.quantity.unit, price.unit, line.each):
+    fits = converts(line.quantity.unit, price.unit, line.each)
+    if not fits and converts(line.quantity.unit, "kg"):
+        review.fault(
+            field,
+            "unit_mismatch",
+            "A price per {priced} does not fit {quantity}. Find a price by mass, or give in the "
+            "quote's 'each' what one {priced} weighs, as the vendor states it.",
+            priced=price.unit,
+            quantity=line.quantity,
+        )
+    elif not fits:
         review.fault(
             field,
             "unit_mismatch",
@@ -197,7 +204,7 @@ def _check_terms(review: Review, at: str, pricing: Pricing, quote: Quote) -> Non
         _check_currency(review, f"{at}.freight", pricing, quote.freight.currency)
         if quote.freight.amount < 0:
             review.fault(f"{at}.freight", "invalid", "Freight cannot be negative.")
-    check_validity(review, f"{at}.valid_until", quote)
+    _check_expiry(review, f"{at}.valid_until", quote)
 
 
 def is_valid(case: Case, quote: Quote) -> bool:
@@ -205,6 +212,20 @@ def is_valid(case: Case, quote: Quote) -> bool:
 
 
 def check_validity(review: Review, field: str, quote: Quote) -> None:
+    """Of a quote that is awarded. Whether a price of 0 holds is for the signer to judge."""
+    _check_expiry(review, field, quote)
+    if quote.free:
+        review.case.warn(
+            review.case.text(
+                "Line {line} is ordered from {vendor} free of charge. The quote says: {excerpt}",
+                line=quote.line,
+                vendor=quote.vendor,
+                excerpt=quote.excerpt,
+            )
+        )
+
+
+def _check_expiry(review: Review, field: str, quote: Quote) -> None:
     if not is_valid(review.case, quote):
         review.fault(
             field,
@@ -217,24 +238,20 @@ def check_validity(review: Review, field: str, quote: Quote) -> None:
 
 def _pack_fits(review: Review, field: str, line: Line, quote: Quote) -> bool:
     """A pack size divides the price, so it needs evidence as the price does."""
-    pack, unit, priced = quote.each, line.quantity.unit, quote.price.unit
+    pack = quote.each
     if pack is None:
         return True
-    # A line in boxes could be delivered in smaller ones, and would be paid for in full.
-    if priced not in PACKS or priced == unit or not pack.amount or not converts(pack.unit, unit):
+    if not packs.can_hold(line, quote.price.unit, pack):
         review.fault(
             field,
             "unit_mismatch",
-            "'each' takes a price per box, pack, set or roll, and its content in the unit of the "
-            "line, {unit}. To compare packs of different sizes, request the content at "
-            "s01_requisition.",
-            unit=unit,
+            "'each' takes a price per box, bag or other pack, and its content in the unit of the "
+            "line, {unit}. For a line ordered by mass it also takes the mass of one sheet, bar or "
+            "piece. To compare packs of different sizes, request the content at s01_requisition.",
+            unit=line.quantity.unit,
         )
         return False
-    numbers = re.findall(r"[0-9]+(?:[.,][0-9]+)*", unicodedata.normalize("NFKC", quote.excerpt))
-    english = (f"{pack.amount:f}", f"{pack.amount:,f}")
-    german = (number.translate(str.maketrans(",.", ".,")) for number in english)
-    if {*english, *german}.isdisjoint(numbers):
+    if not packs.stands_in(pack, quote.excerpt, review.case.conventions):
         review.fault(
             field,
             "no_evidence",
