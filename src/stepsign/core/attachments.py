@@ -77,7 +77,7 @@ def gather(
         options = meanings.get(word, {word})
         options = options - mentions.keys() or options  # those that no hash has named
         if len(options) == 1:
-            meant += [(place, *options) for place in places]
+            meant += [(place, min(options)) for place in places]
         else:
             meant += _tell_apart(layout, places, [files[o] for o in sorted(options)], new, last)
 
@@ -128,7 +128,7 @@ def _row(mention: _Mention) -> str:
 def _mentions(layout: tuple[Field, ...], values: Any, path: str = "") -> Iterator[_Mention]:
     known = {field.name: field for field in layout}
     for key, value in values.items() if isinstance(values, dict) else enumerate(values):
-        field = known.get(key, _TEXT) if isinstance(values, dict) else layout[0]
+        field = known.get(str(key), _TEXT) if isinstance(values, dict) else layout[0]
         if isinstance(value, str) or (field.kind == "file" and isinstance(value, dict)):
             yield _Mention(values, key, f"{path}{key}", field.kind == "file")
         elif (field.kind, type(value)) in (("group", dict), ("list", list)):

@@ -2,7 +2,7 @@
 
 import hashlib
 import mimetypes
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -27,16 +27,22 @@ def file_of(name: str, media_type: str, content: bytes) -> File:
     return File(name=name, media_type=media_type, sha256=digest, size=len(content))
 
 
+def free_name(file: File, taken: Container[str]) -> str:
+    """Its name, with the start of its hash in it if that is taken."""
+    name = file.name
+    while name in taken:
+        path = PureWindowsPath(name)
+        name = f"{path.stem}-{file.sha256[:8]}{path.suffix}"
+    return name
+
+
 def distinct(files: Iterable[File]) -> dict[str, File]:
-    """By hash, each content once. Of two files with one name, the later gets its hash in it."""
+    """By hash, each content once. Of two files with one name, the later is renamed."""
     found: dict[str, File] = {}
     names: set[str] = set()
     for file in files:
         if file.sha256 not in found:
-            name = file.name
-            while name in names:
-                path = PureWindowsPath(name)
-                name = f"{path.stem}-{file.sha256[:8]}{path.suffix}"
+            name = free_name(file, names)
             names.add(name)
             found[file.sha256] = file.model_copy(update={"name": name})
     return found

@@ -44,6 +44,8 @@ def _form(part: Json) -> Iterator[str]:
         yield "Only a person may answer this step, in the inbox."
     if back := part.get("sent_back"):
         yield f"Sent back by {back['by']}: {back['comment']}"
+    if "missing" not in part and (kept := [file["name"] for file in part.get("files", ())]):
+        yield f"Kept files: {_quoted({'names': kept})}. Name each one that is to stay."
     yield part["instructions"]
     if "missing" in part:
         known = {k: v for k, v in part["form_data"].items() if k not in ("step", "round")}

@@ -109,6 +109,7 @@ class Conversation:
         if key not in self._answers or not (refused or "missing" in part):
             self._answers[key] = Answer(self._screen)
         answer = self._answers[key]
+        answer.kept = _kept(part)
         answer.values |= {name: value for name, value in given.items() if name in fields}
         answer.values |= {n: field["const"] for n, field in fields.items() if "const" in field}
         faults = part.get("errors") or part.get("missing") or []
@@ -214,6 +215,12 @@ class Conversation:
             parts=parts,
         )
         self._agent.send(message, replies.hear)
+
+
+def _kept(part: Json) -> dict[str, str]:
+    files = part.get("files")
+    listed = (each for each in files if isinstance(each, dict)) if isinstance(files, list) else ()
+    return {str(file.get("name")): str(file.get("sha256")) for file in listed}
 
 
 def _title(part: Json) -> str:

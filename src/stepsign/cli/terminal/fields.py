@@ -1,5 +1,6 @@
 """A form's JSON Schema as prompts. Values are written in place, so an interruption loses none."""
 
+import hashlib
 import json
 import math
 import unicodedata
@@ -25,6 +26,7 @@ class Answer:
 
     def __init__(self, screen: Screen) -> None:
         self.values: Json = {}
+        self.kept: dict[str, str] = {}  # the hashes of the files that the agent holds, by name
         self._screen = screen
         self._files: dict[str, bytes] = {}
 
@@ -93,7 +95,9 @@ class Answer:
             self._list(schema, holder[key], title, required, indent)
             if not holder[key] and not required:
                 del holder[key]
-        elif (value := self._scalar(schema, known, indent + title, required)) is not None:
+        elif (
+            value := self._scalar(schema, known, indent + title, required, holder is self.values)
+        ) is not None:
             holder[key] = value
         else:
             holder.pop(key, None)
@@ -125,7 +129,7 @@ class Answer:
                 if items[-1] is None:
                     items.pop()
 
-    def _scalar(self, schema: Json, known: Any, title: str, required: bool) -> Any:
+    def _scalar(self, schema: Json, known: Any, title: str, required: bool, at_top: bool) -> Any:
         default = schema.get("default") if known in (None, "") else known
         if schema.get("type") == "boolean" and (required or isinstance(default, bool)):
             return self._screen.confirm(f"{title}?", default if isinstance(default, bool) else None)
@@ -141,14 +145,14 @@ class Answer:
                 return default
             try:
                 if typed not in ("", "-"):
-                    return self._read(schema, typed)
+                    return self._read(schema, typed, at_top)
                 if not required:
                     return None
                 raise ValueError("This is required.")
             except ValueError as error:
                 self._screen.say(error, "red")
 
-    def _read(self, schema: Json, typed: str) -> Any:
+    def _read(self, schema: Json, typed: str, at_top: bool) -> Any:
         if options := schema.get("enum"):
             named = {str(number): option for number, option in enumerate(options, 1)}
             named |= {str(option).casefold(): option for option in options}
@@ -156,7 +160,7 @@ class Answer:
                 raise ValueError("Type one of these, or its number.")
             return typed if typed in options else named[typed.casefold()]
         if schema.get("format") in ("file", "binary"):
-            return self._attach(typed)
+            return self._attach(typed, at_top)
         kind = schema.get("type")
         if kind not in ("integer", "number", "object"):
             return typed
@@ -171,7 +175,7 @@ class Answer:
         wanted = {"integer": "a whole number", "number": "a number, such as 2.5"}
         raise ValueError(f"Type {wanted.get(kind, 'a JSON object')}.")
 
-    def _attach(self, typed: str) -> str:
+    def _attach(self, typed: str, at_top: bool) -> str:
         try:
             # A file that is dragged into a terminal comes quoted or escaped.
             path = Path(typed.strip("'\"").replace("\\ ", " ")).expanduser()
@@ -181,7 +185,10 @@ class Answer:
             raise ValueError(f"No file can be read at {typed}.") from None
         if len(content) > MAX_FILE:
             raise ValueError(f"Choose a file of at most {MAX_FILE // 10**6} MB.")
-        name = path.name
+        name, sha256 = path.name, hashlib.sha256(content).hexdigest()
+        # In a row or a list, it must not be taken for a kept file. Elsewhere it replaces that.
+        if not at_top and self.kept.get(name, sha256) != sha256:
+            name = f"{path.stem}-{sha256[:8]}{path.suffix}"
         if self.files.get(name, content) != content:
             name = f"{path.stem}-{len(self._files) + 1}{path.suffix}"
         self._files[name] = content

@@ -10,6 +10,7 @@ from mcp.server.context import ServerRequestContext
 from stepsign.core.callers import Caller
 from stepsign.core.canonical import Json
 from stepsign.core.forms import form_schema
+from stepsign.core.layout import file_list, layout_of
 from stepsign.core.setup import Setup
 from stepsign.core.steps import Spec
 from stepsign.engine.engine import Engine
@@ -113,6 +114,14 @@ class _Typed:
             for name in operation.schema["properties"]
             if name not in ("process", "answer")
         }
+        # A form's own list of files takes attachments too, so `files` works on every tool.
+        self._lists_files = file_list(layout_of(spec.form)) == "files"
+        if self._lists_files:
+            listed, attachment = (
+                self._form["properties"]["files"],
+                operation.schema["properties"]["files"]["items"],
+            )
+            listed["items"] = {"anyOf": [listed["items"], attachment]}
 
     def listed(self, name: str, title: str, description: list[str]) -> types.Tool:
         source = self._operation.schema
@@ -134,7 +143,15 @@ class _Typed:
     def arguments(self, given: Json) -> Json:
         fields = {name: value for name, value in given.items() if name not in self._own}
         own = {name: given[shown] for shown, name in self._own.items() if shown in given}
+        if self._lists_files and isinstance(listed := fields.get("files"), list):
+            fields["files"] = [each for each in listed if not _is_attachment(each)]
+            if isinstance(attached := own.get("files") or [], list):
+                own["files"] = [*attached, *filter(_is_attachment, listed)]
         return own | {"answer": fields | {"step": self._step}}
+
+
+def _is_attachment(value: object) -> bool:
+    return isinstance(value, dict) and "base64" in value
 
 
 def _standard(schema: Json) -> Json:

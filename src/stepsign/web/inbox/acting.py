@@ -48,7 +48,12 @@ async def _answer(visit: Visit, seen: Outcome, step: str) -> Response:
     posted = await read_posted(visit.form, form)
     data = posted.values | {"step": step, "round": _text(visit, "round")}
     message = Message(
-        seen.case.process, _text(visit, "_message"), seen.case.id, data, files=posted.files
+        seen.case.process,
+        _text(visit, "_message"),
+        seen.case.id,
+        data,
+        files=posted.files,
+        keep=posted.keep,
     )
     try:
         outcome = await visit.engine.send(visit.caller, message)

@@ -22,12 +22,13 @@ class Control:
     required: bool
     value: str = ""
     children: list["Control"] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # the names that a file field holds
     new_row: "Control | None" = None
 
-    def paths(self) -> Iterator[str]:
-        yield self.path
+    def walk(self) -> Iterator["Control"]:
+        yield self
         for child in self.children:
-            yield from child.paths()
+            yield from child.walk()
 
 
 def kind_of(schema: Json) -> str:
@@ -35,7 +36,7 @@ def kind_of(schema: Json) -> str:
     if "properties" in schema:
         return "group"
     if type_ == "array":
-        return "list"
+        return "files" if schema.get("items", {}).get("format") == "file" else "list"
     if type_ == "boolean" and schema.get("default") is False:
         return "checkbox"
     if choices(schema):
@@ -76,6 +77,8 @@ def control(schema: Json, value: Any, path: str = "", required: bool = True) -> 
         rows: list[Any] = value or ([None] if required else [])
         made.children = [control(schema["items"], v, f"{path}.{n}") for n, v in enumerate(rows)]
         made.new_row = control(schema["items"], None, f"{path}.{NEW_ROW}")
+    elif kind in ("file", "files"):
+        made.files = [written(v) for v in (value if isinstance(value, list) else [value]) if v]
     else:
         made.value = written(value)
         # A browser would empty such a date, and join such lines.

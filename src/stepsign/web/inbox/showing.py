@@ -123,10 +123,15 @@ def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
     form.children = [child for child in form.children if child.path not in fixed]
     # A sentence that spells out JSON is meant for agents.
     sentences = [s for s in _SENTENCE_END.split(part["instructions"]) if '{"' not in s]
+    kept = {file["name"]: file["sha256"] for file in part.get("files", ())}
+    named = {name for each in form.walk() for name in each.files}
+    carried = posted.carried() if posted else {}
+    held = [*kept, *(file.name for file in posted.files)] if posted and carried else kept
     return {
         "form": form,
-        "hidden": fixed | (posted.carried() if posted else {}),
-        "placed": set(form.paths()) - {""},
+        "unnamed": {name: not posted or name in posted.keep for name in held if name not in named},
+        "hidden": fixed | carried | ({"_kept": written(kept)} if kept else {}),
+        "placed": {each.path for each in form.walk()} - {""},
         "instructions": "".join(sentences).strip(),
         "offered": {c.path: _offered(part.get("preview", {}), c.path) for c in form.children},
         "choices": choices,
