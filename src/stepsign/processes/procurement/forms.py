@@ -1,5 +1,7 @@
 """What the steps ask for."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, Field
 
 from stepsign import File
@@ -7,6 +9,15 @@ from stepsign.values import Currency, Day, Number, Quantity
 
 from .fields import MAX_LINES, MAX_QUOTES, MAX_VENDORS, Encoding, LineNumber, Name, Text, VendorName
 from .quote_forms import Quote
+
+Columns = Annotated[
+    dict[Name, Name] | None,
+    Field(
+        description="The sheet's header for each field that it names otherwise.",
+        examples=[{"item": "Part", "quantity": "Count"}],
+    ),
+]
+DefaultUnit = Annotated[Name | None, Field(description="For a sheet's rows that state no unit.")]
 
 
 class Line(BaseModel):
@@ -37,6 +48,8 @@ class Requisition(BaseModel):
     lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
     file: File | None = Field(default=None, description="A CSV or xlsx sheet, in place of 'lines'.")
     encoding: Encoding = None
+    columns: Columns = None
+    unit: DefaultUnit = None
 
 
 class Vendor(BaseModel):
@@ -61,6 +74,10 @@ class Quotes(BaseModel):
     quotes: list[Quote] = Field(min_length=1, max_length=MAX_QUOTES)
     file: File | None = Field(default=None, description="A CSV or xlsx sheet of quotes to add.")
     encoding: Encoding = None
+    columns: Columns = None
+    unit: DefaultUnit = None
+    vendor: Name | None = Field(default=None, description="For a sheet that names no vendor.")
+    currency: Currency | None = Field(default=None, description="For a sheet that names none.")
     rates: list[Rate] = Field(
         default=[], max_length=200, description="One for each foreign currency in the quotes."
     )

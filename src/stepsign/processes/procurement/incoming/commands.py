@@ -1,27 +1,72 @@
 """`stepsign procurement read-...`: what the steps would read from a file."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, TypeVar
 
-from stepsign.values import Conventions
+from typer import Option
+
+from stepsign import Problem, Refused
+from stepsign.values import Conventions, ValueProblem
 
 from . import invoices, sheets
 from .errors import unreadable
+from .layouts import Options
+
+T = TypeVar("T")
+Columns = Annotated[list[str] | None, Option(help="A field and its header, such as item=Part.")]
+Default = Annotated[str | None, Option(help="For the rows that state none.")]
 
 
-def read_lines(file: Path, conventions: Conventions, encoding: str = "utf-8") -> None:
+def read_lines(
+    file: Path,
+    conventions: Conventions,
+    encoding: str = "utf-8",
+    column: Columns = None,
+    unit: Default = None,
+) -> None:
     """Print as JSON the requisition lines in a CSV or xlsx file."""
-    print(sheets.read_lines(_content(file), conventions, encoding).model_dump_json(indent=2))
+    options = Options(encoding, _columns(column), unit)
+    sheet = _read(file, lambda content: sheets.read_lines(content, conventions, options))
+    print(sheet.model_dump_json(indent=2))
 
 
-def read_quotes(file: Path, conventions: Conventions, encoding: str = "utf-8") -> None:
+def read_quotes(
+    file: Path,
+    conventions: Conventions,
+    encoding: str = "utf-8",
+    column: Columns = None,
+    unit: Default = None,
+    vendor: Default = None,
+    currency: Default = None,
+) -> None:
     """Print as JSON the quotes in a CSV or xlsx file."""
-    sheet = sheets.read_quotes(file.name, _content(file), conventions, encoding)
+    options = Options(encoding, _columns(column), unit, vendor, currency)
+    sheet = _read(file, lambda body: sheets.read_quotes(file.name, body, conventions, options))
     print(sheet.model_dump_json(indent=2, exclude_none=True))
 
 
 def read_invoice(file: Path) -> None:
     """Print as JSON a UBL or CII invoice or credit note."""
     print(invoices.read_invoice(_content(file)).model_dump_json(indent=2))
+
+
+def _columns(pairs: list[str] | None) -> dict[str, str]:
+    split = [pair.partition("=") for pair in pairs or ()]
+    if not all(header.strip() for _, _, header in split):
+        raise unreadable("Write a field and its header, such as item=Part.", field="column")
+    return {name.strip(): header for name, _, header in split}
+
+
+def _read(file: Path, reader: Callable[[bytes], T]) -> T:
+    content = _content(file)
+    try:
+        return reader(content)
+    except ValueProblem as problem:
+        raise unreadable(f"{file.name}: {problem}", problem.code) from None
+    except Refused as refused:
+        named = (Problem(p.field, p.code, f"{file.name}: {p.message}") for p in refused.problems)
+        raise Refused(*named) from None
 
 
 def _content(file: Path) -> bytes:

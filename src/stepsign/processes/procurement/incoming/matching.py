@@ -21,12 +21,18 @@ class Catalogue:
     def named(self, name: str) -> set[int]:
         return self._numbers.get(_key(name), set())
 
+    def _fitting(self, item: str, spec: str, part: str) -> set[int]:
+        by_part = (item + spec + part, part + item, part) if part else ()
+        for name in (*by_part, item + spec):
+            if fits := self.named(name):
+                return fits
+        # Where both have a spec, they differ.
+        return {number for number in self.named(item) if not (spec and self.lines[number].spec)}
+
     def quoted(self, row: QuoteRow, text: Say, notes: list[str]) -> int:
-        fits = self.named((row.item or "") + (row.spec or "")) or {
-            number
-            for number in self.named(row.item or "")
-            if not (row.spec and self.lines[number].spec)  # else the specs differ
-        }
+        fits = self._fitting(row.item or "", row.spec or "", row.part or "")
+        if row.own_number and (len(fits) == 1 or row.line not in self.lines):
+            row = row.model_copy(update={"line": None})
         if row.line and fits and row.line not in fits:
             raise unreadable(
                 text(
@@ -56,7 +62,7 @@ class Catalogue:
             raise unreadable(
                 text(
                     "{place} does not single out a line of the requisition. Add a Line column "
-                    "with its number.",
+                    "with its number, or name the column that has it as 'line' in 'columns'.",
                     place=row.place,
                 ),
                 "ambiguous",

@@ -1,21 +1,38 @@
 """Requisition lines and quotes from a sheet."""
 
+import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
+from stepsign import Refused
+from stepsign.values import (
+    Conventions,
+    Day,
+    Money,
+    Number,
+    PriceOrZero,
+    Quantity,
+    UnitPrice,
+    ValueProblem,
+)
 
 from ..fields import PACKS
-from .cells import Table, read_tables, row_text
+from . import quotations
+from .cells import read_tables
 from .errors import Say, unreadable
-from .headers import heading, says_gross
-from .records import Record, records
+from .layouts import Options, find_layouts, with_headers
+from .records import Record
+from .sections import Sections, sections
+from .tables import row_text
 
+_PLAIN = Options()
 _MAX_EXCERPT = 4_000
 
 
 class LineRow(BaseModel):
+    place: str = Field(exclude=True)
     item: str
     spec: str | None
     quantity: Quantity
@@ -33,9 +50,12 @@ class QuoteRow(BaseModel):
     place: str
     vendor: str
     line: int | None
+    own_number: bool = Field(exclude=True)  # `line` is the vendor's position, and may not be ours
     item: str | None
     spec: str | None
-    price: UnitPrice
+    part: str | None
+    price: PriceOrZero
+    free: bool
     each: Quantity | None
     quantity: Quantity | None
     amount: Money | None  # as stated
@@ -54,21 +74,24 @@ class QuoteSheet(BaseModel):
 
 
 def read_lines(
-    content: bytes, conventions: Conventions, encoding: str | None = None, text: Say = str.format
+    content: bytes, conventions: Conventions, options: Options = _PLAIN, text: Say = str.format
 ) -> LineSheet:
     notes: list[str] = []
-    tables = read_tables(content, encoding, text)
-    read = (list(records(table, "quantity", conventions, text, notes)) for table in tables)
-    found = [rows for rows in read if rows]
+    tables = read_tables(content, options.encoding, text)
+    layouts = find_layouts(tables, "quantity", conventions, options, text)
+    named = (layout for layout in layouts if "item" in layout.columns)
+    read = (sections(layout, "quantity", notes, lambda _: False) for layout in named)
+    found = [each for each in read if each.goods]
     if len(found) > 1:
         raise unreadable(
             text("Several worksheets hold lines. Keep one, or hide the rest."), "ambiguous"
         )
     lines = []
-    for row in found[0] if found else ():
-        item, quantity = row.words("item"), row.quantity("quantity", row.words("unit"))
+    for row in _requested(found[0], notes) if found else ():
+        item, quantity = row.words("item"), row.quantity("quantity", row.unit())
         if item and quantity:
             lines.append(_line(row, item, quantity))
+            notes += _rounded(row, "quantity", "each", "item", "spec", "density")
         elif quantity or (item and (row.words("unit") or not row.follows_gap)):
             missing = "item" if quantity else "quantity"
             raise row.problem(
@@ -77,12 +100,8 @@ def read_lines(
         else:
             notes.append(text("{place} has no quantity and is left out.", place=row.place))
     if not lines:
-        raise unreadable(
-            text(
-                "No lines were found. Put them under a header with Item and Quantity, or 品名 "
-                "and 數量."
-            )
-        )
+        lack = text("No lines were found: they need the columns 'item' and 'quantity'.")
+        raise with_headers(" ".join([*notes, lack]), tables, layouts, text)
     return LineSheet(lines=lines, warnings=notes)
 
 
@@ -90,34 +109,22 @@ def read_quotes(
     name: str,
     content: bytes,
     conventions: Conventions,
-    encoding: str | None = None,
+    options: Options = _PLAIN,
     text: Say = str.format,
+    vendors: Sequence[str] = (),
+    is_requested: Callable[[str], bool] = lambda _: False,
 ) -> QuoteSheet:
     notes: list[str] = []
     quotes = []
-    for table in read_tables(content, encoding, text):
-        untold = False
-        for row in records(table, "price", conventions, text, notes):
-            if row.words("price"):
-                quotes.append(_quote(name, row, notes))
-                untold |= row.heading("price").gross is None and not row.words("tax_included")
-            else:
-                notes.append(text("{place} has no price and is left out.", place=row.place))
-        if untold and (remark := _including_tax(table)):
-            notes.append(
-                text(
-                    "The sheet says '{remark}', but its prices are read as net of tax. If they "
-                    "include it, add the columns Tax included and Tax rate.",
-                    remark=remark[:200],
-                )
-            )
+    tables = read_tables(content, options.encoding, text)
+    layouts = find_layouts(tables, "price", conventions, options, text)
+    for layout in layouts:
+        found = sections(layout, "price", notes, is_requested)
+        quotations.take_terms(found, vendors, notes)
+        quotes += _quotes(name, found, notes)
     if not quotes:
-        raise unreadable(
-            text(
-                "No quotes were found. Put them under a header with Vendor, Item and Price, or "
-                "廠商, 品名 and 單價."
-            )
-        )
+        lack = text("No quotes were found: they need the columns 'item' and 'price'.")
+        raise with_headers(" ".join([*notes, lack]), tables, layouts, text)
     return QuoteSheet(quotes=quotes, warnings=notes)
 
 
@@ -129,17 +136,85 @@ def which_percent(rate: Decimal, text: Say) -> str:
     )
 
 
-def _including_tax(table: Table) -> str | None:
-    """A title's or a remark's words to that effect."""
-    cells = (cell.text for row in table.rows.values() for cell in row)
-    return next((words for words in cells if says_gross(words) and not heading(words)), None)
+def _requested(found: Sections, notes: list[str]) -> list[Record]:
+    """The rows that may be lines. Freight with a quantity is something to buy."""
+    rows = list(found.goods)
+    for row in [*(row for kind, row in found.sums if kind != "total"), *found.remarks]:
+        if row.number < found.layout.first:
+            continue
+        if row.cell("item").text and row.cell("quantity").text[:1].isdigit():
+            rows.append(row)
+        else:
+            notes.append(row.text("{place} has no quantity and is left out.", place=row.place))
+    return sorted(rows, key=lambda row: row.number)
+
+
+def _rounded(row: Record, *names: str) -> list[str]:
+    return [
+        row.text(
+            "{place} shows {shown}, but holds {stored}, which is read.",
+            place=row.where(name),
+            shown=cell.shown,
+            stored=f"{cell.number:f}",
+        )
+        for name in names
+        if (cell := row.cell(name)).shown
+    ]
+
+
+def _quotes(source: str, found: Sections, notes: list[str]) -> list[QuoteRow]:
+    quotes: list[QuoteRow] = []
+    for row in found.goods:
+        if not (row.words("price") or row.is_free()):
+            notes.append(row.text("{place} has no price and is left out.", place=row.place))
+            continue
+        quotes.append(_quote(source, row, quotes[0].price.currency if quotes else "", notes))
+        notes += _rounded(row, "price", "each", "tax_rate", "freight", "min_quantity")
+        if re.search("[1-9]", discount := row.words("discount")):
+            notes.append(quotations.discount_note(row, discount))
+    if quotes:
+        _add_freight(found, quotes, notes)
+        _add_tax(found, quotes, notes)
+    return quotes
+
+
+def _add_freight(found: Sections, quotes: list[QuoteRow], notes: list[str]) -> None:
+    """A quote has freight for its line, so that of a whole quotation goes to the first."""
+    for row, charge in quotations.freights(found, quotes[0].price.currency, notes):
+        vendor = row.cell("vendor").text
+        own = [quote for quote in quotes if quote.vendor == vendor] or quotes
+        if len({quote.vendor for quote in own}) > 1 or own[0].freight:
+            message = row.text("It is not clear whose freight this is. Use a Freight column.")
+            raise row.problem("", message, "ambiguous")
+        own[0].freight = charge
+        if len(own) > 1 and charge.amount:
+            notes.append(
+                row.text(
+                    "{place}: the freight of {freight} is for all rows, and is put on the first.",
+                    place=row.place,
+                    freight=charge,
+                )
+            )
+        if own[0].tax_included and charge.amount:
+            notes.append(row.text("{place}: the freight is read as net of tax.", place=row.place))
+
+
+def _add_tax(found: Sections, quotes: list[QuoteRow], notes: list[str]) -> None:
+    if any(quote.tax_rate is not None for quote in quotes):
+        return
+    sums = [money.amount for quote in quotes for money in (quote.amount, quote.freight) if money]
+    net = Money.rounded(sum(sums, Decimal(0)), quotes[0].price.currency)
+    rate = quotations.implied_rate(found, net, notes)
+    for quote in quotes:
+        quote.tax_rate = rate
 
 
 def _line(row: Record, item: str, quantity: Quantity) -> LineRow:
     density = row.words("density") or None
     return LineRow(
+        place=row.place,
         item=item,
-        spec=_spec(row),
+        spec=f"{_spec(row) or ''} {row.words('part')}".strip() or None,
         quantity=quantity,
         each=row.quantity("each"),
         dimensions=row.words("dimensions") if density else None,
@@ -151,14 +226,14 @@ def _spec(row: Record) -> str | None:
     return f"{row.words('spec')} {row.words('dimensions')}".strip() or None
 
 
-def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
+def _quote(source: str, row: Record, currency: str, notes: list[str]) -> QuoteRow:
     if not (vendor := row.words("vendor")):
         raise row.problem(
             "vendor",
-            row.text("Name the vendor in a column, or as 'Vendor: NAME' above it."),
+            row.text("Name the vendor in a column, as 'Vendor: NAME' above it, or in 'vendor'."),
             "missing",
         )
-    line, price, unit = row.decimal("line"), row.price(), row.words("unit")
+    line, price, unit = row.decimal("line"), row.price(currency), row.unit()
     if line is not None and (line < 1 or line != int(line)):
         raise row.problem("line", row.text("Give the requisition's line, counted from 1."))
     rate = row.decimal("tax_rate")
@@ -166,17 +241,23 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
         raise row.problem("tax_rate", row.text("Give a percentage from 0 to 100."))
     if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
         raise row.problem("tax_rate", which_percent(rate, row.text), "ambiguous")
-    gross = row.heading("price").gross
+    gross, free, position = row.heading("price").gross, row.is_free(), row.cell("position").text
+    numbered = re.fullmatch(r"0*([1-9][0-9]{0,5})\.?", position) if line is None else None
+    if unsaved := row.cell("amount").kind == "unknown":  # it serves only as a check
+        notes.append(row.text("{place} has no saved value to check.", place=row.where("amount")))
     quote = QuoteRow(
         place=row.place,
         vendor=vendor,
-        line=int(line) if line else None,
+        line=int(line) if line else int(numbered[1]) if numbered else None,
+        own_number=line is None,
         item=row.words("item") or None,
         spec=_spec(row),
+        part=row.words("part") or None,
         price=price,
-        each=row.quantity("each") if price.unit in PACKS else None,
+        free=free,
+        each=_each(row, price),
         quantity=row.quantity("quantity", unit or price.unit),
-        amount=row.money("amount", price.currency),
+        amount=None if free or unsaved else row.money("amount", price.currency),
         tax_rate=rate,
         tax_included=bool(row.yes("tax_included") if gross is None else gross),
         freight=row.money("freight", price.currency),
@@ -185,7 +266,7 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
         source=source,
         excerpt=row_text(row.cells)[:_MAX_EXCERPT],
     )
-    if (product := _product(row, quote)) and product != quote.amount:
+    if (product := _product(row, quote)) and not _agrees(product, quote.amount):
         notes.append(
             row.text(
                 "{place} states {amount}, but quantity times price is {product}.",
@@ -197,12 +278,21 @@ def _quote(source: str, row: Record, notes: list[str]) -> QuoteRow:
     return quote
 
 
+def _each(row: Record, price: UnitPrice) -> Quantity | None:
+    try:
+        return row.quantity("each")
+    except Refused:
+        if price.unit in PACKS:
+            raise
+        return None  # if the line needs it, the step asks for it
+
+
 def _product(row: Record, quote: QuoteRow) -> Money | None:
     """What the stated amount should be, if the row tells."""
     if not (quote.amount and quote.quantity):
         return None
     try:
-        cost = quote.price.cost(quote.quantity, row.quantity("each"))
+        cost = quote.price.cost(quote.quantity, quote.each)
     except ValueProblem:
         return None
     gross = row.heading("amount").gross
@@ -210,3 +300,10 @@ def _product(row: Record, quote: QuoteRow) -> Money | None:
         above, below = (1 + (quote.tax_rate or Decimal(0)) / 100).as_integer_ratio()
         cost = cost * above / below if gross else cost * below / above
     return Money.rounded(cost, quote.price.currency)
+
+
+def _agrees(product: Money, stated: Money | None) -> bool:
+    """Taiwanese vendors round to whole dollars."""
+    if stated and stated.currency == product.currency == "TWD" and not stated.amount % 1:
+        return abs(product.amount - stated.amount) < 1
+    return product == stated
