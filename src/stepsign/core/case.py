@@ -33,7 +33,6 @@ class Worksheet:
 
     by: Actor | None = None
     files: list[File] = field(default_factory=list)
-    kept: set[File] = field(default_factory=set)  # those of `files` that are not new
     contents: dict[File, bytes] = field(default_factory=dict)  # of the files to keep
     facts: dict[Prepare[Any] | Query[Any], Any] = field(default_factory=dict)
     counters: dict[Counter, int] = field(default_factory=dict)

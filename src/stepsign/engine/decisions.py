@@ -99,12 +99,10 @@ def _with_files(
     bodies = {file.sha256: body for file, body in sheet.contents.items()}
     fields, sheet.files = gather(layout_of(spec.form), fields, sheet.files, last_answer(slot), keep)
     sheet.contents = {file: bodies[file.sha256] for file in sheet.files if file.sha256 in bodies}
-    gone = {file.sha256: file for file in slot.earlier_files}
-    sheet.kept = {f for f in sheet.files if gone.pop(f.sha256, None) and f.sha256 not in bodies}
-    names = {file.name for file in sheet.files}
-    for file in gone.values():
-        warning = _REPLACED if file.name in names else _LEFT_OUT
-        live.warn(live.text(warning, file=file.name))
+    names, hashes = {f.name for f in sheet.files}, {f.sha256 for f in sheet.files}
+    for file in slot.earlier_files:
+        if file.sha256 not in hashes:
+            live.warn(live.text(_REPLACED if file.name in names else _LEFT_OUT, file=file.name))
     return fields
 
 

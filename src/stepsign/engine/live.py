@@ -71,10 +71,6 @@ class LiveCase(Case):
             raise DefinitionError(f"{file.name} is not a file of this case. Use case.keep().")
         return found[1]
 
-    def is_kept(self, file: File) -> bool:
-        """Whether one of `files` stays from an answer that was proposed or sent back."""
-        return file in self._sheet.kept
-
     async def fetch(self, url: str) -> Fetched:
         """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""
         return await self._engine.http.request("GET", url)
