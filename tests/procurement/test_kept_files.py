@@ -156,6 +156,21 @@ def test_each_vendor_keeps_its_image_through_a_refusal_and_a_send_back(office):
     assert len({each["attachment"]["name"] for each in quotes}) == 3
 
 
+def test_sheets_of_one_name_are_all_read_and_stay_beside_a_later_one(office):
+    purchase = office.buy().shortlisted()
+
+    def upload(typed, *rows):
+        sheets = [("file", ("q.csv", f"Vendor,Line,Price\n{row}\n".encode())) for row in rows]
+        post(purchase, page_of(purchase, "s04_quotes"), typed, sheets)
+        quotes = office.agent.get(purchase.id).results["s04_quotes"]["quotes"]
+        return sorted((each["vendor"], each["price"]) for each in quotes)
+
+    both = upload({"unit": "piece"}, "Alpha,1,2 EUR", "Beta,1,3 EUR")
+    assert both == [("Alpha", "2.00 EUR/piece"), ("Beta", "3.00 EUR/piece")]
+    purchase.send({"send_back": "s04_quotes", "comment": "A new price"})
+    assert upload({}, "Beta,1,1 EUR") == [both[0], ("Beta", "1.00 EUR/piece")]
+
+
 def test_the_payment_tool_takes_attachments_and_kept_names_as_files(office):
     setup = office.harness._engine.setups["procurement"]
     tool = _Typed(setup, setup.steps["s15_payment"], _ANSWER, repeated=True)

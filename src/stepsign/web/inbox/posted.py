@@ -57,7 +57,7 @@ class _Files:
         self.contents: dict[str, tuple[File, bytes]] = {}  # of those that the case does not hold
         self.named: list[str] = []
         self.unnamed = [name for name in form.getlist("_keep") if isinstance(name, str)]
-        self._ticked = {*self.unnamed, *ticked}
+        self._ticked = set(ticked)
         self._kept: dict[str, str] = {}
         with suppress(ValidationError):  # the engine then refuses a name that is in doubt
             self._kept = _HASHES.validate_json(str(form.get("_kept", "{}")))
@@ -69,7 +69,8 @@ class _Files:
 
     def one(self, node: _Node, at_top: bool, required: bool) -> str | None:
         """An upload takes the field. What is ticked beside it stays, as do further uploads."""
-        added = [self._add(*each, replaces=at_top and not node.texts) for each in node.uploads]
+        replaces = at_top and not node.texts and len(node.uploads) == 1
+        added = [self._add(*each, replaces) for each in node.uploads]
         names = list(dict.fromkeys([*added, *node.texts]))
         if at_top and not required and len(set(added)) > 1:  # the step chooses, or reads them all
             self.unnamed += names
@@ -80,7 +81,7 @@ class _Files:
 
     def _add(self, file: File, content: bytes, replaces: bool = False) -> str:
         taken = self._kept | {name: held.sha256 for name, (held, _) in self.contents.items()}
-        if replaces and file.name not in self._ticked and file.name not in self.named:
+        if replaces and file.name not in {*self._ticked, *self.named, *self.unnamed}:
             taken.pop(file.name, None)  # a corrected sheet takes the place of the one before
         name = next((name for name in taken if taken[name] == file.sha256), None)
         file = file.model_copy(update={"name": name or free_name(file, taken)})
