@@ -215,3 +215,47 @@ def test_a_shortlisted_title_is_the_vendor_and_a_gift_is_free(office):
         ("Alpha", "5.00 EUR/kg", False),
         ("Alpha", "0.00 EUR/kg", True),
     ]
+
+
+def test_words_that_only_look_like_terms_are_not_taken_for_them():
+    sheet = read(
+        "Vendor: Alpha\n幣別：新台幣\nItem,Price (元/kg),Note\nTotal Insight,5\n"
+        "Cable: USB,6,VAT 19%\n備註：未稅 訂金30%\nNote: Fracht 120 € inkl. Verpackung"
+    )
+    assert [(q["price"], q["tax_rate"]) for q in sheet["quotes"]] == [
+        ("5.00 TWD/kg", None),
+        ("6.00 TWD/kg", None),
+    ]
+    assert "Fracht 120 €" in sheet["warnings"][0]
+
+
+def test_kept_sheets_are_read_again_beside_the_forms_copy(office):
+    purchase = office.buy(line("10 kg")).shortlisted()
+    files = {
+        "a.csv": b"Vendor,Price,Colour\nAlpha,5 EUR/kg,red",
+        "b.csv": b"Vendor,Price\nBeta,6 EUR/kg",
+    }
+    first = office.agent.send(purchase.id, {}, files=files)
+    fields = ("vendor", "line", "price", "source", "excerpt")
+    copy = [
+        {name: quote[name] for name in fields} | {"attachment": quote["source"]}
+        for quote in first.results["s04_quotes"]["quotes"]
+    ]
+    purchase.send({"send_back": "s04_quotes", "comment": "Beta has a new price"})
+    newer = {"c.csv": b"Vendor,Price\nBeta,4 EUR/kg"}
+    again = office.agent.send(purchase.id, {"quotes": copy, "file": "c.csv"}, files=newer)
+    assert not again.errors
+    quotes = again.results["s04_quotes"]["quotes"]
+    assert [quote["price"] for quote in quotes] == ["5.00 EUR/kg", "4.00 EUR/kg"]
+    assert "a.csv: These columns are not read: Colour." in again.text
+
+
+def test_a_kept_sheet_of_lines_may_stand_beside_their_corrected_copy(office):
+    head = {key: value for key, value in office.buy().requisition.items() if key != "lines"}
+    opened = office.agent.open(head, files={"l.csv": b"Item,Qty,Colour\nBolt,4 kg,red"})
+    office.agent.send(opened.case_id, {"send_back": "s01_requisition", "comment": "One more"})
+    copy = {"lines": [{"item": "Bolt", "quantity": "5 kg"}], "file": "l.csv"}
+    again = office.agent.send(opened.case_id, head | copy)
+    assert not again.errors
+    assert again.results["s01_requisition"]["lines"][0]["quantity"] == "5 kg"
+    assert "Colour" in again.text

@@ -70,7 +70,7 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
     if not isinstance(typed := given.get("quotes") or [], list):
         return given
     typed = [_with_percent(case, f"quotes.{index}", quote) for index, quote in enumerate(typed)]
-    before = (q.attachment for old in case.superseded(steps.quotes) for q in old.quotes)
+    before = [q.attachment for old in case.superseded(steps.quotes) for q in old.quotes]
     kept = {file.sha256: file.name for file in before if file and is_sheet(file)}
     cited = {_source(quote) for quote in typed}
     attached = [file for file in case.files if is_sheet(file)]

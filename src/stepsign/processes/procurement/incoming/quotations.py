@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from pydantic import TypeAdapter, ValidationError
 
-from stepsign.values import Day, Money
+from stepsign.values import Day, Money, ValueProblem
 
 from ..names import spelling
 from .headers import is_currency, says_gross
@@ -20,7 +20,14 @@ from .tables import EMPTY, Cell, row_text
 
 _CLAUSE = re.compile(r"[;。\n]|,(?!\d| \d{4})")
 _TAX = re.compile(r"[税稅]|\b(?:tax|vat|mwst|ust)\b|steuer", re.I)
-_PERCENT = re.compile(r"(?<![\d.,])(\d{1,2}(?:[.,]\d{1,2})?) ?%")
+_PERCENT = r"(?<![\d.,])(\d{1,2}(?:[.,]\d{1,2})?) ?%"
+# The percentage stands next to the word: that of a deposit or a cash discount is no tax rate.
+_TAX_RATE = re.compile(
+    rf"{_PERCENT}[ |]*(?:之|的|ges\w*\.? )?(?:營業|增值|mehrwert|umsatz|sales )?(?:{_TAX.pattern})"
+    rf"|(?:{_TAX.pattern})(?:[率金額额]| rate| of| at| von|[ .:|(]|外加|另[計计])*{_PERCENT}"
+    r"(?! ?(?:skonto|rabatt|discount|deposit|anzahlung|[訂定]金))",
+    re.I,
+)
 _PRICES = re.compile(r"[价價]|preis|price", re.I)
 _CURRENCY = re.compile(
     r"新[台臺]幣|人民[币幣]|美[金元]|NT\$|US\$|€|\bEuro\b|(?<![A-Z])(?:TWD|NTD|EUR|USD|CNY|RMB|CHF|GBP|JPY)(?![A-Z])"
@@ -54,6 +61,9 @@ def take_terms(found: Sections, vendors: Sequence[str], notes: list[str]) -> Non
     ):
         if stated:
             titles.setdefault(name, Cell(stated))
+    with suppress(ValueProblem):  # it tells what 元 or $ means in this table
+        code = _code(titles.get("currency", EMPTY).text)
+        found.layout.conventions = replace(found.layout.conventions, currency=code)
     _take_validity(found, notes)
     _take_gross(found, notes)
     for kind, row in found.sums:
@@ -83,8 +93,13 @@ def freights(found: Sections, currency: str, notes: list[str]) -> Iterator[tuple
         if not rows and (stated := _CHARGE.search(clause)):
             if charge := _as_freight(row, Cell(stated[1].rstrip(". "))).money("freight", currency):
                 yield row, charge
-        elif _FREIGHT.search(clause) and not _CARRIED.search(clause) and not rows:
+        elif _FREIGHT.search(clause) and not _is_carried(clause) and not rows:
             notes.append(_unread(row, clause))
+
+
+def _is_carried(clause: str) -> bool:
+    """Whether the price covers the freight, with no sum or threshold to it."""
+    return bool(_CARRIED.search(clause)) and not re.search(r"\d\d(?![\d ]*%)", clause)
 
 
 def _sum(row: Record, currency: str) -> Money | None:
@@ -146,8 +161,8 @@ def _code(currency: str) -> str:
 
 def _tax_rate(found: Sections) -> str | None:
     taxed = [row for kind, row in found.sums if kind == "tax"]
-    said = [clause for _, clause in _clauses([*taxed, *found.remarks]) if _TAX.search(clause)]
-    rates = {rate.replace(",", ".") for clause in said for rate in _PERCENT.findall(clause)}
+    said = (clause for _, clause in _clauses([*taxed, *found.remarks]))
+    rates = {"".join(x).replace(",", ".") for clause in said for x in _TAX_RATE.findall(clause)}
     return f"{min(rates)}%" if len(set(map(Decimal, rates))) == 1 else None
 
 

@@ -14,8 +14,9 @@ _IN_TITLE = ("vendor", "currency", "valid_until", "tax_rate", "tax_included")
 _RATE = r"(?:\W*[\d.,]+ ?[%％]\W*)?"
 _LABELS = {
     "total": r"(?:(?:grand|sub|net)[ -]?)?(?:totals?|sum)\W*"
-    r"(?:\(.*\)|(?:amount|net|gross|in|ex).*)?"
-    r"|(?:zwischen|gesamt|netto|brutto|end|angebots)?(?:summe|betrag)\b.*|gesamt(?:preis)?\b.*"
+    r"(?:\(.*\)|(?:amount|price|net|gross)\W*|(?:in|ex)cl?\w*\.? (?:vat|tax)\W*)?"
+    r"|(?:zwischen|gesamt|netto|brutto|end|angebots)?(?:summe|betrag)\b.*"
+    r"|gesamt(?:preis)?\W*(?:(?:netto|brutto|inkl|zzgl)\b.*)?"
     r"|(?:netto|brutto|warenwert|übertrag)\W*|\W*以下空白\W*"
     r"|(?:[未含][税稅])?(?:[合总總小共] *[计計]|[总總]金?[价價额額])"
     r"(?:金[额額])?(?:\W.*|新[台臺]幣.*)?"
@@ -28,6 +29,7 @@ _LABELS = {
 }
 _KINDS = {kind: re.compile(pattern, re.I) for kind, pattern in _LABELS.items()}
 _REMARK = re.compile(r"[※*]|[备備] *[注註]|[^:：]{1,30}[:：]")
+_TERMS = re.compile(r"[税稅]|有效|[运運][费費]|\b(?:prices|vat|valid|preise|mwst|gültig)\b", re.I)
 _COMPANY = re.compile(
     r"[^:：]{2,80}?(?:有限公司|企業社"
     r"|\b(?:GmbH(?: & Co\.? KG)?|AG|KG|OHG|Ltd|Limited|Inc|LLC)\b\.?)"
@@ -63,7 +65,7 @@ def sections(
             continue  # a header is repeated on each printed page
         elif is_header(cells, key, layout.options):
             raise _another_table(row)
-        elif (kind := _sum_kind(row)) and not (kind != "total" and is_goods(row.cell("item").text)):
+        elif (kind := _sum_kind(row)) and not is_goods(row.cell("item").text):
             found.sums.append((kind, row))
         elif _is_remark(row, key, closed=bool(found.sums)):
             found.remarks.append(row)
@@ -86,11 +88,18 @@ def _sum_kind(row: Record) -> str | None:
     item = row.cell("item")
     named = item.text and not item.merged and not _REMARK.match(item.text + " ")
     vendor = row.cell("vendor")
-    for cell in [item] if named else row.cells:
+    for cell in [item] if named else _before_figures(row):
         for kind, label in _KINDS.items() if len(cell.text) < 80 else ():
             if label.fullmatch(cell.text) and not (cell is vendor and row.cell("line").text):
                 return kind
     return None
+
+
+def _before_figures(row: Record) -> list[Cell]:
+    """A sum's label leads its figure. Words after a price, such as VAT 19%, are its terms."""
+    columns = row.layout.columns
+    priced = "price" in columns and re.match(r"[^\d%]{0,4}\d[^%]*$", row.cell("price").text)
+    return row.cells[: columns["price"][0]] if priced else row.cells
 
 
 def _is_remark(row: Record, key: str, closed: bool) -> bool:
@@ -101,7 +110,8 @@ def _is_remark(row: Record, key: str, closed: bool) -> bool:
     if any(re.match(r"[^:：]{0,12}\d", row.cell(name).text) for name in (key, "quantity")):
         return labelled and bool(_titles(row.cells))
     alone = sum(1 for cell in row.cells if cell.text) == 1
-    return labelled or (alone and (bool(_company(row.cells)) or (closed and key == "price")))
+    terms = key == "price" and (closed or bool(_TERMS.search(first)))
+    return labelled or (alone and (terms or bool(_company(row.cells))))
 
 
 def _check_width(row: Record) -> None:
