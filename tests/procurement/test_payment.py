@@ -192,7 +192,7 @@ ROUNDS = st.fixed_dictionaries(
     tax=st.sampled_from([0, 13, 19]),
     rounds=st.lists(ROUNDS, min_size=3, max_size=6),
 )
-def test_payments_never_exceed_the_accepted_goods_plus_the_tolerance(office, price, tax, rounds):
+def test_payments_never_exceed_the_accepted_goods_plus_their_rounding(office, price, tax, rounds):
     cent = Decimal("0.01")
 
     def worth(pieces):
@@ -201,7 +201,7 @@ def test_payments_never_exceed_the_accepted_goods_plus_the_tolerance(office, pri
 
     purchase = office.buy(line("100 piece"))
     purchase.quoted(quote(f"{price:.5f} EUR/piece", tax_rate=str(tax))).awarded()
-    pieces = previous = paid = credited = 0
+    pieces = previous = paid = credited = rounding = forgone = 0
     for index, drawn in enumerate(rounds):
         good, bad, number = drawn["accepted"], drawn["rejected"], f"{purchase.id}-{index}"
         purchase.delivered(f"{good + bad} piece", f"{good} piece", f"{bad} piece")
@@ -223,4 +223,8 @@ def test_payments_never_exceed_the_accepted_goods_plus_the_tolerance(office, pri
         payable = Decimal(purchase.result("s15_payment")["payable"].split()[0])
         paid, previous = paid + payable, good
         assert payable >= 0
-        assert worth(pieces) - credited - cent <= paid <= worth(pieces) + cent
+        matches = purchase.result("s15_payment")["matches"]
+        rounding += 2 * cent * len(matches)  # of a line and of the tax
+        forgone += sum(Decimal(m["underbilled"].split()[0]) for m in matches if m["underbilled"])
+        least = worth(pieces) - credited - forgone - rounding - cent
+        assert least <= paid <= worth(pieces) + rounding + cent

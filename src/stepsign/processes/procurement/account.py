@@ -1,11 +1,12 @@
 """Where each vendor's order stands after the deliveries so far."""
 
+from collections.abc import Container
 from fractions import Fraction
 
 from stepsign.values import Money
 
 from .arithmetic import Pricing, converts, counted, nominal_kg
-from .results import Inspected, Order, Orders, Outcome
+from .results import Awarded, Inspected, Order, Orders, Outcome
 
 
 class Account:
@@ -35,6 +36,22 @@ class Account:
         if count and outcome.weighed and converts(self.terms[outcome.line].price.unit, "kg"):
             count *= outcome.weighed.to("kg") / nominal_kg(line, counted(line, outcome.received))
         return count
+
+    def items(self, notes: Container[str]) -> list[tuple[Awarded, Fraction]]:
+        """What these deliveries may bill. A line's freight goes with its first accepted goods."""
+        items: dict[int, tuple[Awarded, Fraction]] = {}
+        begun: set[int] = set()
+        for delivery in self.deliveries:
+            for outcome in delivery.lines:
+                number = outcome.line
+                if outcome.accepted.amount and delivery.delivery_note in notes:
+                    terms, count = items.get(number, (self.terms[number], Fraction(0)))
+                    if number in begun and not count:
+                        terms = terms.model_copy(update={"freight": None})
+                    items[number] = terms, count + self.billable(outcome)
+                if outcome.accepted.amount:
+                    begun.add(number)
+        return list(items.values())
 
     @property
     def shortfall(self) -> dict[int, Fraction]:

@@ -3,11 +3,12 @@
 A `count` is a quantity as a fraction, in the unit in which its line was requested.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from math import ceil
+from math import ceil, floor
 from typing import TypeVar
 
 from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
@@ -93,6 +94,14 @@ def total(amounts: Iterable[Money], currency: str) -> Money:
     return sum(amounts, Money.rounded(0, currency))
 
 
+def minor_unit(currency: str) -> Fraction:
+    return Fraction(10) ** int(Money.rounded(0, currency).amount.as_tuple().exponent)
+
+
+def _half_up(value: Fraction) -> int:
+    return floor(value + Fraction(1, 2))
+
+
 @dataclass(frozen=True)
 class Bill:
     net: Money
@@ -103,7 +112,13 @@ class Bill:
 class Pricing:
     """A requisition's lines and exchange rates: all that is needed to turn terms into money."""
 
-    def __init__(self, requisition: Requisition, rates: list[Rate]) -> None:
+    def __init__(
+        self,
+        requisition: Requisition,
+        rates: list[Rate],
+        units: Mapping[str, Decimal] | None = None,
+    ) -> None:
+        self._units = units or {}
         self.currency = requisition.currency
         self.due = requisition.need_by
         self.lines = dict(enumerate(requisition.lines, 1))
@@ -111,6 +126,10 @@ class Pricing:
 
     def knows(self, currency: str) -> bool:
         return currency == self.currency or currency in self.rates
+
+    def unit(self, currency: str) -> Fraction:
+        """To which our own documents round."""
+        return Fraction(self._units.get(currency) or minor_unit(currency))
 
     def exchange(self, money: Money | None, currency: str) -> Fraction:
         return money.exact * self._rate(money.currency, currency) if money else Fraction(0)
@@ -130,24 +149,53 @@ class Pricing:
 
     def bill(self, items: Iterable[tuple[Awarded, Fraction]], currency: str) -> Bill:
         """One document for these counts. A line's freight is due in full once any of it is."""
+        unit = self.unit(currency)
         amounts = added = included = Fraction(0)
-        for terms, count in items:
-            if not count:
-                continue
-            goods = self.goods(terms.line, terms.price, count, currency)
-            freight = self.exchange(terms.freight, currency)
-            amount = Money.rounded(goods + freight, currency).exact
-            gross = amount - freight if terms.tax_included else 0
+        for amount, untaxed, tax_rate in self._amounts(items, currency, unit, _half_up):
             amounts += amount
-            included += gross * _tax(terms) / (1 + _tax(terms))
-            added += (amount - gross) * _tax(terms)
+            included += (amount - untaxed) * tax_rate / (1 + tax_rate)
+            added += untaxed * tax_rate
         # Tax that a price includes is only shown: rounding it must not move the total.
-        whole = Money.rounded(amounts + added, currency)
-        tax = Money.rounded(added + included, currency)
+        whole, tax = (
+            Money.rounded(_half_up(exact / unit) * unit, currency)
+            for exact in (amounts + added, added + included)
+        )
         return Bill(whole - tax, tax, whole)
+
+    def bounds(
+        self, items: list[tuple[Awarded, Fraction]], currency: str, unit: Fraction
+    ) -> tuple[Fraction, Fraction]:
+        """The least and the most that a vendor's document comes to, if it rounds to this unit.
+
+        Each rate's tax goes up or down. So does each line, if the unit is above the minor one.
+        """
+
+        def rounded(direction: Callable[[Fraction], int]) -> Fraction:
+            lines = _half_up if unit == minor_unit(currency) else direction
+            by_rate: dict[Fraction, Fraction] = defaultdict(Fraction)
+            for amount, untaxed, tax_rate in self._amounts(items, currency, unit, lines):
+                by_rate[tax_rate] += amount + untaxed * tax_rate
+            return sum(direction(part / unit) for part in by_rate.values()) * unit
+
+        return rounded(floor), rounded(ceil)
 
     def bill_in_full(self, awards: Iterable[Awarded], currency: str) -> Bill:
         return self.bill(((a, counted(self.lines[a.line], a.quantity)) for a in awards), currency)
+
+    def _amounts(
+        self,
+        items: Iterable[tuple[Awarded, Fraction]],
+        currency: str,
+        unit: Fraction,
+        rounding: Callable[[Fraction], int],
+    ) -> Iterator[tuple[Fraction, Fraction, Fraction]]:
+        """Each line's rounded amount, the part of it that is still to be taxed, and the rate."""
+        for terms, count in items:
+            if count:
+                freight = self.exchange(terms.freight, currency)
+                exact = self.goods(terms.line, terms.price, count, currency) + freight
+                amount = rounding(exact / unit) * unit
+                yield amount, freight if terms.tax_included else amount, _tax(terms)
 
     def _rate(self, source: str, target: str) -> Fraction:
         old, new = (

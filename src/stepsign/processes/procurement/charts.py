@@ -19,7 +19,10 @@ from .results import Analysis
 # The sums are made here and not in SQL: SQLite would add decimal text up as floats.
 _PAID = """
     SELECT vendor, entered_at AS at, payable AS amount, payable_currency AS currency
-    FROM procurement_s15_payment WHERE NOT superseded ORDER BY entered_at
+    FROM procurement_s15_payment WHERE NOT superseded
+    UNION ALL SELECT vendor, entered_at, paid_otherwise, paid_otherwise_currency
+    FROM procurement_s15_payment WHERE NOT superseded AND paid_otherwise IS NOT NULL
+    ORDER BY 2
 """
 _SAVED = """
     SELECT entered_at AS at, saved AS amount, saved_currency AS currency

@@ -2,41 +2,25 @@
 
 from collections import defaultdict
 from datetime import timedelta
-from decimal import Decimal
 
-from pydantic import BaseModel
-
-from stepsign import Case, Database, Gate, Query
+from stepsign import Case
 from stepsign.values import Money
 
+from . import payment_warnings
 from .account import Account
-from .arithmetic import Pricing, as_quantity, total, unpacked
+from .admitting import Admission
+from .arithmetic import Pricing, total, unpacked
 from .forms import Quotes
+from .history import History, history
 from .matching import Matcher
 from .names import identity, spelling
 from .payment_forms import Invoice, PaymentGate, ReportGate
 from .payment_results import Duration, Instruction, Match, Payment, Refund, Report
+from .results import Order
 from .review import Review
 from .settings import Settings
 
-_SELF_BILLED = """
-    SELECT vendor, order_number, self_billed AS amount, self_billed_currency AS currency
-    FROM procurement_s15_payment
-    WHERE self_billed IS NOT NULL AND NOT superseded AND case_id <> :case_id
-    ORDER BY entered_at DESC LIMIT 1000
-"""
-
-
-class SelfBilled(BaseModel):
-    vendor: str
-    order_number: str
-    amount: Decimal
-    currency: str
-
-
-@Query
-def self_billed_elsewhere(db: Database, case: Case, gate: Gate) -> list[SelfBilled]:
-    return db.select(SelfBilled, _SELF_BILLED, case_id=case.id)
+self_billed_elsewhere = history
 
 
 def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentGate) -> Payment:
@@ -45,13 +29,21 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
     earlier = [payment for payment in payments if payment.vendor == order.vendor]
     note, zero = account.deliveries[-1].delivery_note, Money.rounded(0, currency)
     matcher = Matcher(review, account, earlier)
-    notes = enumerate(gate.credit_notes)
-    credit = total((matcher.credit(f"credit_notes.{i}", paper) for i, paper in notes), currency)
-    found = [matcher.match("invoice", gate.invoice, credit)] if gate.invoice else []
-    found += [
-        matcher.match(f"late_invoices.{i}", late) for i, late in enumerate(gate.late_invoices)
-    ]
-    matches = [match for match in found if match]
+    admission = Admission(review, order, case[history])
+    credit = total(
+        (admission.credit(f"credit_notes.{i}", paper) for i, paper in enumerate(gate.credit_notes)),
+        currency,
+    )
+    found, withheld = [], None
+    if gate.invoice and admission.invoice("invoice", gate.invoice):
+        if withheld := _left_after_prepayment(account, gate.invoice, matcher.uninvoiced[note]):
+            found.append((gate.invoice, matcher.prepayment(gate.invoice)))
+        elif match := matcher.match("invoice", gate.invoice, credit):
+            found.append((gate.invoice, match))
+    for index, late in enumerate(gate.late_invoices):
+        at = f"late_invoices.{index}"
+        if admission.invoice(at, late) and (match := matcher.match_late(at, late)):
+            found.append((late, match))
     if not gate.invoice and len(case.files) > len(gate.credit_notes) + len(gate.late_invoices):
         review.fault(
             "invoice",
@@ -60,23 +52,34 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
             "total too.",
         )
     review.finish()
-    self_billed = matcher.uninvoiced.get(note, zero)
+    self_billed = zero if withheld else matcher.uninvoiced.get(note, zero)
     if self_billed.amount:
         _allow_self_billing(review, note)
-    _warn_of_delivery(case, account)
-    _warn_of_invoices(case, account, matches)
+        payment_warnings.of_self_billing(case, earlier)
+    payment_warnings.of_delivery(case, account)
+    payment_warnings.of_papers(case, account, earlier, gate)
+    for invoice, match in found:
+        payment_warnings.of_match(case, account, invoice, match)
+        payment_warnings.of_self_billed_twins(case, order.vendor, match, case[history].self_billed)
 
     credited = total((old.credited for old in earlier), currency) + credit
     credited -= total((match.corrected for match in matcher.matches), currency)
-    differences = total((match.difference for match in matcher.matches), currency)
+    differences = total((match.difference for match in matcher.standing), currency)
     paid = total((old.payable for old in earlier), currency)
     balance = account.value + differences - credited - paid
+    balance -= _paid_otherwise(matcher.matches, currency)
+    if account.is_open:
+        waiting = (old.withheld for old in earlier if old.delivery_note in matcher.uninvoiced)
+        balance -= total(filter(None, (withheld, *waiting)), currency)
     payable, left = max(balance, zero), max(zero - balance, zero)
     if left.amount:
         case.warn(case.text("A credit of {credit} is left and carried forward.", credit=left))
+    matches = [match for _, match in found]
     papers = [match.number for match in matches] + ([note] if self_billed.amount else [])
-    reference = " ".join([order.number, *papers, *(paper.number for paper in gate.credit_notes)])
-    instruction = Instruction(payee=order.vendor, amount=payable, reference=reference)
+    papers += [paper.number for paper in gate.credit_notes]
+    covering = (invoice for invoice, match in found if note in match.delivery_notes)
+    own = gate.invoice if withheld else next(covering, None)
+    otherwise = _paid_otherwise(matches, currency)
     return Payment(
         vendor=order.vendor,
         order_number=order.number,
@@ -87,12 +90,34 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
         credited=credit,
         credit_left=left,
         payable=payable,
-        instruction=instruction if payable.amount else None,
+        instruction=_instruction(case, order, own, papers, payable) if payable.amount else None,
         invoice=gate.invoice,
         late_invoices=gate.late_invoices,
         credit_notes=gate.credit_notes,
         matches=matches,
+        paid_otherwise=otherwise if otherwise.amount else None,
+        withheld=withheld if withheld and withheld.amount else None,
     )
+
+
+def _left_after_prepayment(account: Account, invoice: Invoice, worth: Money) -> Money | None:
+    """None unless it asks for a part of the delivery's worth, and a final invoice can follow."""
+    if invoice.kind == "prepayment" and account.is_open and 0 < invoice.total.exact <= worth.exact:
+        return worth - invoice.total
+    return None
+
+
+def _paid_otherwise(matches: list[Match], currency: str) -> Money:
+    return total(filter(None, (match.paid_otherwise for match in matches)), currency)
+
+
+def _instruction(
+    case: Case, order: Order, invoice: Invoice | None, papers: list[str], amount: Money
+) -> Instruction:
+    payee = payment_warnings.other_payee(case, order.vendor, invoice) if invoice else None
+    # The vendor's reference stands alone: banks check a structured one digit by digit.
+    reference = (invoice and invoice.payment_reference) or " ".join([order.number, *papers])
+    return Instruction(payee=payee or order.vendor, amount=amount, reference=reference)
 
 
 def report(
@@ -103,8 +128,11 @@ def report(
     payments: list[Payment],
     gate: ReportGate,
 ) -> Report:
-    matches = _record_late(case, accounts, payments, gate.late_invoices)
-    last = {payment.vendor: payment for payment in payments}
+    late = _record_late(case, accounts, payments, gate.late_invoices)
+    matches = [match for _, match, _ in late]
+    owed = {payment.vendor: payment.credit_left for payment in payments}
+    for vendor, _, overpaid in late:
+        owed[vendor] += overpaid
     currency = pricing.currency
     first = {(quote.vendor, quote.line): unpacked(quote).price for quote in quotes.quotes}
     savings = (
@@ -113,7 +141,9 @@ def report(
         for vendor, account in accounts.items()
         for number, count in account.billed.items()
     )
-    spending = (pricing.exchange(payment.payable, currency) for payment in payments)
+    paid = (amount for payment in payments for amount in (payment.payable, payment.paid_otherwise))
+    otherwise = (match.paid_otherwise for match in matches)
+    spending = (pricing.exchange(amount, currency) for amount in (*paid, *otherwise))
     taken: dict[str, timedelta] = defaultdict(timedelta)
     for timing in case.timings:
         taken[timing.step] += timing.finished_at - timing.opened_at
@@ -122,9 +152,9 @@ def report(
         saved=total((Money.rounded(amount, currency) for amount in savings), currency),
         durations=[Duration(step=s, seconds=round(t.total_seconds())) for s, t in taken.items()],
         refunds=[
-            Refund(vendor=vendor, amount=payment.credit_left)
-            for vendor, payment in last.items()
-            if payment.credit_left.amount
+            Refund(vendor=vendor, amount=amount)
+            for vendor, amount in owed.items()
+            if amount.amount > 0
         ],
         late_invoices=gate.late_invoices,
         matches=matches,
@@ -133,29 +163,44 @@ def report(
 
 def _record_late(
     case: Case, accounts: dict[str, Account], payments: list[Payment], invoices: list[Invoice]
-) -> list[Match]:
-    """Match the invoices that came after the last payment. Nothing more is paid."""
+) -> list[tuple[str, Match, Money]]:
+    """Match the invoices that came after the last payment: vendor, match, and what was overpaid."""
     review = Review(case)
     matchers = {
         vendor: Matcher(review, account, [old for old in payments if old.vendor == vendor])
         for vendor, account in accounts.items()
         if invoices and account.deliveries
     }
+    admissions = {
+        vendor: Admission(review, accounts[vendor].order, History()) for vendor in matchers
+    }
     found = []
     for index, invoice in enumerate(invoices):
         at = f"late_invoices.{index}"
         issuers = [vendor for vendor in matchers if _issued(case, accounts[vendor], invoice)]
-        if len(issuers or matchers) == 1:
-            found.append(matchers[next(iter(issuers or matchers))].match(at, invoice))
-        else:
+        if len(issuers or matchers) != 1:
             review.fault(
                 f"{at}.vendor",
                 "invalid" if invoice.vendor else "missing",
                 "Say which vendor issued this: {vendors}.",
                 vendors=", ".join(matchers),
             )
+            continue
+        (vendor,) = issuers or matchers
+        matcher, account = matchers[vendor], accounts[vendor]
+        before = _not_owed(matcher, account.currency)
+        if admissions[vendor].invoice(at, invoice) and (match := matcher.match_late(at, invoice)):
+            payment_warnings.of_paper(case, account, invoice)
+            payment_warnings.of_match(case, account, invoice, match)
+            found.append((vendor, match, _not_owed(matcher, account.currency) - before))
     review.finish()
-    return [match for match in found if match]
+    return found
+
+
+def _not_owed(matcher: Matcher, currency: str) -> Money:
+    """The part of the goods' value that the invoices do not ask us to transfer."""
+    underbilled = filter(None, (match.underbilled for match in matcher.standing))
+    return total(underbilled, currency) + _paid_otherwise(matcher.matches, currency)
 
 
 def _issued(case: Case, account: Account, invoice: Invoice) -> bool:
@@ -165,8 +210,7 @@ def _issued(case: Case, account: Account, invoice: Invoice) -> bool:
 
 
 def _allow_self_billing(review: Review, note: str) -> None:
-    case = review.case
-    if case.settings(Settings).invoice_required:
+    if review.case.settings(Settings).invoice_required:
         review.fault(
             "invoice",
             "missing",
@@ -174,67 +218,3 @@ def _allow_self_billing(review: Review, note: str) -> None:
             note=note,
         )
     review.finish()
-    case.warn(
-        case.text("There is no invoice. The accepted goods are settled at the order's price.")
-    )
-    if case.files:
-        names = ", ".join(file.name for file in case.files)
-        case.warn(case.text("Check that {files} holds no invoice for this delivery.", files=names))
-
-
-def _warn_of_delivery(case: Case, account: Account) -> None:
-    delivery = account.deliveries[-1]
-    if not any(outcome.accepted.amount for outcome in delivery.lines):
-        case.warn(case.text("Nothing of this delivery was accepted, so nothing is owed for it."))
-    if account.value > account.order.total:
-        case.warn(
-            case.text(
-                "The accepted goods come to {value}, above the order's {total}.",
-                value=account.value,
-                total=account.order.total,
-            )
-        )
-    if delivery.close:
-        for number, gap in account.shortfall.items():
-            short = as_quantity(account.pricing.lines[number], gap)
-            case.warn(case.text("Line {line} is closed {short} short.", line=number, short=short))
-
-
-def _warn_of_invoices(case: Case, account: Account, matches: list[Match]) -> None:
-    current, vendor = account.deliveries[-1].delivery_note, identity(case, account.order.vendor)
-    for match in matches:
-        if settled := [note for note in match.delivery_notes if note != current]:
-            case.warn(
-                case.text(
-                    "Invoice {number} covers {notes}, settled earlier. That is not paid again.",
-                    number=match.number,
-                    notes=", ".join(settled),
-                )
-            )
-        if match.corrected.amount:
-            case.warn(
-                case.text(
-                    "Invoice {number} bills {excess} too much. A credit note makes up for it.",
-                    number=match.number,
-                    excess=match.corrected,
-                )
-            )
-        if twins := _self_billed_alike(case, vendor, match.goods_value):
-            case.warn(
-                case.text(
-                    "This vendor was paid the same amount with no invoice on {orders}. Check that "
-                    "invoice {number} is not for those goods.",
-                    orders=", ".join(twins),
-                    number=match.number,
-                ),
-                acknowledge=match.number,
-            )
-
-
-def _self_billed_alike(case: Case, vendor: str, worth: Money) -> list[str]:
-    """The vendor's other orders on which one self-billed delivery, or all, came to as much."""
-    orders: dict[str, list[Decimal]] = defaultdict(list)
-    for old in case[self_billed_elsewhere]:
-        if old.currency == worth.currency and identity(case, old.vendor) == vendor:
-            orders[old.order_number].append(old.amount)
-    return [number for number, paid in orders.items() if worth.amount in (*paid, sum(paid))]

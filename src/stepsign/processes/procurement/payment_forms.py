@@ -32,6 +32,8 @@ class Invoice(BaseModel):
     )
     total: Money = Field(description="The amount payable as printed, tax included.")
     lines: list[InvoiceLine] = Field(default=[], max_length=MAX_LINES)
+    discount: Money | None = Field(default=None, description="Taken off the sum of its lines.")
+    charge: Money | None = Field(default=None, description="Added to the sum of its lines.")
     prepaid: Money | None = Field(default=None, description="What it deducts as paid already.")
     rounding: Money | None = Field(default=None, description="What it adds to round the total.")
     buyer: Name | None = Field(default=None, description="To whom it is addressed.")

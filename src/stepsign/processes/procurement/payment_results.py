@@ -12,7 +12,11 @@ class Match(BaseModel):
     delivery_notes: list[str]
     goods_value: Money
     corrected: Money  # billed too much, and made up for by a credit note
-    difference: Money  # what is left over: this counts against the order's tolerance
+    difference: Money  # what is left over: less the next two, it counts against the tolerance
+    rounding: Money | None = None  # the document's own, stated or not
+    underbilled: Money | None = None  # by which it is below its goods
+    paid_otherwise: Money | None = None  # with no instruction of ours: prepaid, or debited
+    replaces: list[str] = []  # the invoices that it corrects
 
 
 class Instruction(BaseModel):
@@ -36,6 +40,8 @@ class Payment(BaseModel):
     late_invoices: list[Invoice]
     credit_notes: list[Invoice]
     matches: list[Match]
+    paid_otherwise: Money | None = None  # by this payment's invoices
+    withheld: Money | None = None  # of this delivery's value, until the final invoice
 
 
 class Refund(BaseModel):

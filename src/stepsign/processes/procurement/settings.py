@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from stepsign.values import Currency, Number
+from stepsign.values import Currency, Money, Number
 
 from .register import Registered, index
 from .tiers import Limits, Tiers
@@ -95,6 +95,14 @@ class Settings(BaseModel):
     def _one_entry_each(cls, vendors: list[Registered]) -> list[Registered]:
         index(vendors)
         return vendors
+
+    @field_validator("currency_units")
+    @classmethod
+    def _payable_units(cls, units: dict[str, Decimal]) -> dict[str, Decimal]:
+        for currency, unit in units.items():
+            if Money.rounded(unit, currency).amount != unit:
+                raise ValueError(f"{unit} {currency} cannot be paid. Give a unit such as 1.")
+        return units
 
     @cached_property
     def register_index(self) -> dict[str, Registered]:

@@ -27,6 +27,12 @@ def company(name: str) -> str:
     return _CHINESE_LEGAL_FORM.sub("", plain(" ".join(words)))
 
 
+def tax_digits(number: str) -> str:
+    """A tax number without its country's prefix. Empty for a filler such as 0000000000."""
+    bare = re.sub("^[a-z]{2}", "", spelling(number))
+    return bare if re.search("[1-9]", bare) else ""
+
+
 def plain(text: str) -> str:
     """The spelling, in which Müller, Mueller and Muller are alike, and so are & and 'and'."""
     words = _words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
-from decimal import Decimal
 from functools import cached_property
 
 from stepsign import Case, Step
@@ -76,8 +75,8 @@ class Paper:
         left = self.order.net - total(nets, self.currency)
         for index, line in enumerate(lines):
             if left.amount and line.tax_included and line.tax_rate:
-                least = Decimal(1).scaleb(int(left.amount.as_tuple().exponent))
-                share = Money(least.copy_sign(left.amount), self.currency)
+                unit = min(pricing.unit(self.currency), abs(left.exact))
+                share = Money.rounded(unit if left.amount > 0 else -unit, self.currency)
                 nets[index], left = nets[index] + share, left - share
         return nets
 
