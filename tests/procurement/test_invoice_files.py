@@ -260,3 +260,21 @@ def test_a_total_is_found_as_people_print_it(words, shown):
 def test_the_text_of_a_qr_code_is_an_invoice(office, answer, files):
     due = office.buy(currency="TWD").quoted(quote("2 TWD/piece")).awarded().delivered("10 piece")
     assert paid(send(due, files, answer))["invoice"]["number"] == "AB11223344"
+
+
+def sent_back(purchase):
+    """The values that the form holds after the signer returns it."""
+    purchase.office.boss.sign(purchase.id, "send_back", comment="Look again").accepted()
+    return purchase.office.agent.get(purchase.id).open[0]["form_data"]
+
+
+def test_kept_files_are_read_again_beside_a_new_one(due):
+    xml = ubl_with(tag("OrderReference/ID", "PO-99"), tag("PaymentMeans/PaymentID", "RF18"))
+    send(due, {"i.pdf": hybrid(xml), "g.xml": ubl("5", root="CreditNote", number="G-1")})
+    form = sent_back(due)
+    del form["invoice"]["payment_reference"]
+    send(due, {"g.xml": ubl("2", root="CreditNote", number="G-2")}, form)
+    assert "PO-99" in due.warnings
+    assert due.office.boss.sign(due.id).errors
+    got = due.sign(acknowledge=["R-1"]).result("s15_payment")
+    assert (got["payable"], got["invoice"]["payment_reference"]) == ("13.00 EUR", "RF18")
