@@ -193,10 +193,10 @@ def test_a_discount_on_the_whole_invoice_is_matched_in_the_total(due):
 
 
 def test_a_lines_discount_and_charge_reach_the_form(due):
-    xml = ubl_with(line=allowance(1) + allowance(1, "true"))
+    xml = ubl_with(line=allowance(6) + allowance(1, "true"), price="2.50")
     [line] = paid(send(due, {"i.xml": xml}))["invoice"]["lines"]
     assert [line[key] for key in ("amount", "discount", "charge")] == [
-        *("20.00 EUR", "1.00 EUR", "1.00 EUR")
+        *("25.00 EUR", "6.00 EUR", "1.00 EUR")
     ]
 
 
@@ -278,3 +278,27 @@ def test_kept_files_are_read_again_beside_a_new_one(due):
     assert due.office.boss.sign(due.id).errors
     got = due.sign(acknowledge=["R-1"]).result("s15_payment")
     assert (got["payable"], got["invoice"]["payment_reference"]) == ("13.00 EUR", "RF18")
+
+
+def test_an_agent_cannot_drop_a_prepayment_from_the_form(due):
+    form = sent_back(send(due, {"i.xml": ubl_with(sums=tag("PrepaidAmount", 6), total="14")}))
+    del form["invoice"]["prepaid"]
+    assert due.office.boss.sign(send(due, {}, form).id).errors
+    got = due.sign(acknowledge=["R-1"]).result("s15_payment")
+    assert (got["instruction"]["amount"], got["invoice"]["prepaid"]) == ("14.00 EUR", "6.00 EUR")
+
+
+def test_a_stated_rounding_is_paid(due):
+    xml = ubl_with(sums=tag("PayableRoundingAmount", "-0.38"), total="19.62")
+    assert paid(send(due, {"i.xml": xml}))["payable"] == "19.62 EUR"
+
+
+def test_a_direct_debit_gets_no_instruction(due):
+    assert paid(send(due, {"i.xml": ubl_with(means("59"))}))["instruction"] is None
+
+
+def test_another_buyer_and_delivery_note_are_read(due):
+    buyer = tag("AccountingCustomerParty/Party/PartyName/Name", "Others Ltd")
+    xml = ubl_with(buyer, tag("DespatchDocumentReference/ID", "LS-9"))
+    assert read_invoice(xml).buyer == "Others Ltd"
+    assert "LS-9" in send(due, {"i.xml": xml}).warnings
