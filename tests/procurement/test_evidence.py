@@ -234,9 +234,10 @@ def test_doubtful_sources_and_prices_are_flagged_and_need_no_acknowledgement(off
         "Gamma at 50.00 EUR/piece is far from the other quotes",
         "of Alpha is implausibly far below",
         "of Beta is above its quote",
+        "2.00 EUR/piece of Alpha is the agent's word",
     ):
         assert flag in purchase.warnings
-    assert len(purchase.reply.open[0]["warnings"]) == 5
+    assert len(purchase.reply.open[0]["warnings"]) == 6
     purchase.sign()
 
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 
-from stepsign import Case
-from stepsign.values import Money, Quantity
+from stepsign import Case, Problem, Refused
+from stepsign.values import Money, Quantity, ValueProblem
 
 from . import amending, control, ordering
 from .arithmetic import Pricing, by_content, counted, least_order, measured, total, unpacked
@@ -13,7 +13,7 @@ from .forms import Award, Awards, Quotes, Shortlist
 from .names import is_blocked
 from .negotiation_forms import Negotiation, Offer
 from .quote_forms import Quote
-from .results import Analysis, Awarded, Bid, Decision
+from .results import Analysis, Awarded, Bid, CheckedNegotiation, CheckedQuotes, Decision
 from .review import Review
 from .sourcing import CONFIGURED, Roster, check_price, check_validity, is_valid
 
@@ -55,7 +55,10 @@ def take_offers(
     review.finish()
     taken = Negotiation(offers=offers, notes=answer.notes)
     # A cost too large to hold must be refused here: the next step's form shows this ranking.
-    rank(case, pricing, final_quotes(quotes, taken))
+    try:
+        rank(case, pricing, final_quotes(quotes, taken))
+    except ValueProblem as problem:
+        raise Refused(Problem("", problem.code, problem.message)) from None
     return taken
 
 
@@ -84,7 +87,7 @@ def decide(
             control.check_vendor(review, f"{at}.vendor", quote.vendor)
             split = entries[award.line] > 1
             if quantity := _share(review, f"{at}.quantity", pricing, quote, award, split):
-                shares[award.line].append(_awarded(pricing, quote, quantity))
+                shares[award.line].append(awarded(pricing, quote, quantity))
     for number in pricing.lines:
         if len(shares[number]) == entries[number]:  # else a fault above explains the gap
             _check_covered(review, pricing, book, number, shares[number])
@@ -104,6 +107,18 @@ def decide(
         rates=list(pricing.rates.values()),
         reason=answer.reason,
     )
+
+
+def with_origins(
+    decision: Decision, quotes: CheckedQuotes, negotiation: CheckedNegotiation
+) -> Decision:
+    """The decision, with where each awarded line's figures came from."""
+    origins = {(quote.vendor, quote.line): quote.origins for quote in quotes.quotes}
+    for offer in negotiation.offers:
+        if known := origins[offer.vendor, offer.line]:
+            origins[offer.vendor, offer.line] = known.model_copy(update={"price": offer.origin})
+    awards = [a.model_copy(update={"origins": origins[a.vendor, a.line]}) for a in decision.awards]
+    return decision.model_copy(update={"awards": awards})
 
 
 def _foreign_totals(pricing: Pricing, awards: list[Awarded]) -> list[Money]:
@@ -183,7 +198,7 @@ def _share(
     return None
 
 
-def _awarded(pricing: Pricing, quote: Quote, quantity: Quantity) -> Awarded:
+def awarded(pricing: Pricing, quote: Quote, quantity: Quantity) -> Awarded:
     return Awarded(
         line=quote.line,
         item=pricing.lines[quote.line].item,

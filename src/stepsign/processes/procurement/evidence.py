@@ -8,19 +8,21 @@ from typing import Any
 
 from stepsign import File, LiveCase, Refused
 
-from . import legible
+from . import legible, origins
+from .arithmetic import Pricing
 from .forms import Quotes
-from .incoming.cells import is_sheet, sheet_text
+from .incoming.cells import is_sheet, read_tables
 from .passages import Passages
 from .quote_forms import Quote
 from .results import CheckedQuote, CheckedQuotes
 from .review import Review
 from .settings import Settings
+from .term_reading import TermReader
 from .visiting import Miss, Page, carries_price, url_of, visit_all
 
 
 @dataclass(frozen=True)
-class _Document:
+class Document:
     file: File
     passages: Passages | None = None  # None for a picture
     flaw: str | None = None
@@ -30,33 +32,50 @@ class _Document:
         return bool(text and (text.states(quote.excerpt, quote.price) or text.holds(quote.price)))
 
 
-async def check(case: LiveCase, taken: Quotes, earlier: list[CheckedQuotes]) -> CheckedQuotes:
+async def check(
+    case: LiveCase, pricing: Pricing, taken: Quotes, earlier: list[CheckedQuotes]
+) -> CheckedQuotes:
     """The quotes with their evidence, or a refusal of each one that has none."""
     visits = await visit_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
     before = [quote for old in earlier for quote in old.quotes if quote.attachment]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
-    documents = {file: await _open(case, file, taken.encoding) for file in dict.fromkeys(files)}
+    documents = {
+        file: await open_document(case, file, taken.encoding) for file in dict.fromkeys(files)
+    }
     judge = _Judge(case, visits, documents, before)
     quotes = await asyncio.to_thread(judge.all, taken.quotes)
+    reader, authors = TermReader(case, pricing), origins.Authors(case, [e.quotes for e in earlier])
+    readings = await asyncio.to_thread(lambda: [reader.read(q, judge.source(q)) for q in quotes])
+    quotes = origins.trace(case, authors, quotes, readings)
     return CheckedQuotes(quotes=quotes, rates=taken.rates, file=taken.file, encoding=taken.encoding)
 
 
-async def _open(case: LiveCase, file: File, encoding: str | None) -> _Document:
+async def open_document(case: LiveCase, file: File, encoding: str | None) -> Document:
     if is_sheet(file):
         with suppress(Refused):  # it may still be text
-            text = await asyncio.to_thread(sheet_text, await case.read(file), encoding)
-            return _Document(file, await asyncio.to_thread(Passages, text, case.conventions))
+            text = await asyncio.to_thread(_sheet_text, await case.read(file), encoding)
+            return Document(file, await asyncio.to_thread(Passages, text, case.conventions))
     content = await asyncio.to_thread(legible.read, await case.read(file), file.media_type)
     claims = (file.media_type, guess_type(file.name)[0] or "")
     if content.kind == "picture":
-        return _Document(file)
+        return Document(file)
     if any(claim.startswith("image/") for claim in claims):
         flaw = case.text("{file} is no PNG, JPEG, GIF, WebP or TIFF picture.", file=file.name)
-        return _Document(file, flaw=flaw)
+        return Document(file, flaw=flaw)
     if content.kind == "unknown":
         flaw = case.text("{file} cannot be read as a PDF, a page or text.", file=file.name)
-        return _Document(file, flaw=flaw)
-    return _Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
+        return Document(file, flaw=flaw)
+    return Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
+
+
+def _sheet_text(content: bytes, encoding: str | None) -> str:
+    """With its empty cells, so that each figure stays under its heading."""
+    return f"\n{legible.SECTION}".join(
+        "\n".join(
+            "\t".join(" ".join(cell.text.split()) for cell in row) for row in table.rows.values()
+        )
+        for table in read_tables(content, encoding, str.format)
+    )
 
 
 class _Judge:
@@ -64,7 +83,7 @@ class _Judge:
         self,
         case: LiveCase,
         visits: dict[str, Page | Miss],
-        documents: dict[File, _Document],
+        documents: dict[File, Document],
         before: list[CheckedQuote],
     ) -> None:
         self._case = case
@@ -77,7 +96,9 @@ class _Judge:
     def all(self, quotes: list[Quote]) -> list[CheckedQuote]:
         misses = [self._miss(quote) for quote in quotes]
         named = [quote.attachment or self._by_name.get(quote.source) for quote in quotes]
-        spare = [self._documents[file] for file in self._case.files if file not in named]
+        taken = {file.sha256 for file in named if file}
+        unnamed = {file.sha256: file for file in self._case.files if file.sha256 not in taken}
+        spare = [self._documents[file] for file in unnamed.values()]
         found = [
             self._document(quote, file, spare) if miss else None
             for quote, miss, file in zip(quotes, misses, named, strict=True)
@@ -94,6 +115,13 @@ class _Judge:
         self._review.finish()
         return checked
 
+    def source(self, quote: CheckedQuote) -> Passages | None:
+        """The text that bore the quote out."""
+        if quote.evidence == "document" and quote.attachment:
+            return self._documents[quote.attachment].passages
+        visit = self._visits.get(url_of(quote) or "")
+        return visit.passages if isinstance(visit, Page) else None
+
     def _miss(self, quote: Quote) -> Miss | None:
         """Why the source does not bear the quote out, if it does not."""
         case, visit = self._case, self._visits.get(url_of(quote) or "")
@@ -107,9 +135,7 @@ class _Judge:
             case.text("Where the excerpt stands, the page does not say {price}.", price=quote.price)
         )
 
-    def _document(
-        self, quote: Quote, named: File | None, spare: list[_Document]
-    ) -> _Document | None:
+    def _document(self, quote: Quote, named: File | None, spare: list[Document]) -> Document | None:
         if named:
             return self._documents[named]
         earlier = self._before.get((quote.vendor, quote.line, str(quote.price)))
@@ -117,7 +143,7 @@ class _Judge:
         return next(stating, self._documents[earlier] if earlier else None)
 
     def _checked(
-        self, at: str, quote: Quote, miss: Miss | None, document: _Document | None
+        self, at: str, quote: Quote, miss: Miss | None, document: Document | None
     ) -> CheckedQuote:
         case, visit = self._case, self._visits.get(url_of(quote) or "")
         facts: dict[str, Any] = {"evidence_reason": miss.reason if miss else None}
@@ -141,7 +167,7 @@ class _Judge:
         facts["names_vendor"] = text.names(quote.vendor) if text else None
         return CheckedQuote.model_construct(**dict(quote) | facts)
 
-    def _check_document(self, at: str, quote: Quote, document: _Document) -> None:
+    def _check_document(self, at: str, quote: Quote, document: Document) -> None:
         if document.flaw:
             self._refuse(f"{at}.attachment", document.flaw)
         elif document.passages and not document.states(quote):

@@ -9,11 +9,13 @@ from typing import Literal, NamedTuple
 from w3lib.encoding import html_to_unicode
 
 MAX_PDF_PAGES = 200
+SECTION = "\f"  # in a text, before a heading or the like
 
 _PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*", re.S)
 _MARKUP = re.compile(r"\s*<[!?a-z]", re.I)
-_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
-_UNSEEN = {"script", "style", "template"}
+_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.I)
+_UNSEEN = {"script", "style", "template", "del", "s", "strike"}  # what is struck out does not hold
+_SECTIONS = {"article", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "section"}
 _CELLS = {"td", "th"}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
 _ENDED_BY_THE_NEXT = {*_CELLS, "dd", "dt", "li", "option", "p", "tr"}
@@ -78,6 +80,8 @@ class _Page(HTMLParser):
         if tag in _ENDED_BY_THE_NEXT and self._open and self._open[-1][0] == tag:
             self.handle_endtag(tag)
         self._part(tag)
+        if not self._hidden and (tag in _CELLS or tag in _SECTIONS):
+            self.seen.append("\t" if tag in _CELLS else SECTION)
         if tag not in _VOID:
             given = dict(attrs)
             hides = tag in _UNSEEN or "hidden" in given or _HIDING.search(given.get("style") or "")
@@ -96,5 +100,5 @@ class _Page(HTMLParser):
             self.seen.append(re.sub(r"\s+", " ", data))
 
     def _part(self, tag: str) -> None:
-        if not self._hidden and (tag in _CELLS or tag in _BLOCKS):
-            self.seen.append("\t" if tag in _CELLS else "\n")
+        if not self._hidden and tag in _BLOCKS:
+            self.seen.append("\n")

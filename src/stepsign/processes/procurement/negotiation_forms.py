@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from stepsign import File
 from stepsign.values import UnitPrice
 
 from .fields import MAX_QUOTES, LineNumber, Text, VendorName
@@ -11,6 +12,11 @@ class Offer(BaseModel):
     vendor: VendorName
     line: LineNumber
     price: UnitPrice = Field(description="The new price. The quote's other terms still apply.")
+    source: Text | None = Field(default=None, description="The URL of a page that states it.")
+    excerpt: Text | None = Field(default=None, description="The source's words, with the price.")
+    attachment: File | None = Field(
+        default=None, description="The vendor's attached mail or quotation that states it."
+    )
 
 
 class Negotiation(BaseModel):

@@ -1,10 +1,9 @@
 """Step 9: what the signer should know of the prices, and of the evidence for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
-from statistics import median
+from statistics import median, median_high, median_low
 
 from pydantic import BaseModel
 
@@ -14,7 +13,7 @@ from stepsign.values import UnitPrice
 from . import hints
 from .arithmetic import Pricing, by_content, converts, unpacked
 from .forms import Requisition
-from .incoming.headers import says_gross
+from .listing import listed
 from .names import spelling
 from .negotiation_forms import Negotiation
 from .quote_forms import Quote
@@ -75,7 +74,7 @@ def warn(
     for quote in quotes:
         if quote.evidence != "document":  # a sheet's row leaves its terms to the header
             _of_excerpt(case, quote)
-    _of_rivals(case, pricing, map(unpacked, quotes))
+    _of_rivals(case, pricing, [unpacked(quote) for quote in quotes])
     _of_past(case, pricing, decision.awards, past)
     for offer in negotiation.offers:
         _of_offer(case, pricing, book[offer.vendor, offer.line], offer.price)
@@ -121,7 +120,7 @@ def _of_excerpt(case: Case, quote: CheckedQuote) -> None:
     other = UnitPrice(
         price.amount, "CHF" if price.currency == "GBP" else "GBP", price.unit, price.per
     )
-    if other.stands_in(quote.excerpt, case.conventions):
+    if price.amount and other.stands_in(quote.excerpt, case.conventions):
         case.warn(
             case.text(
                 "An excerpt for {vendor} gives a number with no currency. Check that it is the "
@@ -129,46 +128,57 @@ def _of_excerpt(case: Case, quote: CheckedQuote) -> None:
                 vendor=quote.vendor,
             )
         )
-    if bool(says_gross(quote.excerpt)) != quote.tax_included:
-        case.warn(
-            case.text(
-                "A quote of {vendor} and its excerpt do not agree on whether the price includes "
-                "tax.",
-                vendor=quote.vendor,
-            )
-        )
 
 
-def _of_rivals(case: Case, pricing: Pricing, quotes: Iterable[Quote]) -> None:
-    lines: dict[int, list[Quote]] = defaultdict(list)
+def _of_rivals(case: Case, pricing: Pricing, quotes: list[CheckedQuote]) -> None:
+    lines: dict[int, list[CheckedQuote]] = defaultdict(list)
     for quote in quotes:
-        lines[quote.line].append(quote)
+        if quote.price.amount:  # what is free of charge is far from any price
+            lines[quote.line].append(quote)
+    outliers: dict[str, list[CheckedQuote]] = defaultdict(list)
+    split: list[CheckedQuote] = []
     for number, rivals in lines.items():
         nets = [_net(pricing, number, quote.price, quote) for quote in rivals]
-        # Of two, each is held against the other. Of more, one outlier must not drag the rest.
-        usuals = nets[::-1] if len(nets) == 2 else [median(nets)] * len(nets)
-        for quote, net, usual in zip(rivals, nets, usuals, strict=True):
-            if _far(case, net, usual):
-                case.warn(
-                    case.text(
-                        "Line {line}: {vendor} at {price} is far from the other quotes.",
-                        line=number,
-                        vendor=quote.vendor,
-                        price=quote.price,
-                    )
-                )
+        low, high = median_low(nets), median_high(nets)
+        if not _far(case, low, high):
+            usual = median(nets)
+            far = [q for q, net in zip(rivals, nets, strict=True) if _far(case, net, usual)]
+        elif len(far := [q for q in rivals if q.evidence == "unverified"]) != 1:
+            # With no majority, nothing tells which side is wrong.
+            far = []
+            split += rivals
+        for quote in far:
+            outliers[quote.vendor].append(quote)
+    for vendor, far in outliers.items():
+        case.warn(
+            case.text(
+                "Line {line}: {vendor} at {price} is far from the other quotes.",
+                line=listed(quote.line for quote in far),
+                vendor=vendor,
+                price=listed(quote.price for quote in far),
+            )
+        )
+    if split:
+        case.warn(
+            case.text(
+                "Line {line}: the quotes are far apart, at {prices}. Check their units.",
+                line=listed(quote.line for quote in split),
+                prices=listed(quote.price for quote in split),
+            )
+        )
 
 
 def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[PastPrice]) -> None:
     by_goods: dict[str, list[PastPrice]] = defaultdict(list)
     for old in past:
         by_goods[spelling(f"{old.item} {old.spec or ''}")].append(old)
-    for award in awards:
+    for award in (award for award in awards if award.price.amount):
         line = pricing.lines[award.line]
         alike = [
             old
             for old in by_goods[spelling(hints.named(line))]
-            if pricing.knows(old.price_currency)
+            if old.price
+            and pricing.knows(old.price_currency)
             and converts(line.quantity.unit, old.price_unit, line.each)
         ]
         nets = [_net(pricing, award.line, old.unit_price, old) for old in alike]

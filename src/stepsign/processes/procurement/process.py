@@ -48,10 +48,10 @@ def chase(case: Case) -> results.Chase:
 meeting = procurement.ask("s07_meeting", forms.Meeting, action="confirm_spec", **BUYER,
     show=[requisition, analysis])
 
-@procurement.compute("s08_negotiation", action="negotiate", **BUYER,
+@procurement.compute("s08_negotiation", action="negotiate", **BUYER, needs=[wiring.offered],
     show=[analysis], hint=lambda case: hints.ranking(case, case[analysis].ranking))
-def negotiation(case: Case, answer: Negotiation) -> Negotiation:
-    return awarding.take_offers(case, pricing(case), case[vendors], case[quotes], answer)
+def negotiation(case: Case, answer: Negotiation) -> results.CheckedNegotiation:
+    return case[wiring.offered]
 
 @procurement.compute("s09_award", action="decide_award", **BUYER, signers=control.award_signers,
     show=[requisition, vendors, quotes, analysis, meeting, negotiation],
@@ -60,7 +60,7 @@ def award(case: Case, answer: forms.Awards) -> results.Decision:
     final, past = wiring.final_quotes(case), wiring.past(case)
     decision = awarding.decide(case, pricing(case), case[vendors], final, answer, past)
     wiring.flag_prices(case, decision)
-    return decision
+    return awarding.with_origins(decision, case[quotes], case[negotiation])
 
 @procurement.auto("s10_order", **BUYER,
     show=[award], needs=[ordering.NUMBERS], documents=wiring.order_files)

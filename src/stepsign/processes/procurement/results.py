@@ -9,6 +9,7 @@ from stepsign import File
 from stepsign.values import Day, Money, Number, Quantity, UnitPrice
 
 from .forms import Quotes, Rate, ReceivedLine
+from .negotiation_forms import Negotiation, Offer
 from .quote_forms import Quote
 
 
@@ -19,6 +20,32 @@ class Assignment(BaseModel):
     chosen_by: Literal["category", "load"]
 
 
+Origin = Literal["source", "person", "agent", "usual"]  # "usual" is for a tax rate
+
+
+class Origins(BaseModel):
+    """Where each term came from. None for a term that is not given."""
+
+    price: Origin | None = None
+    tax_rate: Origin | None = None
+    tax_included: Origin | None = None
+    freight: Origin | None = None
+    min_quantity: Origin | None = None
+    each: Origin | None = None
+    valid_until: Origin | None = None
+
+
+class Stated(BaseModel):
+    """The terms that the server found in a quote's source."""
+
+    tax_rate: Number | None = None
+    tax_included: bool | None = None
+    freight: Money | None = None
+    min_quantity: Quantity | None = None
+    each: Quantity | None = None
+    valid_until: Day | None = None
+
+
 class CheckedQuote(Quote):
     evidence: Literal["verified", "document", "unverified"]
     evidence_reason: str | None = None
@@ -26,10 +53,21 @@ class CheckedQuote(Quote):
     fetched_at: datetime | None = None
     names_vendor: bool | None = None  # None where there was no text to read
     price_in_url: bool | None = None
+    origins: Origins | None = None
+    stated: Stated | None = None
 
 
 class CheckedQuotes(Quotes):
     quotes: list[CheckedQuote]  # type: ignore[assignment]
+
+
+class CheckedOffer(Offer):
+    origin: Origin | None = None
+    page: File | None = None
+
+
+class CheckedNegotiation(Negotiation):
+    offers: list[CheckedOffer] = []  # type: ignore[assignment]  # noqa: RUF012
 
 
 class Bid(BaseModel):
@@ -60,6 +98,7 @@ class Awarded(BaseModel):
     tax_included: bool
     freight: Money | None
     cost: Money
+    origins: Origins | None = None  # that of the price is the offer's, if there is one
 
 
 class Decision(BaseModel):

@@ -9,6 +9,7 @@ from urllib.parse import unquote_plus
 from stepsign import FetchError, File, LiveCase
 
 from . import legible
+from .negotiation_forms import Offer
 from .passages import Passages
 from .quote_forms import Quote
 from .settings import Settings
@@ -33,14 +34,14 @@ class Miss:
     shut_out: bool = False  # the page may well be there, but the server was not let in
 
 
-def url_of(quote: Quote) -> str | None:
-    found = _URL.match(quote.source)
+def url_of(quote: Quote | Offer) -> str | None:
+    found = _URL.match(quote.source or "")
     return found[0] if found else None
 
 
-def carries_price(case: LiveCase, quote: Quote) -> bool:
+def carries_price(case: LiveCase, quote: Quote | Offer) -> bool:
     """Whether the URL holds the price, which a search page would then repeat as its own text."""
-    found = _URL.match(quote.source)
+    found = _URL.match(quote.source or "")
     parts = map(unquote_plus, re.split("[/?&=]", found["rest"] if found else ""))
     return any(
         Passages(part, case.conventions).holds(quote.price)

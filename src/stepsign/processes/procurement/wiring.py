@@ -12,11 +12,14 @@ from . import (
     evidence,
     forms,
     hints,
+    negotiation_forms,
+    offer_evidence,
     ordering,
     outgoing,
     price_flags,
     results,
     sourcing,
+    term_flags,
 )
 from . import process as steps  # it imports this module, so use it only inside functions
 from .account import Account, accounts_of
@@ -75,7 +78,17 @@ def binds(case: Case, drafted: forms.Contract) -> bool:
 @Prepare
 async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
     taken = sourcing.take_quotes(case, case[steps.requisition], case[steps.vendors], answer)
-    return await evidence.check(case, taken, case.superseded(steps.quotes))
+    priced = Pricing(case[steps.requisition], taken.rates)
+    return await evidence.check(case, priced, taken, case.superseded(steps.quotes))
+
+
+@Prepare
+async def offered(
+    case: LiveCase, answer: negotiation_forms.Negotiation
+) -> results.CheckedNegotiation:
+    quotes = case[steps.quotes]
+    taken = awarding.take_offers(case, pricing(case), case[steps.vendors], quotes, answer)
+    return await offer_evidence.check(case, taken, quotes, case.superseded(steps.negotiation))
 
 
 @Query
@@ -86,6 +99,7 @@ def past_prices(db: Database, case: Case, answer: forms.Awards) -> list[price_fl
 def flag_prices(case: Case, decision: results.Decision) -> None:
     quotes, negotiation = case[steps.quotes].quotes, case[steps.negotiation]
     price_flags.warn(case, pricing(case), quotes, negotiation, case[past_prices], decision)
+    term_flags.warn(case, pricing(case), quotes, negotiation, decision.awards)
 
 
 async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
