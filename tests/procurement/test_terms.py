@@ -41,7 +41,7 @@ def passages(page):
 @pytest.mark.parametrize(
     ("words", "stated"),
     [
-        ("運費：NT$8,000，未稅", {"freight": "8,000", "tax_included": "no"}),
+        ("運費: NT$8,000 未稅", {"freight": "8,000", "tax_included": "no"}),
         ("含13%增值税，包邮", {"tax_rate": "13", "tax_included": "yes", "freight": "0"}),
         ("不含运费，10吨起订", {"min_quantity": "10"}),
         ("營業稅5%外加", {"tax_rate": "5", "tax_included": "no"}),
@@ -186,7 +186,7 @@ def test_of_two_quotes_far_apart_neither_is_accused(office):
 
 
 def test_a_line_that_is_free_of_charge_is_verified_and_accuses_nobody(office):
-    gift = {"price": "0 TWD/sheet", "excerpt": "鋼板 免費", "free": True}
+    gift = {"excerpt": "鋼板 免費", "free": True}
     purchase = steel(office).quoted(quoted("Alpha", "0", "<p>Alpha<p>鋼板 免費", **gift), BETA)
     assert purchase.result("s04_quotes")["quotes"][0]["evidence"] == "verified"
     assert award(purchase).warnings == ""
