@@ -189,4 +189,13 @@ def test_a_line_that_is_free_of_charge_is_verified_and_accuses_nobody(office):
     gift = {"excerpt": "鋼板 免費", "free": True}
     purchase = steel(office).quoted(quoted("Alpha", "0", "<p>Alpha<p>鋼板 免費", **gift), BETA)
     assert purchase.result("s04_quotes")["quotes"][0]["evidence"] == "verified"
-    assert award(purchase).warnings == ""
+    [told] = award(purchase).reply.open[0]["warnings"]
+    assert "ordered from Alpha free of charge" in told["text"]
+
+
+def test_a_column_that_the_caller_names_is_in_the_source(office):
+    purchase = steel(office).shortlisted()
+    sheet = b"Vendor,Item,Rate,Haulage\nAlpha,Bolt,5800 TWD/sheet,800"
+    answer = {"columns": {"price": "Rate", "freight": "Haulage"}}
+    reply = office.agent.send(purchase.id, answer, files={"quotes.csv": sheet}).accepted()
+    assert reply.results["s04_quotes"]["quotes"][0]["origins"]["freight"] == "source"

@@ -39,21 +39,20 @@ async def check(
     visits = await visit_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
     before = [quote for old in earlier for quote in old.quotes if quote.attachment]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
-    documents = {
-        file: await open_document(case, file, taken.encoding) for file in dict.fromkeys(files)
-    }
+    documents = {file: await open_document(case, file, taken) for file in dict.fromkeys(files)}
     judge = _Judge(case, visits, documents, before)
     quotes = await asyncio.to_thread(judge.all, taken.quotes)
     reader, authors = TermReader(case, pricing), origins.Authors(case, [e.quotes for e in earlier])
     readings = await asyncio.to_thread(lambda: [reader.read(q, judge.source(q)) for q in quotes])
     quotes = origins.trace(case, authors, quotes, readings)
-    return CheckedQuotes(quotes=quotes, rates=taken.rates, file=taken.file, encoding=taken.encoding)
+    fields: dict[str, Any] = dict(taken) | {"quotes": quotes}
+    return CheckedQuotes.model_construct(**fields)
 
 
-async def open_document(case: LiveCase, file: File, encoding: str | None) -> Document:
+async def open_document(case: LiveCase, file: File, answer: Quotes | None = None) -> Document:
     if is_sheet(file):
         with suppress(Refused):  # it may still be text
-            text = await asyncio.to_thread(_sheet_text, await case.read(file), encoding)
+            text = await asyncio.to_thread(_sheet_text, await case.read(file), answer)
             return Document(file, await asyncio.to_thread(Passages, text, case.conventions))
     content = await asyncio.to_thread(legible.read, await case.read(file), file.media_type)
     claims = (file.media_type, guess_type(file.name)[0] or "")
@@ -68,14 +67,15 @@ async def open_document(case: LiveCase, file: File, encoding: str | None) -> Doc
     return Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
 
 
-def _sheet_text(content: bytes, encoding: str | None) -> str:
+def _sheet_text(content: bytes, answer: Quotes | None) -> str:
     """With its empty cells, so that each figure stays under its heading."""
-    return f"\n{legible.SECTION}".join(
-        "\n".join(
-            "\t".join(" ".join(cell.text.split()) for cell in row) for row in table.rows.values()
-        )
-        for table in read_tables(content, encoding, str.format)
-    )
+    columns = dict(answer.columns or {}) if answer else {}
+    named = {header: f"{header} {field}" for field, header in columns.items() if header}
+    tables = []
+    for table in read_tables(content, answer.encoding if answer else None, str.format):
+        rows = ([" ".join(cell.text.split()) for cell in row] for row in table.rows.values())
+        tables.append("\n".join("\t".join(named.get(cell, cell) for cell in row) for row in rows))
+    return f"\n{legible.SECTION}".join(tables)
 
 
 class _Judge:

@@ -17,7 +17,7 @@ async def check(
     visits = await visit_all(case, {url for offer in taken.offers if (url := url_of(offer))})
     before = [offer.attachment for old in earlier for offer in old.offers if offer.attachment]
     files = {file.sha256: file for file in (*before, *case.files)}
-    documents = {key: await open_document(case, file, None) for key, file in files.items()}
+    documents = {key: await open_document(case, file) for key, file in files.items()}
     authors = Authors(case, [old.offers for old in earlier])
     quoted = {(quote.vendor, url_of(quote)) for quote in quotes.quotes}
 
