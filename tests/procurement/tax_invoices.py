@@ -49,7 +49,9 @@ def fapiao(rows, net, tax, total, reverses=None, day="2026-01-15 10:08:05"):
     label = tags(InherentLabel=tags(InIssuType=tags(LabelCode="N" if reverses else "Y")))
     sums = {"TotalAmWithoutTax": net, "TotalTaxAm": tax, "TotalTax-includedAmount": total}
     data = tags(
-        SellerInformation=tags(SellerIdNum="91440000MA0000001X", SellerName="示例钢铁"),
+        SellerInformation=tags(
+            SellerIdNum="91440000MA0000001X", SellerName="示例钢铁", SellerBankAccNum="4400123"
+        ),
         BuyerInformation=tags(BuyerIdNum="91440000MA0000002X", BuyerName="示例制造"),
         BasicInformation=tags(**sums),
     ) + "".join(tags(IssuItemInformation=row) for row in rows)

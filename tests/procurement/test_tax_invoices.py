@@ -227,6 +227,7 @@ def test_a_chinese_invoice_takes_each_discount_into_its_line():
     assert (stated.kind, stated.number) == ("invoice", "26442000000000000001")
     assert (stated.date, stated.vendor, stated.buyer) == (date(2026, 1, 15), "示例钢铁", "示例制造")
     assert sums(stated) == ["2998.50 CNY", "3388.31 CNY"]
+    assert (str(stated.tax), stated.accounts) == ("389.81 CNY", ["4400123"])
     assert amounts(stated) == [
         ("热轧钢板 Q235B", "2900.00", False),
         ("运费", "88.50", False),

@@ -25,6 +25,7 @@ def read_xml(root: Element, text: Say = str.format) -> Stated | None:
     total = head.money(f"{_SUMS}/TotalTax-includedAmount")
     red = total.amount < 0 or head.words("Header/InherentLabel/InIssuType/LabelCode") == "N"
     original = head.words("EInvoiceData/SpecificInformation/RedEInvoice/OriginalInvoiceCode")
+    account = head.words(f"{_SELLER}/SellerBankAccNum")
     lines = _lines(head.lines("EInvoiceData/IssuItemInformation"))
     return Stated(
         kind="credit_note" if red else "invoice",
@@ -36,9 +37,11 @@ def read_xml(root: Element, text: Say = str.format) -> Stated | None:
         vendor_tax_number=head.words(f"{_SELLER}/SellerIdNum"),
         buyer=head.words(f"{_BUYER}/BuyerName"),
         buyer_tax_number=head.words(f"{_BUYER}/BuyerIdNum"),
+        accounts=[account] if account else [],
         corrects=[original] if original else [],
         order_reference=None,
         line_total=net,
+        tax=tax,
         tax_exclusive=net,
         tax_inclusive=total,
         prepaid=None,

@@ -106,6 +106,7 @@ def _invoice(head: Part) -> dict[str, Any]:
     figures = _figures(lines, None if inside else sales, sales + tax, head.text)
     return figures | {
         "kind": "invoice",
+        "tax": None if inside else tax,
         "tax_exclusive": None if inside else total - tax,
         "tax_inclusive": total,
         "total": total,
@@ -121,6 +122,7 @@ def _allowance(head: Part) -> dict[str, Any]:
     return _figures(lines, net, total, head.text) | {
         "kind": "credit_note",
         "corrects": list(dict.fromkeys(part.required("OriginalInvoiceNumber") for part in parts)),
+        "tax": total - net,
         "tax_exclusive": net,
         "tax_inclusive": total,
         "total": total,
