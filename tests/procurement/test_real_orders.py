@@ -79,17 +79,21 @@ def quotation(vendor, price):
     return saved.getvalue()
 
 
-@pytest.fixture
-def steel(open_office):
-    """Delivered and inspected, on a server that is set up as the Chinese README says."""
-    ours = {"organisation": "範例製鋼", "tax_number": "87654322", "currency_units": {"TWD": 1}}
+def deliver_steel(open_office, **settings):
+    ours = {"organisation": "範例製鋼", "tax_number": "87654322", **settings}
     office = open_office(start=START, language="zh-TW", currency="TWD", procurement=ours)
     purchase = office.buy(PLATE, currency="TWD", title="熱軋鋼板").send(GO, shortlist(*MILLS))
     attach(purchase, {}, {f"{mill}報價單.xlsx": quotation(mill, MILLS[mill]) for mill in MILLS})
     award(purchase, "範例鋼鐵甲")
     assert purchase.ranking[0][0] == "範例鋼鐵甲"
-    assert purchase.orders[0]["total"] == "174224.00 TWD"
     return purchase.delivered("50 張")
+
+
+@pytest.fixture
+def steel(open_office):
+    purchase = deliver_steel(open_office)
+    assert purchase.orders[0]["total"] == "174224.19 TWD"
+    return purchase
 
 
 @pytest.mark.parametrize("billed", [BY_WEIGHT, BY_SHEET], ids=["by weight", "by sheet"])
