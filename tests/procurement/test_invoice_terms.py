@@ -314,3 +314,14 @@ def test_no_mix_of_terms_pays_more_than_was_accepted(office, price, rounds):
                 allowed -= prepaid
         paid += payable
         assert payable == 0 or paid <= allowed
+
+
+def test_a_currency_unit_rounds_our_own_amounts(open_office):
+    office = open_office(procurement={"currency_units": {"TWD": 1}})
+    purchase = ordered(office, 3, "6330 TWD", tax_rate="5")
+    assert (purchase.orders[0]["tax"], purchase.orders[0]["total"]) == (
+        "950.00 TWD",
+        "19940.00 TWD",
+    )
+    assert [pay(purchase.delivered("1 piece")) for _ in "12"] == ["6647.00 TWD", "6646.00 TWD"]
+    assert pay(purchase.delivered("1 piece"), purchase.invoice("6646.50 TWD")) == "6646.50 TWD"

@@ -11,7 +11,7 @@ from .account import Account
 from .admitting import Admission
 from .arithmetic import Pricing, total, unpacked
 from .forms import Quotes
-from .history import History, history
+from .history import history
 from .matching import Matcher
 from .names import identity, spelling
 from .payment_forms import Invoice, PaymentGate, ReportGate
@@ -19,8 +19,6 @@ from .payment_results import Duration, Instruction, Match, Payment, Refund, Repo
 from .results import Order
 from .review import Review
 from .settings import Settings
-
-self_billed_elsewhere = history
 
 
 def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentGate) -> Payment:
@@ -172,7 +170,7 @@ def _record_late(
         if invoices and account.deliveries
     }
     admissions = {
-        vendor: Admission(review, accounts[vendor].order, History()) for vendor in matchers
+        vendor: Admission(review, accounts[vendor].order, case[history]) for vendor in matchers
     }
     found = []
     for index, invoice in enumerate(invoices):

@@ -8,6 +8,7 @@ from stepsign import Case, Process, Signer
 # isort: off
 from . import awarding, charts, control, forms, hints, ordering, paying, receiving, requesting
 from . import results, sourcing, suggestions, wiring
+from .history import history
 from .incoming import answers, commands
 from .negotiation_forms import Negotiation
 from .payment_forms import PaymentGate, ReportGate
@@ -89,13 +90,13 @@ with procurement.repeat(until=wiring.all_delivered):
         return receiving.inspect(case, pricing(case), case[receipt], answer)
 
     @procurement.auto("s15_payment", **BUYER, signers=control.payment_signers(award), final=True,
-        show=[order, contract, receipt, inspection], needs=[paying.self_billed_elsewhere],
+        show=[order, contract, receipt, inspection], needs=[history],
         read=wiring.read_invoices, hint=lambda case: hints.accepted(case, case[inspection]))
     def payment(case: Case, gate: PaymentGate) -> Payment:
         control.refuse_blocked(case, case[inspection].vendor)
         return paying.settle(case, wiring.account(case), case.rounds(payment), gate)
 
-@procurement.auto("s16_report", **BUYER, show=[order])
+@procurement.auto("s16_report", **BUYER, show=[order], needs=[history])
 def report(case: Case, gate: ReportGate) -> Report:
     paid = case.rounds(payment)
     return paying.report(case, pricing(case), case[quotes], accounts(case), paid, gate)

@@ -28,6 +28,7 @@ from .incoming import answers, invoice_answers
 from .incoming.attachments import Fields
 from .outgoing.paper import Paper
 from .quote_forms import Quote
+from .settings import Settings
 
 
 class _Desk(TypedDict):
@@ -45,7 +46,8 @@ BUYER = _Desk(role="buyer", assignee=_in_charge)
 
 def pricing(case: Case) -> Pricing:
     # The award repeats the rates, so that no delivery has to read every quote again.
-    return Pricing(case[steps.requisition], (case.get(steps.award) or case[steps.quotes]).rates)
+    rates = (case.get(steps.award) or case[steps.quotes]).rates
+    return Pricing(case[steps.requisition], rates, case.settings(Settings).currency_units)
 
 
 def accounts(case: Case) -> dict[str, Account]:
