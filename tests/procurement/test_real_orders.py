@@ -122,6 +122,14 @@ def test_steel_is_paid_by_the_text_of_its_qr_codes(steel, answer, files):
     assert "AB12345678" in str(steel.result("s15_payment"))
 
 
+def test_steel_is_ordered_in_whole_dollars_too_where_a_setting_says_so(open_office):
+    steel = deliver_steel(open_office, currency_units={"TWD": 1})
+    assert steel.orders[0]["total"] == "174224.00 TWD"
+    attach(steel, GO, {"F0401.xml": mig([BY_WEIGHT], 165928, 8296, 174224).encode()})
+    assert not told(steel)
+    assert settle(steel) == ("174224.00 TWD", "174224.00 TWD")
+
+
 def test_an_allowance_note_takes_back_a_charge_that_was_not_agreed(steel):
     invoice = mig([BY_SHEET, item("裁切費", 1, 2000, 2000, "式")], 167928, 8396, 176324)
     files = {"F0401.xml": invoice.encode()}
