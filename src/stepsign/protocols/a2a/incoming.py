@@ -55,6 +55,9 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
     data: Json | None = answers[0] if answers and not problems else None
     if data is None and files and not problems:
         data = {}
+    names = [file.name for file in files]
+    if any(names.count(value) > 1 for value in (data or {}).values()):
+        problems.append(Problem("parts", "ambiguous", "Two files have one name. Rename one."))
     return Message(
         process,
         _id("messageId", message.message_id) or "",
