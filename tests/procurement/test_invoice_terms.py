@@ -148,10 +148,10 @@ def test_a_corrected_invoice_replaces_the_first(office):
 @pytest.mark.parametrize(
     ("terms", "told"),
     [
-        ({"buyer": "STEEL MILL", "delivery_notes": ["dn 1"]}, ""),
-        ({"buyer": "鋼鐵廠", "buyer_tax_number": "123456789"}, ""),
-        ({"buyer": "Paper Mill"}, "addressed to Paper Mill"),
-        ({"buyer": "Steel Mill", "buyer_tax_number": "DE987"}, "DE987"),
+        ({"addressee": "STEEL MILL", "delivery_notes": ["dn 1"]}, ""),
+        ({"addressee": "鋼鐵廠", "addressee_tax_number": "123456789"}, ""),
+        ({"addressee": "Paper Mill"}, "addressed to Paper Mill"),
+        ({"addressee": "Steel Mill", "addressee_tax_number": "DE987"}, "DE987"),
         ({"delivery_notes": ["LS-9"]}, "not booked on this order: LS-9"),
     ],
 )

@@ -75,6 +75,15 @@ def test_tonnes_are_bought_in_whole_sheets_and_paid_by_count(office, arrived):
     assert purchase.reply.step == "s16_report"
 
 
+def test_an_invoice_may_bill_the_sheets_of_a_line_by_mass(office):
+    purchase = steel(office).awarded().delivered("22 sheet")
+    billed = {"line": 1, "quantity": "22 sheet", "price": "5800 TWD/sheet"}
+    for wrong in ({"quantity": "23 sheet"}, {"price": "5900 TWD/sheet"}, {"price": "0 TWD/sheet"}):
+        refused = purchase.refused(purchase.invoice("127600 TWD", lines=[billed | wrong]))
+        assert refused == {(f"invoice.lines.0.{name}", "invoice_mismatch") for name in wrong}
+    assert purchase.pay(purchase.invoice("127600 TWD", lines=[billed])) == "127600.00 TWD"
+
+
 def test_sheets_renegotiated_by_mass_are_paid_as_weighed(office):
     purchase = steel(office, offers=[{"vendor": "Alpha", "line": 1, "price": "40 TWD/kg"}])
     assert purchase.awarded().delivered("22 sheet", weighed="3100 kg").pay() == "124000.00 TWD"

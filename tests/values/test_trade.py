@@ -111,6 +111,11 @@ def test_in_a_sentence(text, kind, value):
     assert prose.read(text, [kind], TAIWAN, date(2024, 1, 15), tense="future").get(kind) == value
 
 
+def test_what_is_free_beside_a_price_is_not_the_goods():
+    assert not any(map(says_free, ["5,800元，免費裁切", "NT$5,000 免費裁切", "2 EUR, cut gratis"]))
+    assert all(map(says_free, ["0,00 € gratis", "贈品，運費 800元", "2 pcs gratis, worth 20 EUR"]))
+
+
 def test_what_says_free():
     free = "Setup: free|free of charge|Muster kostenlos|免費|安装免费|(贈品)|Manual\tFree\t1"
     other = (

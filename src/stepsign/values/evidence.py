@@ -40,7 +40,7 @@ _MEASURE_JOINED = re.compile(rf"(?!each\b|ea\b){PLAIN_UNIT}", re.I)
 _UNIT_CELL = re.compile(rf"(?<=[0-9])\t({UNIT})(?![^\t\n])", re.I)
 _COUNT_AFTER = re.compile(rf" *{PER} *(?P<count>{COUNT})(?![0-9.,]| ?{CURRENCY_IN_TEXT})", re.I)
 # Part of a name, a size, a date, a range, a negative number or a count that a price is for.
-_JOINED_BEFORE = re.compile(rf"(?:[a-z#第-]|[0-9] ?[x×*] ?|[0-9][:~]|{PER} ?)$", re.I)
+_JOINED_BEFORE = re.compile(rf"(?:[a-z#第-]|[0-9] ?[x×*] ?|[0-9][:~]|{PER} ?)\Z", re.I)
 _JOINED_AFTER = re.compile(
     rf"[a-z²³年月日天号號折]|[-/:~][0-9]| ?[x×*] ?[0-9]| ?[%°]| [年月日天号號折]{_WORD_ENDS}", re.I
 )

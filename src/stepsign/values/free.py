@@ -2,9 +2,10 @@
 
 import re
 
+from .currencies import CURRENCY_IN_TEXT
 from .reading import fold
 
-_CLAUSE = re.compile(r"[^\n\t.,;!?|。、]+")
+_CLAUSE = re.compile(r"(?:[^\n\t.,;!?|。、]|(?<=[0-9])[.,](?=[0-9]))+")
 # "Free" has many meanings, so it counts only where it stands as a price would.
 _FREE = re.compile(
     r"\b(?:free[ -]of[ -](?:charge|cost)|(?:no|without) (?:charge|cost)|free samples?"
@@ -24,9 +25,19 @@ _NOT_THE_GOODS = re.compile(
     r"|[電电][話话]|客服|[註注][冊册])",
     re.I,
 )
+_PRICE = re.compile(
+    rf"[1-9][0-9.,]{{0,20}} ?(?:{CURRENCY_IN_TEXT})|(?:{CURRENCY_IN_TEXT}) ?[0.,]{{0,20}}[1-9]",
+    re.I,
+)
+_WORTH = re.compile(r"\b(?:worth|value|wert|statt)\b|[價价]值|[原市][價价]", re.I)
 
 
 def says_free(text: str) -> bool:
-    """True of "free of charge", 贈品 and kostenlos, but not of "free shipping" or "duty free"."""
+    """True of "free of charge", 贈品 and kostenlos, but not of "free shipping" or "duty free".
+
+    Beside a price for the goods, what is free is something else, such as cutting.
+    """
     clauses = (" ".join(clause.split()) for clause in _CLAUSE.findall(fold(text)))
-    return any(_FREE.search(clause) and not _NOT_THE_GOODS.search(clause) for clause in clauses)
+    of_goods = [clause for clause in clauses if not _NOT_THE_GOODS.search(clause)]
+    priced = (_PRICE.search(clause) and not _WORTH.search(clause) for clause in of_goods)
+    return any(map(_FREE.search, of_goods)) and not any(priced)

@@ -9,6 +9,7 @@ from stepsign.values import Money
 
 from .account import Account
 from .arithmetic import as_quantity, converts, counted, measured, total
+from .packs import Packs
 from .payment_forms import Invoice, InvoiceLine
 from .results import Outcome
 from .review import Review
@@ -46,12 +47,21 @@ def check_lines(
         for outcome in delivery.lines if delivery.delivery_note in notes else ():
             outcomes[outcome.line].append(outcome)
     billed: dict[int, dict[str, InvoiceLine]] = defaultdict(dict)
+    packs = Packs(case, account.order.vendor)
     for index, entry in enumerate(invoice.lines):
         if review.has_line(f"{at}.lines.{index}.line", entry.line, outcomes):
-            billed[entry.line][f"{at}.lines.{index}"] = entry
+            billed[entry.line][f"{at}.lines.{index}"] = _by_content(packs, account, entry)
     for number, entries in billed.items():
         _check_line(review, account, outcomes[number], invoice, entries, leeway)
     return review
+
+
+def _by_content(packs: Packs, account: Account, entry: InvoiceLine) -> InvoiceLine:
+    """A vendor bills in its own packs what was ordered by their content."""
+    line = account.pricing.lines[entry.line]
+    quantity = entry.quantity and packs.content(entry.line, line, entry.quantity)
+    price = entry.price and packs.price(entry.line, entry.price)
+    return entry.model_copy(update={"quantity": quantity, "price": price})
 
 
 def _check_line(

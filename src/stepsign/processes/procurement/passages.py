@@ -155,7 +155,6 @@ class Passages:
             return "0" if outside or (heading and not self._fits(price, heading)) else number[0]
 
         window = _NUMBER.sub(masked, self._text[left : end + _REACH])
-        window = re.sub("(?<=[A-Za-z]\n)(?=[0-9])", " ", window)  # not part of the word above
         return price.stands_in(window, self._conventions)
 
     def _is_zero(self, start: int, end: int) -> bool:

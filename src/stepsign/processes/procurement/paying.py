@@ -42,13 +42,6 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
         at = f"late_invoices.{index}"
         if admission.invoice(at, late) and (match := matcher.match_late(at, late)):
             found.append((late, match))
-    if not gate.invoice and len(case.files) > len(gate.credit_notes) + len(gate.late_invoices):
-        review.fault(
-            "invoice",
-            "missing",
-            "An attached file was not read as an invoice. Give the invoice's number, date and "
-            "total too.",
-        )
     review.finish()
     self_billed = zero if withheld else matcher.uninvoiced.get(note, zero)
     if self_billed.amount:

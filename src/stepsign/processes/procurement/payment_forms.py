@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from stepsign import File, Gate
-from stepsign.values import Day, Money, Quantity, UnitPrice
+from stepsign.values import Day, Money, PriceOrZero, Quantity
 
 from .fields import MAX_LINES, LineNumber, Name
 
@@ -16,7 +16,7 @@ Kind = Literal["pro_forma", "corrected", "prepayment", "self_billed", "copy"]
 class InvoiceLine(BaseModel):
     line: LineNumber
     quantity: Quantity | None = Field(default=None, description="The quantity billed.")
-    price: UnitPrice | None = Field(default=None, description="The price billed.")
+    price: PriceOrZero | None = Field(default=None, description="The price billed.")
     amount: Money | None = Field(default=None, description="Quantity times price, as printed.")
     discount: Money | None = Field(default=None, description="What is taken off that amount.")
     charge: Money | None = Field(default=None, description="What is added to that amount.")
@@ -36,8 +36,8 @@ class Invoice(BaseModel):
     charge: Money | None = Field(default=None, description="Added to the sum of its lines.")
     prepaid: Money | None = Field(default=None, description="What it deducts as paid already.")
     rounding: Money | None = Field(default=None, description="What it adds to round the total.")
-    buyer: Name | None = Field(default=None, description="To whom it is addressed.")
-    buyer_tax_number: Name | None = Field(default=None, description="The addressee's.")
+    addressee: Name | None = Field(default=None, description="To whom it is addressed.")
+    addressee_tax_number: Name | None = Field(default=None, description="The addressee's.")
     vendor_tax_number: Name | None = Field(default=None, description="The issuer's.")
     payee: Name | None = Field(default=None, description="Who is to be paid, if not the vendor.")
     account: Name | None = Field(default=None, description="The bank account that it names.")

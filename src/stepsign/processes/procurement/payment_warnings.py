@@ -189,10 +189,14 @@ def _invoices(answer: Payment | PaymentGate) -> list[Invoice]:
 
 def _other_buyer(settings: Settings, paper: Invoice) -> str | None:
     """A tax number decides where both sides give one, as a company goes by several names."""
-    same = _same_tax_number(paper.buyer_tax_number, settings.tax_number)
-    if same is None and paper.buyer and settings.organisation:
-        same = company(paper.buyer) == company(settings.organisation)
-    return " ".join(filter(None, (paper.buyer, paper.buyer_tax_number))) if same is False else None
+    same = _same_tax_number(paper.addressee_tax_number, settings.tax_number)
+    if same is None and paper.addressee and settings.organisation:
+        same = company(paper.addressee) == company(settings.organisation)
+    return (
+        " ".join(filter(None, (paper.addressee, paper.addressee_tax_number)))
+        if same is False
+        else None
+    )
 
 
 def _same_tax_number(stated: str | None, known: str | None) -> bool | None:

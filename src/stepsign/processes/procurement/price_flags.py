@@ -82,6 +82,16 @@ def warn(
 
 def _of_winners(case: Case, winners: list[CheckedQuote]) -> None:
     for quote in winners:
+        if quote.free:  # whether a price of 0 holds is for the signer to judge
+            case.warn(
+                case.text(
+                    "Line {line} is ordered from {vendor} free of charge. The quote says: "
+                    "{excerpt}",
+                    line=quote.line,
+                    vendor=quote.vendor,
+                    excerpt=quote.excerpt,
+                )
+            )
         if quote.evidence == "unverified":
             text = case.text(
                 "The quote of {vendor} is unverified. {reason} Check the price yourself.",

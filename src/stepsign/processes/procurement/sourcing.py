@@ -204,7 +204,7 @@ def _check_terms(review: Review, at: str, pricing: Pricing, quote: Quote) -> Non
         _check_currency(review, f"{at}.freight", pricing, quote.freight.currency)
         if quote.freight.amount < 0:
             review.fault(f"{at}.freight", "invalid", "Freight cannot be negative.")
-    _check_expiry(review, f"{at}.valid_until", quote)
+    check_validity(review, f"{at}.valid_until", quote)
 
 
 def is_valid(case: Case, quote: Quote) -> bool:
@@ -212,20 +212,6 @@ def is_valid(case: Case, quote: Quote) -> bool:
 
 
 def check_validity(review: Review, field: str, quote: Quote) -> None:
-    """Of a quote that is awarded. Whether a price of 0 holds is for the signer to judge."""
-    _check_expiry(review, field, quote)
-    if quote.free:
-        review.case.warn(
-            review.case.text(
-                "Line {line} is ordered from {vendor} free of charge. The quote says: {excerpt}",
-                line=quote.line,
-                vendor=quote.vendor,
-                excerpt=quote.excerpt,
-            )
-        )
-
-
-def _check_expiry(review: Review, field: str, quote: Quote) -> None:
     if not is_valid(review.case, quote):
         review.fault(
             field,

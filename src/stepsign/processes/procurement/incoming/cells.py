@@ -11,7 +11,7 @@ from stepsign import File
 
 from .errors import Say, unreadable
 from .headers import MAX_TITLE_ROWS, heading
-from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, row_text, too_large
+from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, too_large
 from .workbooks import read_workbook
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -33,11 +33,6 @@ def read_tables(content: bytes, encoding: str | None, text: Say) -> list[Table]:
             text("This is a PDF, an xls file or a locked workbook. Save it as xlsx or CSV.")
         )
     return [_csv(content, encoding or "utf-8", text)]
-
-
-def sheet_text(content: bytes, encoding: str | None = None) -> str:
-    tables = read_tables(content, encoding, str.format)
-    return "\n".join(row_text(row) for table in tables for row in table.rows.values())
 
 
 def _csv(content: bytes, encoding: str, text: Say) -> Table:

@@ -47,7 +47,7 @@ def read_quotes(
 
 
 def read_invoice(file: Path) -> None:
-    """Print as JSON a UBL or CII invoice or credit note."""
+    """Print as JSON an invoice: UBL, CII, a hybrid PDF, Taiwan's MIG or QR text, or 数电票."""
     print(invoices.read_invoice(_content(file)).model_dump_json(indent=2))
 
 

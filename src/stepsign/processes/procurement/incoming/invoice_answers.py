@@ -20,10 +20,14 @@ from .invoice_lines import invoice_lines
 from .printed import Printed
 from .stated import Stated
 
-_NAMES = (
-    *("vendor", "vendor_tax_number", "buyer", "buyer_tax_number"),
-    *("payee", "paid_by", "payment_reference"),
-)
+_NAMES = {
+    **{
+        name: name
+        for name in ("vendor", "vendor_tax_number", "payee", "paid_by", "payment_reference")
+    },
+    "addressee": "buyer",
+    "addressee_tax_number": "buyer_tax_number",
+}
 _MAX_NAME = 200
 _QR_START = re.compile(r"[A-Z]{2}[0-9]{15}|^\*\*", re.MULTILINE)
 # What a caller may add where the file is silent. All else is the file's alone.
@@ -89,12 +93,23 @@ async def payment(
         case.warn(fault.problems[0].message)
         _warn_unread(case, file)
     known = [key for key in typed if key] + [read.key for read in reads]
+    unread = len(faults) + len(others)
     for file in others:
         if known:
-            await _check_unread(case, file, known)
+            shown = await _check_unread(case, file, known)
+            unread -= any(read.key.fits(shown) for read in reads)  # a printed copy of one
         elif not typed and invoices.is_xml(await case.read(file)):
             await read_file(case, file, lambda body: invoices.read_invoice(body, case.text))
     _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
+    if not given.get("invoice") and unread > len(typed) and given.get("proceed") is not False:
+        raise unreadable(
+            case.text(
+                "An attached file was not read as an invoice. Give the invoice's number, date and "
+                "total too."
+            ),
+            "missing",
+            "invoice",
+        )
     return given
 
 
@@ -147,7 +162,9 @@ def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]
             number=order.number,
         )
         case.warn(f"{read.source}: {other}", acknowledge=stated.number)
-    fields: Fields = {name: (getattr(stated, name) or "")[:_MAX_NAME] for name in _NAMES}
+    fields: Fields = {
+        name: (getattr(stated, term) or "")[:_MAX_NAME] for name, term in _NAMES.items()
+    }
     fields |= stated.model_dump(mode="json", include={"number", "date", "corrects"})
     fields |= {"kind": stated.special, "delivery_notes": stated.delivery_notes}
     for name in ("total", "prepaid", "rounding"):
@@ -191,7 +208,8 @@ def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Read, Fields]]) ->
             raise unreadable(
                 case.text(
                     "The attached invoice is {number} over {total}, and the typed one is not. "
-                    "Leave the typed one out.",
+                    "To use the attached one, empty the invoice's fields in the form, or send "
+                    "'invoice' as null.",
                     number=read.stated.number,
                     total=read.stated.total,
                 ),
@@ -243,11 +261,11 @@ async def _check_page(case: LiveCase, file: File, stated: Stated) -> None:
         )
 
 
-async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> None:
-    """A file that is no e-invoice should show the number and total of one of the papers."""
+async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> _Key | None:
+    """A file that is no e-invoice should show the number and total of a paper: which, if any."""
     if not (page := await _page(case, file)):
         _warn_unread(case, file)
-        return
+        return None
     key = max(keys, key=lambda key: (page.has_number(key.number), page.has_amount(key.total)))
     if not page.has_number(key.number):
         case.warn(
@@ -259,6 +277,7 @@ async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> None:
         case.warn(
             case.text("{file} does not show the total {total}.", file=file.name, total=key.total)
         )
+    return key if page.has_number(key.number) and page.has_amount(key.total) else None
 
 
 def _warn_unread(case: LiveCase, file: File) -> None:

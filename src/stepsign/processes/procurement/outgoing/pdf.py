@@ -1,6 +1,7 @@
 """The purchase order as a PDF."""
 
 import unicodedata
+from decimal import Decimal
 from io import BytesIO
 from threading import Lock
 from typing import Any
@@ -12,8 +13,10 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, LongTable, Paragraph, SimpleDocTemplate, Spacer
 
-from stepsign.values import Money
+from stepsign.values import Money, Quantity
 
+from ..arithmetic import counted
+from ..packs import Packs
 from ..results import Awarded
 from ..settings import Settings
 from ..words import unit_name, worded
@@ -66,6 +69,18 @@ def render(paper: Paper) -> bytes:
         return _pages(story, font, f"{title} {order.number}")
 
 
+def _quantity(paper: Paper, line: Awarded) -> str:
+    """A vendor who sells by the sheet is told how many, above their mass."""
+    case, asked = paper.case, paper.pricing.lines[line.line]
+    quantities = [line.quantity]
+    if (quote := Packs(case, line.vendor).sold_by_count(line.line, asked)) and quote.each:
+        count = counted(asked, line.quantity) / counted(asked, quote.each)
+        quantities.insert(
+            0, Quantity(Decimal(count.numerator) / count.denominator, quote.price.unit)
+        )
+    return "\n".join(worded(case, quantity) for quantity in quantities)
+
+
 def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
     case, asked = paper.case, paper.pricing.lines[line.line]
     about = [line.item, asked.spec or ""]
@@ -77,7 +92,7 @@ def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
     return [
         str(line.line),
         "\n".join(about),
-        worded(case, line.quantity),
+        _quantity(paper, line),
         worded(case, line.price) + included,
         "" if line.tax_rate is None else f"{line.tax_rate:f}",
         _money(net),
