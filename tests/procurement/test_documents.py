@@ -24,6 +24,7 @@ from stepsign.store import callers
 from stepsign.testing import Harness
 from stepsign.values import Money
 from tests.procurement.purchase import GO, line, quote
+from tests.procurement.test_packs import steel as by_mass
 
 SCHEMA = Path(__file__).parents[3] / "shared/data/ubl-xsd/maindoc/UBL-Order-2.1.xsd"
 FORMULA = '=HYPERLINK("x")<b>&amp;'
@@ -279,3 +280,10 @@ def test_a_document_is_listed_for_the_standing_result_and_made_on_download():
 def test_mistakes_in_declaring_them_are_named(mistake):
     with pytest.raises(DefinitionError):
         mistake()
+
+
+def test_the_pdf_counts_the_sheets_of_a_line_by_mass(office):
+    reply = download(by_mass(office).awarded(), ".pdf")
+    text = PdfReader(BytesIO(reply.content)).pages[0].extract_text()
+    assert "22 sheet" in text
+    assert "3080 kg" in text.replace(",", "")
