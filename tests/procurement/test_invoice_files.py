@@ -177,6 +177,14 @@ def test_an_invoice_is_known_by_its_content_and_counts_once(due):
     assert paid(due)["payable"] == "15.00 EUR"
 
 
+@pytest.mark.parametrize("embedded", [True, False])
+def test_a_credit_note_in_two_forms_is_no_missing_invoice(due, embedded):
+    note = ubl("-5", root="CreditNote", number="G-1")
+    copy = hybrid(note, "5.00") if embedded else pdf("Credit note G-1, total 5.00 EUR")
+    send(due, {"g.xml": note, "g.pdf": copy})
+    assert paid(due)["payable"] == "15.00 EUR"
+
+
 def test_two_invoices_or_two_payees_are_ambiguous(due):
     ours = ubl_with(tag("PayeeParty/PartyName/Name", "Other"))
     for other in (ubl(number="R-2"), hybrid(UBL_TERMS)):
