@@ -259,3 +259,26 @@ def test_a_kept_sheet_of_lines_may_stand_beside_their_corrected_copy(office):
     assert not again.errors
     assert again.results["s01_requisition"]["lines"][0]["quantity"] == "5 kg"
     assert "Colour" in again.text
+
+
+@pytest.mark.parametrize("sheet", ["{remark}\n{table}", "{table}\n{remark}"])
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "All prices are per 100 pieces",
+        "Preise je 100 Stück",
+        "單價為每千個",
+        "prices in thousands",
+        "Angaben in TEUR",
+        "單位：千元",
+    ],
+)
+def test_a_remark_that_scales_the_prices_is_not_passed_over(sheet, remark):
+    table = "Vendor,Item,Unit,Price EUR\nAlpha,Bolt,pcs,2.5"
+    with pytest.raises(Refused, match="but the rows do not"):
+        read(sheet.format(remark=remark, table=table))
+
+
+def test_rows_may_repeat_the_scale_of_a_remark():
+    sheet = "Prices per 100 pieces\nVendor,Item,Price\nAlpha,Bolt,2.50 EUR/100 pcs"
+    assert prices(sheet) == prices(sheet.partition("\n")[2])

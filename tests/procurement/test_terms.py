@@ -43,7 +43,7 @@ def passages(page):
     [
         ("運費: NT$8,000 未稅", {"freight": "8,000", "tax_included": "no"}),
         ("含13%增值税，包邮", {"tax_rate": "13", "tax_included": "yes", "freight": "0"}),
-        ("不含运费，10吨起订", {"min_quantity": "10"}),
+        ("不含运费，10吨起订", {"freight_extra": "yes", "min_quantity": "10"}),
         ("營業稅5%外加", {"tax_rate": "5", "tax_included": "no"}),
         ("有效期間 115/1/1 至 115/1/31", {"valid_until": "115/1/31"}),
         ("zzgl. 19 % MwSt.", {"tax_rate": "19", "tax_included": "no"}),
@@ -53,7 +53,8 @@ def passages(page):
         ("Shipping: EUR 20. MOQ 50 pcs", {"freight": "20", "min_quantity": "50"}),
         ("Valid until January 31, 2026", {"valid_until": "January 31, 2026"}),
         ("Valid for 30 days", {"valid_days": "30"}),
-        ("Delivery: 14 days. Versand 2-3 Tage. Net 30. Net weight 5 kg. 運費另計", {}),
+        ("Delivery: 14 days. Versand 2-3 Tage. Net 30. Net weight 5 kg", {}),
+        ("運費另計", {"freight_extra": "yes"}),
         ("Minimum order 50 EUR. Valid from 2020-01-01. Delivery 2026-03-01", {}),
     ],
 )
@@ -199,3 +200,53 @@ def test_a_column_that_the_caller_names_is_in_the_source(office):
     answer = {"columns": {"price": "Rate", "freight": "Haulage"}}
     reply = office.agent.send(purchase.id, answer, files={"quotes.csv": sheet}).accepted()
     assert reply.results["s04_quotes"]["quotes"][0]["origins"]["freight"] == "source"
+
+
+GROSS = {"tax_rate": "19", "tax_included": True}
+
+
+@pytest.mark.parametrize(
+    ("words", "terms", "told"),
+    [
+        ("zzgl. 250 € Fracht", {}, ["Freight: 250.00"]),
+        ("plus €40 shipping", {}, ["Freight: 40.00"]),
+        ("另加40歐元運費", {}, ["Freight: 40.00"]),
+        ("zzgl. 250 € Versand. Angebot gültig bis 01.01.2020", {}, ["250.00", "2020-01-01"]),
+        ("Preisbindung bis 01.01.2020", {}, ["2020-01-01"]),
+        ("Prices firm until 1 January 2020", {}, ["2020-01-01"]),
+        ("保价至2020年1月1日", {}, ["2020-01-01"]),
+        (
+            "zzgl. 19 % MwSt. und 12,90 € Versandkosten. Angebot gültig bis 31.03.2099",
+            {"tax_rate": "19", "freight": "12.90 EUR", "valid_until": "2099-03-31"},
+            [],
+        ),
+        ("Plus 20% VAT and €9 delivery.", {"tax_rate": "20", "freight": "9 EUR"}, []),
+        ("inkl. 19% MwSt. Versandkostenfrei ab 50 €", GROSS, []),
+        ("Ab 50 € versandkostenfrei. Preise inkl. gesetzl. 19% MwSt.", GROSS, []),
+        ("Orders over €50 ship free. Prices incl. 19% VAT", GROSS, []),
+        ("滿50歐元免運。含19%稅", GROSS, []),
+    ],
+)
+def test_a_shops_sentences_warn_only_of_what_is_left_out(office, words, terms, told):
+    page = publish(f"<h1>Alpha</h1><p>Bolt 58,00 € pro Stück<p>{words}")
+    given = {"vendor": "Alpha", "line": 1, "price": "58 EUR/piece", "source": page, **terms}
+    purchase = office.buy(line("50 piece")).quoted(given | {"excerpt": "58,00 € pro Stück"})
+    warnings = award(purchase).warnings
+    assert warnings.count("At stake") == len(told)
+    assert all(words in warnings for words in told)
+
+
+@pytest.mark.parametrize(
+    ("words", "freight", "told"),
+    [
+        ("運費另計", None, True),
+        ("Freight extra", None, True),
+        ("inkl. MwSt., zzgl. Versand", None, True),
+        ("運費另計", "800 TWD", False),
+        ("免運費", None, False),
+    ],
+)
+def test_freight_that_is_extra_without_a_sum_is_asked_for(office, words, freight, told):
+    given = quoted("Alpha", "5,800", f"<p>Alpha 每張 5,800元<p>{words}", freight=freight)
+    purchase = steel(office).shortlisted().send({"quotes": [given]})
+    assert ("freight is extra, but the quote of Alpha" in str(purchase.reply)) is told

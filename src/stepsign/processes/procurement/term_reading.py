@@ -34,6 +34,7 @@ class Reading:
     values: dict[str, Any]  # by term: the quote's value if the source has it, else the source's
     shared_freight: bool = False  # stated once for several goods
     statutory_rate: bool = False
+    freight_extra: bool = False  # said to be due, with no sum
 
     @property
     def stated(self) -> Stated:
@@ -54,13 +55,23 @@ class TermReader:
             self._layouts[source] = Layout(source.lines)
         layout, amount = self._layouts[source], f"{quote.price.amount:f}"
         rows = islice(source.rows(quote.excerpt, quote.price), _MAX_ROWS)
-        return min(
+        best = min(
             (self._reading(quote, layout.scope(row, amount)) for row in rows),
             key=lambda reading: sum(
                 1 if value != getattr(quote, term) else -1 for term, value in reading.values.items()
             ),
             default=Reading({}),
         )
+        if best.freight_extra and not (quote.freight and quote.freight.amount):
+            self._case.warn(
+                self._case.text(
+                    "Line {line}: the source says that freight is extra, but the quote of {vendor} "
+                    "has none. Ask the vendor for it.",
+                    line=quote.line,
+                    vendor=quote.vendor,
+                )
+            )
+        return best
 
     def _reading(self, quote: Quote, scope: Scope) -> Reading:
         values: dict[str, Any] = {"price": quote.price}
@@ -81,7 +92,8 @@ class TermReader:
         ):
             values["each"] = quote.each
         rates = next((rates for name, rates in _STATUTORY if re.search(name, scope.words)), set())
-        return Reading(values, "freight" in scope.shared, quote.tax_rate in rates)
+        extra = "freight_extra" in scope.figures and "freight" not in scope.figures
+        return Reading(values, "freight" in scope.shared, quote.tax_rate in rates, extra)
 
     def _same(self, quote: Quote, given: object, stated: object) -> bool:
         if given is None:  # no freight, no tax and a minimum of one need no entry

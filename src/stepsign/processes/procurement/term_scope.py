@@ -19,7 +19,10 @@ _FOR_ALL = re.compile(
     r"|\b(?:all (?:prices|orders|items)|alle preise)\b|以上|所有|本報價|本报价",
     re.I,
 )
-_SENTENCE = re.compile(r"(?<=[。;])|(?<=\. )")
+_ABBREVIATIONS = ("zzgl", "in[ck]l", "ex[ck]l", "gesetzl", "ca", "approx", "min")
+_SENTENCE = re.compile(
+    r"(?<=[。;])|(?<=\. )" + "".join(rf"(?<!\b{word}\. )" for word in _ABBREVIATIONS), re.I
+)
 
 
 @dataclass

@@ -29,7 +29,9 @@ _MINIMUM = (
 )
 _VALID = (
     r"(?:\bvalid(?:ity)?|\bexpir(?:es|y|ed|ation)(?: date)?|\bgood (?:until|through)"
-    r"|gültig(?:keit)?|\bgilt|\bgelten|\bbindefrist|有效(?:期[限間间]?|日期)?|截止日期?)"
+    r"|gültig(?:keit)?|\bgilt|\bgelten|\bbindefrist|\b(?:preis|angebots)bindung"
+    r"|\b(?:firm|fixed|held|binding|open) (?:until|through)|\b(?:gebunden|befristet|bindend) bis"
+    r"|保[價价]|有效(?:期[限間间]?|日期)?|截止日期?)"
 )
 _DATE = (
     r"(?:民[國国] ?)?[0-9]{3,4} ?年 ?[0-9]{1,2} ?月 ?[0-9]{1,2} ?日?"
@@ -50,6 +52,8 @@ _NO_SUM = (
     r"(?! ?(?:%|(?:to |bis )[0-9]|(?:working|business|days?|weeks?|hours?|h|kg|\w*tagen?|wochen?)\b"
     r"|[天日年週周折]))"
 )
+_FOR_FREIGHT = rf" ?(?:for |für |的|flat |pauschal )?{_FREIGHT}"
+_SOME_MONEY = rf"(?:{_CURRENCY} ?{_NUMBER}|{_NUMBER}(?:[.,]-)? ?{_CURRENCY})"
 _YES_OR_NO = r"(?P<no>[\s:?]{1,3}(?:否|(?:no|n|nein|false|0)(?=;|$)))?"
 
 
@@ -60,7 +64,10 @@ def _any(*patterns: str) -> list[re.Pattern[str]]:
 _FIGURES = {
     "freight": _any(
         rf"{_FREIGHT}{_LINK}{_SUM}{_NO_SUM}",
-        rf"(?:\bplus|\bzzgl\.?|\bzuzüglich|\+|加收?|另收) ?{_SUM} ?(?:for |für )?{_FREIGHT}",
+        rf"(?:\bplus|\bzzgl\.?|\bzuzüglich|\+|加收?|另收) ?{_SUM}{_FOR_FREIGHT}",
+        # With no "plus", the sum may be the price of the goods, before words about freight.
+        rf"(?:^|\b(?:and|und|sowie) |[.,;。] |[,;。](?![0-9])|另[加付]|外加)(?={_SOME_MONEY})"
+        rf"{_SUM}{_FOR_FREIGHT}(?= ?(?:$|[.,;。]|extra|per |pro ))",
     ),
     "tax_rate": _any(
         rf"{_TAX}(?:率| ?rate|-?satz| included| extra|外加|另[計计])?{_LINK}{_PERCENT} ?%",
@@ -87,12 +94,21 @@ _NONE_DUE = {
     "freight": re.compile(
         rf"\bfree {_FREIGHT}|{_FREIGHT}{_GAP}(?:is )?(?:free|included|inklusive|kostenlos|免|已含)"
         rf"|\bin[ck]l\w*\.? {_FREIGHT}|(?:versandkosten|fracht|porto)frei|frei haus"
-        r"|kostenlose\w? (?:versand|lieferung)"
+        r"|kosten(?:lose|freie)\w? (?:versand|lieferung)|\bships? free"
         r"|(?<![不未])(?<![不未]包)[免含包](?:[稅税])?[運运郵邮]",
         re.I,
     ),
     "tax_rate": re.compile(rf"{_TAX}[ -](?:free|exempt)|steuerfrei|免[稅税]", re.I),
 }
+_FREIGHT_EXTRA = re.compile(
+    rf"{_FREIGHT}{_GAP}(?:is |are |wird |werden )?(?:extra|not included|excluded|at cost"
+    r"|(?:charged|billed) (?:separately|extra)|nach aufwand|gesondert|separat|nicht enthalten"
+    r"|另[計计加收議议]|外加|自[付理]|到付)"
+    rf"|\b(?:plus|zzgl|zuzüglich|ex[ck]l\w*)\.? (?:{_RATED}{_TAX} (?:and|und|&) )?{_FREIGHT}"
+    r"|[不未]包?含[運运]|不包[郵邮]",
+    re.I,
+)
+_FREE_ABOVE = re.compile(rf"(?:\b(?:ab|über|over|above|from)|[滿满]) ?{_SOME_MONEY}", re.I)
 _NET = re.compile(
     rf"(?:[不未]包?含|未|另加|外加) ?{_RATED}{_TAX}|{_TAX}[金費费]? ?{_RATED}(?:外加|另[計计加]|前)"
     rf"|(?:\b(?:ex(?:[ck]l\w*)?|without|before|plus|zzgl|zuzüglich|ohne|not including)\b\.?|\+) ?"
@@ -122,7 +138,7 @@ TOTAL = re.compile(
 
 
 class Figure(NamedTuple):
-    number: str  # or a date; for `tax_included`, "yes" or "no"
+    number: str  # or a date; for `tax_included` and `freight_extra`, "yes" or "no"
     currency: str = ""
     unit: str = ""
 
@@ -139,6 +155,8 @@ def read(words: str) -> Figures:
     for term, pattern in _NONE_DUE.items():
         if pattern.search(words):
             found.setdefault(term, []).append(Figure("0"))
+    if "freight" not in found and _FREIGHT_EXTRA.search(words):
+        found["freight_extra"] = [Figure("yes")]
     rest, nets = _NET.subn(" ", words)
     answers = ["no"] * nets + ["no" if match["no"] else "yes" for match in _GROSS.finditer(rest)]
     if answers:
@@ -148,6 +166,8 @@ def read(words: str) -> Figures:
 
 def prices_goods(words: str) -> bool:
     """Whether the words hold a sum that is no freight, tax, total or threshold."""
+    if _NONE_DUE["freight"].search(words):
+        words = _FREE_ABOVE.sub(" ", words)
     if not (money := _MONEY.search(words)):
         return False
     before = words[: money.start()]

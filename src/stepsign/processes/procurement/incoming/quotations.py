@@ -48,6 +48,14 @@ _CHARGE = re.compile(
     r"((?:NT\$|[$€]|[A-Z]{3})? ?\d[\d.,]* ?(?:元|€|[A-Z]{3})?)\.?$",
     re.I,
 )
+_PER_MANY = re.compile(
+    r"(?:\b(?:per|je|pro)|每) ?(?:10{1,4}(?![\d.,]\d|\d)|1[.,]000|[百千]|hundred|thousand)", re.I
+)
+_IN_THOUSANDS = re.compile(
+    r"\bin (?:thousands?|millions?|tausend|tsd|mio)\b|\b(?:teur|keur|kusd)\b|\b[tk]€"
+    r"|(?:[單单]位|[幣币][別别种]|[價价]格?)[ :|(為为以均]*(?:新[台臺]幣|人民[币幣])?[千仟萬万]元",
+    re.I,
+)
 _DAY = TypeAdapter[date](Day)
 
 
@@ -64,6 +72,7 @@ def take_terms(found: Sections, vendors: Sequence[str], notes: list[str]) -> Non
     with suppress(ValueProblem):  # it tells what 元 or $ means in this table
         code = _code(titles.get("currency", EMPTY).text)
         found.layout.conventions = replace(found.layout.conventions, currency=code)
+    _check_scale(found)
     _take_validity(found, notes)
     _take_gross(found, notes)
     for kind, row in found.sums:
@@ -175,6 +184,35 @@ def implied_rate(found: Sections, net: Money, notes: list[str]) -> Decimal | Non
                 return rate
         notes.append(_unread(row, row_text(row.cells)))
     return None
+
+
+def _check_scale(found: Sections) -> None:
+    """A remark such as "prices per 100" would leave every price wrong by that factor."""
+    layout = found.layout
+    priced = [row for row in found.goods if re.search(r"\d", row.cell("price").text)]
+    unpriced = [row for row in found.goods if not row.cell("price").text]
+    heading = layout.header[layout.columns["price"][0]]
+    for row, clause in _clauses([*found.remarks, *unpriced]):
+        if _IN_THOUSANDS.search(clause):
+            repeated = bool(re.search(r"[千仟萬万]元|thousand|tausend", heading, re.I))
+        elif _PER_MANY.search(clause) and _PRICES.search(clause) and not _FREIGHT.search(clause):
+            repeated = bool(_PER_MANY.search(heading)) or any(map(_is_for_many, priced))
+        else:
+            continue
+        if not repeated:
+            message = row.text(
+                "This says '{remark}', but the rows do not. Write each price in full with its "
+                "unit, such as 2.50 EUR/100 pcs, and remove the remark, or type the quotes.",
+                remark=clause[:200],
+            )
+            raise row.problem("", message, "ambiguous")
+
+
+def _is_for_many(row: Record) -> bool:
+    units = (row.cell("per").text, row.unit(), row.heading("price").unit or "")
+    return bool(re.search(r"10|1[.,]000|[百千](?!克)", " ".join(units))) or bool(
+        _PER_MANY.search(row.cell("price").text.replace("/", " per "))
+    )
 
 
 def _take_validity(found: Sections, notes: list[str]) -> None:
