@@ -6,7 +6,7 @@ from stepsign import Problem
 from stepsign.values import Money
 
 from . import control
-from .history import Booked, History, claim_key
+from .history import Booked, History, Use, claim_key, same_but_for_zeros
 from .names import identity, keys, registered, spelling
 from .payment_forms import Invoice
 from .results import Order
@@ -28,10 +28,20 @@ class Admission:
         return self._admit(at, "invoice", invoice)
 
     def credit(self, at: str, note: Invoice) -> Money:
-        """What a credit note is worth. Vendors print that with either sign."""
+        """What a credit note leaves to deduct. Vendors print that with either sign."""
         if not self._admit(at, "credit", note):
             return Money.rounded(0, self._order.total.currency)
-        if not note.total.amount:
+        if note.prepaid and note.prepaid.amount:
+            case = self._review.case
+            case.warn(
+                case.text(
+                    "Credit note {number} says that {refund} is refunded already, so that is not "
+                    "deducted. Check that it has arrived.",
+                    number=note.number,
+                    refund=max(note.prepaid, -note.prepaid),
+                )
+            )
+        elif not note.total.amount:
             self._review.fault(f"{at}.total", "invalid", "Give more than zero.")
         return Money.rounded(abs(note.total.exact), note.total.currency)
 
@@ -60,8 +70,9 @@ class Admission:
         """Under each of the vendor's keys, so that a change of the register frees no number."""
         case, vendor, number = self._review.case, self._order.vendor, spelling(paper.number)
         vendor_keys = keys(case, vendor, paper.vendor_tax_number)
-        uses = self._history.uses.get((kind, number), [])
-        earlier = [use.paper for use in uses if use.vendor_keys & vendor_keys]
+        uses = self._history.uses.get((kind, paper.number), [])
+        uses = [use for use in uses if use.vendor_keys & vendor_keys]
+        earlier = [use.paper for use in uses if use.number == number]
         taken = case.text(
             "Number {number} of {vendor} is booked already, or waits for a signature.",
             number=paper.number,
@@ -78,9 +89,24 @@ class Admission:
                 day=max(old.issued for old in earlier if old),
             )
             case.warn(text, acknowledge=paper.number)
+        else:
+            self._warn_of_padding(kind, paper, uses)
         self._seen.add((kind, number))
         for key in sorted(vendor_keys):
             case.claim(claim_key(kind, key, number, len(earlier)), field=field, message=taken)
+
+    def _warn_of_padding(self, kind: str, paper: Invoice, uses: list[Use]) -> None:
+        case = self._review.case
+        others = [use.paper.number if use.paper else use.number for use in uses]
+        others += [n for k, n in self._seen if k == kind and same_but_for_zeros(paper.number, n)]
+        if others:
+            text = case.text(
+                "{number} differs from this vendor's {earlier} only in leading zeros. Check that "
+                "this is a new document.",
+                number=paper.number,
+                earlier=", ".join(sorted(set(others))),
+            )
+            case.warn(text, acknowledge=paper.number)
 
 
 def _is_another(paper: Invoice, old: Booked | None) -> bool:

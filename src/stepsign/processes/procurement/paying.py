@@ -46,7 +46,7 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
     self_billed = zero if withheld else matcher.uninvoiced.get(note, zero)
     if self_billed.amount:
         _allow_self_billing(review, note)
-        payment_warnings.of_self_billing(case, earlier)
+        payment_warnings.of_self_billing(case, earlier, case[history].left_out)
     payment_warnings.of_delivery(case, account)
     payment_warnings.of_papers(case, account, earlier, gate)
     for invoice, match in found:
@@ -67,7 +67,7 @@ def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentG
         case.warn(case.text("A credit of {credit} is left and carried forward.", credit=left))
     matches = [match for _, match in found]
     papers = [match.number for match in matches] + ([note] if self_billed.amount else [])
-    papers += [paper.number for paper in gate.credit_notes]
+    papers += [paper.number for paper in gate.credit_notes if paper.total.amount]
     covering = (invoice for invoice, match in found if note in match.delivery_notes)
     own = gate.invoice if withheld else next(covering, None)
     otherwise = _paid_otherwise(matches, currency)

@@ -20,13 +20,17 @@ def other_payee(case: Case, vendor: str, invoice: Invoice) -> str | None:
     return payee if payee and identity(case, payee) != identity(case, vendor) else None
 
 
-def of_self_billing(case: Case, earlier: list[Payment]) -> None:
+def of_self_billing(case: Case, earlier: list[Payment], left_out: list[str]) -> None:
     case.warn(
         case.text("There is no invoice. The accepted goods are settled at the order's price.")
     )
-    if case.files:
-        names = ", ".join(file.name for file in case.files)
-        case.warn(case.text("Check that {files} holds no invoice for this delivery.", files=names))
+    for paper in left_out:
+        text = case.text(
+            "An earlier answer had {paper}, and this one pays without it. Check that nothing is "
+            "paid twice.",
+            paper=paper,
+        )
+        case.warn(text, acknowledge=paper)
     invoices = [(old.vendor, invoice) for old in earlier for invoice in _invoices(old)]
     for vendor, last in invoices[-1:]:
         if not needs_transfer(last) or other_payee(case, vendor, last):
@@ -59,6 +63,7 @@ def of_delivery(case: Case, account: Account) -> None:
 def of_papers(case: Case, account: Account, earlier: list[Payment], gate: PaymentGate) -> None:
     for paper in (*_invoices(gate), *gate.credit_notes):
         of_paper(case, account, paper)
+    _of_equal_invoices(case, [paper for old in earlier for paper in _invoices(old)], gate)
     named = [paper.account for old in earlier for paper in _invoices(old) if paper.account]
     for invoice in _invoices(gate):
         if not invoice.account:
@@ -73,6 +78,21 @@ def of_papers(case: Case, account: Account, earlier: list[Payment], gate: Paymen
             )
             case.warn(text, acknowledge=invoice.number)
         named.append(invoice.account)
+
+
+def _of_equal_invoices(case: Case, booked: list[Invoice], gate: PaymentGate) -> None:
+    """No acknowledgement: equal deliveries on one day have equal invoices."""
+    latest = {(old.date, old.total): old.number for old in booked}
+    for invoice in _invoices(gate):
+        if twin := latest.get((invoice.date, invoice.total)):
+            case.warn(
+                case.text(
+                    "Invoice {number} has the same date and total as {earlier}.",
+                    number=invoice.number,
+                    earlier=twin,
+                )
+            )
+        latest[invoice.date, invoice.total] = invoice.number
 
 
 def of_paper(case: Case, account: Account, paper: Invoice) -> None:

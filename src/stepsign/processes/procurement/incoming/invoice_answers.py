@@ -16,7 +16,7 @@ from ..results import Order
 from . import invoices, taiwan
 from .attachments import Fields, read_file
 from .errors import unreadable
-from .invoice_lines import invoice_lines
+from .invoice_lines import invoice_lines, overall
 from .printed import Printed
 from .stated import Stated
 
@@ -93,15 +93,22 @@ async def payment(
         case.warn(fault.problems[0].message)
         _warn_unread(case, file)
     known = [key for key in typed if key] + [read.key for read in reads]
-    unread = len(faults) + len(others)
+    unread = [*faults, *others]
     for file in others:
         if known:
             shown = await _check_unread(case, file, known)
-            unread -= any(read.key.fits(shown) for read in reads)  # a printed copy of one
+            if any(read.key.fits(shown) for read in reads):  # a printed copy of one
+                unread.remove(file)
         elif not typed and invoices.is_xml(await case.read(file)):
             await read_file(case, file, lambda body: invoices.read_invoice(body, case.text))
     _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
-    if not given.get("invoice") and unread > len(typed) and given.get("proceed") is not False:
+    if unread and not given.get("invoice") and given.get("proceed") is not False:
+        _doubt_no_invoice(case, unread, len(typed))
+    return given
+
+
+def _doubt_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
+    if len(unread) > typed:
         raise unreadable(
             case.text(
                 "An attached file was not read as an invoice. Give the invoice's number, date and "
@@ -110,7 +117,8 @@ async def payment(
             "missing",
             "invoice",
         )
-    return given
+    names = ", ".join(file.name for file in unread)
+    case.warn(case.text("Check that {files} holds no invoice for this delivery.", files=names))
 
 
 def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
@@ -173,6 +181,7 @@ def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]
     fields["account"] = stated.accounts[0] if stated.accounts else None
     if not read.is_credit:
         fields["lines"] = invoice_lines(stated, order, lines, case.text, notes)
+        fields |= {name: str(money) for name, money in overall(stated).items()}
         if len(stated.accounts) > 1:
             notes.append(
                 case.text(

@@ -31,24 +31,16 @@ def invoice_lines(
 
     numbers = [meant(line) for line in stated.lines]
     uses, matched, unmatched = Counter(numbers), [], []
-    # A discount on the whole invoice may be what brings a list price down to the agreed one.
-    rebates = [-line.amount for line in stated.lines if line.amount.amount < 0]
-    rebate = total(filter(None, [stated.allowances, *rebates]), stated.total.currency)
     for number, line in zip(numbers, stated.lines, strict=True):
         if number and uses[number] == 1 and line.quantity > 0:
             figures = _quantity(line, lines[number])
-            if not rebate.amount and line.gross == terms[number].tax_included:
+            if line.gross == terms[number].tax_included:
                 figures |= _amounts(line, lines[number])
             matched.append({"line": number, **figures})
         else:
             unmatched.append(line.id)
-    if matched and rebate.amount:
-        notes.append(
-            text(
-                "It takes {rebate} off the whole invoice, so its prices count only in its total.",
-                rebate=rebate,
-            )
-        )
+    if matched and (discount := overall(stated).get("discount")):
+        notes.append(text("It takes {discount} off the whole invoice.", discount=discount))
     if unmatched:
         notes.append(
             text(
@@ -59,6 +51,17 @@ def invoice_lines(
             )
         )
     return matched
+
+
+def overall(stated: Stated) -> dict[str, Money]:
+    """The discount and the charge on the whole invoice. A negative line counts as a discount."""
+    changes = [line.amount for line in stated.lines if line.amount.amount < 0]
+    changes += filter(None, (stated.charges, stated.allowances and -stated.allowances))
+    parts = {
+        "discount": [-change for change in changes if change.amount < 0],
+        "charge": [change for change in changes if change.amount > 0],
+    }
+    return {name: total(found, stated.total.currency) for name, found in parts.items() if found}
 
 
 def _quantity(stated: StatedLine, line: Line) -> dict[str, str]:
