@@ -12,10 +12,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from stepsign import freetext
 from stepsign.engine.engine import language_model
-from stepsign.outbound.model import LanguageModel
-from stepsign.settings import load_settings
-from stepsign.values import Conventions, Money, Place, prose
+from stepsign.outbound.llm.spans import LanguageModel
+from stepsign.settings.model import load_settings
+from stepsign.values import Conventions, Money, Place
 from tests.models import local
 
 TODAY = date(2025, 3, 12)
@@ -32,12 +33,12 @@ async def readings(
 ) -> dict[str, dict[str, Any]]:
     """As the server reads: the model is asked only for what the rules found no trace of."""
     tense = "past" if topic == "expense" else "future"
-    ruled = prose.read(text, KINDS[topic], conventions, TODAY, tense=tense)
+    ruled = freetext.read(text, KINDS[topic], conventions, TODAY, tense=tense)
     if not model:
         return {"Rules": ruled}
     spans = await model.spans(text, [kind for kind in KINDS[topic] if kind not in ruled])
     added = {
-        kind: prose.read_span(kind, span, text, conventions, TODAY, tense=tense)
+        kind: freetext.read_span(kind, span, text, conventions, TODAY, tense=tense)
         for kind, span in spans.items()
     }
     return {"Rules": ruled, "With the model": ruled | added}

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.scaling.calling import Client, hear, timed
 from benchmarks.scaling.filling import GO, PROCESSES, REQUISITION, Seed, fill, seed
-from stepsign.store.tallies import KEEP_SECONDS
+from stepsign.store.count_cache import KEEP_SECONDS
 from tests.servers import STEPSIGN, Server
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"

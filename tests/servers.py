@@ -17,7 +17,7 @@ from pathlib import Path
 
 import httpx
 
-from stepsign.engine.access import add_caller
+from stepsign.auth.accounts import add_caller
 from stepsign.store.database import Database
 
 STEPSIGN = [sys.executable, "-m", "stepsign"]

@@ -9,13 +9,13 @@ import stepsign
 import stepsign.testing
 import stepsign.values
 from stepsign import Case, LiveCase, Process, Step
-from stepsign.core.callers import Actor
-from stepsign.core.case import Timing
-from stepsign.core.process import Steps
-from stepsign.core.state import Signature
-from stepsign.core.steps import Options
-from stepsign.engine.live import Delegated
-from stepsign.outbound.http import Fetched
+from stepsign.core.actors import Actor
+from stepsign.core.case.state import Signature
+from stepsign.core.case.view import Timing
+from stepsign.core.definition.process import Steps
+from stepsign.core.definition.steps import Options
+from stepsign.engine.live_case import Delegated
+from stepsign.outbound.http.client import Fetched
 
 PINNED = Path(__file__).with_name("public_api.txt")
 OPERATORS = {f"__{name}__" for name in ("getitem", "enter", "add", "sub", "mul", "neg", "lt")}

@@ -16,8 +16,8 @@ import typer
 from pydantic import BaseModel
 
 from stepsign.cli import app
-from stepsign.cli.loading import load_processes
-from stepsign.settings import load_settings
+from stepsign.cli.loader import load_processes
+from stepsign.settings.model import load_settings
 from stepsign.values import Money
 from tests.servers import Server
 

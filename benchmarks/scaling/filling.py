@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.scaling.calling import Client
-from stepsign.engine.access import add_caller
+from stepsign.auth.accounts import add_caller
 from stepsign.processes import BUILT_IN
 from stepsign.store.database import Database
 from tests.servers import Server

@@ -8,29 +8,29 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from stepsign.app import create_app
-    from stepsign.core.case import Case
+    from stepsign.core.case.view import Case
+    from stepsign.core.definition.dependencies import Counter, Database, Prepare, Query
+    from stepsign.core.definition.documents import Chart, Document
+    from stepsign.core.definition.free_text import FreeText
+    from stepsign.core.definition.process import Process
+    from stepsign.core.definition.steps import Deadline, Gate, Search, Signer, Step
     from stepsign.core.errors import DefinitionError, Failed, Problem, Refused
-    from stepsign.core.exhibits import Chart, Document
     from stepsign.core.files import File
-    from stepsign.core.free_text import FreeText
-    from stepsign.core.needs import Counter, Database, Prepare, Query
-    from stepsign.core.process import Process
-    from stepsign.core.steps import Deadline, Gate, Search, Signer, Step
-    from stepsign.engine.live import LiveCase
+    from stepsign.engine.live_case import LiveCase
     from stepsign.outbound.errors import FetchError, ToolError
 else:
     # Loaded on first use, so that the command line starts at once.
     _HOMES = {
         "app": ["create_app"],
-        "core.case": ["Case"],
+        "core.case.view": ["Case"],
         "core.errors": ["DefinitionError", "Failed", "Problem", "Refused"],
-        "core.exhibits": ["Chart", "Document"],
+        "core.definition.documents": ["Chart", "Document"],
         "core.files": ["File"],
-        "core.free_text": ["FreeText"],
-        "core.needs": ["Counter", "Database", "Prepare", "Query"],
-        "core.process": ["Process"],
-        "core.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
-        "engine.live": ["LiveCase"],
+        "core.definition.free_text": ["FreeText"],
+        "core.definition.dependencies": ["Counter", "Database", "Prepare", "Query"],
+        "core.definition.process": ["Process"],
+        "core.definition.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
+        "engine.live_case": ["LiveCase"],
         "outbound.errors": ["FetchError", "ToolError"],
     }
 

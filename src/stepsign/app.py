@@ -10,24 +10,24 @@ from starlette.middleware import Middleware
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.core.process import Process
-from stepsign.edge import faults
-from stepsign.edge.address import MOUNT_PATH, is_loopback
-from stepsign.edge.rate import RateLimit
+from stepsign.engine.configure import set_up
 from stepsign.engine.engine import Engine
-from stepsign.engine.setups import set_up
+from stepsign.first_run import welcome
+from stepsign.http import errors
+from stepsign.http.base_url import MOUNT_PATH, is_loopback
+from stepsign.http.rate_limit import RateLimit
 from stepsign.ops import logs
 from stepsign.ops.health import Health
 from stepsign.ops.metrics import Metrics
-from stepsign.ops.requests import Watched
+from stepsign.ops.middleware import Watched
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.protocols.anp.routes import anp_routes
 from stepsign.protocols.did import did_routes
 from stepsign.protocols.mcp.routes import mcp_routes
-from stepsign.settings import Settings, load_settings
+from stepsign.settings.model import Settings, load_settings
 from stepsign.web.routes import web_routes
-from stepsign.welcome import welcome
 
 
 def create_app(*processes: Process, **settings: Any) -> "App":
@@ -69,7 +69,7 @@ class App:
         running = self._running if self._serving else None
         _, routes = running or await self._start(self._reached_at(scope))
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-            routes = faults.NUL_IN_URL
+            routes = errors.NUL_IN_URL
         await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
 
     async def _start(self, url: str | None = None) -> tuple[Engine, ASGIApp]:
@@ -122,5 +122,5 @@ def _routed(engine: Engine) -> ASGIApp:
         *web_routes(engine),
         *probes,
     ]
-    handlers = dict.fromkeys(faults.FAULTS, faults.as_json)
+    handlers = dict.fromkeys(errors.FAULTS, errors.as_json)
     return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import uvicorn
 
 from stepsign.app import App
+from stepsign.core.definition.process import Process
 from stepsign.core.errors import StepsignError
-from stepsign.core.process import Process
 from stepsign.ops import logs
-from stepsign.settings import Settings
+from stepsign.settings.model import Settings
 
 log = logging.getLogger(__name__)
 

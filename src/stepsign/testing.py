@@ -11,18 +11,18 @@ from typing import Any, Literal, Self, TypeVar
 
 from sqlalchemy import text
 
-from stepsign.core.callers import Caller, Kind
-from stepsign.core.decide import Verdict
+from stepsign.auth.accounts import add_caller
+from stepsign.core.actors import Caller, Kind
+from stepsign.core.commands.decide import Verdict
+from stepsign.core.definition.process import Process
 from stepsign.core.errors import Problem
 from stepsign.core.files import file_of
-from stepsign.core.process import Process
-from stepsign.engine.access import add_caller
-from stepsign.engine.documents import offered
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
-from stepsign.engine.narration import narrate
-from stepsign.engine.replies import open_parts
-from stepsign.settings import load_settings
+from stepsign.engine.views.data_parts import open_parts
+from stepsign.engine.views.documents import offered
+from stepsign.engine.views.text import narrate
+from stepsign.settings.model import load_settings
 
 __all__ = ["Client", "Ended", "Harness", "NotFound", "Reply"]
 

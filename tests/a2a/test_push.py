@@ -12,10 +12,10 @@ from google.protobuf.json_format import ParseDict
 from starlette.testclient import TestClient
 
 from stepsign import create_app
-from stepsign.engine import access
-from stepsign.protocols.a2a.delivery import MAX_ATTEMPTS
-from stepsign.protocols.a2a.push import MAX_CONFIGS
-from stepsign.store.schema import outbox
+from stepsign.auth import accounts
+from stepsign.protocols.a2a.push_configs import MAX_CONFIGS
+from stepsign.protocols.a2a.push_sender import MAX_ATTEMPTS
+from stepsign.store.tables.system import outbox
 from tests.a2a.trip import trip
 from tests.a2a.wire import PROCEED, REST, RPC, TRIP, Wire, fault, results, sign, state
 from tests.outbound.fakes import Internet
@@ -201,15 +201,15 @@ def test_a_dead_webhook_is_given_up_and_its_secrets_are_not_logged(http, token, 
 def test_nothing_is_sent_once_it_is_no_longer_allowed(http, token, receiver, loss):
     engine, name = receiver.engine, uuid.uuid4().hex
     with engine.database.writing() as connection:
-        key = access.add_caller(connection, name, "agent", ["clerk"], engine.clock())
+        key = accounts.add_caller(connection, name, "agent", ["clerk"], engine.clock())
     opener = Wire(http, token("agent", "clerk"))
     task = opener.send(TRIP)
     result(Wire(http, key), "set", task, url=URL)
     with engine.database.writing() as connection:
         if loss == "revoked":
-            access.revoke(connection, name, "agent")
+            accounts.revoke(connection, name, "agent")
         elif loss == "role":
-            access.set_roles(connection, name, "agent", [])
+            accounts.set_roles(connection, name, "agent", [])
         else:
             receiver.names["shop.test"] = ["10.0.0.5"]
     opener.send(PROCEED, taskId=task["id"])

@@ -5,7 +5,7 @@ from a2a.compat.v0_3.conversions import to_compat_message, to_compat_task
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import MessageToDict, ParseDict
 
-from stepsign.protocols.a2a.versions import as_old, as_proto
+from stepsign.protocols.a2a.compat import as_old, as_proto
 from tests.a2a.wire import PROCEED, TRIP, Wire
 
 

@@ -11,9 +11,9 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from stepsign import Process, create_app
-from stepsign.edge.limits import MAX_BODY
-from stepsign.engine.access import add_caller
-from stepsign.identity import did_key
+from stepsign.auth.accounts import add_caller
+from stepsign.auth.did import did_key
+from stepsign.http.body import MAX_BODY
 from stepsign.protocols.operations import OPERATIONS
 from stepsign.store.database import Unavailable
 from tests.a2a.trip import Trip, trip

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stepsign.cli import app
-from stepsign.protocols.anp import crawl
+from stepsign.protocols.anp import client
 
 LIST = "/.well-known/agent-descriptions"
 STALLS = object()
@@ -95,7 +95,7 @@ def test_a_site_its_list_or_one_description_may_be_typed(site, path):
         (None, "HTTP 404"),
         (b"<html>", "not valid JSON"),
         (b"[" * 9999, "nested"),
-        (b" " * (crawl.MAX_BYTES + 1), "bytes"),
+        (b" " * (client.MAX_BYTES + 1), "bytes"),
         ([], "should be an object"),
         (agent(7), "name:"),
         (agent("B", interfaces=[{}] * 99), "interfaces:"),
@@ -120,16 +120,16 @@ def test_the_number_of_pages_and_of_agents_is_capped(site, monkeypatch):
     site.pages = {f"/{n}.json": page(f"/a{n}", next=f"/{n + 1}.json") for n in range(99)}
     site.pages |= {f"/a{n}": agent(str(n)) for n in range(99)}
     agents, problems = discover(f"{site.url}/0.json")
-    assert len(agents) == crawl.MAX_PAGES
+    assert len(agents) == client.MAX_PAGES
     assert "over 20 pages" in problems
-    monkeypatch.setattr(crawl, "MAX_AGENTS", 3)
+    monkeypatch.setattr(client, "MAX_AGENTS", 3)
     agents, problems = discover(f"{site.url}/0.json")
     assert names(agents) == ["0", "1", "2"]
     assert "over 3 agents" in problems
 
 
 def test_a_site_that_stalls_is_left(site, monkeypatch):
-    monkeypatch.setattr(crawl, "SECONDS", 0.2)
+    monkeypatch.setattr(client, "SECONDS", 0.2)
     site.pages = {LIST: STALLS}
     assert discover(site.url) == ([], "Stopped after 0.2 seconds.")
 

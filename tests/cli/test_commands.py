@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stepsign.cli import main
-from stepsign.cli.callers import agent as agent_commands
+from stepsign.cli.accounts import agent as agent_commands
 from tests.a2a.wire import PROCEED, TRIP, Wire, part, state
 from tests.servers import Server
 

@@ -11,9 +11,9 @@ import pytest
 from rich.console import Console
 
 from stepsign.core.errors import StepsignError
-from stepsign.demo.play import play
+from stepsign.demo.runner import play
 from stepsign.demo.script import Script, load_script
-from stepsign.demo.stage import staged
+from stepsign.demo.server import staged
 from stepsign.processes.procurement import procurement
 from tests.servers import STEPSIGN
 from tests.web.site import submit

@@ -4,8 +4,8 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Case, Counter, File, LiveCase, Prepare, Problem, Process, Refused, Signer
+from stepsign.core.definition.forms import read_answer
 from stepsign.core.files import file_of
-from stepsign.core.forms import read_answer
 from stepsign.values import Conventions
 
 

@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 from pydantic import BaseModel
 
 from stepsign import Case, Problem, Process, Signer
-from stepsign.core.decide import Verdict
+from stepsign.core.commands.decide import Verdict
 from stepsign.engine.messages import Ended, Message, NotFound
 from stepsign.testing import Harness
 from stepsign.values import Money

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from stepsign import Refused
-from stepsign.cli.commands import _commands_of
+from stepsign.cli.process_commands import _commands_of
 from stepsign.engine.messages import Message
 from stepsign.processes.expense import expense
 from stepsign.testing import Harness

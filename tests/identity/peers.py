@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from stepsign.engine import access
-from stepsign.identity.resolver import Resolver
-from stepsign.outbound.http import Guarded
+from stepsign.auth import accounts
+from stepsign.auth.did.resolver import Resolver
+from stepsign.outbound.http.client import Guarded
 from tests.delegation.maker import maker
 from tests.web.site import URL
 
@@ -29,7 +29,7 @@ def opening(item="bolt"):
 
 
 def admit(site, name, did, *roles):
-    return site.admin(access.add_caller, name, "agent", roles, site.engine.clock(), did=did)
+    return site.admin(accounts.add_caller, name, "agent", roles, site.engine.clock(), did=did)
 
 
 class Peer:

@@ -4,9 +4,9 @@ import pytest
 from base58 import b58encode
 from typer.testing import CliRunner
 
+from stepsign.auth.did import public_key_of
 from stepsign.cli import app
 from stepsign.core.errors import StepsignError
-from stepsign.identity import public_key_of
 
 
 def run(*args):

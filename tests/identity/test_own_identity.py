@@ -15,9 +15,9 @@ from a2a.utils.signing import InvalidSignaturesError, create_signature_verifier
 from anp.authentication.did_resolver import build_did_resolution_url
 from anp.authentication.did_wba import validate_did_document_binding
 
+from stepsign.auth.did import did_key, documents, own_did
 from stepsign.engine import delegation
-from stepsign.identity import did_key, documents, own_did
-from stepsign.outbound.agents import AgentError
+from stepsign.outbound.a2a import AgentError
 from tests.identity.peers import admit, maker
 from tests.outbound.test_tls import certificate
 from tests.web.site import running

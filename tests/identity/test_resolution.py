@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from stepsign.identity import documents
-from stepsign.identity.keys import BadDid
+from stepsign.auth.did import documents
+from stepsign.auth.did.keys import BadDid
 from tests.identity.peers import Host, Peer, admit
 
 pytestmark = pytest.mark.anyio

@@ -11,12 +11,12 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.routing import Mount
 
+from stepsign.auth import accounts
+from stepsign.auth.bearer import Unauthenticated, bearer
+from stepsign.auth.did import did_key
+from stepsign.auth.did.http_signatures import Signing
 from stepsign.core.errors import StepsignError
-from stepsign.edge.bearer import Unauthenticated, bearer
-from stepsign.engine import access
-from stepsign.identity import did_key
-from stepsign.identity.calls import Signing
-from stepsign.store import callers
+from stepsign.store import accounts as stored_accounts
 from tests.identity.peers import RPC, Host, Peer, admit, maker, opening
 from tests.web.site import URL, running
 
@@ -118,7 +118,7 @@ async def test_a_replay_fails_here_and_on_a_later_server_until_the_signature_is_
 
 
 async def test_nothing_is_fetched_for_an_unknown_or_revoked_did(site, peer):
-    site.admin(access.revoke, "supplier", "agent")
+    site.admin(accounts.revoke, "supplier", "agent")
     await site.engine.resolver.upkeep()
     for caller in (Peer(), peer):
         reply = await caller.call(site)
@@ -157,27 +157,27 @@ async def test_a_stream_asks_again_without_a_new_nonce_and_learns_of_a_revocatio
     assert (await bearer(request, site.engine)).actor.name == "supplier"
     site.ahead = timedelta(hours=1)
     assert (await bearer(request, site.engine)).actor.name == "supplier"
-    site.admin(access.revoke, "supplier", "agent")
+    site.admin(accounts.revoke, "supplier", "agent")
     with pytest.raises(Unauthenticated):
         await bearer(request, site.engine)
 
 
 async def test_revoking_and_rotating(site, peer):
     def able():
-        return "supplier" in {caller.actor.name for caller in site.admin(callers.able)}
+        return "supplier" in {caller.actor.name for caller in site.admin(stored_accounts.able)}
 
     now = site.engine.clock()
     assert able()
     assert (await peer.call(site)).status_code == 200
-    site.admin(access.revoke, "supplier", "agent")
+    site.admin(accounts.revoke, "supplier", "agent")
     assert not able()
     with pytest.raises(StepsignError, match="supplier has this DID"):
         admit(site, "twin", peer.did)
-    assert site.admin(access.rotate, "supplier", "agent", now) == peer.did
+    assert site.admin(accounts.rotate, "supplier", "agent", now) == peer.did
     assert (await peer.call(site)).status_code == 200
     successor = Peer()
     Host(site, successor)
-    site.admin(access.rotate, "supplier", "agent", now, successor.did)
+    site.admin(accounts.rotate, "supplier", "agent", now, successor.did)
     assert [(await each.call(site)).status_code for each in (peer, successor)] == [401, 200]
 
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel, RootModel
 
 from stepsign import Case, LiveCase, Process, ToolError
 from stepsign.core.errors import StepsignError
-from stepsign.outbound.tools import Tools
-from stepsign.settings import load_settings
+from stepsign.outbound.mcp.client import Tools
+from stepsign.settings.model import load_settings
 from stepsign.testing import Harness
 
 HEADERS = {"Authorization": "Bearer toolbox-secret"}

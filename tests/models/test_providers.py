@@ -9,7 +9,7 @@ import pytest
 
 from stepsign.core.errors import StepsignError
 from stepsign.engine.engine import language_model
-from stepsign.settings import load_settings
+from stepsign.settings.model import load_settings
 from tests.models.scripted import Scripted
 
 

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from stepsign.outbound.model import LanguageModel
+from stepsign.outbound.llm.spans import LanguageModel
 from tests.models.scripted import HANG, Scripted, call
 
 TEXT = "Gestern 18 € für das Geheimprojekt"

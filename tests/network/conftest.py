@@ -3,4 +3,4 @@ import pytest
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("stepsign.network.node.REPLY_SECONDS", 1.0)
+    monkeypatch.setattr("stepsign.protocols.anp.dht.node.REPLY_SECONDS", 1.0)

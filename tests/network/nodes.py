@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from stepsign.core.network import Address
-from stepsign.identity.keys import did_key
-from stepsign.network.node import bind, node_on
-from stepsign.network.records import signed
+from stepsign.auth.did.keys import did_key
+from stepsign.protocols.anp.dht.node import bind, node_on
+from stepsign.protocols.anp.dht.records import signed
+from stepsign.settings.network import Address
 
 ANY_PORT = Address("127.0.0.1", 0)
 

@@ -9,9 +9,9 @@ from starlette.testclient import TestClient
 
 from stepsign import create_app
 from stepsign.core.errors import StepsignError
-from stepsign.network.member import look_up
-from stepsign.network.node import bind, node_on
-from stepsign.network.records import key_of
+from stepsign.protocols.anp.dht.node import bind, node_on
+from stepsign.protocols.anp.dht.records import key_of
+from stepsign.protocols.anp.dht.service import look_up
 from stepsign.testing import Harness
 from tests.delegation.parts import buyer, listener, settle, start
 from tests.network.nodes import ANY_PORT, Publisher, network

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 from stepsign.cli import app
 from stepsign.core.errors import StepsignError
-from stepsign.network.member import look_up
-from stepsign.network.node import bind
-from stepsign.network.records import key_of
+from stepsign.protocols.anp.dht.node import bind
+from stepsign.protocols.anp.dht.records import key_of
+from stepsign.protocols.anp.dht.service import look_up
 from tests.network.nodes import ANY_PORT, Publisher, bad_records, network
 
 pytestmark = pytest.mark.usefixtures("impatient")

@@ -3,11 +3,11 @@ import time
 import pytest
 
 from stepsign.core.errors import StepsignError
-from stepsign.network import shelf as shelves
-from stepsign.network.records import key_of
-from stepsign.network.shelf import Shelf
-from stepsign.network.wire import may_refer
-from stepsign.settings import load_settings
+from stepsign.protocols.anp.dht import storage as shelves
+from stepsign.protocols.anp.dht.protocol import may_refer
+from stepsign.protocols.anp.dht.records import key_of
+from stepsign.protocols.anp.dht.storage import Shelf
+from stepsign.settings.model import load_settings
 from tests.network.nodes import Publisher, bad_records
 
 KEY = key_of("quote")

@@ -5,7 +5,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from stepsign import create_app
-from stepsign.engine.access import add_caller
+from stepsign.auth.accounts import add_caller
 from tests.a2a.trip import trip
 from tests.a2a.wire import Wire
 

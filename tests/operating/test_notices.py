@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from stepsign import Deadline, Process, create_app
 from stepsign.core.errors import StepsignError
-from stepsign.settings import load_settings
+from stepsign.settings.model import load_settings
 from stepsign.testing import Harness
 from tests.a2a.trip import Trip, trip
 from tests.a2a.wire import PROCEED, TRIP, sign

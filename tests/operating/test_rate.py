@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from stepsign.edge.rate import RateLimit, TooFast
+from stepsign.http.rate_limit import RateLimit, TooFast
 from tests.a2a.wire import TRIP, Wire
 
 

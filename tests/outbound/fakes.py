@@ -4,7 +4,7 @@ import socket
 
 import httpx
 
-from stepsign.outbound.http import Guarded
+from stepsign.outbound.http.client import Guarded
 
 PUBLIC, OTHER = "93.184.216.34", "93.184.216.35"
 

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from stepsign.outbound.errors import FetchError
-from stepsign.outbound.http import Guarded
-from stepsign.outbound.transport import network
+from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.transport import network
 from tests.outbound.fakes import Internet
 
 pytestmark = pytest.mark.anyio

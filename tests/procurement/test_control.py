@@ -164,7 +164,9 @@ def test_reminders_go_out_before_and_after_the_due_date(office):
 
 def test_the_buyers_hear_of_a_due_date_too(open_office, monkeypatch):
     sent = []
-    monkeypatch.setattr("stepsign.engine.notices._send", lambda *told: not sent.append(told))
+    monkeypatch.setattr(
+        "stepsign.engine.jobs.notifications._send", lambda *told: not sent.append(told)
+    )
     urls = {role: [f"json://127.0.0.1/{role}"] for role in ("buyer", "warehouse", "finance")}
     office = open_office(notify=urls)
     office.buy().quoted(*TWO_QUOTES).awarded()

@@ -17,10 +17,10 @@ from pypdf import PdfReader
 
 from stepsign import Chart, DefinitionError, Document, Process
 from stepsign.app import _routed
-from stepsign.edge.address import MOUNT_PATH
+from stepsign.http.base_url import MOUNT_PATH
 from stepsign.processes.procurement import outgoing
 from stepsign.processes.procurement.outgoing import fonts
-from stepsign.store import callers
+from stepsign.store import accounts
 from stepsign.testing import Harness
 from stepsign.values import Money
 from tests.procurement.purchase import GO, line, quote
@@ -38,7 +38,7 @@ def get(harness, url, name="boss"):
         await routes({**scope, MOUNT_PATH: ""}, receive, send)
 
     with harness._engine.database.writing() as db:
-        token = callers.issue(db, name, "bearer", harness.now)
+        token = accounts.issue(db, name, "bearer", harness.now)
     headers = {"authorization": f"Bearer {token}", "A2A-Version": "1.0"}
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1")
     return harness._run(client.get(url, headers=headers))

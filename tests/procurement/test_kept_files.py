@@ -7,10 +7,10 @@ import pytest
 from starlette.testclient import TestClient
 
 from stepsign import create_app
+from stepsign.auth import sessions
 from stepsign.processes.procurement import procurement
 from stepsign.protocols.mcp.tools import _ANSWER, _Typed
-from stepsign.store import callers
-from stepsign.web import session
+from stepsign.store import accounts
 from tests.procurement.pages import LOOPBACK
 from tests.procurement.purchase import GO, line, quote
 from tests.procurement.test_evidence import PNG
@@ -58,8 +58,8 @@ def office(open_office, tmp_path):
     office.harness.person("clerk", "buyer")
     browser = office.browser = TestClient(app, base_url="http://127.0.0.1")
     with engine.database.writing() as connection:
-        token = callers.issue(connection, "clerk", "session", engine.clock())
-    browser.cookies[session._cookie_name(browser.build_request("GET", "/"))] = token
+        token = accounts.issue(connection, "clerk", "session", engine.clock())
+    browser.cookies[sessions._cookie_name(browser.build_request("GET", "/"))] = token
     yield office
     engine.database.close()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from stepsign.audit.verify import verify_all
-from stepsign.engine.access import find
+from stepsign.auth.accounts import find
 from stepsign.store.database import Database
 from stepsign.testing import Client, Harness
 from tests.scenario import contains

@@ -9,10 +9,10 @@ import pytest
 from sqlalchemy import text
 
 from stepsign.core.errors import StepsignError
-from stepsign.engine.feed import Feed
-from stepsign.store import postgres
+from stepsign.engine.change_feed import Feed
+from stepsign.store.backends import postgres
+from stepsign.store.backends.dialect import announce, lock
 from stepsign.store.database import Database, Unavailable
-from stepsign.store.dialect import announce, lock
 
 
 def refusal(address):

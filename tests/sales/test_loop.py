@@ -11,7 +11,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from stepsign.demo.stage import AGENT, add_callers
+from stepsign.demo.server import AGENT, add_callers
 from tests.sales.proxy import Proxy
 from tests.servers import Server
 

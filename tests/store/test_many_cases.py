@@ -5,9 +5,9 @@ from pydantic import BaseModel
 
 from stepsign import Process
 from stepsign.engine import paging
-from stepsign.store import activity, inbox, listing, tallies
+from stepsign.store import case_search, count_cache, inbox, statistics
+from stepsign.store.case_search import Filter, Scope
 from stepsign.store.database import Database
-from stepsign.store.listing import Filter, Scope
 from stepsign.testing import Harness
 
 
@@ -37,7 +37,7 @@ def connection(db, harness):
 
 
 def test_pages_hold_each_case_once_also_beyond_the_latest(harness, connection, monkeypatch):
-    monkeypatch.setattr(listing, "RECENT", 1)
+    monkeypatch.setattr(case_search, "RECENT", 1)
     one, other = harness.agent("one"), harness.agent("other")
     opened = [(agent, agent.open(NOTE).case_id) for agent in [one] * 8 + [other] * 12 + [one] * 8]
     for wanted in (Filter(), Filter(step="check")):
@@ -63,13 +63,13 @@ def test_the_inbox_merges_desks_by_longest_wait(harness, connection, monkeypatch
 
 @pytest.mark.parametrize(("seconds", "last"), [(600, 3), (0, 4)])
 def test_only_a_large_count_is_kept(harness, connection, monkeypatch, seconds, last):
-    monkeypatch.setattr(tallies, "ALWAYS_FRESH", 2)
-    monkeypatch.setattr(tallies, "KEEP_SECONDS", seconds)
+    monkeypatch.setattr(count_cache, "ALWAYS_FRESH", 2)
+    monkeypatch.setattr(count_cache, "KEEP_SECONDS", seconds)
     agent = harness.agent("one")
     for expected in (1, 2, 3, last):
         agent.open(NOTE)
-        assert listing.count(connection, EVERYONE, Filter()) == expected
-        assert activity.overview(connection, EVERYONE, 10)[0]["desk", "check"].cases == expected
+        assert case_search.count(connection, EVERYONE, Filter()) == expected
+        assert statistics.overview(connection, EVERYONE, 10)[0]["desk", "check"].cases == expected
     stranger = Scope("other", ["desk"], [])
-    assert listing.count(connection, stranger, Filter()) == 0
-    assert activity.overview(connection, stranger, 10) == ({}, {})
+    assert case_search.count(connection, stranger, Filter()) == 0
+    assert statistics.overview(connection, stranger, 10) == ({}, {})

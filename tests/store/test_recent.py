@@ -1,8 +1,8 @@
 from datetime import UTC, datetime
 
-from stepsign.core.callers import Actor
-from stepsign.core.state import CaseState, Draft, Position, Slot
-from stepsign.store.recent import Recent
+from stepsign.core.actors import Actor
+from stepsign.core.case.state import CaseState, Draft, Position, Slot
+from stepsign.store.case_cache import Recent
 
 
 def test_a_draft_is_not_held_in_memory_uncounted():

@@ -11,8 +11,9 @@ from sqlalchemy import inspect, text
 
 from stepsign import Process
 from stepsign.core.errors import StepsignError
-from stepsign.store import migrate, schema
 from stepsign.store.database import Database
+from stepsign.store.tables import system
+from stepsign.store.upgrade import migrate
 from stepsign.testing import Harness
 from stepsign.values import Money, Quantity, UnitPrice
 
@@ -100,9 +101,9 @@ def test_the_migrations_yield_the_declared_schema(database):
         migrate.upgrade(connection)
         options = {"version_table": migrate.VERSION_TABLE, "compare_server_default": True}
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, schema.metadata) == []
+        assert compare_metadata(context, system.metadata) == []
         assert migrate.pending(connection) == []
-        for name, table in schema.metadata.tables.items():  # Alembic does not compare these
+        for name, table in system.metadata.tables.items():  # Alembic does not compare these
             key = inspect(connection).get_pk_constraint(name)["constrained_columns"]
             assert key == table.primary_key.columns.keys()
 

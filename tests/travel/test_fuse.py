@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from stepsign.processes.travel.flight import FLIGHT
-from stepsign.processes.travel.fuse import Fuse
+from stepsign.processes.travel.llm_guard import Fuse
 from tests.models.scripted import HANG, Scripted, call
 from tests.travel.trips import GO, TRIP, finish, held
 

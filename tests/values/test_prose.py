@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stepsign.freetext import MAX_TEXT, Kind, read, read_span
 from stepsign.values import Conventions, ValueProblem
-from stepsign.values.prose import MAX_TEXT, Kind, read, read_span
 
 TODAY = date(2025, 3, 12)  # A Wednesday
 HOME = Conventions(currency="USD")

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
+from stepsign import freetext
 from stepsign.processes.procurement.words import unit_name
-from stepsign.values import Conventions, Money, Quantity, UnitPrice, ValueProblem, prose, says_free
+from stepsign.values import Conventions, Money, Quantity, UnitPrice, ValueProblem, says_free
 from stepsign.values.units import UNITS, factor
 
 TAIWAN = Conventions(currency="TWD")
@@ -108,7 +109,7 @@ def test_multipliers_out_of_order(number):
     ],
 )
 def test_in_a_sentence(text, kind, value):
-    assert prose.read(text, [kind], TAIWAN, date(2024, 1, 15), tense="future").get(kind) == value
+    assert freetext.read(text, [kind], TAIWAN, date(2024, 1, 15), tense="future").get(kind) == value
 
 
 def test_what_is_free_beside_a_price_is_not_the_goods():

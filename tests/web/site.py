@@ -8,9 +8,9 @@ from html import unescape
 import httpx
 
 from stepsign.app import App
-from stepsign.engine import access
+from stepsign.auth import accounts
 from stepsign.engine.engine import system_clock
-from stepsign.settings import load_settings
+from stepsign.settings.model import load_settings
 
 URL = "http://localhost"
 
@@ -27,10 +27,10 @@ class Site:
             return command(connection, *args, **more)
 
     def add(self, name, kind, *roles, acts_for=None):
-        return self.admin(access.add_caller, name, kind, roles, self.engine.clock(), acts_for)
+        return self.admin(accounts.add_caller, name, kind, roles, self.engine.clock(), acts_for)
 
     def link(self, name):
-        return self.admin(access.login_link, name, URL, self.engine.clock())
+        return self.admin(accounts.login_link, name, URL, self.engine.clock())
 
     def client(self, token=None, address="127.0.0.1"):
         headers = {"Authorization": f"Bearer {token}"} if token else {}

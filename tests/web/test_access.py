@@ -10,10 +10,10 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Chart, Document, File, Process, Signer
+from stepsign.auth import accounts
+from stepsign.auth.did.keys import fingerprint
 from stepsign.core.files import file_of
-from stepsign.engine import access
 from stepsign.engine.messages import Message
-from stepsign.identity.keys import fingerprint
 from tests.web.site import URL, running
 
 pytestmark = pytest.mark.anyio
@@ -156,13 +156,13 @@ def anyio_backend():
 async def site(tmp_path_factory):
     with running(fund, db=tmp_path_factory.mktemp("access") / "test.db") as site:
         site.tokens = {name: site.add(name, "person", *roles) for name, roles in PEOPLE.items()}
-        site.tokens["agent"] = site.admin(access.rotate, "agent", "agent", site.engine.clock())
-        site.admin(access.set_roles, "agent", "agent", ["clerk", "manager"])
+        site.tokens["agent"] = site.admin(accounts.rotate, "agent", "agent", site.engine.clock())
+        site.admin(accounts.set_roles, "agent", "agent", ["clerk", "manager"])
         for name, person in AGENTS.items():
             if person:
                 site.tokens[name] = site.add(name, "agent", "clerk", "manager", acts_for=person)
         site.old_session = await log_in(site, "revoked")
-        site.admin(access.revoke, "revoked", "person")
+        site.admin(accounts.revoke, "revoked", "person")
         yield site
 
 

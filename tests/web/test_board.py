@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from stepsign import Process, Signer
 from stepsign.app import _routed
-from stepsign.edge.address import MOUNT_PATH
 from stepsign.engine.messages import Message
-from stepsign.store import callers
-from stepsign.store.schema import tokens
+from stepsign.http.base_url import MOUNT_PATH
+from stepsign.store import accounts
+from stepsign.store.tables.system import tokens
 from stepsign.testing import Harness
 from stepsign.web.board import pages, timeline
 
@@ -39,7 +39,7 @@ class Board:
 
     def headers(self, name):
         with self.engine.database.writing() as db:
-            token = callers.issue(db, name, "bearer", self.harness.now)
+            token = accounts.issue(db, name, "bearer", self.harness.now)
         return {"host": "127.0.0.1", "authorization": f"Bearer {token}"}
 
     def get(self, path, name="boss"):

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from starlette.testclient import TestClient
 
 from stepsign import Case, LiveCase, Process, create_app
-from stepsign.engine.access import add_caller
+from stepsign.auth.accounts import add_caller
 from tests.a2a.wire import PROCEED, Wire, events, part, results, state, unwrapped
 from tests.web.test_inbox import send, waiting
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from starlette.testclient import TestClient
 
 from stepsign import File, Process, Signer, create_app
-from stepsign.engine.access import add_caller
-from stepsign.store import callers
-from stepsign.web import session
-from stepsign.web.inbox import listing
+from stepsign.auth import sessions
+from stepsign.auth.accounts import add_caller
+from stepsign.store import accounts
+from stepsign.web.inbox import list_page
 
 
 class Line(BaseModel):
@@ -50,8 +50,8 @@ def person(db):
         client, now = TestClient(app, base_url="http://127.0.0.1"), datetime.now(UTC)
         with engine.database.writing() as connection:
             add_caller(connection, name, "person", roles, now, None)
-            token = callers.issue(connection, name, "session", now)
-        client.cookies[session._cookie_name(client.build_request("GET", "/"))] = token
+            token = accounts.issue(connection, name, "session", now)
+        client.cookies[sessions._cookie_name(client.build_request("GET", "/"))] = token
         return client
 
     yield log_in
@@ -123,7 +123,7 @@ def test_pages_cover_every_case_once(person, monkeypatch):
     for _ in range(3):
         send(opener, opener.get(NEW), CLAIM)
     everything = waiting(boss)
-    monkeypatch.setattr(listing, "PAGE_SIZE", 2)
+    monkeypatch.setattr(list_page, "PAGE_SIZE", 2)
     more = re.search(r'rel="next" href="(.*?)"', boss.get("/inbox").text)[1]
     assert len(everything) == 3
     assert waiting(boss) + waiting(boss, more) == everything

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from stepsign import Process
+from stepsign.auth.login_throttle import MAX_ADDRESSES, MAX_FAILURES, Throttle
 from stepsign.cli import app
-from stepsign.edge.throttle import MAX_ADDRESSES, MAX_FAILURES, Throttle
 from tests.web.site import running, submit
 
 pytestmark = pytest.mark.anyio

@@ -8,12 +8,12 @@ import pytest
 from starlette.testclient import TestClient
 
 from stepsign import create_app
-from stepsign.engine.access import add_caller
-from stepsign.engine.setups import set_up
+from stepsign.auth.accounts import add_caller
+from stepsign.engine.configure import set_up
 from stepsign.processes.expense import expense
 from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
-from stepsign.settings import load_settings
+from stepsign.settings.model import load_settings
 from stepsign.web.retelling import retold
 from tests.operating.waiting import eventually
 from tests.travel.trips import TRIP, YEAR

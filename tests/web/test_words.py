@@ -8,7 +8,7 @@ from jinja2 import nodes
 from starlette.requests import HTTPConnection
 
 from stepsign.web import words
-from stepsign.web.visit import templates
+from stepsign.web.context import templates
 
 WEB = Path(words.__file__).parent
 

@@ -15,11 +15,11 @@ from stepsign.audit.chain import Broken, events_of
 from stepsign.audit.replay import replay
 from stepsign.audit.rows import case_faults
 from stepsign.audit.verify import snapshot
-from stepsign.core.canonical import Json, canonical
 from stepsign.core.errors import StepsignError
+from stepsign.core.hashing import Json, canonical
 from stepsign.store import files, keys
 from stepsign.store.database import Database
-from stepsign.store.schema import ledger
+from stepsign.store.tables.system import ledger
 
 KEY_PATTERN = r"^[0-9a-f]{64}$"
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from stepsign.core.canonical import Json, canonical
 from stepsign.core.errors import StepsignError
+from stepsign.core.hashing import Json, canonical
 from stepsign.store.ledger import FORMAT, GENESIS, link
 
 # What an altered value raises where a well-formed one is expected.

@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, get_args
 
 from stepsign.audit.chain import GARBLED, Broken
-from stepsign.core.canonical import Json, fingerprint
+from stepsign.core.case.signatures import missing_roles
+from stepsign.core.case.state import Ending, Entry, Proposal
+from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
-from stepsign.core.history import Rename
-from stepsign.core.signoff import missing_roles
-from stepsign.core.state import Ending, Entry, Proposal
+from stepsign.core.hashing import Json, fingerprint
 from stepsign.store.cases import SIGNATURES, SUBMISSION
 
 

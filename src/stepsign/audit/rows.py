@@ -11,14 +11,14 @@ from sqlalchemy import Connection, Table, select
 
 from stepsign.audit.chain import GARBLED, Broken, events_of
 from stepsign.audit.replay import Replay, replay
-from stepsign.core.canonical import Json
+from stepsign.core.case.signatures import missing_roles
+from stepsign.core.case.state import Notes
 from stepsign.core.files import File
-from stepsign.core.signoff import missing_roles
-from stepsign.core.state import Notes
-from stepsign.store import schema
+from stepsign.core.hashing import Json
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
-from stepsign.store.step_tables import StepTables
-from stepsign.store.types import in_utc
+from stepsign.store.tables import system
+from stepsign.store.tables.steps import StepTables
+from stepsign.store.tables.types import in_utc
 
 MAX_SHOWN = 60  # characters of a value
 
@@ -28,15 +28,15 @@ def case_faults(
 ) -> list[str]:
     """The connection must see a single moment."""
     try:
-        links = sorted(_stored(connection, schema.ledger, case_id), key=lambda row: row["seq"])
+        links = sorted(_stored(connection, system.ledger, case_id), key=lambda row: row["seq"])
         events = events_of(case_id, ((row["payload"], row["hash"]) for row in links))
         case = replay(events)
         last = {"seq": len(links), "head": links[-1]["hash"]}
         checks = {
-            "ledger": _compared(schema.ledger, map(_repeated, events), links),
+            "ledger": _compared(system.ledger, map(_repeated, events), links),
             "cases": _case(connection, case_id, case, last),
             "entries": _entries(connection, case_id, case),
-            "signatures": _table(connection, schema.signatures, case_id, case.signatures),
+            "signatures": _table(connection, system.signatures, case_id, case.signatures),
             "step tables": _typed(connection, case_id, case, tables),
             "files": _files(connection, case_id, case),
         }
@@ -64,7 +64,7 @@ def _repeated(event: Json) -> Json:
 
 
 def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Iterator[str]:
-    query = select(schema.cases).where(schema.cases.c.id == case_id)
+    query = select(system.cases).where(system.cases.c.id == case_id)
     row = dict(connection.execute(query).mappings().one())
     yield from _differences("cases", case.opening | last, row)
     position = POSITION.validate_json(row["position"])
@@ -88,13 +88,13 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
 
 
 def _entries(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
-    stored = _stored(connection, schema.entries, case_id)
+    stored = _stored(connection, system.entries, case_id)
     for row in stored:
         if row["submission"] is not None:
             row["submission"] = SUBMISSION.validate_json(row["submission"])
         row["signatures"] = SIGNATURES.validate_json(row["signatures"])
     expected = (vars(entry) | {"process": case.opening["process"]} for entry in case.entries)
-    yield from _compared(schema.entries, expected, stored)
+    yield from _compared(system.entries, expected, stored)
 
 
 def _typed(
@@ -114,14 +114,14 @@ def _typed(
 
 
 def _files(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
-    held = {row["sha256"]: row for row in _stored(connection, schema.case_files, case_id)}
+    held = {row["sha256"]: row for row in _stored(connection, system.case_files, case_id)}
     named = {file.sha256 for file in case.files}
     for sha256 in sorted(named | held.keys()):
         if sha256 not in held:
             yield f"case_files: the file {sha256} is missing"
         elif sha256 in named and File.model_validate(held[sha256]) not in case.files:
             yield f"case_files: the name, type or size of {sha256} is not the ledger's"
-        query = select(schema.files.c.content).where(schema.files.c.sha256 == sha256)
+        query = select(system.files.c.content).where(system.files.c.sha256 == sha256)
         content = connection.scalar(query)
         if content is None or hashlib.sha256(content).hexdigest() != sha256:
             yield f"files: the content of {sha256} is missing or altered"

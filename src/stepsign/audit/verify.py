@@ -7,10 +7,11 @@ from sqlalchemy import Connection, exists, inspect, select
 
 from stepsign.audit.chain import Broken
 from stepsign.audit.rows import case_faults
-from stepsign.store import definitions, schema
+from stepsign.store import definitions
+from stepsign.store.backends.dialect import freeze
 from stepsign.store.database import Database
-from stepsign.store.dialect import freeze
-from stepsign.store.step_tables import StepTables
+from stepsign.store.tables import system
+from stepsign.store.tables.steps import StepTables
 
 BATCH = 200  # cases to a snapshot: a long one would keep the database from tidying its log
 
@@ -37,7 +38,7 @@ def verify_case(database: Database, case_id: str) -> Finding:
 
 
 def verify_all(database: Database) -> Iterator[Finding]:
-    first = select(schema.cases.c.id).order_by(schema.cases.c.id).limit(BATCH)
+    first = select(system.cases.c.id).order_by(system.cases.c.id).limit(BATCH)
     query = first
     while True:
         with snapshot(database) as (connection, tables):
@@ -47,20 +48,20 @@ def verify_all(database: Database) -> Iterator[Finding]:
             if len(ids) < BATCH:
                 yield from _strays(connection, tables)
                 return
-        query = first.where(schema.cases.c.id > ids[-1])
+        query = first.where(system.cases.c.id > ids[-1])
 
 
 def _strays(connection: Connection, installed: dict[str, StepTables]) -> Iterator[Finding]:
     """Rows whose case has vanished, or is one of another process."""
     found: dict[str, list[str]] = {}
-    groups = {"": schema.metadata} | {name: t.metadata for name, t in installed.items()}
+    groups = {"": system.metadata} | {name: t.metadata for name, t in installed.items()}
     for process, metadata in groups.items():
         for table in metadata.tables.values():
             if "case_id" not in table.c:
                 continue
-            owner = exists().where(schema.cases.c.id == table.c.case_id)
+            owner = exists().where(system.cases.c.id == table.c.case_id)
             if process:
-                owner = owner.where(schema.cases.c.process == process)
+                owner = owner.where(system.cases.c.process == process)
             for case_id in connection.scalars(select(table.c.case_id).where(~owner).distinct()):
                 found.setdefault(case_id, []).append(table.name)
     for case_id, names in found.items():
@@ -72,7 +73,7 @@ def _check_columns(connection: Connection, installed: dict[str, StepTables]) -> 
         name: {column["name"] for column in columns}
         for (_, name), columns in inspect(connection).get_multi_columns().items()
     }
-    for metadata in (schema.metadata, *(tables.metadata for tables in installed.values())):
+    for metadata in (system.metadata, *(tables.metadata for tables in installed.values())):
         for name, table in metadata.tables.items():
             if name not in present:
                 raise Broken(f"The table {name} is missing.")

@@ -6,8 +6,8 @@ from io import TextIOWrapper
 import typer
 
 from stepsign.cli import (
+    accounts,
     audit,
-    callers,
     cases,
     check,
     db,
@@ -20,7 +20,7 @@ from stepsign.cli import (
     serve,
     sign,
 )
-from stepsign.cli.commands import WithProcesses
+from stepsign.cli.process_commands import WithProcesses
 from stepsign.core.errors import StepsignError
 from stepsign.processes import BUILT_IN
 
@@ -47,8 +47,8 @@ app.command()(discover.discover)
 app.add_typer(audit.audit, name="audit")
 app.add_typer(db.db, name="db")
 app.add_typer(did.did, name="did")
-app.add_typer(callers.user, name="user")
-app.add_typer(callers.agent, name="agent")
+app.add_typer(accounts.user, name="user")
+app.add_typer(accounts.agent, name="agent")
 
 
 def main() -> None:

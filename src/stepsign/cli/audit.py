@@ -30,7 +30,7 @@ def verify(
 ) -> None:
     """Check each case's ledger, and its rows against it. Exits with 1 on a fault."""
     from stepsign.audit.verify import verify_all, verify_case
-    from stepsign.cli.lookup import case_id_of, existing
+    from stepsign.cli.database import case_id_of, existing
 
     if bundle and (case or db):
         raise StepsignError("--bundle is checked on its own. Leave out CASE and --db.")
@@ -56,7 +56,7 @@ def export(
 ) -> None:
     """Write a case's ledger and files as a bundle, signed with the server's key."""
     from stepsign.audit import bundle
-    from stepsign.cli.lookup import case_id_of, existing
+    from stepsign.cli.database import case_id_of, existing
 
     with existing(db) as database:
         made = bundle.export(database, case_id_of(database, case), datetime.now(UTC))
@@ -76,7 +76,7 @@ def export(
 @audit.command("key")
 def public_key(db: Db = None) -> None:
     """Print the public key that verifies this server's bundles."""
-    from stepsign.cli.lookup import existing
+    from stepsign.cli.database import existing
     from stepsign.store import keys
 
     with existing(db) as database, database.writing() as connection:

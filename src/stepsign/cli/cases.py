@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stepsign.cli.common import Db
-from stepsign.core.canonical import Json
 from stepsign.core.errors import StepsignError
+from stepsign.core.hashing import Json
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from stepsign.core.state import CaseState
+    from stepsign.core.case.state import CaseState
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it.")]
 CaseId = Annotated[str, typer.Argument(metavar="CASE", help="Its id, or the start of it.")]
@@ -38,10 +38,10 @@ def cases(
     from rich.console import Console
     from rich.table import Table
 
+    from stepsign.cli.database import existing
     from stepsign.cli.display import plain
-    from stepsign.cli.lookup import existing
-    from stepsign.engine.records import summaries
-    from stepsign.store.listing import Filter
+    from stepsign.engine.views.case_json import summaries
+    from stepsign.store.case_search import Filter
 
     wanted = Filter(process, state, step, search=" ".join(search or ()))
     with existing(db) as database, database.reading() as connection:
@@ -77,9 +77,9 @@ def show(
     """Show a case: its steps, what it waits for, and all that happened."""
     from rich.console import Console
 
+    from stepsign.cli.database import case_id_of, existing
     from stepsign.cli.display import plain, rendered
-    from stepsign.cli.lookup import case_id_of, existing
-    from stepsign.engine.records import record
+    from stepsign.engine.views.case_json import record
     from stepsign.store.cases import load
 
     with existing(db) as database, database.reading() as connection:
@@ -98,11 +98,11 @@ def show(
 
 def _offered(connection: "Connection", case: "CaseState", code: str | None) -> Json:
     """As the server gives them, or null where the code that it runs is not at hand."""
-    from stepsign.cli.loading import load_processes
-    from stepsign.engine.records import offered, outcome_of
-    from stepsign.engine.setups import set_up
+    from stepsign.cli.loader import load_processes
+    from stepsign.engine.configure import set_up
+    from stepsign.engine.views.case_json import offered, outcome_of
     from stepsign.processes import BUILT_IN
-    from stepsign.settings import load_settings
+    from stepsign.settings.model import load_settings
     from stepsign.store import definitions
 
     loaded = load_processes([code or case.process]) if code or case.process in BUILT_IN else []

@@ -8,7 +8,7 @@ from stepsign.cli.serve import split_flags
 from stepsign.core.errors import StepsignError
 
 if TYPE_CHECKING:
-    from stepsign.core.setup import Setup
+    from stepsign.core.definition.configured import Setup
 
 
 def check(
@@ -21,9 +21,9 @@ def check(
     It opens no database, and takes settings as `serve` does.
     """
     from stepsign.cli.display import plain
-    from stepsign.cli.loading import load_processes, located
-    from stepsign.engine.setups import set_up
-    from stepsign.settings import load_settings
+    from stepsign.cli.loader import load_processes, located
+    from stepsign.engine.configure import set_up
+    from stepsign.settings.model import load_settings
 
     names, flags = split_flags(processes)
     if not names:
@@ -37,7 +37,7 @@ def check(
 
 def _report(setup: "Setup") -> list[str]:
     from stepsign.cli.diagram import mermaid, notes
-    from stepsign.core.columns import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
+    from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
 
     lines = [f"{setup.name} ({setup.words.title}): no mistakes found.", "", "Steps"]
     width = max(map(len, setup.steps))

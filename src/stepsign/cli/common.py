@@ -9,7 +9,7 @@ import typer
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from stepsign.settings import Settings
+    from stepsign.settings.model import Settings
 
 Db = Annotated[
     str | None,
@@ -23,7 +23,7 @@ def given(**flags: Any) -> dict[str, Any]:
 
 
 def settings_with(**flags: Any) -> "Settings":
-    from stepsign.settings import load_settings
+    from stepsign.settings.model import load_settings
 
     return load_settings([], given(**flags))
 
@@ -33,7 +33,7 @@ def writing(db: str | None) -> Iterator["Connection"]:
     """A transaction on a database, which is made or brought up to date first."""
     from stepsign.engine.engine import system_clock
     from stepsign.store.database import Database
-    from stepsign.store.install import install
+    from stepsign.store.upgrade.install import install
 
     with closing(Database(settings_with(db=db).db)) as database:
         install(database, [], system_clock())

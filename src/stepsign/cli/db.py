@@ -20,14 +20,14 @@ def plan(
     db: Db = None,
 ) -> None:
     """Show what the next start would change. Exits with 1 if it would stop."""
-    from stepsign.cli.loading import load_processes
-    from stepsign.cli.lookup import existing
+    from stepsign.cli.database import existing
+    from stepsign.cli.loader import load_processes
     from stepsign.cli.serve import split_flags
-    from stepsign.engine.setups import set_up
-    from stepsign.settings import load_settings
-    from stepsign.store import migrate
-    from stepsign.store.dialect import freeze
-    from stepsign.store.upgrade.planning import plan_for
+    from stepsign.engine.configure import set_up
+    from stepsign.settings.model import load_settings
+    from stepsign.store.backends.dialect import freeze
+    from stepsign.store.upgrade import migrate
+    from stepsign.store.upgrade.plan import plan_for
 
     names, flags = split_flags(processes or [])
     loaded = load_processes(names)
@@ -56,7 +56,7 @@ def backup(
     db: Db = None,
 ) -> None:
     """Copy the database, also while it is served. Prints the file's name."""
-    from stepsign.cli.lookup import existing
+    from stepsign.cli.database import existing
     from stepsign.store.backup import back_up, backup_path
 
     with existing(db, older=True) as database:

@@ -40,7 +40,7 @@ def _run(name: str, unattended: bool) -> None:
         return
     script = load_script(name)
     with console.status("Starting"):  # these imports take seconds
-        from stepsign.cli.loading import load_processes
-        from stepsign.demo.play import play
+        from stepsign.cli.loader import load_processes
+        from stepsign.demo.runner import play
 
     play(script, load_processes([script.process]), console, unattended)

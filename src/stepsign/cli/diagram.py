@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 
-from stepsign.core.setup import Setup
-from stepsign.core.steps import Deadline, Spec
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.steps import Deadline, Spec
 
 _KINDS = {"human": "form", "search": "search", "auto": "automatic"}
 

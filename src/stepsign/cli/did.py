@@ -23,7 +23,7 @@ def new(path: KeyFile) -> None:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-    from stepsign.identity import did_key
+    from stepsign.auth.did import did_key
 
     key = Ed25519PrivateKey.generate()
     try:
@@ -64,7 +64,7 @@ def verify(
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-    from stepsign.identity import documents, public_key_of
+    from stepsign.auth.did import documents, public_key_of
 
     signer, message = documents.checked(signer), _read(message_file)
     try:
@@ -72,8 +72,8 @@ def verify(
     except ValueError:
         raise StepsignError("SIGNATURE: give it in base64, as `did sign` prints it.") from None
     if documents.is_hosted(signer):
-        from stepsign.identity.fetching import fetch_document
-        from stepsign.outbound.http import Guarded
+        from stepsign.auth.did.fetch import fetch_document
+        from stepsign.outbound.http.client import Guarded
 
         document = asyncio.run(fetch_document(Guarded(settings_with().allow_hosts), signer))
         keys = list(documents.keys_in(signer, document).values())
@@ -97,7 +97,7 @@ def show(
     db: Db = None,
 ) -> None:
     """Print the DID with which the server signs its calls."""
-    from stepsign.identity import own_did
+    from stepsign.auth.did import own_did
     from stepsign.store.keys import signing_key
 
     with writing(db) as connection:

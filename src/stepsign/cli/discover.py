@@ -40,8 +40,8 @@ def _look_up(typed: str, bootstrap: list[str], as_json: bool) -> None:
     import asyncio
     from datetime import UTC, datetime
 
-    from stepsign.core.network import capability, peer_address
-    from stepsign.network.member import look_up
+    from stepsign.protocols.anp.dht.service import look_up
+    from stepsign.settings.network import capability, peer_address
 
     if not bootstrap:
         raise StepsignError("Name a node with --bootstrap HOST:PORT. None is built in.")
@@ -76,7 +76,7 @@ def _crawl(url: str, as_json: bool) -> None:
     from rich.console import Console
 
     from stepsign.cli.display import plain, rendered
-    from stepsign.protocols.anp.crawl import crawl
+    from stepsign.protocols.anp.client import crawl
 
     found = asyncio.run(crawl(url, settings_with().allow_hosts))
     if as_json:

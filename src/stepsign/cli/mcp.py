@@ -69,7 +69,7 @@ def _take_stdout() -> TextIO:
 def _relay(url: str, token: str | None, wire: TextIO) -> None:
     import asyncio
 
-    from stepsign.protocols.mcp.relay import endpoint, relay
+    from stepsign.protocols.mcp.stdio_proxy import endpoint, relay
 
     asyncio.run(relay(endpoint(url), token, wire))
 
@@ -77,11 +77,11 @@ def _relay(url: str, token: str | None, wire: TextIO) -> None:
 def _serve(names: list[str], flags: dict[str, Any], token: str | None, wire: TextIO) -> None:
     import asyncio
 
-    from stepsign.cli.loading import load_processes
+    from stepsign.cli.loader import load_processes
     from stepsign.engine.engine import Engine
     from stepsign.ops import logs
     from stepsign.protocols.mcp.stdio import serve
-    from stepsign.settings import load_settings
+    from stepsign.settings.model import load_settings
 
     processes = load_processes(names)
     settings = load_settings(processes, flags)
@@ -93,7 +93,7 @@ def _serve(names: list[str], flags: dict[str, Any], token: str | None, wire: Tex
 
 
 def _remote_entry(url: str) -> dict[str, Any]:
-    from stepsign.protocols.mcp.relay import endpoint
+    from stepsign.protocols.mcp.stdio_proxy import endpoint
 
     return {
         "args": ["-m", "stepsign", "mcp", "--url", str(endpoint(url))],
@@ -103,8 +103,8 @@ def _remote_entry(url: str) -> dict[str, Any]:
 
 def _local_entry(names: list[str], flags: dict[str, Any]) -> dict[str, Any]:
     """An assistant starts its servers in a folder of its own, and passes on few variables."""
-    from stepsign.cli.loading import load_processes
-    from stepsign.settings import load_settings
+    from stepsign.cli.loader import load_processes
+    from stepsign.settings.model import load_settings
     from stepsign.store.database import sqlite_path
 
     db = load_settings(load_processes(names), flags).db

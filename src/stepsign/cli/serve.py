@@ -35,14 +35,14 @@ def serve(
     names, flags = split_flags(processes or [])
     options = given(host=host, port=port, db=db, public_url=public_url, open=open)
     if reload:
-        from stepsign.cli.reloading import serve_reloading
+        from stepsign.cli.reload import serve_reloading
 
         serve_reloading(names, processes or [], options)
         return
     gc.disable()  # what is loaded now stays for good, so looking for garbage only delays the start
-    from stepsign.cli.loading import load_processes
+    from stepsign.cli.loader import load_processes
     from stepsign.server import run
-    from stepsign.settings import load_settings
+    from stepsign.settings.model import load_settings
 
     loaded = load_processes(names)
     gc.freeze()

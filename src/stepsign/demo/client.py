@@ -11,7 +11,7 @@ from a2a.client import Client, ClientConfig, create_client
 from a2a.helpers import get_data_parts, new_data_part, new_message, new_text_part
 from a2a.types import a2a_pb2 as pb
 
-from stepsign.core.canonical import Json
+from stepsign.core.hashing import Json
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from contextlib import closing
 import httpx
 from rich.console import Console
 
+from stepsign.auth.accounts import add_caller
+from stepsign.auth.did.keys import did_key
 from stepsign.core.errors import StepsignError
-from stepsign.core.network import Address, address
 from stepsign.demo.client import conversation
-from stepsign.demo.programs import POLL_SECONDS, START_SECONDS, Program, programs
 from stepsign.demo.quote import VIEWER, board, compare, enquire, where
 from stepsign.demo.screen import Screen
-from stepsign.demo.stage import AGENT, LOOPBACK, add_callers
-from stepsign.engine.access import add_caller
+from stepsign.demo.server import AGENT, LOOPBACK, add_callers
+from stepsign.demo.subprocesses import POLL_SECONDS, START_SECONDS, Program, programs
 from stepsign.engine.engine import system_clock
 from stepsign.extras import require
-from stepsign.identity.keys import did_key
-from stepsign.network.member import look_up
-from stepsign.network.records import Record
+from stepsign.protocols.anp.dht.records import Record
+from stepsign.protocols.anp.dht.service import look_up
+from stepsign.settings.network import Address, address
 from stepsign.store.database import Database
 from stepsign.store.keys import signing_key
 

@@ -6,13 +6,13 @@ from urllib.parse import urlencode
 import httpx
 from rich.console import Console
 
-from stepsign.core.canonical import Json
+from stepsign.auth.accounts import login_link
 from stepsign.core.errors import StepsignError
+from stepsign.core.hashing import Json
 from stepsign.demo.client import Conversation, Reply, bearing, conversation
-from stepsign.demo.programs import Program, programs
 from stepsign.demo.screen import Screen
-from stepsign.demo.stage import AGENT, add_callers
-from stepsign.engine.access import login_link
+from stepsign.demo.server import AGENT, add_callers
+from stepsign.demo.subprocesses import Program, programs
 from stepsign.engine.engine import system_clock
 from stepsign.store.database import Database
 

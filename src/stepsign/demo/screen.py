@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from rich.table import Table
 from rich.text import Text
 
-from stepsign.core.canonical import Json
+from stepsign.core.hashing import Json
 from stepsign.demo.script import Script
 
 WIDTH = 100

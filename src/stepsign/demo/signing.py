@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import httpx
 
-from stepsign.core.canonical import Json
+from stepsign.core.hashing import Json
 from stepsign.demo.client import bearing
-from stepsign.demo.stage import Stage
+from stepsign.demo.server import Stage
 
 USER = "you"
 

@@ -11,18 +11,18 @@ import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from stepsign.core.canonical import Json, fingerprint
+from stepsign.auth.did import own_did
 from stepsign.core.errors import Refused, StepsignError, faults_of, refusal
-from stepsign.engine.finding import find
-from stepsign.identity import own_did
-from stepsign.outbound import agents
-from stepsign.outbound.addresses import parse_url
-from stepsign.outbound.agents import Agent, AgentError, Content, Declined, Peer, Task, printable
-from stepsign.outbound.http import Guarded
+from stepsign.core.hashing import Json, fingerprint
+from stepsign.engine.discovery import find
+from stepsign.outbound import a2a
+from stepsign.outbound.a2a import Agent, AgentError, Content, Declined, Peer, Task, printable
+from stepsign.outbound.http.address_policy import parse_url
+from stepsign.outbound.http.client import Guarded
 
 if TYPE_CHECKING:
     from stepsign.engine.engine import Engine
-    from stepsign.engine.live import LiveCase
+    from stepsign.engine.live_case import LiveCase
 
 M = TypeVar("M", bound=BaseModel)
 Answerer = Callable[[Json], Json | str | None]
@@ -36,13 +36,15 @@ def locate(engine: "Engine", name: str) -> Peer:
     """Where the agent of this name is, and how we prove who we are."""
     if not (known := engine.settings.agents.get(name)):
         raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
-    auth = agents.Bearer(known.token.get_secret_value()) if known.token else None
+    auth = a2a.Bearer(known.token.get_secret_value()) if known.token else None
     return Peer(name, str(known.url or ""), signing(engine) if known.sign else auth, known.timeout)
 
 
 def signing(engine: "Engine") -> httpx.Auth:
     """Signs each request as this server."""
-    from stepsign.identity.calls import Signing  # of an extra, which the engine has checked for
+    from stepsign.auth.did.http_signatures import (
+        Signing,  # of an extra, which the engine has checked for
+    )
 
     return Signing(engine.key, own_did(engine.key, engine.settings.url))
 
@@ -58,7 +60,7 @@ async def reach(
             yield await find(engine, peer, chosen, stack)
         return
     # An admin named this host, so it may be a private one.
-    async with agents.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()])) as agent:
+    async with a2a.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()])) as agent:
         yield agent, None
 
 

@@ -10,36 +10,37 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from stepsign.core import decide
-from stepsign.core.callers import Caller
-from stepsign.core.change import Change
+from stepsign.auth.did.resolver import Resolver
+from stepsign.core.actors import Caller
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import CaseState
+from stepsign.core.commands import decide
+from stepsign.core.definition.process import Process
 from stepsign.core.errors import Refused, StepsignError
-from stepsign.core.process import Process
-from stepsign.core.state import CaseState
-from stepsign.engine import decisions, notices
-from stepsign.engine.decisions import Decision
-from stepsign.engine.effects import Effects
-from stepsign.engine.feed import Feed
-from stepsign.engine.live import LiveCase
+from stepsign.engine import prepare
+from stepsign.engine.change_feed import Feed
+from stepsign.engine.configure import set_up
+from stepsign.engine.jobs import notifications, scheduling
+from stepsign.engine.jobs.effects import Effects
+from stepsign.engine.jobs.worker import POLL_SECONDS, Worker
+from stepsign.engine.live_case import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
-from stepsign.engine.records import outcome_of
+from stepsign.engine.prepare import Decision
 from stepsign.engine.routing import Route, needs_search, route
-from stepsign.engine.setups import set_up
-from stepsign.engine.worker import POLL_SECONDS, Worker
+from stepsign.engine.views.case_json import outcome_of
 from stepsign.extras import require
-from stepsign.identity.resolver import Resolver
-from stepsign.network.member import Member
-from stepsign.outbound.http import Guarded
-from stepsign.outbound.model import LanguageModel
-from stepsign.outbound.providers import chat_model
-from stepsign.outbound.tools import Tools
-from stepsign.settings import Settings
-from stepsign.store import callers, cases, claims, files, jobs, keys, listing, outbox
+from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.llm.providers import chat_model
+from stepsign.outbound.llm.spans import LanguageModel
+from stepsign.outbound.mcp.client import Tools
+from stepsign.protocols.anp.dht.service import Member
+from stepsign.settings.model import Settings
+from stepsign.store import accounts, case_search, cases, claims, files, keys, outbox
+from stepsign.store.backends.dialect import announce
+from stepsign.store.case_cache import Recent
 from stepsign.store.database import Database
-from stepsign.store.dialect import announce
-from stepsign.store.install import install
-from stepsign.store.recent import Recent
 from stepsign.store.secrets import secret
+from stepsign.store.upgrade.install import install
 
 Clock = Callable[[], datetime]
 Follower = Callable[[Connection, Change], Iterable[outbox.Job]]
@@ -74,7 +75,7 @@ class Engine:
         self.network = Member(settings)
         self.model = language_model(settings)
         self.setups = set_up(processes, settings)
-        notices.check_urls(settings)
+        notifications.check_urls(settings)
         if any(agent.sign for agent in settings.agents.values()):
             require("http_message_signatures", "anp")
         self.feed = Feed()
@@ -90,13 +91,13 @@ class Engine:
             raise
         lease = timedelta(seconds=settings.lease_seconds)
         self.worker = Worker(self.database, self.setups, clock, lease)
-        self.followers: list[Follower] = [jobs.follow]  # called in each change's transaction
+        self.followers: list[Follower] = [scheduling.follow]  # called in each change's transaction
         self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
         self.services.append(partial(self.database.listen, self.feed.publish, self.feed.wake_all))
         self.resolver = Resolver(self.database, self.http, lambda: self.clock())
         self.services.append(self.resolver.serve)
         Effects(self)
-        notices.install(self)
+        notifications.install(self)
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -110,14 +111,14 @@ class Engine:
             await asyncio.gather(*tasks, return_exceptions=True)
             await self.tools.close()
 
-    async def identify(self, token: str, kind: callers.TokenKind = "bearer") -> Caller | None:
+    async def identify(self, token: str, kind: accounts.TokenKind = "bearer") -> Caller | None:
         return await self.database.look_up(
-            lambda db: callers.by_token(db, token, kind, self.clock())
+            lambda db: accounts.by_token(db, token, kind, self.clock())
         )
 
-    def scope(self, caller: Caller) -> listing.Scope:
+    def scope(self, caller: Caller) -> case_search.Scope:
         whole = [name for name, setup in self.setups.items() if setup.sees_all(caller)]
-        return listing.Scope(caller.actor.name, list(self.setups), whole)
+        return case_search.Scope(caller.actor.name, list(self.setups), whole)
 
     async def get(self, caller: Caller, case_id: str) -> Outcome:
         def read(connection: Connection) -> Outcome:
@@ -149,12 +150,12 @@ class Engine:
     async def _take(self, caller: Caller, message: Message, found: Route) -> Outcome:
         setup = self.setups[message.process]
         while True:
-            decision = await decisions.on_message(
+            decision = await prepare.on_message(
                 setup, caller, message, found, partial(LiveCase, self), self.clock()
             )
             try:
                 return await self.commit(found.case, caller, decision, message.data, found.key)
-            except decisions.Overtaken as overtaken:
+            except prepare.Overtaken as overtaken:
                 found = replace(found, case=overtaken.case)
 
     async def sign(
@@ -166,7 +167,7 @@ class Engine:
     ) -> Outcome:
         seen = await self.get(caller, case_id)
         sent = verdict.model_dump(exclude_defaults=True)
-        outcome = await self.commit(seen.case, caller, decisions.on_verdict(caller, verdict), sent)
+        outcome = await self.commit(seen.case, caller, prepare.on_verdict(caller, verdict), sent)
         return await self.settled(caller, replace(outcome, sent=None), wait)
 
     async def cancel(

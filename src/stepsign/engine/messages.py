@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from stepsign.core.canonical import Json, fingerprint
+from stepsign.core.case.state import CaseState
+from stepsign.core.definition.configured import Setup
 from stepsign.core.errors import Problem, StepsignError
 from stepsign.core.files import File
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState
+from stepsign.core.hashing import Json, fingerprint
 
 
 class NotFound(StepsignError):

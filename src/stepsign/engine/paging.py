@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from stepsign.core.state import CaseState
+from stepsign.core.case.state import CaseState
 from stepsign.engine.messages import BadRequest
-from stepsign.store import listing
+from stepsign.store import case_search
 
 
 @dataclass(frozen=True)
@@ -18,19 +18,19 @@ class Page:
 
 def page(
     connection: Connection,
-    scope: listing.Scope | None,
-    wanted: listing.Filter,
+    scope: case_search.Scope | None,
+    wanted: case_search.Filter,
     size: int,
     token: str = "",
 ) -> Page:
-    found = listing.find(connection, scope, wanted, size + 1, _cursor(token) if token else None)
+    found = case_search.find(connection, scope, wanted, size + 1, _cursor(token) if token else None)
     if len(found) <= size:
         return Page(found, "")
     last = found[size - 1]
     return Page(found[:size], f"{last.updated_at:%Y%m%dT%H%M%S.%f}Z_{last.id}")
 
 
-def _cursor(token: str) -> listing.Cursor:
+def _cursor(token: str) -> case_search.Cursor:
     moment, _, case_id = token.partition("_")
     try:
         return datetime.strptime(moment, "%Y%m%dT%H%M%S.%fZ").replace(tzinfo=UTC), case_id

@@ -7,15 +7,15 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from stepsign.core.aim import is_bare_proceed
-from stepsign.core.callers import Caller
-from stepsign.core.canonical import canonical, fingerprint
+from stepsign.core.actors import Caller
+from stepsign.core.case.state import CaseState
+from stepsign.core.commands.addressing import is_bare_proceed
+from stepsign.core.definition.configured import Setup
 from stepsign.core.errors import refusal
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState
+from stepsign.core.hashing import canonical, fingerprint
 from stepsign.engine.messages import BadRequest, Message, NotFound
-from stepsign.store import cases, listing
-from stepsign.store.recent import Recent
+from stepsign.store import case_search, cases
+from stepsign.store.case_cache import Recent
 
 MAX_CANDIDATES = 100
 
@@ -97,12 +97,14 @@ def _singled_out(
 ) -> CaseState:
     searches = []
     if message.references:
-        searches.append(listing.Filter(setup.name, ids=message.references[:MAX_CANDIDATES]))
+        searches.append(case_search.Filter(setup.name, ids=message.references[:MAX_CANDIDATES]))
     if message.context_id:
-        mine = listing.Filter(setup.name, context_id=message.context_id, opener=caller.actor.name)
+        mine = case_search.Filter(
+            setup.name, context_id=message.context_id, opener=caller.actor.name
+        )
         searches.append(mine)
     for wanted in searches:
-        found = listing.find(connection, None, wanted, MAX_CANDIDATES)
+        found = case_search.find(connection, None, wanted, MAX_CANDIDATES)
         found = [case for case in found if setup.sees(caller, case)]
         answered = [case for case in found if cases.after_message(connection, case, key)]
         candidates = answered or [case for case in found if not case.position.ending]

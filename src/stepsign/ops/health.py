@@ -9,8 +9,8 @@ import time
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.store import schema
 from stepsign.store.database import Database, Unavailable
+from stepsign.store.tables import system
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class Health:
         return JSONResponse(status, 200 if well else 503, {"Cache-Control": "no-store"})
 
     async def _try_writing(self) -> None:
-        table = schema.secrets
+        table = system.secrets
         # Random, since PostgreSQL would compress anything else to nothing.
         row = {"name": _TRIAL + secrets.token_hex(8), "value": secrets.token_hex(TRIAL_BYTES // 2)}
         await self._database.write(lambda db: db.execute(table.insert(), row).close())

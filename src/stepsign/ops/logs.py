@@ -9,8 +9,8 @@ from typing import Never
 
 from sqlalchemy import Connection
 
-from stepsign.core.change import Change
-from stepsign.settings import Settings
+from stepsign.core.case.change import Change
+from stepsign.settings.model import Settings
 
 log = logging.getLogger(__name__)
 

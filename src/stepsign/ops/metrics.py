@@ -11,11 +11,11 @@ from sqlalchemy import Connection, func, select
 from starlette.requests import Request
 from starlette.responses import Response
 
-from stepsign.core.change import Change
-from stepsign.edge.bearer import bearer, from_this_machine
+from stepsign.auth.bearer import bearer, from_this_machine
+from stepsign.core.case.change import Change
 from stepsign.engine.engine import Engine
 from stepsign.store.database import Unavailable
-from stepsign.store.schema import FOR_A_ROLE, TRIED, outbox, waiting
+from stepsign.store.tables.system import FOR_A_ROLE, TRIED, outbox, waiting
 
 _SECONDS = (0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 

@@ -4,10 +4,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from stepsign.core.canonical import Json
 from stepsign.core.errors import faults_of
-from stepsign.engine import records
+from stepsign.core.hashing import Json
 from stepsign.engine.messages import BadRequest
+from stepsign.engine.views import case_json
 
 WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60
 MAX_FILES = 100
@@ -67,7 +67,7 @@ class Canceling(Arguments):
 class Counting(Arguments):
     process: str = Field("", description="Only cases of this process.")
     state: str = Field(
-        "", description="Only cases in this state.", json_schema_extra={"enum": [*records.STATES]}
+        "", description="Only cases in this state.", json_schema_extra={"enum": [*case_json.STATES]}
     )
     step: str = Field("", description="Only cases in which this step is open.")
 
@@ -75,7 +75,7 @@ class Counting(Arguments):
 class Listing(Counting):
     search: str = Field("", description="Words of the headline, the opener or the id.")
     limit: int = Field(
-        records.PAGE_SIZE, ge=1, le=records.MAX_PAGE_SIZE, description="The size of a page."
+        case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The size of a page."
     )
     page: str = Field("", description="The `next_page` of the last call.")
 

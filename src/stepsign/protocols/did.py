@@ -5,10 +5,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.edge.address import base_url, is_own_address
+from stepsign.auth.did.documents import own_document
+from stepsign.auth.did.keys import fingerprint, own_did
 from stepsign.engine.engine import Engine
-from stepsign.identity.documents import own_document
-from stepsign.identity.keys import fingerprint, own_did
+from stepsign.http.base_url import base_url, is_own_address
 
 
 def did_routes(engine: Engine) -> list[Route]:

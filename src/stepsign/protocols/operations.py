@@ -12,18 +12,18 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Generic
 
-from stepsign.core.callers import Caller
-from stepsign.core.canonical import Json
+from stepsign.core.actors import Caller
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.forms import form_schema
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.files import File, file_of
-from stepsign.core.forms import form_schema
-from stepsign.core.setup import Setup
-from stepsign.edge.limits import Malformed, Unacceptable, parse_json
-from stepsign.engine import records
+from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest, Ended, Message, Outcome
-from stepsign.engine.narration import narrate
-from stepsign.engine.replies import open_parts, step_label
+from stepsign.engine.views import case_json
+from stepsign.engine.views.data_parts import open_parts, step_label
+from stepsign.engine.views.text import narrate
+from stepsign.http.body import Malformed, Unacceptable, parse_json
 from stepsign.protocols.arguments import (
     WAIT_SECONDS,
     A,
@@ -38,7 +38,7 @@ from stepsign.protocols.arguments import (
     read_arguments,
     schema_of,
 )
-from stepsign.store import listing
+from stepsign.store import case_search
 
 CASE_SCHEMA: Json = {
     "type": "object",
@@ -167,14 +167,14 @@ async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling
 async def list_cases(engine: Engine, caller: Caller, url: str, given: Listing) -> Result:
     scope, wanted = engine.scope(caller), replace(_filter(engine, given), search=given.search)
     found = await engine.database.read(
-        lambda db: records.summaries(db, scope, wanted, given.limit, given.page)
+        lambda db: case_json.summaries(db, scope, wanted, given.limit, given.page)
     )
     return Result.of(found | {"cases": [{"case_id": c.pop("id"), **c} for c in found["cases"]]})
 
 
 async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting) -> Result:
     scope, wanted = engine.scope(caller), _filter(engine, given)
-    count = await engine.database.read(lambda db: listing.count(db, scope, wanted))
+    count = await engine.database.read(lambda db: case_search.count(db, scope, wanted))
     return Result.of({"count": count})
 
 
@@ -184,14 +184,14 @@ def _setup(engine: Engine, name: str) -> Setup:
     return engine.setups[name]
 
 
-def _filter(engine: Engine, given: Counting) -> listing.Filter:
+def _filter(engine: Engine, given: Counting) -> case_search.Filter:
     """A misspelt name must not pass for "there are none"."""
     setups = [_setup(engine, given.process)] if given.process else engine.setups.values()
-    if given.state and given.state not in records.STATES:
-        raise BadRequest(f"state: choose from {', '.join(records.STATES)}.")
+    if given.state and given.state not in case_json.STATES:
+        raise BadRequest(f"state: choose from {', '.join(case_json.STATES)}.")
     if given.step and not any(given.step in setup.steps for setup in setups):
         raise BadRequest("step: there is no such step. list_processes names them.")
-    return listing.Filter(given.process, given.state, given.step)
+    return case_search.Filter(given.process, given.state, given.step)
 
 
 def _message(setup: Setup, answer: object, given: Sending) -> Message:

@@ -6,16 +6,16 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, select
 
-from stepsign.core.callers import Actor
-from stepsign.core.change import Change
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Entry, Position, Signature, Submission
-from stepsign.core.waits import waits
+from stepsign.core.actors import Actor
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import CaseState, Entry, Position, Signature, Submission
+from stepsign.core.case.worklist import waits
+from stepsign.core.definition.configured import Setup
 from stepsign.store import definitions, ledger
-from stepsign.store.dialect import lock
-from stepsign.store.schema import cases, entries, messages, signatures, waiting
-from stepsign.store.statement import Statement
-from stepsign.store.step_tables import StepTables
+from stepsign.store.backends.dialect import lock
+from stepsign.store.backends.prepared import Statement
+from stepsign.store.tables.steps import StepTables
+from stepsign.store.tables.system import cases, entries, messages, signatures, waiting
 
 POSITION = TypeAdapter(Position)
 SUBMISSION = TypeAdapter(Submission)

@@ -2,11 +2,11 @@
 
 from sqlalchemy import Connection, select
 
-from stepsign.core.canonical import fingerprint
-from stepsign.core.change import Change
+from stepsign.core.case.change import Change
 from stepsign.core.errors import Refused
-from stepsign.store.dialect import insert_if_absent, lock
-from stepsign.store.schema import claims, counters
+from stepsign.core.hashing import fingerprint
+from stepsign.store.backends.dialect import insert_if_absent, lock
+from stepsign.store.tables.system import claims, counters
 
 
 def last_number(connection: Connection, process: str, name: str) -> int:

@@ -13,10 +13,10 @@ from sqlalchemy import Connection, exc
 
 from stepsign.core.errors import StepsignError
 from stepsign.extras import require
-from stepsign.store.sqlite import Sqlite
+from stepsign.store.backends.sqlite import Sqlite
 
 if TYPE_CHECKING:
-    from stepsign.store.postgres import Postgres
+    from stepsign.store.backends.postgres import Postgres
 
 T = TypeVar("T")
 
@@ -105,7 +105,7 @@ class Database:
 
 def _postgres(address: str) -> "Postgres":
     require("psycopg", "postgres")
-    from stepsign.store.postgres import Postgres
+    from stepsign.store.backends.postgres import Postgres
 
     return Postgres(_POSTGRES.sub("postgresql://", address.strip(), count=1), READERS)
 

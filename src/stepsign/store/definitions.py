@@ -7,10 +7,10 @@ from datetime import datetime
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
 
-from stepsign.core.layout import Field
+from stepsign.core.schema.fields import Field
+from stepsign.store.backends.prepared import Statement
 from stepsign.store.database import Unavailable
-from stepsign.store.schema import definitions
-from stepsign.store.statement import Statement
+from stepsign.store.tables.system import definitions
 
 Layouts = dict[str, tuple[Field, ...]]
 

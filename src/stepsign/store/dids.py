@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, or_, select
 
-from stepsign.store.dialect import insert_if_absent
-from stepsign.store.schema import dids, nonces
+from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.tables.system import dids, nonces
 
 
 def assign(connection: Connection, name: str, did: str) -> None:

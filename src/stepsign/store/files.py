@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 
 from stepsign.core.files import File
-from stepsign.store.dialect import insert_if_absent
-from stepsign.store.schema import case_files, files
+from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.tables.system import case_files, files
 
 
 def keep(connection: Connection, case_id: str, contents: Mapping[File, bytes]) -> None:

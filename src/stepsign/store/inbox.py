@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select, tuple_
 
-from stepsign.core.state import CaseState
+from stepsign.core.case.state import CaseState
 from stepsign.store.cases import from_row
-from stepsign.store.schema import FOR_A_ROLE, FOR_THE_OPENER, cases, signatures, waiting
-from stepsign.store.types import UtcTime
+from stepsign.store.tables.system import FOR_A_ROLE, FOR_THE_OPENER, cases, signatures, waiting
+from stepsign.store.tables.types import UtcTime
 
 BATCH = 30
 

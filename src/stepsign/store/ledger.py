@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from stepsign.core.canonical import Json, canonical
-from stepsign.core.change import Event
-from stepsign.store.schema import ledger
-from stepsign.store.statement import Statement
+from stepsign.core.case.change import Event
+from stepsign.core.hashing import Json, canonical
+from stepsign.store.backends.prepared import Statement
+from stepsign.store.tables.system import ledger
 
 FORMAT = 1
 GENESIS = "0" * 64

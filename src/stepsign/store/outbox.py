@@ -9,9 +9,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, exists, select
 
-from stepsign.core.canonical import Json, canonical
-from stepsign.store.dialect import insert_if_absent
-from stepsign.store.schema import outbox
+from stepsign.core.hashing import Json, canonical
+from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.tables.system import outbox
 
 
 @dataclass(frozen=True)

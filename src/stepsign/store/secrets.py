@@ -4,8 +4,8 @@ from secrets import token_hex
 
 from sqlalchemy import Connection, select
 
-from stepsign.store.dialect import insert_if_absent
-from stepsign.store.schema import secrets
+from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.tables.system import secrets
 
 
 def secret(connection: Connection, name: str) -> bytes:

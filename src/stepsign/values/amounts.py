@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 
 from pydantic_core import CoreSchema
 
-from . import evidence, grammar
+from . import grammar, price_search
+from .conventions import NO_CONVENTIONS, NOT_AN_ANSWER, Conventions, ValueProblem, field_schema
 from .currencies import minor_units
 from .numbers import tidy, write
-from .reading import NO_CONVENTIONS, NOT_AN_ANSWER, Conventions, ValueProblem, field_schema
 from .units import check_unit, factor
 
 _ABOVE_ZERO = "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."
@@ -219,8 +219,8 @@ class UnitPrice(_Value):
 
     def stands_in(self, text: str, conventions: Conventions = NO_CONVENTIONS) -> bool:
         """Whether the text holds this number, with no other currency or unit beside it."""
-        wanted = evidence.Wanted(self.amount, self.currency, self.unit, self.per)
-        return evidence.holds(text, wanted, conventions)
+        wanted = price_search.Wanted(self.amount, self.currency, self.unit, self.per)
+        return price_search.holds(text, wanted, conventions)
 
     def __str__(self) -> str:
         count = "" if self.per == 1 else f"{self.per:f} "

@@ -2,7 +2,7 @@
 
 import iso4217
 
-from .reading import Conventions, ValueProblem, any_of
+from .conventions import Conventions, ValueProblem, any_of
 
 # Codes with no minor unit, such as XAU for gold, are not money that an order is paid in.
 _MINOR_UNITS: dict[str, int] = {

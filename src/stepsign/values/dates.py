@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from .reading import Conventions, ValueProblem, clean
+from .conventions import Conventions, ValueProblem, clean
 
 _MONTH_NAMES = (
     "january jan januar jänner",

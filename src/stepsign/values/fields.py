@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from pydantic import GetPydanticSchema
 
 from .amounts import UnitPrice
+from .conventions import Conventions, clean, field_schema
 from .currencies import read_currency
 from .dates import read_day
 from .grammar import read_plain_number, read_price
 from .numbers import tidy, write
-from .reading import Conventions, clean, field_schema
 
 
 def _field(

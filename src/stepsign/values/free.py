@@ -2,8 +2,8 @@
 
 import re
 
+from .conventions import fold
 from .currencies import CURRENCY_IN_TEXT
-from .reading import fold
 
 _CLAUSE = re.compile(r"(?:[^\n\t.,;!?|。、]|(?<=[0-9])[.,](?=[0-9]))+")
 # "Free" has many meanings, so it counts only where it stands as a price would.

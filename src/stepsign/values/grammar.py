@@ -3,9 +3,9 @@
 import re
 from decimal import Decimal
 
+from .conventions import Conventions, ValueProblem, clean
 from .currencies import COMMA_GROUPS, CURRENCY, minor_units, read_currency
 from .numbers import MULTIPLIER, NUMBER, read_number
-from .reading import Conventions, ValueProblem, clean
 from .units import UNIT, group_mark, read_unit
 
 PER = r"(?:/|每|(?<![a-z])(?:per|pro|je)(?![a-z]))"

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from .reading import Conventions, ValueProblem, has_chinese
+from .conventions import Conventions, ValueProblem, has_chinese
 
 MAX_WHOLE_DIGITS = 30
 MAX_DECIMALS = 30

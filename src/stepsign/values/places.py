@@ -10,8 +10,8 @@ from typing import Any, Self
 import airportsdata
 from pydantic_core import CoreSchema
 
+from .conventions import NO_CONVENTIONS, Conventions, ValueProblem, clean, field_schema
 from .place_names import AIRPORT_NAMES, CITY_AIRPORTS, CITY_NAMES
-from .reading import NO_CONVENTIONS, Conventions, ValueProblem, clean, field_schema
 
 _GENERIC = re.compile(r"\b(?:international|intl|airport|flughafen)\b|(?:国际|國際)?[机機][场場]|市")
 _CITY_OF = {code: city for city, codes in CITY_AIRPORTS.items() for code in codes}

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from .reading import Conventions, ValueProblem, any_of
+from .conventions import Conventions, ValueProblem, any_of
 
 
 class Unit(NamedTuple):

@@ -9,16 +9,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.core.decide import Verdict
+from stepsign.auth.bearer import bearer
+from stepsign.auth.sessions import reader
+from stepsign.core.commands.decide import Verdict
 from stepsign.core.errors import Failed
-from stepsign.edge.address import base_url
-from stepsign.edge.bearer import bearer
-from stepsign.edge.limits import check_text, parse_json, read_body
-from stepsign.engine import documents, records
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import NotFound, Outcome
-from stepsign.store import files, listing
-from stepsign.web.session import reader
+from stepsign.engine.views import case_json, documents
+from stepsign.http.base_url import base_url
+from stepsign.http.body import check_text, parse_json, read_body
+from stepsign.store import case_search, files
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -31,14 +31,14 @@ class CaseQuery(BaseModel):
     state: str | None = None
     step: str | None = None
     q: str | None = None
-    limit: int = Field(records.PAGE_SIZE, ge=1, le=records.MAX_PAGE_SIZE)
+    limit: int = Field(case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE)
     page: str = ""
 
 
 def api_routes(engine: Engine) -> list[Route]:
     async def described(request: Request, outcome: Outcome) -> Response:
-        record = await engine.database.read(lambda db: records.record(db, outcome.case))
-        record |= records.offered(outcome, base_url(request, engine.settings))
+        record = await engine.database.read(lambda db: case_json.record(db, outcome.case))
+        record |= case_json.offered(outcome, base_url(request, engine.settings))
         return JSONResponse(record, headers=PRIVATE)
 
     async def cases(request: Request) -> Response:
@@ -48,9 +48,9 @@ def api_routes(engine: Engine) -> list[Route]:
             query = CaseQuery.model_validate(given)
         except ValidationError as error:
             return _invalid(error)
-        wanted = listing.Filter(query.process, query.state, query.step, search=query.q)
+        wanted = case_search.Filter(query.process, query.state, query.step, search=query.q)
         found = await engine.database.read(
-            lambda db: records.summaries(db, scope, wanted, query.limit, query.page)
+            lambda db: case_json.summaries(db, scope, wanted, query.limit, query.page)
         )
         return JSONResponse(found, headers=PRIVATE)
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepsign.core.case import Case
-from stepsign.core.exhibits import Chart
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState
+from stepsign.core.case.state import CaseState
+from stepsign.core.case.view import Case
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.documents import Chart
 from stepsign.values import Money
 
 

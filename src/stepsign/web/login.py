@@ -6,12 +6,11 @@ from functools import partial
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from stepsign.edge.throttle import Throttle
-from stepsign.engine import access
+from stepsign.auth import accounts, sessions
+from stepsign.auth.login_throttle import Throttle
 from stepsign.engine.engine import Engine
-from stepsign.store import callers
-from stepsign.web import session
-from stepsign.web.visit import Visit, page
+from stepsign.store.accounts import TokenKind, withdraw
+from stepsign.web.context import Visit, page
 
 # A browser reads //host and /\host as another site, also with a tab between the slashes.
 _OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f]*")
@@ -37,9 +36,7 @@ async def _submit(throttle: Throttle, visit: Visit) -> Response:
     return await _log_in(throttle, visit, str(visit.form.get("token", "")), "bearer")
 
 
-async def _log_in(
-    throttle: Throttle, visit: Visit, token: str, kind: callers.TokenKind
-) -> Response:
+async def _log_in(throttle: Throttle, visit: Visit, token: str, kind: TokenKind) -> Response:
     engine, request, token = visit.engine, visit.request, token.strip()
     address = request.client.host if request.client else ""
     caller = await engine.identify(token, kind)
@@ -49,7 +46,7 @@ async def _log_in(
         response = _page(visit, 429, "throttled", wait)
         response.headers["Retry-After"] = str(wait)
         return response
-    start = partial(access.log_in, token=token, kind=kind, now=now)
+    start = partial(accounts.log_in, token=token, kind=kind, now=now)
     started = await engine.database.write(start) if caller else None
     if not started:
         throttle.failed(address, now)
@@ -57,21 +54,21 @@ async def _log_in(
         return _page(visit, 403 if is_agent else 401, "agent" if is_agent else kind)
     await _end_session(visit)
     response = RedirectResponse(_destination(visit), 303)
-    session.set_cookie(response, request, engine, started)
+    sessions.set_cookie(response, request, engine, started)
     return response
 
 
 async def _log_out(visit: Visit) -> Response:
     await _end_session(visit)
     response = visit.redirect("/login")
-    session.set_cookie(response, visit.request, visit.engine, "")
+    sessions.set_cookie(response, visit.request, visit.engine, "")
     return response
 
 
 async def _end_session(visit: Visit) -> None:
     if visit.reader:
-        token = session.session_token(visit.request)
-        await visit.engine.database.write(partial(callers.withdraw, token=token))
+        token = sessions.session_token(visit.request)
+        await visit.engine.database.write(partial(withdraw, token=token))
 
 
 def _destination(visit: Visit) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from stepsign.core.setup import Setup
+from stepsign.core.definition.configured import Setup
 from stepsign.web import words
 
 _STOPS = (".", "。")

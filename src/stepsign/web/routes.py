@@ -7,9 +7,9 @@ from starlette.staticfiles import StaticFiles
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
+from stepsign.web.context import Visit, page
 from stepsign.web.inbox.routes import inbox_routes
 from stepsign.web.login import login_routes
-from stepsign.web.visit import Visit, page
 
 
 def web_routes(engine: Engine) -> list[BaseRoute]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from starlette.requests import HTTPConnection
 
-from stepsign.core.texts import Language
+from stepsign.i18n.process_texts import Language
 
 LANGUAGES: dict[Language, str] = {
     "en": "English",

@@ -10,8 +10,8 @@ from stepsign.cli.terminal.agent import Agent
 from stepsign.cli.terminal.fields import Answer, fields_of
 from stepsign.cli.terminal.replies import BUSY, Replies
 from stepsign.cli.terminal.screen import Command, Screen
-from stepsign.core.canonical import Json
 from stepsign.core.errors import StepsignError
+from stepsign.core.hashing import Json
 
 POLL_SECONDS = 2
 HELP = "Enter keeps a [value], - clears it. /say TEXT sends words, /edit asks it all."

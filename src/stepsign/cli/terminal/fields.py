@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stepsign.cli.terminal.screen import Screen
-from stepsign.core.canonical import Json
+from stepsign.core.hashing import Json
 
 MAX_FILE = 7_000_000  # in base64, about the 10 MB that a request may have
 

@@ -7,7 +7,7 @@ from google.protobuf.json_format import MessageToDict
 
 from stepsign.cli.terminal.fields import fields_of
 from stepsign.cli.terminal.screen import Screen
-from stepsign.core.canonical import Json
+from stepsign.core.hashing import Json
 
 BUSY = (pb.TASK_STATE_SUBMITTED, pb.TASK_STATE_WORKING)
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from stepsign import Case, Document, FreeText, Problem, Process, Step
 
-from . import gates
+from . import booking_step
 from .forms import Booking, Itinerary, Leg, Trip
 from .itinerary import as_calendar, notes
 from .settings import settings_for
@@ -46,7 +46,7 @@ def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
 
     def add(specialist: Specialist) -> None:
         earlier, wanted = list(steps), specialist.wanted
-        steps[specialist.name] = gates.declare(
+        steps[specialist.name] = booking_step.declare(
             process,
             specialist,
             request=lambda case: specialist.request(case[trip], booked(case, earlier)),
@@ -70,7 +70,7 @@ def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
         return Itinerary(
             traveller=case[trip].traveller,
             bookings=legs,
-            total=gates.total([leg.price for leg in legs]),
+            total=booking_step.total([leg.price for leg in legs]),
             sandbox=any(leg.sandbox for leg in legs),
             notes=notes(case, bookings),
         )

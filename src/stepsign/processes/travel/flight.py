@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from stepsign.values import Day, Money, Place
 
+from .booking_step import alone
 from .forms import Booking, Offer, Traveller, Trip
-from .gates import alone
 from .specialist import Specialist
 
 EARTH_RADIUS_KM = 6371

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from stepsign.values import Day, Money, Place
 
+from .booking_step import alone
 from .forms import Booking, Offer, Traveller, Trip
-from .gates import alone
 from .specialist import Specialist
 
 SMALL_HOURS = timedelta(hours=5)  # who lands in them needs the room from the evening before

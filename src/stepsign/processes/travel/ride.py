@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from stepsign.values import Money, Place
 
+from .booking_step import alone
 from .forms import Booking, Moment, Offer, Traveller, Trip
-from .gates import alone
 from .specialist import Specialist
 
 TO_THE_KERB = timedelta(minutes=45)

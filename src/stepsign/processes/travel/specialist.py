@@ -41,6 +41,6 @@ class Specialist:
         self, model: "BaseChatModel", checked: Mapping[str, str], book: Book
     ) -> "Runnable[dict[str, Any], str]":
         """From `{"input": text}` to a reference. It books only if the model asks for `checked`."""
-        from .chain import chain  # LangChain is an extra
+        from .llm_chain import chain  # LangChain is an extra
 
         return chain(self, model, checked, book)

@@ -7,10 +7,10 @@ from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 from a2a.types import a2a_pb2 as pb
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from stepsign.core.canonical import Json
-from stepsign.core.setup import Setup
-from stepsign.identity.documents import key_id
-from stepsign.identity.keys import own_did
+from stepsign.auth.did.documents import key_id
+from stepsign.auth.did.keys import own_did
+from stepsign.core.definition.configured import Setup
+from stepsign.core.hashing import Json
 
 MODES = ["text", "text/plain", "application/json"]
 

@@ -15,25 +15,25 @@ from a2a.utils.proto_utils import validate_proto_required_fields
 from a2a.utils.task import validate_history_length, validate_page_size
 from sqlalchemy import Connection
 
-from stepsign.core.callers import Caller
-from stepsign.core.canonical import Json
+from stepsign.auth.bearer import Unauthenticated
+from stepsign.core.actors import Caller
+from stepsign.core.definition.configured import Setup
 from stepsign.core.errors import Refused
-from stepsign.core.setup import Setup
-from stepsign.edge.bearer import Unauthenticated
+from stepsign.core.hashing import Json
 from stepsign.engine.engine import WAIT_SECONDS, Engine
 from stepsign.engine.messages import BadRequest, Ended, NotFound, Outcome
 from stepsign.engine.paging import page
-from stepsign.protocols.a2a import outgoing, push
-from stepsign.protocols.a2a.incoming import read_message
-from stepsign.protocols.a2a.versions import as_proto
-from stepsign.store import cases, listing
+from stepsign.protocols.a2a import push_configs, responses
+from stepsign.protocols.a2a.compat import as_proto
+from stepsign.protocols.a2a.requests import read_message
+from stepsign.store import case_search, cases
 from stepsign.store.database import Unavailable
-from stepsign.store.push import Webhook
+from stepsign.store.webhooks import Webhook
 
 log = logging.getLogger(__name__)
 
 PAGE_SIZE = 50
-_STATE_NAMES = {number: name for name, number in outgoing.STATES.items()}
+_STATE_NAMES = {number: name for name, number in responses.STATES.items()}
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Handler(RequestHandler):
             wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
             reply = await self._send(params, call, wait)
             if isinstance(reply, Outcome):
-                return {"task": outgoing.task_json(reply, call.base_url)}
+                return {"task": responses.task_json(reply, call.base_url)}
             return {"message": reply}
 
     async def on_message_send(
@@ -101,14 +101,14 @@ class Handler(RequestHandler):
             if not isinstance(reply, Outcome):
                 yield as_proto(reply, pb.Message())
                 return
-            started = outgoing.task(reply, call.base_url)
+            started = responses.task(reply, call.base_url)
             started.status.state = pb.TASK_STATE_WORKING
             started.status.ClearField("message")
             yield started
-            if checking := outgoing.checking(reply):
+            if checking := responses.checking(reply):
                 yield checking
             if not reply.unsettled:
-                for update in outgoing.updates(reply, call.base_url, reply.since):
+                for update in responses.updates(reply, call.base_url, reply.since):
                     yield update
                 return
             async for update in self._follow(call, reply, reply.since, lambda now: now.unsettled):
@@ -119,7 +119,7 @@ class Handler(RequestHandler):
         with as_a2a_errors():
             validate_proto_required_fields(params)
             validate_history_length(params)
-            return outgoing.task(await self._get(call.caller, params.id), call.base_url)
+            return responses.task(await self._get(call.caller, params.id), call.base_url)
 
     async def on_list_tasks(
         self, params: pb.ListTasksRequest, context: ServerCallContext
@@ -130,7 +130,7 @@ class Handler(RequestHandler):
 
         def read(connection: Connection) -> pb.ListTasksResponse:
             after = params.status_timestamp_after
-            wanted = listing.Filter(
+            wanted = case_search.Filter(
                 process=self._setup.name,
                 state=_STATE_NAMES.get(params.status, "submitted") if params.status else None,
                 context_id=params.context_id,
@@ -141,12 +141,12 @@ class Handler(RequestHandler):
             outcomes = (self._engine.outcome(connection, case) for case in whole)
             return pb.ListTasksResponse(
                 tasks=[
-                    outgoing.task(each, call.base_url, with_artifacts=params.include_artifacts)
+                    responses.task(each, call.base_url, with_artifacts=params.include_artifacts)
                     for each in outcomes
                 ],
                 next_page_token=found.next_token,
                 page_size=size,
-                total_size=listing.count(connection, scope, wanted),
+                total_size=case_search.count(connection, scope, wanted),
             )
 
         with as_a2a_errors():
@@ -164,7 +164,7 @@ class Handler(RequestHandler):
             outcome = await self._engine.cancel(call.caller, params.id)
             if outcome.problems:
                 raise errors.TaskNotCancelableError(outcome.problems[0].message)
-            return outgoing.task(outcome, call.base_url)
+            return responses.task(outcome, call.base_url)
 
     async def on_subscribe_to_task(
         self, params: pb.SubscribeToTaskRequest, context: ServerCallContext
@@ -174,7 +174,7 @@ class Handler(RequestHandler):
             seen = await self._get(call.caller, params.id)
             if ending := seen.case.position.ending:
                 raise Ended(f"The case is {ending}, so nothing more will happen. Get the task.")
-            yield outgoing.task(seen, call.base_url)
+            yield responses.task(seen, call.base_url)
             async for update in self._follow(
                 call, seen, None, lambda now: not now.case.position.ending
             ):
@@ -186,8 +186,8 @@ class Handler(RequestHandler):
         with as_a2a_errors():
             seen = await self._get(call_of(context).caller, params.task_id)
             hook = await self._webhook(params, call_of(context))
-            await push.keep(self._engine, hook, seen.case)
-            return push.as_config(hook)
+            await push_configs.keep(self._engine, hook, seen.case)
+            return push_configs.as_config(hook)
 
     async def on_get_task_push_notification_config(
         self, params: pb.GetTaskPushNotificationConfigRequest, context: ServerCallContext
@@ -196,7 +196,7 @@ class Handler(RequestHandler):
             hooks = await self._webhooks(call_of(context).caller, params.task_id)
             # 0.3 lets a caller leave the id out.
             if hook := hooks.get(params.id or next(iter(hooks), "")):
-                return push.as_config(hook)
+                return push_configs.as_config(hook)
             raise errors.TaskNotFoundError("You have no such push notification config on the task.")
 
     async def on_list_task_push_notification_configs(
@@ -208,7 +208,7 @@ class Handler(RequestHandler):
             validate_page_size(size)
             left = [hook for id, hook in hooks.items() if id >= params.page_token]
             return pb.ListTaskPushNotificationConfigsResponse(
-                configs=map(push.as_config, left[:size]),
+                configs=map(push_configs.as_config, left[:size]),
                 next_page_token=left[size].id if len(left) > size else "",
             )
 
@@ -219,7 +219,7 @@ class Handler(RequestHandler):
         with as_a2a_errors():
             validate_proto_required_fields(params)
             await self._get(caller, params.task_id)
-            await push.drop(self._engine, params.task_id, caller.actor.name, params.id)
+            await push_configs.drop(self._engine, params.task_id, caller.actor.name, params.id)
 
     async def on_get_extended_agent_card(
         self, params: pb.GetExtendedAgentCardRequest, context: ServerCallContext
@@ -228,7 +228,7 @@ class Handler(RequestHandler):
 
     async def _follow(
         self, call: Call, seen: Outcome, untold: int | None, goes_on: Callable[[Outcome], bool]
-    ) -> AsyncGenerator[outgoing.Update]:
+    ) -> AsyncGenerator[responses.Update]:
         """Updates after `seen`, or if the caller has not seen it, after the entry `untold`."""
         with self._engine.feed.watch(seen.case.id) as changed:
             while True:
@@ -237,7 +237,7 @@ class Handler(RequestHandler):
                 now = replace(now, since=seen.since)
                 if untold is not None or now.case.position != seen.case.position:
                     after = seen.case.seq if untold is None else untold
-                    for update in outgoing.updates(now, call.base_url, after):
+                    for update in responses.updates(now, call.base_url, after):
                         yield update
                 if not goes_on(now):
                     return
@@ -252,22 +252,24 @@ class Handler(RequestHandler):
             hook = await self._webhook(params.configuration.task_push_notification_config, call)
         if hook and message.case_id:
             seen = await self._get(call.caller, message.case_id)
-            await push.keep(self._engine, hook, seen.case)
+            await push_configs.keep(self._engine, hook, seen.case)
         try:
             outcome = await self._engine.send(call.caller, message, wait)
         except Refused as refused:
-            return outgoing.refusal_without_task(refused, params.message.context_id)
+            return responses.refusal_without_task(refused, params.message.context_id)
         if hook and not message.case_id:  # only now is its task known
-            await push.keep(self._engine, hook, outcome.case, catch_up=True)
+            await push_configs.keep(self._engine, hook, outcome.case, catch_up=True)
         return outcome
 
     async def _webhook(self, config: pb.TaskPushNotificationConfig, call: Call) -> Webhook:
         name = call.caller.actor.name
-        return await push.read_config(self._engine, config, name, call.version, call.base_url)
+        return await push_configs.read_config(
+            self._engine, config, name, call.version, call.base_url
+        )
 
     async def _webhooks(self, caller: Caller, case_id: str) -> dict[str, Webhook]:
         await self._get(caller, case_id)
-        return await push.owned(self._engine, case_id, caller.actor.name)
+        return await push_configs.owned(self._engine, case_id, caller.actor.name)
 
     async def _get(self, caller: Caller, case_id: str) -> Outcome:
         outcome = await self._engine.get(caller, case_id)

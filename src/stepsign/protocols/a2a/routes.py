@@ -7,14 +7,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.core.canonical import Json, fingerprint
-from stepsign.core.setup import Setup
-from stepsign.edge.address import base_url, is_own_address
+from stepsign.core.definition.configured import Setup
+from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.engine import Engine
-from stepsign.protocols.a2a import doorway
+from stepsign.http.base_url import base_url, is_own_address
+from stepsign.protocols.a2a import middleware
 from stepsign.protocols.a2a.card import agent_card
-from stepsign.protocols.a2a.delivery import deliver_from
 from stepsign.protocols.a2a.handler import Handler
+from stepsign.protocols.a2a.push_sender import deliver_from
 
 # Private, since the card may be built from the address that its caller used.
 CARD_CACHING = "private, max-age=60"
@@ -26,15 +26,17 @@ def a2a_routes(engine: Engine) -> list[Route]:
     routes = _card_routes(engine, first, "")
     for setup in engine.setups.values():
         root, handler = f"/agents/{setup.name}", Handler(engine, setup)
-        (rpc,) = create_jsonrpc_routes(handler, "/", doorway.CallBuilder(), enable_v0_3_compat=True)
+        (rpc,) = create_jsonrpc_routes(
+            handler, "/", middleware.CallBuilder(), enable_v0_3_compat=True
+        )
         for path in (f"{root}/a2a", f"{root}/a2a/", *(["/"] if setup is first else [])):
             routes.append(
-                Route(path, doorway.jsonrpc(engine, handler, rpc.endpoint), methods=["POST"])
+                Route(path, middleware.jsonrpc(engine, handler, rpc.endpoint), methods=["POST"])
             )
         routes += [
-            Route(route.path, doorway.rest(engine, route.endpoint), methods=route.methods)
+            Route(route.path, middleware.rest(engine, route.endpoint), methods=route.methods)
             for route in create_rest_routes(
-                handler, doorway.CallBuilder(), path_prefix=f"{root}/rest"
+                handler, middleware.CallBuilder(), path_prefix=f"{root}/rest"
             )
             if isinstance(route, Route)  # not the SDK's catch-all for tenants
         ]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stepsign.core.canonical import Json
-from stepsign.core.forms import form_schema
-from stepsign.core.setup import Setup
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.forms import form_schema
+from stepsign.core.hashing import Json
 from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation
 
 WELL_KNOWN = "/.well-known/agent-descriptions"

@@ -4,12 +4,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.core.setup import Setup
-from stepsign.edge.address import base_url
+from stepsign.auth.did import own_did
+from stepsign.core.definition.configured import Setup
 from stepsign.engine.engine import Engine
-from stepsign.identity import own_did
-from stepsign.protocols.anp.calls import respond
+from stepsign.http.base_url import base_url
 from stepsign.protocols.anp.description import WELL_KNOWN, agent_description, collection
+from stepsign.protocols.anp.jsonrpc import respond
 
 
 def anp_routes(engine: Engine) -> list[Route]:

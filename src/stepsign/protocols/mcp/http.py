@@ -3,8 +3,8 @@
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stepsign.edge.limits import MAX_BODY
 from stepsign.engine.engine import Engine
+from stepsign.http.body import MAX_BODY
 from stepsign.protocols.mcp.routes import CALL
 from stepsign.protocols.mcp.server import mcp_server
 from stepsign.protocols.mcp.tools import Call, Context

@@ -9,11 +9,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stepsign.edge.address import base_url, is_own_host
-from stepsign.edge.bearer import CHALLENGE, bearer
-from stepsign.edge.faults import FAULTS
-from stepsign.edge.limits import Malformed, parse_json, read_body, replayed
+from stepsign.auth.bearer import CHALLENGE, bearer
 from stepsign.engine.engine import Engine
+from stepsign.http.base_url import base_url, is_own_host
+from stepsign.http.body import Malformed, parse_json, read_body, replayed
+from stepsign.http.errors import FAULTS
 
 CALL = "stepsign.mcp_call"
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603

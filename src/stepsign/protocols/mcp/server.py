@@ -10,12 +10,12 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 
-from stepsign.core.forms import form_schema
-from stepsign.edge.faults import FAULTS
+from stepsign.core.definition.forms import form_schema
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest
-from stepsign.protocols.mcp import guide
-from stepsign.protocols.mcp.asking import ASK_USER, ask_user
+from stepsign.http.errors import FAULTS
+from stepsign.protocols.mcp import prompts
+from stepsign.protocols.mcp.elicitation import ASK_USER, ask_user
 from stepsign.protocols.mcp.tools import Call, Context, tools_of
 from stepsign.protocols.operations import Result, described
 from stepsign.store.secrets import secret
@@ -35,7 +35,7 @@ def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
     server: Server[Any] = Server(
         "stepsign",
         version=version("stepsign"),
-        instructions=guide.RULES,
+        instructions=prompts.RULES,
         get_tool_input_schema=handlers.input_schemas.get,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
@@ -159,7 +159,7 @@ class _Handlers:
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(self, context: Context, _: Paged) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[*map(guide.listed_prompt, self._setups.values())])
+        return types.ListPromptsResult(prompts=[*map(prompts.listed_prompt, self._setups.values())])
 
     async def get_prompt(
         self, context: Context, params: types.GetPromptRequestParams
@@ -168,5 +168,5 @@ class _Handlers:
             names = ", ".join(self._setups)
             raise MCPError(types.INVALID_PARAMS, f"Unknown prompt. The prompts are: {names}.")
         request = (params.arguments or {}).get("request", "")
-        text = types.TextContent(text=guide.prompt_text(self._setups[params.name], request))
+        text = types.TextContent(text=prompts.prompt_text(self._setups[params.name], request))
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])

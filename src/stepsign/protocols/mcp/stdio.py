@@ -6,13 +6,13 @@ from typing import TextIO
 import anyio
 from mcp.server.stdio import stdio_server
 
-from stepsign.core.callers import Caller
+from stepsign.auth.accounts import anonymous
+from stepsign.core.actors import Caller
 from stepsign.core.errors import StepsignError
-from stepsign.edge.limits import MAX_BODY, TooLarge, parse_json
-from stepsign.engine.access import anonymous
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest
-from stepsign.protocols.a2a.delivery import deliver_from
+from stepsign.http.body import MAX_BODY, TooLarge, parse_json
+from stepsign.protocols.a2a.push_sender import deliver_from
 from stepsign.protocols.mcp.server import mcp_server
 from stepsign.protocols.mcp.tools import Call, Context
 

@@ -7,12 +7,12 @@ from typing import Any
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
-from stepsign.core.callers import Caller
-from stepsign.core.canonical import Json
-from stepsign.core.forms import form_schema
-from stepsign.core.layout import file_list, layout_of
-from stepsign.core.setup import Setup
-from stepsign.core.steps import Spec
+from stepsign.core.actors import Caller
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.forms import form_schema
+from stepsign.core.definition.steps import Spec
+from stepsign.core.hashing import Json
+from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest
 from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation, Result

@@ -1,6 +1,6 @@
 from alembic import context
 
-from stepsign.store.migrate import VERSION_TABLE
+from stepsign.store.upgrade.migrate import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

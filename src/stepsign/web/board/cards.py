@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stepsign.core.canonical import Json
-from stepsign.core.setup import Setup
-from stepsign.core.state import CaseState, Entry, Slot
-from stepsign.core.steps import Spec
-from stepsign.core.waits import Wait, waits
+from stepsign.core.case.state import CaseState, Entry, Slot
+from stepsign.core.case.worklist import Wait, waits
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.steps import Spec
+from stepsign.core.hashing import Json
 
 Status = Literal["done", "current", "later", "skipped", "failed", "signature", "undone"]
 

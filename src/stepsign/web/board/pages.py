@@ -9,17 +9,18 @@ from markupsafe import Markup
 from starlette.responses import Response
 from starlette.routing import Route
 
-from stepsign.core import signoff
-from stepsign.core.state import CaseState
-from stepsign.core.waits import waits
-from stepsign.engine import documents, paging
+from stepsign.core.case import signatures
+from stepsign.core.case.state import CaseState
+from stepsign.core.case.worklist import waits
+from stepsign.engine import paging
 from stepsign.engine.engine import Engine
-from stepsign.store import activity
-from stepsign.store.listing import Filter
-from stepsign.web import live
+from stepsign.engine.views import documents
+from stepsign.store import statistics
+from stepsign.store.case_search import Filter
+from stepsign.web import sse
 from stepsign.web.board import reports, timeline
 from stepsign.web.board.cards import Card, cards, trouble
-from stepsign.web.visit import Visit, page
+from stepsign.web.context import Visit, page
 
 PAGE_SIZE = 25
 RECENT_STEPS = 2_000
@@ -49,8 +50,8 @@ def board_routes(engine: Engine) -> list[Route]:
     ]
 
 
-async def _events(part: live.Part, visit: Visit) -> Response:
-    return await live.stream(visit, part, visit.request.path_params.get("case"))
+async def _events(part: sse.Part, visit: Visit) -> Response:
+    return await sse.stream(visit, part, visit.request.path_params.get("case"))
 
 
 async def _list_page(visit: Visit) -> Response:
@@ -81,7 +82,7 @@ async def _list(visit: Visit) -> str:
 async def _overview(visit: Visit) -> str:
     scope = visit.engine.scope(visit.caller)
     piles, durations = await visit.engine.database.read(
-        lambda db: activity.overview(db, scope, RECENT_STEPS)
+        lambda db: statistics.overview(db, scope, RECENT_STEPS)
     )
     active = {process for process, _ in (*piles, *durations)}
     return _part(
@@ -99,7 +100,7 @@ async def _case(visit: Visit) -> str:
     case = (await visit.engine.get(visit.caller, visit.request.path_params["case"])).case
     hidden = 0 if visit.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
     events = await visit.engine.database.read(
-        lambda db: activity.happenings(db, case.id, hidden, case.seq)
+        lambda db: statistics.happenings(db, case.id, hidden, case.seq)
     )
     return _part(
         visit,
@@ -124,7 +125,7 @@ def _state_of(case: CaseState) -> tuple[str, str]:
 
 def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
     proposal = card.slot.proposal if card.slot else None
-    return proposal is not None and signoff.obstacle(visit.caller, case, proposal) is None
+    return proposal is not None and signatures.obstacle(visit.caller, case, proposal) is None
 
 
 def _asked(visit: Visit) -> dict[str, str]:

@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from stepsign.engine.messages import NotFound
-from stepsign.store.queries import QueryReader
-from stepsign.web.visit import Visit
+from stepsign.store.query_reader import QueryReader
+from stepsign.web.context import Visit
 
 
 def reporting(visit: Visit) -> list[str]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from stepsign.core.callers import Actor
-from stepsign.core.canonical import Json
-from stepsign.core.setup import humanised
+from stepsign.core.actors import Actor
+from stepsign.core.definition.configured import humanised
+from stepsign.core.hashing import Json
 
 _KINDS = {
     "opened": ("Opened", ""),

@@ -3,15 +3,15 @@
 from starlette.routing import Route
 
 from stepsign.engine.engine import Engine
-from stepsign.web.inbox import acting, listing, showing
-from stepsign.web.visit import page
+from stepsign.web.context import page
+from stepsign.web.inbox import actions, list_page, step_page
 
 
 def inbox_routes(engine: Engine) -> list[Route]:
     return [
-        page(engine, "/inbox", listing.inbox),
-        page(engine, "/inbox/new/{process}", showing.new_case),
-        page(engine, "/inbox/new/{process}", acting.open_case, "POST"),
-        page(engine, "/inbox/{case}/{step}", showing.open_step),
-        page(engine, "/inbox/{case}/{step}", acting.act, "POST"),
+        page(engine, "/inbox", list_page.inbox),
+        page(engine, "/inbox/new/{process}", step_page.new_case),
+        page(engine, "/inbox/new/{process}", actions.open_case, "POST"),
+        page(engine, "/inbox/{case}/{step}", step_page.open_step),
+        page(engine, "/inbox/{case}/{step}", actions.act, "POST"),
     ]

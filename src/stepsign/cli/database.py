@@ -1,0 +1,48 @@
+"""Opening a database to read it, and finding a case there."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from sqlalchemy import select
+from sqlalchemy.exc import DatabaseError
+
+from stepsign.cli.common import settings_with
+from stepsign.core.errors import StepsignError
+from stepsign.store.database import Database, sqlite_path
+from stepsign.store.tables.system import cases
+from stepsign.store.upgrade import migrate
+
+MAX_CHOICES = 5
+
+
+@contextmanager
+def existing(db: str | None, older: bool = False) -> Iterator[Database]:
+    """A database as it is: neither made nor brought up to date."""
+    address = settings_with(db=db).db
+    path = sqlite_path(address)
+    if path and not path.is_file():
+        raise StepsignError(f"There is no database at {path}. Name yours with --db.")
+    with closing(Database(address)) as database:
+        try:
+            with database.reading() as connection:
+                behind = migrate.pending(connection)
+        except DatabaseError as error:
+            raise StepsignError(f"db: {error.orig}. Name a stepsign database with --db.") from None
+        if behind and not older:
+            raise StepsignError(
+                "db: this is not a stepsign database, or is one in an older format, which "
+                "`stepsign serve` brings up to date."
+            )
+        yield database
+
+
+def case_id_of(database: Database, prefix: str) -> str:
+    prefix = prefix.strip().lower()
+    query = select(cases.c.id).where(cases.c.id.startswith(prefix, autoescape=True))
+    with database.reading() as connection:
+        found = connection.scalars(query.order_by(cases.c.id).limit(MAX_CHOICES)).all()
+    if not prefix or not found:
+        raise StepsignError(f"No case's id starts with {prefix!r}. List them: stepsign cases")
+    if len(found) > 1:
+        raise StepsignError(f"Several ids start with {prefix}. Give more: {', '.join(found)}")
+    return str(found[0])

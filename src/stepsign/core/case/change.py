@@ -1,0 +1,235 @@
+"""What one command does to a case: the moves that decisions are made of."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from stepsign.core.actors import Actor
+from stepsign.core.case.state import (
+    CaseState,
+    Ending,
+    Entry,
+    Preview,
+    Signature,
+    Slot,
+    Submission,
+    Timer,
+    Trace,
+    Undo,
+)
+from stepsign.core.case.view import Case, Worksheet
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.dependencies import Counter
+from stepsign.core.definition.steps import Spec
+from stepsign.core.errors import Problem
+from stepsign.core.files import File
+from stepsign.core.hashing import Json, fingerprint
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the ledger. With no actor, the server did it."""
+
+    seq: int
+    at: datetime
+    kind: str
+    actor: Actor | None
+    step: str | None
+    data: Json
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str
+    step: str
+    round: int
+    if_taken: Problem
+
+
+class Change:
+    """Collects the new state of a case and all that the store must write to get there."""
+
+    def __init__(self, setup: Setup, case: CaseState, actor: Actor | None, now: datetime) -> None:
+        self.setup = setup
+        self.before = case
+        self.case = case
+        self.actor = actor
+        self.now = now
+        self.events: list[Event] = []
+        self.added: list[Entry] = []
+        self.superseded: list[Entry] = []
+        self.claims: list[Claim] = []
+        self.voided: list[tuple[str, int]] = []  # (step, round) whose signatures and claims end
+        self.abandoned: list[tuple[str, int]] = []  # whose claims alone end
+        self.counters: dict[Counter, int] = {}
+        self.contents: dict[File, bytes] = {}
+        self.concluded = 0  # the ledger entry whose effect this change brings to a stop
+        self.problems: tuple[Problem, ...] = ()
+
+    @property
+    def released(self) -> list[tuple[str, int]]:
+        return self.voided + self.abandoned
+
+    def view(self, sheet: Worksheet | None = None, at: datetime | None = None) -> Case:
+        return Case(self.setup, self.case, at or self.now, sheet)
+
+    def log(self, kind: str, step: str | None = None, **data: Any) -> int:
+        self.case = _with(self.case, seq=self.case.seq + 1)
+        event = Event(self.case.seq, self.now, kind, self.actor, step, to_jsonable_python(data))
+        self.events.append(event)
+        return event.seq
+
+    def move(self, **position: Any) -> None:
+        moved = _with(self.case.position, **position)
+        self.case = _with(self.case, position=moved, updated_at=self.now)
+
+    def put(self, step: str, slot: Slot) -> None:
+        self.move(open={**self.case.position.open, step: slot})
+
+    def use_round(self, step: str, round: int) -> None:
+        self.move(rounds={**self.case.position.rounds, step: round})
+
+    def open(self, spec: Spec) -> None:
+        assignee = spec.assignee(self.view()) if spec.assignee else None
+        slot = Slot(self._next_round(spec), self.now, self.case.seq, assignee)
+        self.put(spec.name, replace(slot, timers=self.timers(spec)) if spec.deadlines else slot)
+        if spec.preview and (spec.preview_if is None or spec.preview_if(self.view())):
+            self.fetch_preview(spec.name)
+
+    def fetch_preview(self, step: str) -> None:
+        slot, seq = self.case.position.open[step], self.case.seq
+        self.put(
+            step, replace(slot, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
+        )
+
+    def timers(self, spec: Spec) -> tuple[Timer, ...]:
+        """The step's deadlines, for a wait that begins now."""
+        found = []
+        for deadline in spec.deadlines:
+            after = deadline.after(self.view()) if callable(deadline.after) else deadline.after
+            if after is not None:
+                due = self.now + after if isinstance(after, timedelta) else after
+                due = due if due.tzinfo else due.replace(tzinfo=self.view().now.tzinfo)
+                found.append(Timer(due, deadline.escalate_to, deadline.expire, deadline.copy_to))
+        return tuple(found)
+
+    def label(self, spec: Spec, result: BaseModel) -> None:
+        """Take the case's currency and headline from a result."""
+        if spec.currency:
+            self.move(currency=spec.currency(result))
+        if spec.headline:
+            self.case = replace(self.case, headline=spec.headline(result)[:200])
+        elif spec is self.setup.first:
+            texts = (value for _, value in result if isinstance(value, str))
+            self.case = replace(self.case, headline=next(texts, "")[:200])
+
+    def close(self, step: str) -> None:
+        """Take an open step away unanswered. A proposal on it is void, and its effect undone."""
+        slot = self.case.position.open[step]
+        if slot.run:
+            self._undo(step, slot.round, slot.run.trace, None)
+        self.void(step)
+        self._vacate(step)
+
+    def void(self, step: str) -> None:
+        slot = self.case.position.open[step]
+        if held := slot.proposal or slot.run:
+            signers = [signature.by for signature in held.signatures]
+            if slot.proposal or signers:
+                digest = slot.proposal and slot.proposal.digest
+                self.log("voided", step, round=slot.round, digest=digest, signatures=signers)
+            self.voided.append((step, slot.round))
+            self.put(step, replace(slot, proposal=None, run=None, stamp=self.case.seq))
+
+    def finish(
+        self, spec: Spec, submission: Submission, signatures: tuple[Signature, ...] = ()
+    ) -> None:
+        slot = self.case.position.open[spec.name]
+        seq = self.log(
+            "finished",
+            spec.name,
+            round=slot.round,
+            opened_at=slot.opened_at,
+            submission=submission,
+            signatures=signatures,
+        )
+        self._add(
+            Entry(seq, spec.name, slot.round, slot.opened_at, self.now, submission, signatures)
+        )
+        self._vacate(spec.name)
+        self.advance(self.setup.stage_of[spec.name])
+
+    def supersede(self, entries: list[Entry], by: int) -> None:
+        gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
+        self.superseded += gone.values()
+        self.voided += [(entry.step, entry.round) for entry in entries]
+        self.case = replace(self.case, entries=tuple(gone.get(e.seq, e) for e in self.case.entries))
+        for entry in reversed(entries):
+            self._take_back(entry)
+
+    def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
+        for name in list(self.case.position.open):
+            self.close(name)
+        if ending != "completed":
+            for entry in reversed(self.case.standing):
+                if self.is_final(entry):
+                    break
+                spec = self.setup.steps.get(entry.step)
+                if not (spec and spec.irreversible):  # what has happened keeps its claims
+                    self.abandoned.append((entry.step, entry.round))
+                self._take_back(entry)
+        self.log(ending, step, reason=reason)
+        self.move(ending=ending, reason=reason)
+
+    def is_final(self, entry: Entry) -> bool:
+        spec = self.setup.steps.get(entry.step)
+        return bool(entry.submission and spec and spec.final)
+
+    def advance(self, stage: int) -> None:
+        """Open the next steps and stop there: nothing runs until another message says so."""
+        while not self.case.position.open:
+            repeat = next((block for block in self.setup.repeats if block.last == stage), None)
+            stage = repeat.first if repeat and not repeat.until(self.view()) else stage + 1
+            if stage == len(self.setup.stages):
+                self.end("completed")
+                return
+            for spec in self.setup.stages[stage]:
+                if spec.when is None or spec.when(self.view()):
+                    self.open(spec)
+                else:
+                    round = self._next_round(spec)
+                    seq = self.log("skipped", spec.name, round=round)
+                    self._add(Entry(seq, spec.name, round, self.now, self.now, None))
+
+    def _take_back(self, entry: Entry) -> None:
+        if (done := entry.submission) and done.trace:
+            self._undo(entry.step, entry.round, done.trace, done.result)
+
+    def _undo(self, step: str, round: int, trace: Trace, result: Json | None) -> None:
+        spec = self.setup.steps.get(step)
+        if spec and spec.effect and spec.effect.undo:
+            undo = Undo(step, round, trace, result, self.case.seq)
+            self.move(undoing=(*self.case.position.undoing, undo))
+
+    def _add(self, entry: Entry) -> None:
+        self.added.append(entry)
+        self.case = _with(self.case, entries=(*self.case.entries, entry))
+        self.use_round(entry.step, entry.round)
+
+    def _vacate(self, step: str) -> None:
+        self.move(open={name: s for name, s in self.case.position.open.items() if name != step})
+
+    def _next_round(self, spec: Spec) -> int:
+        return self.case.position.rounds.get(spec.name, 0) + 1
+
+
+def _with(value: T, **changes: Any) -> T:
+    """`dataclasses.replace` at a fraction of its cost: a step makes a dozen such copies."""
+    copy = object.__new__(type(value))
+    vars(copy).update(vars(value), **changes)
+    return copy

@@ -1,0 +1,239 @@
+"""A case as data. These shapes are stored as JSON: add fields with defaults, and rename none."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from stepsign.core.actors import Actor
+from stepsign.core.errors import Problem
+from stepsign.core.files import File
+from stepsign.core.hashing import Json
+
+Ending = Literal["completed", "rejected", "canceled", "failed"]
+State = Literal["input-required", "working", "auth-required"] | Ending
+RunStatus = Literal["running", "failed", "in_doubt", "asking"]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A warning for signers. With `acknowledge`, each must give that name to approve."""
+
+    text: str
+    acknowledge: str | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What an effect leaves for its undo: its idempotency key, and what it remembered."""
+
+    key: str
+    memo: Json
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An answer that passed its checks, and what the step made of it."""
+
+    by: Actor
+    at: datetime
+    answer: Json
+    result: Json
+    files: tuple[File, ...] = ()
+    warnings: tuple[Flag, ...] = ()
+    trace: Trace | None = None  # where an effect gave the result
+
+
+@dataclass(frozen=True)
+class Signature:
+    by: str
+    at: datetime
+    roles: tuple[str, ...]  # which of the required roles the signer held
+    comment: str = ""
+    acknowledged: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a step's `read` and `Prepare` functions noted. Unlike its checks, they run only once."""
+
+    warnings: tuple[Flag, ...] = ()
+    claims: tuple[tuple[str, Problem], ...] = ()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A submission that is held until one person for each of `roles` signs `digest`."""
+
+    submission: Submission
+    roles: tuple[str, ...]
+    digest: str
+    prepared: Json  # for the checks that run again at the last signature
+    signatures: tuple[Signature, ...] = ()
+    escalated: tuple[str, ...] = ()  # roles that may sign in the place of any other
+    early: Notes = Notes()
+    version: str = ""  # of the process, when this was proposed
+
+
+@dataclass(frozen=True)
+class Run:
+    """An effect that has been released and has no result yet."""
+
+    key: str
+    plan: Submission
+    signatures: tuple[Signature, ...]
+    since: int  # the ledger entry that last set it running
+    status: RunStatus = "running"
+    note: str = ""  # its progress, its failure or its question
+    question: str = ""  # the name under which the answer goes into `memo`
+    memo: Json = field(default_factory=dict)
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(self.key, self.memo)
+
+
+@dataclass(frozen=True)
+class Undo:
+    """An effect that is yet to be undone. With no result, it may or may not have happened."""
+
+    step: str
+    round: int
+    trace: Trace
+    result: Json | None
+    since: int
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Timer:
+    due: datetime
+    escalate_to: str | None = None
+    expire: bool = False
+    copy_to: str | None = None
+
+
+@dataclass(frozen=True)
+class Returned:
+    """Why a step is open again, and what its answer was."""
+
+    by: str
+    comment: str
+    answer: Json
+    files: tuple[File, ...] = ()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What is known so far of an answer that comes in several messages."""
+
+    values: Json = field(default_factory=dict)
+    files: tuple[File, ...] = ()
+    wanted: tuple[Problem, ...] = ()  # what is missing or unclear
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What an open step shows. Once loaded it has a value, or else an error."""
+
+    key: str
+    since: int  # the last ledger entry when it was asked for
+    loading: bool = True
+    value: Json | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An open step."""
+
+    round: int
+    opened_at: datetime
+    stamp: int  # the ledger entry that made it what it is; a racing answer finds it changed
+    assignee: str | None = None
+    proposal: Proposal | None = None
+    returned: Returned | None = None
+    run: Run | None = None
+    failure: tuple[Problem, ...] = ()  # why the last round's effect was declined
+    timers: tuple[Timer, ...] = ()
+    escalated: tuple[str, ...] = ()  # more roles that may answer
+    draft: Draft | None = None
+    preview: Preview | None = None
+    files: tuple[File, ...] = ()  # of the answers before the last
+
+    @property
+    def working(self) -> bool:
+        if self.preview and self.preview.loading:
+            return True
+        return self.run is not None and self.run.status == "running"
+
+    @property
+    def earlier_files(self) -> tuple[File, ...]:
+        """Those of each answer that was proposed or sent back since the step first opened."""
+        proposed = self.proposal.submission.files if self.proposal else ()
+        returned = self.returned.files if self.returned else ()
+        return tuple({file.sha256: file for file in (*self.files, *returned, *proposed)}.values())
+
+    @property
+    def shown(self) -> Json | None:
+        return self.preview.value if self.preview else None
+
+
+@dataclass(frozen=True)
+class Position:
+    open: dict[str, Slot] = field(default_factory=dict)
+    rounds: dict[str, int] = field(default_factory=dict)  # the last round used, by step
+    ending: Ending | None = None
+    reason: str = ""
+    currency: str | None = None
+    undoing: tuple[Undo, ...] = ()  # in the order in which they run
+
+    @property
+    def state(self) -> State:
+        if self.ending:
+            return self.ending
+        if any(slot.working for slot in self.open.values()):
+            return "working"
+        for slot in self.open.values():
+            if not slot.proposal and not (slot.run and slot.run.status == "in_doubt"):
+                return "input-required"
+        return "auth-required"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished step, or with no submission a skipped one."""
+
+    seq: int  # its place in the ledger
+    step: str
+    round: int
+    opened_at: datetime
+    finished_at: datetime
+    submission: Submission | None
+    signatures: tuple[Signature, ...] = ()
+    superseded_by: int | None = None
+
+
+@dataclass(frozen=True)
+class CaseState:
+    id: str
+    process: str
+    version: str  # of the process, when the case was opened
+    context_id: str
+    opener: Actor
+    opened_at: datetime
+    updated_at: datetime
+    seq: int = 0  # the number of ledger entries
+    headline: str = ""
+    position: Position = field(default_factory=Position)
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def standing(self) -> list[Entry]:
+        """The entries that no sending back has superseded, oldest first."""
+        return [entry for entry in self.entries if entry.superseded_by is None]
+
+    @property
+    def results(self) -> dict[str, Json]:
+        """The latest standing result of each step."""
+        latest = {entry.step: entry.submission for entry in self.standing}
+        return {step: done.result for step, done in latest.items() if done}

@@ -1,0 +1,183 @@
+"""The case as a step's code sees it."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+from stepsign.core.actors import Actor
+from stepsign.core.case.state import CaseState, Entry, Flag, Notes, Signature
+from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.definition.dependencies import Counter, Prepare, Query
+from stepsign.core.definition.steps import Step
+from stepsign.core.errors import DefinitionError, Problem
+from stepsign.core.files import File
+from stepsign.values import Conventions
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Timing:
+    step: str
+    round: int
+    opened_at: datetime
+    finished_at: datetime
+
+
+@dataclass
+class Worksheet:
+    """What the engine hands to one run of a step, and what the step notes down."""
+
+    by: Actor | None = None
+    files: list[File] = field(default_factory=list)
+    contents: dict[File, bytes] = field(default_factory=dict)  # of the files to keep
+    facts: dict[Prepare[Any] | Query[Any], Any] = field(default_factory=dict)
+    counters: dict[Counter, int] = field(default_factory=dict)
+    warnings: list[Flag] = field(default_factory=list)
+    claims: dict[str, Problem] = field(default_factory=dict)
+    early: Notes = Notes()  # noqa: RUF009 - frozen
+
+
+class Case:
+    """One run of a process: its results so far, and what the running step declared it needs."""
+
+    def __init__(
+        self, setup: Setup, state: CaseState, now: datetime, sheet: Worksheet | None = None
+    ) -> None:
+        self._setup = setup
+        self._state = state
+        self._now = now
+        self._sheet = sheet or Worksheet()
+        self._read: dict[int, BaseModel] = {}
+
+    @property
+    def id(self) -> str:
+        return self._state.id
+
+    @property
+    def opener(self) -> Actor:
+        return self._state.opener
+
+    @property
+    def by(self) -> Actor:
+        """Who gave the answer that is being judged."""
+        if self._sheet.by is None:
+            raise DefinitionError("No one is answering here. Read case.by in the step's own code.")
+        return self._sheet.by
+
+    @property
+    def now(self) -> datetime:
+        """In the server's time zone."""
+        return self._now.astimezone(self._setup.timezone)
+
+    @property
+    def today(self) -> date:
+        return self.now.date()
+
+    @property
+    def files(self) -> list[File]:
+        """The answer's files: those attached, and those that it keeps from the last answer."""
+        return list(self._sheet.files)
+
+    @property
+    def conventions(self) -> Conventions:
+        """How values are read in this case, for `Money.parse` and its like."""
+        configured = self._setup.conventions
+        return replace(configured, currency=self._state.position.currency or configured.currency)
+
+    @property
+    def timings(self) -> list[Timing]:
+        """When each standing result's step opened and finished."""
+        return [
+            Timing(entry.step, entry.round, entry.opened_at, entry.finished_at)
+            for entry in self._state.standing
+            if entry.submission
+        ]
+
+    def __getitem__(self, handle: Step[T] | Prepare[T] | Query[T]) -> T:
+        """A step's latest result, or the value of a step's `preview` or of one of its `needs`."""
+        if not isinstance(handle, Step):
+            for name, slot in self._state.position.open.items():
+                spec = self._setup.steps.get(name)
+                if spec and spec.preview and spec.preview is handle and slot.shown is not None:
+                    return cast(T, spec.preview._adapter.validate_python(slot.shown))
+            if handle not in self._sheet.facts:
+                raise DefinitionError(f"Add {handle._run.__name__} to this step's needs=[...].")
+            return cast(T, self._sheet.facts[handle])
+        result = self.get(handle)
+        if result is None and not self._setup.steps[handle.name].when:
+            raise DefinitionError(
+                f"The step {handle.name} has no result in this case. Read it from a later step, "
+                "or use case.get(step), which gives None."
+            )
+        return cast(T, result)
+
+    def get(self, step: Step[T]) -> T | None:
+        """A step's latest result, or None if it has none yet."""
+        standing = self._entries(step, superseded=False)
+        return cast("T | None", self._result(standing[-1]) if standing else None)
+
+    def pending(self, step: Step[Any], model: type[M]) -> M | None:
+        """What an open step has proposed, or the plan of its effect that has no result yet."""
+        slot = self._state.position.open.get(step.name)
+        held = slot and (slot.run.plan if slot.run else slot.proposal and slot.proposal.submission)
+        return model.model_validate(held.result, extra="ignore") if held else None
+
+    def rounds(self, step: Step[T]) -> list[T]:
+        """A repeated step's results, oldest first."""
+        return [self._result(entry) for entry in self._entries(step, superseded=False)]
+
+    def superseded(self, step: Step[T]) -> list[T]:
+        """The results that a step had before the case was sent back across it, oldest first."""
+        return [self._result(entry) for entry in self._entries(step, superseded=True)]
+
+    def signatures(self, step: Step[Any]) -> list[Signature]:
+        """Who signed a step's latest result: each has `by`, `at`, `roles` and `comment`."""
+        standing = self._entries(step, superseded=False)
+        return list(standing[-1].signatures) if standing else []
+
+    def settings(self, model: type[M]) -> M:
+        if not isinstance(self._setup.settings, model):
+            raise DefinitionError(f"Give the process `settings={model.__name__}`.")
+        return self._setup.settings
+
+    def text(self, template: str, /, **values: object) -> str:
+        """A sentence in the server's language, if the process's texts have it, filled in."""
+        return self._setup.words.message(template).format(**values)
+
+    def label(self, field: str) -> str:
+        """A field's label in the server's language."""
+        return self._setup.words.label(field) or humanised(field)
+
+    def warn(self, text: str, *, acknowledge: str | None = None) -> None:
+        """Show signers a warning. With `acknowledge`, they must give that name to approve."""
+        self._sheet.warnings.append(Flag(text, acknowledge))
+
+    def claim(self, key: str, *, field: str, message: str) -> None:
+        """Hold a key that no other answer in this process may hold: else it is a `duplicate`."""
+        self._sheet.claims[key] = Problem(field, "duplicate", message)
+
+    def draw(self, counter: Counter) -> int:
+        """The next number. It is used up only if the answer is taken."""
+        if counter not in self._sheet.counters:
+            raise DefinitionError(f"Add the counter {counter.name} to this step's needs=[...].")
+        self._sheet.counters[counter] += 1
+        return self._sheet.counters[counter]
+
+    def _entries(self, step: Step[Any], superseded: bool) -> list[Entry]:
+        if step.process != self._setup.name:
+            raise DefinitionError(f"{step.name} is a step of {step.process}, not of this process.")
+        return [
+            entry
+            for entry in self._state.entries
+            if entry.step == step.name and (entry.superseded_by is not None) == superseded
+        ]
+
+    def _result(self, entry: Entry) -> Any:
+        if entry.submission and entry.seq not in self._read:
+            model = self._setup.steps[entry.step].result
+            self._read[entry.seq] = model.model_validate(entry.submission.result, extra="ignore")
+        return self._read.get(entry.seq)

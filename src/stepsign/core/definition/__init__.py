@@ -1,0 +1,1 @@
+"""What an author declares: processes, steps, and what steps need."""

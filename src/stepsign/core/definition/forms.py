@@ -1,0 +1,210 @@
+"""A step's form: as JSON Schema for the caller, and reading the caller's answer into it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.definition.steps import Spec
+from stepsign.core.errors import Problem, Refused, refusal
+from stepsign.core.files import File
+from stepsign.core.hashing import MAX_LEVELS, Json, is_shallow
+from stepsign.core.schema.fields import Field, file_list, layout_of
+from stepsign.values import Conventions
+
+# A2A carries every number as a double, which is exact only this far.
+MAX_INTEGER = 2**53 - 1
+MAX_EXPONENT = 100  # a table holds every digit of 1e999999999
+_PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
+
+
+@cache
+def form_schema(setup: Setup, spec: Spec, repeated: bool) -> Json:
+    """JSON Schema with no `$ref`. The result is shared: do not change it."""
+    words, step, model = setup.words, spec.name, spec.form
+    source = model.model_json_schema()
+    definitions = source.pop("$defs", {})
+
+    def plain(schema: Json, field: Field) -> Json:
+        schema = dict(schema)
+        if options := schema.pop("anyOf", None):  # optional, or a number that may be a string
+            kept = [option for option in options if option.get("type") != "null"]
+            return plain({**kept[-1], **schema}, field)
+        if field.kind == "file":
+            given: Json = {key: schema[key] for key in ("title", "description") if key in schema}
+            hint = "The name of a file that is attached to the message."
+            return {"type": "string", "format": "file", "description": hint, **given}
+        if reference := schema.pop("$ref", None):
+            target = definitions[reference.rpartition("/")[2]]
+            return plain({k: v for k, v in target.items() if k != "title"} | schema, field)
+        if schema.get("default", ...) is None:
+            del schema["default"]
+        if field.kind == "list":
+            schema["items"] = plain(schema["items"], field.fields[0])
+        if field.kind == "group":
+            schema["properties"] = {
+                child.name: labelled(plain(schema["properties"][child.name], child), child.name)
+                for child in field.fields
+            }
+            # Key order is lost on the way through protobuf.
+            schema["propertyOrder"] = [child.name for child in field.fields]
+            schema["additionalProperties"] = False
+        return schema
+
+    def labelled(schema: Json, name: str) -> Json:
+        automatic = schema.get("title", "").lower() in ("", humanised(name).lower())
+        title = words.label(name) or (humanised(name) if automatic else schema["title"])
+        return {**schema, "title": title}
+
+    form = plain(source, Field(step, "group", fields=layout_of(model)))
+    address: Json = {"step": {"type": "string", "const": step, "title": "Step"}}
+    if repeated:
+        address["round"] = {"type": "integer", "minimum": 1, "title": "Round"}
+    form.pop("description", None)
+    return form | {
+        "title": words.step(step).title,
+        "properties": address | form["properties"],
+        "propertyOrder": [*address, *form["propertyOrder"]],
+        "required": ["step", *form.get("required", ())],
+    }
+
+
+def read_answer(
+    spec: Spec, data: Json, files: Sequence[File], earlier: Sequence[File], conventions: Conventions
+) -> tuple[BaseModel, list[File]]:
+    """The answer as the step's form, with its files, or a refusal of each bad field.
+
+    It may name the `files` that came with it, or the `earlier` ones of a stored answer.
+    """
+    if len({file.name for file in files}) < len(files):
+        raise refusal("", "ambiguous", "Two attached files have the same name. Rename one.")
+    layout = layout_of(spec.form)
+    tidier = _Tidier([*earlier, *files])
+    values = tidier.group(layout, data, "")
+    # A lone attachment needs no naming where the form has one place for it.
+    places = [field.name for field in layout if field.kind == "file" and field.name not in values]
+    spare = [file for file in files if file not in tidier.named]
+    if name := file_list(layout):
+        listed = values.get(name, [])
+        if isinstance(listed, list) and (listed or spare):
+            values[name] = list(dict.fromkeys([*listed, *spare]))
+    elif len(places) == len(spare) == 1:
+        values[places[0]] = spare[0]
+    problems = tidier.problems
+    try:
+        answer = spec.form.model_validate(values, context=conventions, extra="forbid")
+    except ValidationError as error:
+        known = {problem.field for problem in problems}
+        found = (_problem(detail) for detail in error.errors(include_url=False))
+        raise Refused(*problems, *(p for p in found if p.field not in known)) from None
+    if problems:
+        raise Refused(*problems)
+    return answer, list(dict.fromkeys([*files, *(f for f in earlier if f in tidier.named)]))
+
+
+class _Tidier:
+    """Makes blank mean absent, finds named files, and stops what pydantic would let through."""
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self.files = {key: file for file in files for key in (file.name, file.sha256)}
+        self.named: set[File] = set()
+        self.problems: list[Problem] = []
+
+    def group(self, fields: tuple[Field, ...], values: Json, path: str) -> Json:
+        known = {field.name: field for field in fields}
+        tidy = {}
+        for name, value in values.items():
+            if name not in known:
+                self._refuse(path + name, f"No such field. The fields are: {', '.join(known)}.")
+            elif (value := self._value(known[name], value, path + name)) is not None:
+                tidy[name] = value
+        return tidy
+
+    def _value(self, field: Field, value: Any, path: str) -> Any:
+        if isinstance(value, str):
+            value = value.strip() or None
+        if value is None:
+            return None
+        if field.kind == "group" and isinstance(value, dict):
+            return self.group(field.fields, value, f"{path}.")
+        if field.kind == "list" and isinstance(value, list):
+            return [self._value(field.fields[0], v, f"{path}.{n}") for n, v in enumerate(value)]
+        if field.kind == "file":
+            return self._file(value, path)
+        if isinstance(value, bool) and field.kind not in ("boolean", "json"):
+            self._refuse(path, "This is not a true-or-false field. Give its value.")
+        elif field.kind in ("date", "datetime") and not isinstance(value, str):
+            self._refuse(path, 'Give the date as text, such as "2024-01-15".')
+        elif field.kind == "integer" and _too_large(value):
+            self._refuse(path, f"Give a whole number of at most {MAX_INTEGER}.")
+        elif field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
+            # pydantic would read 20240115 as seconds since 1970.
+            self._refuse(path, 'Give a date and time, such as "2024-01-15T09:30+08:00".')
+        elif field.kind == "datetime" and _off_the_calendar(value):
+            self._refuse(path, "Give a moment that lies in the years 1 to 9999 in UTC too.")
+        elif field.kind == "json" and not is_shallow(value):
+            self._refuse(path, f"Nest this at most {MAX_LEVELS} deep.")
+        elif field.kind == "decimal" and _too_long(value):
+            self._refuse(path, f"Give a number within {MAX_EXPONENT} digits of the decimal point.")
+        return value
+
+    def _file(self, value: Any, path: str) -> File | None:
+        key = value.get("sha256") if isinstance(value, dict) else value
+        if isinstance(key, str) and key in self.files:
+            self.named.add(self.files[key])
+            return self.files[key]
+        self._refuse(path, "Attach the file to this message as a file part, and give its name.")
+        return None
+
+    def _refuse(self, path: str, message: str) -> None:
+        self.problems.append(Problem(path, "invalid", message))
+
+
+def _too_large(value: Any) -> bool:
+    try:
+        return abs(float(value)) > MAX_INTEGER
+    except OverflowError:
+        return True
+    except (TypeError, ValueError):
+        return False  # not a number at all, which pydantic reports
+
+
+def _too_long(value: Any) -> bool:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return False  # the field's own reader decides
+    first = number.adjusted()
+    last = first - len(number.as_tuple().digits) + 1
+    return first > MAX_EXPONENT or last < -MAX_EXPONENT
+
+
+def _off_the_calendar(text: str) -> bool:
+    """Tables hold UTC, and some clients send the first or last day there is for "not set"."""
+    try:
+        moment = datetime.fromisoformat(text)
+        moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except OverflowError:
+        return True
+    except ValueError:
+        pass  # the field's own reader decides
+    return False
+
+
+def _problem(detail: ErrorDetails) -> Problem:
+    path = ".".join(map(str, detail["loc"]))
+    if detail["type"] == "missing":
+        return Problem(path, "missing", "This field is required. Give its value.")
+    if detail["type"] == "model_type":  # pydantic's text names the Python class
+        return Problem(path, "invalid", "Give an object with the fields that the form lists.")
+    if detail["type"] == "too_short":
+        least = detail["ctx"]["min_length"]
+        return Problem(path, "missing", f"This list is too short. Give at least {least}.")
+    code = detail["type"]
+    message = detail["msg"].removeprefix("Value error, ")
+    return Problem(path, code if code in _PASSED_CODES else "invalid", message)

@@ -1,0 +1,165 @@
+"""A step's declaration, and the typed handle that stands for it."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
+
+from pydantic import BaseModel, StrictBool, field_validator
+
+from stepsign.core.definition.dependencies import Need, Prepare
+from stepsign.core.definition.documents import Chart, Document
+from stepsign.core.definition.free_text import FreeText
+from stepsign.core.errors import Problem
+
+if TYPE_CHECKING:
+    from stepsign.core.case.view import Case
+
+R_co = TypeVar("R_co", covariant=True)
+R = TypeVar("R")
+
+Condition = Callable[["Case"], bool]
+# From a LiveCase, the fields that were given and the message's text, to the answer's fields.
+Read = Callable[[Any, dict[str, Any], str], Awaitable[dict[str, Any]]]
+Trigger = Literal["search", "human", "auto"]
+
+
+class Gate(BaseModel):
+    """The form of an automatic step. Subclass it to let the gate carry more."""
+
+    proceed: StrictBool
+
+    @field_validator("proceed")
+    @classmethod
+    def _released(cls, proceed: bool) -> bool:
+        if not proceed:
+            raise ValueError("Send true to release this step. To wait, send nothing.")
+        return proceed
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the caller should look up, and where."""
+
+    query: str
+    targets: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Signer(Generic[R]):
+    """One signature by a person who holds `role`, if `when(case, result)` says so."""
+
+    role: str
+    when: Callable[["Case", R], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A reminder, unless it escalates or expires.
+
+    `after` counts from when the step began to wait for its answer, and again for its signatures.
+    It may be a function of the case that gives a span, a moment, or None for no deadline.
+    """
+
+    after: timedelta | Callable[["Case"], timedelta | datetime | None]
+    _: KW_ONLY
+    escalate_to: str | None = None  # this role may then answer or sign too
+    expire: bool = False  # the case is cancelled
+    copy_to: str | None = None  # this role gets the reminder too, and no right to answer
+
+
+@dataclass(frozen=True)
+class Effect:
+    run: Callable[[Any, str, Any], Awaitable[BaseModel]]
+    plan: type[BaseModel]  # what the step's `work` gives, people sign, and `run` is handed
+    undo: Callable[[Any, str, Any], Awaitable[None]] | None
+    repeatable: bool
+    timeout: float
+    attempts: int
+
+
+# The signers, or a function from the process's settings to them.
+Signers = Sequence[Signer[R]] | Callable[[Any], Sequence[Signer[R]]]
+
+
+@dataclass(frozen=True)
+class Step(Generic[R_co]):
+    """The handle of a declared step: `case[step]` is its result."""
+
+    process: str
+    name: str
+
+
+class Options(TypedDict, total=False):
+    """What every kind of step may declare. The fields of `Spec` explain them."""
+
+    title: str
+    instructions: str
+    role: str
+    action: str
+    search: Callable[["Case"], Search]
+    hint: Callable[["Case"], str]
+    assignee: Callable[["Case"], str | None]
+    read: Read
+    free_text: FreeText
+    on_finish: Callable[[Any], BaseModel]
+    preview: Prepare[Any]
+    preview_if: Callable[["Case"], bool]
+    needs: Sequence[Need]
+    show: Sequence[Step[Any]]
+    deadlines: Sequence[Deadline]
+    final: bool
+    headline: Callable[[Any], str]
+    currency: Callable[[Any], str]
+    documents: Callable[["Case"], Sequence[Document]]
+    charts: Callable[["Case"], Sequence[Chart]]
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """All that was declared about one step."""
+
+    name: str
+    form: type[BaseModel]
+    result: type[BaseModel]
+    work: Callable[["Case", Any], BaseModel]
+    when: Condition | None
+    signers: Signers[Any]
+    effect: Effect | None = None
+    title: str = ""
+    instructions: str = ""
+    role: str | None = None  # who answers; without one, the case's opener
+    action: str = ""  # the verb that callers are given
+    search: Callable[["Case"], Search] | None = None
+    hint: Callable[["Case"], str] | None = None  # added to the instructions
+    assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
+    read: Read | None = None  # runs before the form is validated
+    free_text: FreeText | None = None
+    on_finish: Callable[[Any], BaseModel] | None = None  # from the result: the one that is kept
+    preview: Prepare[Any] | None = None  # fetched when the step opens, and shown with its form
+    preview_if: Callable[["Case"], bool] | None = None
+    needs: Sequence[Need] = ()
+    show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
+    deadlines: Sequence[Deadline] = ()
+    final: bool = False  # nothing is sent back or cancelled across it
+    headline: Callable[[Any], str] | None = None  # from the result: names the case in lists
+    currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
+    documents: Callable[["Case"], Sequence[Document]] | None = None  # of the standing result
+    charts: Callable[["Case"], Sequence[Chart]] | None = None  # likewise
+
+    @property
+    def trigger(self) -> Trigger:
+        if issubclass(self.form, Gate):
+            return "auto"
+        return "search" if self.search else "human"
+
+    @property
+    def irreversible(self) -> bool:
+        return self.effect is not None and self.effect.undo is None
+
+    @property
+    def verb(self) -> str:
+        return self.action or ("proceed" if self.trigger == "auto" else f"submit_{self.name}")
+
+
+Check = Callable[["Case", R], Iterable[Problem]]

@@ -1,0 +1,117 @@
+"""Mistakes in a definition. Each is reported with its fix."""
+
+import inspect
+import re
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from stepsign.core.actors import ADMIN, AUDITOR
+from stepsign.core.definition.dependencies import Counter, Prepare, Query
+from stepsign.core.definition.steps import Deadline, Signer, Spec
+from stepsign.core.errors import DefinitionError
+from stepsign.core.schema.fields import layout_of
+
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_ROLE = re.compile(r"[\w-]+")
+RESERVED_FIELDS = ("step", "round", "send_back")
+_FUNCTIONS_OF = {
+    "case": ("search", "hint", "documents", "charts", "assignee", "preview_if"),
+    "result": ("headline", "currency", "on_finish"),
+}
+
+
+def check_role(role: object) -> None:
+    if not isinstance(role, str) or not _ROLE.fullmatch(role) or role in (ADMIN, AUDITOR):
+        raise DefinitionError(
+            f"{role!r} cannot be a step's role. Use one word other than {ADMIN} and {AUDITOR}."
+        )
+    if role != role.lower():
+        raise DefinitionError(f"Write the role {role!r} in lower case, as callers hold it.")
+
+
+def check_signers(step: str, signers: Any) -> None:
+    if not isinstance(signers, list | tuple) or not all(isinstance(s, Signer) for s in signers):
+        raise DefinitionError(f'Write the signers of {step} as [Signer("manager"), ...].')
+    for signer in signers:
+        check_role(signer.role)
+        if signer.when is not None:
+            check_function(f"when= of the signer {signer.role}", signer.when, "case", "result")
+
+
+def check_name(what: str, name: object) -> None:
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise DefinitionError(
+            f"The {what} name {name!r} becomes part of a table name. Use lower-case letters, "
+            "digits and underscores, and start with a letter."
+        )
+
+
+def check_called(decorator: str, name: object) -> None:
+    if callable(name):
+        raise DefinitionError(f'Give the step a name: @process.{decorator}("NAME").')
+
+
+def check_function(what: str, given: object, *parameters: str) -> None:
+    # An async condition would give a coroutine, which is always true.
+    if not callable(given) or inspect.iscoroutinefunction(given):
+        raise DefinitionError(f"{what} must be a function. Give a lambda or a plain `def`.")
+    if parameters and inspect.isfunction(given):
+        try:
+            inspect.signature(given).bind(*parameters)
+        except TypeError:
+            raise DefinitionError(f"{what} must take ({', '.join(parameters)}).") from None
+
+
+def check_options(spec: Spec) -> None:
+    for parameter, options in _FUNCTIONS_OF.items():
+        for option in options:
+            if (given := getattr(spec, option)) is not None:
+                check_function(f"{option}= of {spec.name}", given, parameter)
+    if spec.on_finish is not None and spec.effect:
+        raise DefinitionError(f"{spec.name} is an effect. Drop on_finish=, and return that result.")
+    if spec.read is not None and not inspect.iscoroutinefunction(spec.read):
+        raise DefinitionError(f"read= of {spec.name} takes an `async def (case, given, text)`.")
+    if spec.preview and not (isinstance(spec.preview, Prepare) and spec.preview._fits_preview):
+        raise DefinitionError(f"preview= of {spec.name} takes @Prepare on `async (case) -> Model`.")
+    for option in ("needs", "show", "deadlines"):
+        if not isinstance(getattr(spec, option), list | tuple):
+            raise DefinitionError(f"Write {option}= of {spec.name} as a list: {option}=[...].")
+    for deadline in spec.deadlines:
+        if not isinstance(deadline, Deadline) or not (
+            isinstance(deadline.after, timedelta) or callable(deadline.after)
+        ):
+            raise DefinitionError(f"Write deadlines= of {spec.name} as [Deadline(timedelta(...))].")
+        for role in (deadline.escalate_to, deadline.copy_to):
+            if role is not None:
+                check_role(role)
+
+
+def check_models(spec: Spec) -> None:
+    for model in (spec.form, spec.result):
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise DefinitionError(
+                f"The step {spec.name} uses {model!r} as a form or result. Use a pydantic model."
+            )
+    for field in layout_of(spec.form):
+        if field.name in RESERVED_FIELDS:
+            raise DefinitionError(
+                f"{spec.form.__name__}.{field.name} has a name that every answer uses. Rename it."
+            )
+
+
+def check_needs(spec: Spec) -> None:
+    prepared = [need._name for need in spec.needs if isinstance(need, Prepare)]
+    if len(set(prepared)) < len(prepared):
+        raise DefinitionError(f"{spec.name} needs two Prepare functions of one name. Rename one.")
+    for need in spec.needs:
+        if not isinstance(need, Prepare | Query | Counter):
+            raise DefinitionError(
+                f"needs= of {spec.name} holds {need!r}. Decorate it with @Prepare or @Query."
+            )
+        if isinstance(need, Counter) and (spec.signers or spec.effect):
+            raise DefinitionError(
+                f"{spec.name} draws from the counter {need.name}, so a rejected proposal or a "
+                "failed effect would leave a gap. Draw the number in the next step."
+            )

@@ -1,0 +1,1 @@
+"""A model as fields, and those as tables."""

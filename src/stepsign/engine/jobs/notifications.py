@@ -1,0 +1,185 @@
+"""Telling people, through Apprise, that something waits for them."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from stepsign.auth.accounts import ANONYMOUS
+from stepsign.core.actors import Caller
+from stepsign.core.case import signatures
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import CaseState
+from stepsign.core.case.worklist import Wait, waits
+from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.errors import StepsignError
+from stepsign.extras import require
+from stepsign.settings.model import Settings
+from stepsign.store import accounts, cases
+from stepsign.store.outbox import Job
+
+if TYPE_CHECKING:
+    from stepsign.engine.engine import Engine
+
+log = logging.getLogger(__name__)
+
+KIND = "notice"
+MAX_ATTEMPTS = 20
+MAX_HEADLINE = 200
+
+_PHRASES = {
+    "en": ("To answer", "To sign", "Outcome unknown, please check", "Reminder", "Escalated"),
+    "zh-TW": ("待填寫", "待簽核", "結果不明，請確認", "提醒", "已呈報"),
+    "zh-CN": ("待填写", "待签核", "结果不明，请确认", "提醒", "已上报"),
+    "de": (
+        "Auszufüllen",
+        "Freizugeben",
+        "Ergebnis unklar, bitte prüfen",
+        "Erinnerung",
+        "Eskaliert",
+    ),
+}
+_NUDGES = ("reminded", "escalated")
+_TOPICS = ("answer", "signature", "resolution", *_NUDGES)
+# Chat services make links and mentions of these, even in plain text. Full-width ones are inert.
+_INERT = str.maketrans("<>[]@*`", "＜＞［］＠＊｀")
+
+
+class Undelivered(StepsignError):
+    """The outbox tries again."""
+
+
+class Notices:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        # A job names a key of the setting and a place in its list, so no URL is stored.
+        self._urls = {
+            (name.casefold(), place): url.get_secret_value()
+            for name, urls in engine.settings.notify.items()
+            for place, url in enumerate(urls)
+        }
+
+    def follow(self, connection: Connection, change: Change) -> Iterator[Job]:
+        """One job for each URL, so that a service that is down holds up and repeats no other."""
+        if not self._urls:
+            return
+        setup, case = change.setup, change.case
+        before = {_identity(wait) for wait in waits(setup, change.before)}
+        nudges = {event.step: event.kind for event in change.events if event.kind in _NUDGES}
+        copies = {e.step: e.data["copy_to"] for e in change.events if e.kind == "reminded"}
+        news = [w for w in waits(setup, case) if w.step in nudges or _identity(w) not in before]
+        everyone = accounts.able(connection) if news else []
+        told = set()
+        for wait in news:
+            if wait.step not in nudges and _is_at_hand(change, wait, everyone):
+                continue
+            listed = {name for name, _ in self._urls}
+            names = _addressees(setup, case, wait, everyone, listed)
+            for role in copies.get(wait.step, ()):
+                copy = replace(wait, role=role, person=None)
+                names |= _addressees(setup, case, copy, everyone, listed)
+            for (name, place), url in self._urls.items():
+                if name in names and (wait.step, url) not in told:
+                    told.add((wait.step, url))
+                    payload = {
+                        "to": name,
+                        "place": place,
+                        "wait": _identity(wait),
+                        "nudge": nudges.get(wait.step),
+                    }
+                    key = f"notice {case.seq}.{len(told)}"
+                    yield Job(case.id, KIND, key, change.now, payload=payload)
+
+    async def deliver(self, job: Job) -> None:
+        engine, name = self._engine, job.payload["to"]
+        url = self._urls.get((name, job.payload["place"]))
+        case = await engine.database.read(lambda db: cases.load(db, job.case_id))
+        if not url or not case:
+            return
+        setup = engine.setups[case.process]
+        wait = next((w for w in waits(setup, case) if _identity(w) == job.payload["wait"]), None)
+        if wait is None:
+            return
+        title, body = _wording(setup, case, wait, job.payload["nudge"])
+        link = f"{engine.settings.url}/inbox/{case.id}/{wait.step}"
+        if await asyncio.to_thread(_send, url, title, f"{body}\n{link}"):
+            return
+        if job.attempts < MAX_ATTEMPTS:
+            raise Undelivered(f"The notice for {name} was not delivered.")
+        log.error("Gave up on the notice for %s.", name, extra={"case": case.id})
+
+
+def install(engine: "Engine") -> None:
+    notices = Notices(engine)
+    engine.followers.append(notices.follow)
+    engine.worker.handlers[KIND] = notices.deliver
+
+
+def check_urls(settings: Settings) -> None:
+    for name, urls in settings.notify.items():
+        for place, url in enumerate(urls, 1):
+            if not _service(url.get_secret_value()):
+                raise StepsignError(
+                    f"Bad setting notify.{name}: Apprise cannot use URL number {place}. "
+                    "Write it like mailtos://USER:PASSWORD@example.com, with signs %-encoded."
+                )
+
+
+def _service(url: str) -> Any:
+    apprise = require("apprise", "notify")
+    logging.getLogger("apprise").disabled = True  # it quotes URLs, in part or whole
+    return apprise.Apprise(url)
+
+
+def _send(url: str, title: str, body: str) -> bool:
+    return bool(_service(url).notify(body, title, body_format="text"))
+
+
+def _identity(wait: Wait) -> str:
+    return f"{wait.step} {wait.awaits} {wait.role} {wait.since.timestamp()}"
+
+
+def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
+    """Whether the caller who caused this change has been handed a form that they may answer."""
+    setup, actor = change.setup, change.actor
+    if wait.awaits != "answer" or actor is None:
+        return False
+    if actor.kind == "agent" and wait.step in setup.people_only:
+        return False
+    anonymous = Caller(actor, setup.working_roles if actor.name == ANONYMOUS else frozenset())
+    caller = next((each for each in everyone if each.actor == actor), anonymous)
+    return setup.may_answer(caller, change.case, setup.steps[wait.step])
+
+
+def _addressees(
+    setup: Setup, case: CaseState, wait: Wait, everyone: Iterable[Caller], listed: set[str]
+) -> set[str]:
+    """The person in charge, if they can be reached; else the role and the people who hold it."""
+    able = {caller.actor.name: caller for caller in everyone}
+    if wait.person and wait.person in able and wait.person.casefold() in listed:
+        return {wait.person.casefold()}
+    if not wait.role:
+        return set()
+    proposal = case.position.open[wait.step].proposal
+    barred = signatures.barred(case, proposal) if proposal and wait.awaits == "signature" else set()
+    holders = [
+        name
+        for name, caller in able.items()
+        if caller.actor.kind == "person" and caller.holds(wait.role, setup.name)
+        if name not in barred and wait.person in (None, name)
+    ]
+    return {name.casefold() for name in (wait.role, f"{setup.name}:{wait.role}", *holders)}
+
+
+def _wording(setup: Setup, case: CaseState, wait: Wait, nudge: str | None) -> tuple[str, str]:
+    say = dict(zip(_TOPICS, _PHRASES[setup.language], strict=True))
+    title = f"{say[wait.awaits]}: {setup.words.step(wait.step).title}"
+    headline = " ".join(case.headline.split())[:MAX_HEADLINE].translate(_INERT)
+    process = setup.words.title or humanised(setup.name)
+    return (
+        f"{say[nudge]} · {title}" if nudge else title,
+        f"{process}: {headline.replace('://', '：//')}" if headline else process,
+    )

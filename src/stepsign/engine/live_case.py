@@ -1,0 +1,181 @@
+"""The case as code outside the transaction sees it: with the means to do I/O."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from stepsign.core.case.state import CaseState, Trace
+from stepsign.core.case.view import Case, Worksheet
+from stepsign.core.commands import effects
+from stepsign.core.errors import DefinitionError
+from stepsign.core.files import File, file_of
+from stepsign.engine.jobs.worker import Later
+from stepsign.outbound.http.client import Fetched
+from stepsign.outbound.mcp import client
+from stepsign.store import files
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+    from stepsign.engine.engine import Engine
+
+
+Result = TypeVar("Result", bound=BaseModel)
+
+_DELEGATION = "delegation {}"  # its name in the effect's memory
+
+
+@dataclass(frozen=True)
+class Delegated(Generic[Result]):
+    task_id: str  # empty if the agent replied with a bare message
+    result: Result
+
+
+class Asking(BaseException):
+    """Ends an attempt, with a question and the name under which its answer is kept."""
+
+
+class LiveCase(Case):
+    """What a `Prepare` function, an effect and an undo are given."""
+
+    def __init__(
+        self,
+        engine: "Engine",
+        state: CaseState,
+        sheet: Worksheet,
+        trace: Trace | None = None,
+        *,
+        resumable: bool = False,
+    ) -> None:
+        super().__init__(engine.setups[state.process], state, engine.clock(), sheet)
+        self._engine = engine
+        self._key = trace.key if trace else None
+        self._memo = dict(trace.memo) if trace else {}
+        self._resumable = resumable
+        self._delegations = 0
+
+    @property
+    def model(self) -> "BaseChatModel | None":
+        """The server's LangChain chat model, if it has one. Check whatever it says."""
+        return self._engine.model.chat if self._engine.model else None
+
+    async def read(self, file: File) -> bytes:
+        """The content of a file that came with the answer or is kept in this case."""
+        if file in self._sheet.contents:
+            return self._sheet.contents[file]
+        found = await self._engine.database.read(lambda db: files.read(db, self.id, file.sha256))
+        if found is None:
+            raise DefinitionError(f"{file.name} is not a file of this case. Use case.keep().")
+        return found[1]
+
+    async def fetch(self, url: str) -> Fetched:
+        """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""
+        return await self._engine.http.request("GET", url)
+
+    async def call_tool(
+        self,
+        server: str,
+        tool: str,
+        arguments: Mapping[str, Any],
+        result: type[client.Result],
+        *,
+        timeout: float = client.SECONDS,  # noqa: ASYNC109
+    ) -> client.Result:
+        """Call a tool on one of the `mcp_servers`. Any failure raises `ToolError`."""
+        return await self._engine.tools.call(server, tool, arguments, result, timeout)
+
+    def keep(self, name: str, media_type: str, content: bytes) -> File:
+        """Keep a file with the case, if the answer is taken."""
+        file = file_of(name, media_type, content)
+        self._sheet.contents[file] = content
+        return file
+
+    async def progress(self, text: str) -> None:
+        """Tell streams and the board how an effect is getting on."""
+        await self._note(text, {})
+
+    async def remember(self, name: str, value: Any) -> None:
+        """Save a JSON value for this effect's later attempts and its undo. Auditors see it."""
+        memo = {name: to_jsonable_python(value)}
+        await self._note(None, memo)
+        self._memo |= memo
+
+    def recall(self, name: str) -> Any:
+        """What was remembered under this name, or None."""
+        return self._memo.get(name)
+
+    def ask(self, question: str, *, name: str) -> str:
+        """The caller's answer. Until there is one, the effect ends here; it then runs anew."""
+        self._check_resumable("ask")
+        if name not in self._memo:
+            raise Asking(question, name)
+        return str(self._memo[name])
+
+    def pause(self, seconds: float) -> Never:
+        """End this attempt without failing, and run the effect anew after a while."""
+        self._check_resumable("pause")
+        raise Later(seconds)
+
+    async def delegate(
+        self,
+        agent: str,
+        message: dict[str, Any] | str,
+        result: type[Result],
+        *,
+        artifact: str | None = None,
+        answer: Callable[[dict[str, Any]], dict[str, Any] | str | None] | None = None,
+        leave_open: bool = False,
+    ) -> Delegated[Result]:
+        """Have an agent of the setting `agents` do a task. The effect may run anew meanwhile.
+
+        `answer` gets each question's data part, and gives the reply, or None to ask our caller.
+        With `leave_open`, a task that has the artifact and waits for input counts as done.
+        """
+        from stepsign.engine import delegation  # the SDK's client is slow to import
+
+        self._check_resumable("delegate")
+        if leave_open and not artifact:
+            raise DefinitionError("leave_open needs the name of the artifact to wait for.")
+        self._delegations += 1
+        name = _DELEGATION.format(self._delegations)
+        job = delegation.Delegation(self, self._engine, str(self._key), name)
+        enough = artifact if leave_open else None
+        task = await job.run(agent, to_jsonable_python(message), answer, enough)
+        return Delegated(task.id, delegation.result_of(agent, task, result, artifact))
+
+    async def cancel_delegated(self, agent: str | None = None) -> bool:
+        """In an undo: cancel the tasks that the effect delegated. False if one had completed."""
+        names = (_DELEGATION.format(number) for number in range(len(self._memo), 0, -1))
+        cancelled = True
+        for name in names:
+            if (kept := self.recall(name)) and agent in (None, kept["agent"]):
+                from stepsign.engine.delegation import Delegation
+
+                job = Delegation(self, self._engine, str(self._key), name)
+                cancelled &= await job.cancel()
+        return cancelled
+
+    async def consult(
+        self, agent: str, message: dict[str, Any] | str, result: type[Result]
+    ) -> Result:
+        """What an agent says first to a message, for a preview. Its task is then cancelled."""
+        from stepsign.engine import delegation
+
+        task = await delegation.consult(self._engine, agent, to_jsonable_python(message))
+        if task.ended:
+            return delegation.result_of(agent, task, result, None)
+        return delegation.read(agent, task.said, result)
+
+    async def _note(self, text: str | None, memo: dict[str, Any]) -> None:
+        if (key := self._key) is None:
+            raise DefinitionError("Only an effect can report progress or remember.")
+        await self._engine.commit(
+            self._state, None, lambda _, change: effects.note(change, key, text, memo)
+        )
+
+    def _check_resumable(self, method: str) -> None:
+        if not self._resumable:
+            raise DefinitionError(f"case.{method}() runs the effect anew: it must be repeatable.")

@@ -1,0 +1,1 @@
+"""A case as callers are told of it."""

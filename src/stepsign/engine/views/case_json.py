@@ -1,0 +1,98 @@
+"""A case as JSON, the same for the API and the command line."""
+
+from typing import get_args
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection
+
+from stepsign.core.case.signatures import missing_roles, unsignable
+from stepsign.core.case.state import CaseState, Slot, State
+from stepsign.core.definition.configured import Setup
+from stepsign.core.hashing import Json
+from stepsign.engine.messages import BadRequest, Outcome
+from stepsign.engine.paging import page
+from stepsign.engine.views import documents
+from stepsign.engine.views.data_parts import open_parts
+from stepsign.store import accounts, case_search, ledger
+
+PAGE_SIZE = 50
+MAX_PAGE_SIZE = 500
+STATES = [name for group in get_args(State) for name in get_args(group)]
+
+
+def summary(case: CaseState) -> Json:
+    found: Json = to_jsonable_python(
+        {
+            "id": case.id,
+            "process": case.process,
+            "headline": case.headline,
+            "state": case.position.state,
+            "steps": list(case.position.open),
+            "opener": case.opener,
+            "opened_at": case.opened_at,
+            "updated_at": case.updated_at,
+        }
+    )
+    return found
+
+
+def summaries(
+    connection: Connection,
+    scope: case_search.Scope | None,
+    wanted: case_search.Filter,
+    size: int,
+    token: str,
+) -> Json:
+    if wanted.state and wanted.state not in STATES:
+        raise BadRequest(f"state: choose from {', '.join(STATES)}.")
+    found = page(connection, scope, wanted, size, token)
+    return {"cases": [summary(case) for case in found.cases], "next_page": found.next_token or None}
+
+
+def record(connection: Connection, case: CaseState) -> Json:
+    """All that can be said of a case without its process's code, as it stood at `case.seq`."""
+    details: Json = to_jsonable_python(
+        {
+            "version": case.version,
+            "reason": case.position.reason,
+            "waiting": [_waiting(step, slot) for step, slot in case.position.open.items()],
+            "results": case.results,
+            "entries": case.entries,
+        }
+    )
+    return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
+
+
+def outcome_of(connection: Connection, setup: Setup, case: CaseState) -> Outcome:
+    unfilled = {
+        step: unsignable(case, slot.proposal, accounts.able(connection))
+        for step, slot in case.position.open.items()
+        if slot.proposal
+    }
+    return Outcome(setup, case, unsignable=unfilled)
+
+
+def offered(outcome: Outcome, base_url: str) -> Json:
+    """The rest of the record, which needs the process's code."""
+    setup, case = outcome.setup, outcome.case
+    links = (link for step in setup.steps for link in documents.links(setup, case, step, base_url))
+    return {"open": open_parts(outcome, base_url), "documents": list(links)}
+
+
+def _waiting(step: str, slot: Slot) -> Json:
+    held, run = slot.proposal, slot.run
+    return {
+        "step": step,
+        "round": slot.round,
+        "since": held.submission.at if held else slot.opened_at,
+        "assignee": slot.assignee,
+        "draft": slot.draft and slot.draft.values,
+        "effect": run and {"status": run.status, "note": run.note, "plan": run.plan.result},
+        "proposal": held
+        and {
+            "digest": held.digest,
+            "submission": held.submission,
+            "signatures": held.signatures,
+            "missing_roles": missing_roles(held),
+        },
+    }

@@ -1,0 +1,164 @@
+"""What a caller is told about a case: one data part for each open step."""
+
+from dataclasses import asdict
+
+from pydantic_core import to_jsonable_python
+
+from stepsign.core.case.attachments import last_answer, unnamed
+from stepsign.core.case.signatures import missing_roles
+from stepsign.core.case.state import Draft, Proposal, Run, Slot
+from stepsign.core.case.view import Case
+from stepsign.core.commands.addressing import as_it_stands, is_for_people, lacks_preview
+from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.forms import form_schema
+from stepsign.core.definition.free_text import FreeText, currency_shown, file_place
+from stepsign.core.definition.steps import Spec
+from stepsign.core.errors import Problem
+from stepsign.core.files import by_name
+from stepsign.core.hashing import Json, is_shallow
+from stepsign.core.schema.fields import file_list, layout_of
+from stepsign.engine.messages import Outcome
+
+
+def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
+    """Forms stand before sign-offs. A refusal goes with the step that it was meant for."""
+    setup = outcome.setup
+    slots = outcome.case.position.open
+    parts: dict[str, Json] = {}
+    for name in sorted(
+        slots, key=lambda n: (slots[n].working, bool(slots[n].proposal), setup.numbers[n])
+    ):
+        spec, slot = as_it_stands(setup, outcome.case, name), slots[name]
+        if slot.working:
+            parts[name] = {"type": "working", "progress": slot.run.note if slot.run else ""}
+        elif slot.proposal:
+            parts[name] = _signoff(outcome, name, slot.proposal, base_url)
+        else:
+            parts[name] = _form(outcome, spec, slot)
+        if slot.shown is not None and not slot.run:
+            parts[name]["preview"] = slot.shown
+        parts[name]["show"] = [shown.name for shown in spec.show]
+        parts[name]["step"] = step_label(setup, name) | {"round": slot.round}
+    if outcome.problems and parts:
+        sent = outcome.sent or {}
+        named = sent.get("step")
+        meant = parts.get(named) if isinstance(named, str) else None
+        part = meant or next(iter(parts.values()))
+        part["errors"] = [asdict(problem) for problem in outcome.problems]
+        mistaken = any(problem.code == "wrong_step" for problem in outcome.problems)
+        if "form" in part and not mistaken and (meant or len(parts) == 1):
+            part["form_data"] |= _known(sent, part["form"])
+    return list(parts.values())
+
+
+def step_label(setup: Setup, name: str) -> Json:
+    title = setup.words.step(name).title
+    return {"name": name, "number": setup.numbers[name], "of": len(setup.steps), "title": title}
+
+
+def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
+    setup, case = outcome.setup, outcome.case
+    stage = setup.stage_of[spec.name]
+    repeated = slot.round > 1 or any(b.first <= stage <= b.last for b in setup.repeats)
+    form = form_schema(setup, spec, repeated)
+    view = Case(setup, case, case.updated_at)
+    instructions = [setup.words.step(spec.name).instructions]
+    if spec.hint:
+        instructions.append(spec.hint(view))
+    part: Json = {
+        "type": "form",
+        "form": form,
+        "form_data": {"step": spec.name, "round": slot.round} if repeated else {"step": spec.name},
+        "instructions": "\n".join(filter(None, instructions)) or form["title"],
+        "field_order": form["propertyOrder"],
+        "trigger": spec.trigger,
+        "action": spec.verb,
+    }
+    if spec.role:
+        part["role"] = spec.role
+    if is_for_people(setup, spec):
+        part["people_only"] = True
+    if spec.search:
+        search = spec.search(view)
+        part["search"] = {"query": search.query, "targets": list(search.targets)}
+    if slot.failure:
+        part["errors"] = [asdict(problem) for problem in slot.failure]
+    if slot.run:
+        part |= _interruption(slot.run)
+    elif lacks_preview(spec, slot):
+        part["instructions"] = "Release the step to fetch what it shows again, or cancel the case."
+        if slot.preview:
+            part["errors"] = [asdict(Problem("", "failed", slot.preview.error))]
+    elif slot.returned:
+        part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
+        part["form_data"] |= _known(by_name(slot.returned.answer), form)
+    if spec.free_text and not slot.run:
+        _add_draft(part, spec, spec.free_text, slot, view)
+    if not slot.run:
+        _add_files(part, spec, last_answer(slot))
+    return part
+
+
+def _add_files(part: Json, spec: Spec, last: Draft) -> None:
+    """The form names the kept files, so that an answer which is sent as it stands keeps them."""
+    if last.files:
+        part["files"] = to_jsonable_python(last.files)
+        layout, values = layout_of(spec.form), part["form_data"]
+        if (name := file_list(layout)) and (loose := unnamed(layout, last)):
+            listed = values.get(name)
+            values[name] = [*(listed if isinstance(listed, list) else ()), *(f.name for f in loose)]
+
+
+def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case) -> None:
+    part["free_text"] = True
+    if draft := slot.draft:
+        place = file_place(spec.form)
+        attached = {place: draft.files[0].name} if place and len(draft.files) == 1 else {}
+        address = {k: v for k, v in part["form_data"].items() if k in ("step", "round")}
+        part["form_data"] = address | _known(attached | by_name(draft.values), part["form"])
+        part["missing"] = [asdict(problem) for problem in draft.wanted]
+    if currency := currency_shown(option, part["form_data"], view.conventions):
+        part["currency"] = currency
+        bare = view.text("An amount with no currency is in {currency}.", currency=currency)
+        part["instructions"] += f"\n{bare}"
+
+
+def _interruption(run: Run) -> Json:
+    if run.status == "asking":
+        return {"instructions": run.note}
+    instructions = "Release the step to try the same again, or cancel the case."
+    if run.status == "in_doubt":
+        instructions = (
+            "This may or may not have taken effect, and is not safe to repeat. An admin must find "
+            f"out, and say so in the inbox. Its key was {run.key}."
+        )
+    return {"instructions": instructions, "errors": [asdict(Problem("", run.status, run.note))]}
+
+
+def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> Json:
+    submission = proposal.submission
+    part: Json = {
+        "type": "signoff",
+        "digest": proposal.digest,
+        "roles": missing_roles(proposal),
+        "proposal": submission.result,
+        "answer": submission.answer,
+        "proposed_by": asdict(submission.by),
+        "files": to_jsonable_python(submission.files),
+        "warnings": [asdict(warning) for warning in submission.warnings],
+        "signed_by": [signature.by for signature in proposal.signatures],
+        "url": f"{base_url}/inbox/{outcome.case.id}/{step}",
+    }
+    if roles := outcome.unsignable.get(step):
+        commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)
+        part["notice"] = f"Too few people are eligible to sign. An admin can add one: {commands}"
+    return part
+
+
+def _known(values: Json, form: Json) -> Json:
+    """Form clients fail on a value that has no field."""
+    return {
+        name: value
+        for name, value in values.items()
+        if name in form["properties"] and name not in ("step", "round") and is_shallow(value)
+    }

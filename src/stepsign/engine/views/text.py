@@ -1,0 +1,109 @@
+"""A reply as text, complete enough for a client that sees nothing else."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from stepsign.core.hashing import Json
+from stepsign.engine.messages import Outcome
+
+MAX_QUOTED = 4_000  # characters of a result
+
+_TRIGGERS = {
+    "search": "Look this up in real sources. Do not guess.",
+    "human": "Ask the person in charge. Do not make it up.",
+    "auto": "The server does this step once you release it.",
+}
+
+
+def narrate(outcome: Outcome, parts: list[Json]) -> str:
+    case, lines = outcome.case, []
+    if outcome.problems:
+        lines.append("Refused. The case has not moved.")
+        lines += [f"- {p.field or 'message'} ({p.code}): {p.message}" for p in outcome.problems]
+    elif done := [(e.step, e.submission) for e in case.standing if e.submission]:
+        name, last = done[-1]
+        lines.append(f"Done: {name} {_quoted(last.result)}")
+        lines += [f"Warning: {warning.text}" for warning in last.warnings]
+    for part in parts:
+        step = part["step"]
+        lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")
+        if not outcome.problems:
+            lines += [f"Not done ({e['code']}): {e['message']}" for e in part.get("errors", ())]
+        lines += {"form": _form, "signoff": _signoff, "working": _working}[part["type"]](part)
+    for undo in case.position.undoing:
+        lines.append(f"Being undone: {undo.step}. {undo.error}".strip())
+    if ending := case.position.ending:
+        lines.append(f"The case is {ending}. {case.position.reason}".strip())
+    return "\n".join(lines)
+
+
+def _form(part: Json) -> Iterator[str]:
+    yield f"Trigger: {part['trigger']}. Action: {part['action']}. {_TRIGGERS[part['trigger']]}"
+    if part.get("people_only"):
+        yield "Only a person may answer this step, in the inbox."
+    if back := part.get("sent_back"):
+        yield f"Sent back by {back['by']}: {back['comment']}"
+    if "missing" not in part and (kept := [file["name"] for file in part.get("files", ())]):
+        yield f"Kept files: {_quoted({'names': kept})}. Name each one that is to stay."
+    yield part["instructions"]
+    if "missing" in part:
+        known = {k: v for k, v in part["form_data"].items() if k not in ("step", "round")}
+        if known:
+            yield f"Known so far: {_quoted(known)}"
+        for gap in part["missing"]:
+            why = "" if gap["code"] == "missing" else f" ({gap['code']}). {gap['message']}"
+            yield f"Still needed: {gap['field']}{why}"
+        yield "Send the rest in plain words, or as JSON with just those fields."
+    if "preview" in part:
+        yield f"Preview: {_quoted(part['preview'])}"
+    if search := part.get("search"):
+        yield f"Search for: {search['query']}"
+        if search["targets"]:
+            yield f"Look in: {'; '.join(search['targets'])}"
+    yield f"Answer with one JSON object: {json.dumps(_sketch(part['form']), ensure_ascii=False)}"
+    yield from _fields(part["form"], "")
+
+
+def _working(part: Json) -> Iterator[str]:
+    yield part["progress"] or "The server is working on it."
+
+
+def _signoff(part: Json) -> Iterator[str]:
+    yield f"Waiting for a person to sign ({', '.join(part['roles'])}) at {part['url']}"
+    yield "An agent cannot sign. Pass the link on, then get the task again or subscribe to it."
+    yield f"Proposed: {_quoted(part['proposal'])}"
+    yield from (f"Warning: {warning['text']}" for warning in part["warnings"])
+    if notice := part.get("notice"):
+        yield notice
+
+
+def _sketch(schema: Json, name: str = "") -> Any:
+    """The required fields, with blanks for values: an example would only be copied."""
+    if "const" in schema:
+        return schema["const"]
+    if "properties" in schema:
+        return {key: _sketch(schema["properties"][key], key) for key in schema.get("required", ())}
+    if "items" in schema:
+        return [_sketch(schema["items"])]
+    return True if name == "proceed" else "..."
+
+
+def _fields(schema: Json, path: str) -> Iterator[str]:
+    for name, field in schema.get("properties", {}).items():
+        if not path and name in ("step", "proceed"):
+            continue
+        kind = " | ".join(map(str, field.get("enum", ()))) or field.get("format", field.get("type"))
+        if examples := field.get("examples"):
+            kind = f"{kind}, written like {examples[0]}"
+        optional = "" if name in schema.get("required", ()) else ", optional"
+        yield f"- {path}{name} ({kind}{optional}): {field.get('description', field['title'])}"
+        if "items" in field:
+            yield from _fields(field["items"], f"{path}{name}[].")
+        else:
+            yield from _fields(field, f"{path}{name}.")
+
+
+def _quoted(result: Json) -> str:
+    text = json.dumps(result, ensure_ascii=False)
+    return text if len(text) <= MAX_QUOTED else f"{text[:MAX_QUOTED]}... (cut short)"

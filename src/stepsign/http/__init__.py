@@ -1,0 +1,1 @@
+"""What every HTTP route shares: limits on input, error statuses and the server's own address."""

@@ -1,0 +1,34 @@
+"""Errors as HTTP statuses, for the routes that have no protocol of their own."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from stepsign.auth.bearer import CHALLENGE, Unauthenticated
+from stepsign.engine.messages import BadRequest, Ended, NotFound
+from stepsign.http.body import Malformed, TooLarge, Unacceptable
+from stepsign.http.rate_limit import TooFast
+from stepsign.store.database import Unavailable
+
+FAULTS: dict[type[Exception], tuple[int, str]] = {
+    BadRequest: (400, "invalid"),
+    Malformed: (400, "invalid"),
+    Unacceptable: (400, "invalid"),
+    Unauthenticated: (401, "unauthenticated"),
+    NotFound: (404, "not_found"),
+    Ended: (409, "wrong_step"),
+    TooLarge: (413, "invalid"),
+    TooFast: (429, "rate_limited"),
+    Unavailable: (503, "unavailable"),
+}
+
+# PostgreSQL cannot even look for a NUL.
+NUL_IN_URL = JSONResponse(
+    {"errors": [{"field": "", "code": "invalid", "message": "The URL holds a NUL. Remove it."}]},
+    400,
+)
+
+
+async def as_json(_: Request, fault: Exception) -> Response:
+    status, code = FAULTS[type(fault)]
+    errors = [{"field": "", "code": code, "message": str(fault)}]
+    return JSONResponse({"errors": errors}, status, CHALLENGE if status == 401 else None)

@@ -1,0 +1,1 @@
+"""Texts in each reader's language."""

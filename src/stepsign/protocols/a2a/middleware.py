@@ -1,0 +1,159 @@
+"""What stands before the SDK's routes: the token, the limits, and errors fit for a client."""
+
+import json
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from a2a.server.context import ServerCallContext
+from a2a.server.jsonrpc_models import JSONParseError
+from a2a.server.request_handlers.response_helpers import build_error_response
+from a2a.server.routes.common import ServerCallContextBuilder
+from a2a.utils import errors
+from a2a.utils.constants import A2A_JSON_MEDIA_TYPE
+from a2a.utils.error_handlers import build_rest_error_payload
+from pydantic_core import to_json
+from sse_starlette import EventSourceResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from stepsign.auth.bearer import CHALLENGE, bearer
+from stepsign.core.actors import Caller
+from stepsign.engine.engine import Engine
+from stepsign.http.base_url import base_url
+from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body, replayed
+from stepsign.http.errors import FAULTS
+from stepsign.protocols.a2a import validation
+from stepsign.protocols.a2a.compat import as_old
+from stepsign.protocols.a2a.handler import Call, Handler
+from stepsign.store.database import Unavailable
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+LAST_EVENTS_SECONDS = 1  # at shutdown, for the reply to a streamed message
+
+_CALL = "stepsign.call"
+_SENDS = ("SendMessage", "message/send")
+_REFUSALS: tuple[type[Exception], ...] = (errors.A2AError, *FAULTS)
+_STATUS_NAMES = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+
+
+class CallBuilder(ServerCallContextBuilder):
+    def build(self, request: Request) -> ServerCallContext:
+        call = request.scope[_CALL]
+        return ServerCallContext(state={"call": call, "headers": {"a2a-version": call.version}})
+
+
+def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
+    async def guarded(request: Request) -> Response:
+        body = None
+        try:
+            caller, source = await bearer(request, engine), await read_body(request)
+            validation.check_call(body := parse_json(source))
+            call = _call(engine, request, caller, body["method"])
+            if body["method"] in _SENDS:
+                reply = await handler.send(validation.read_send(body), call)
+                result = as_old(reply) if call.version == "0.3" else reply
+                answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
+                return Response(to_json(answer), media_type="application/json")
+            response = await endpoint(replayed(request, source))
+            if error := validation.unreadable(response):
+                raise error
+            response = await _begun(response)
+        except Malformed as fault:
+            return JSONResponse(build_error_response(None, JSONParseError(message=str(fault))))
+        except _REFUSALS as fault:
+            error, status = _as_a2a_error(fault)
+            return _refusal(build_error_response(validation.request_id(body), error), status or 200)
+        if body["method"] == "message/stream" and isinstance(response, EventSourceResponse):
+            response.body_iterator = _marked_final(response.body_iterator)
+        return response
+
+    return guarded
+
+
+def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
+    async def guarded(request: Request) -> Response:
+        try:
+            _call(engine, request, await bearer(request, engine))
+            source = await read_body(request)
+            needs_json = source or (request.method == "POST" and "id" not in request.path_params)
+            if needs_json and not isinstance(parse_json(source), dict):
+                raise Unacceptable("Send one JSON object.")
+            response = await endpoint(replayed(request, source))
+            if error := validation.unreadable(response):
+                raise error
+            response = await _begun(response)
+        except _REFUSALS as fault:
+            error, status = _as_a2a_error(fault)
+            payload = build_rest_error_payload(error)
+            if status:
+                named = _STATUS_NAMES.get(status, payload["error"]["status"])
+                payload["error"] |= {"code": status, "status": named}
+            return _refusal(payload, payload["error"]["code"], A2A_JSON_MEDIA_TYPE)
+        return response
+
+    return guarded
+
+
+def _call(engine: Engine, request: Request, caller: Caller, method: str = "") -> Call:
+    """Notes who is calling, where the SDK's routes find it."""
+    asked = request.headers.get("a2a-version") or request.query_params.get("A2A-Version")
+    call = request.scope[_CALL] = Call(
+        caller,
+        base_url(request, engine.settings),
+        partial(bearer, request, engine),
+        validation.version_of(asked, method),
+    )
+    return call
+
+
+async def _begun(response: Response) -> Response:
+    """Waits for a stream's first event, so that a lost database is still an HTTP status."""
+    if not isinstance(response, EventSourceResponse):
+        _check_available(bytes(response.body))
+        return response
+    later = aiter(response.body_iterator)
+    first: Any = await anext(later, None)
+    if isinstance(first, dict):
+        _check_available(first["data"].encode())
+
+    async def events() -> AsyncIterator[Any]:
+        if first is not None:
+            yield first
+        async for event in later:
+            yield event
+
+    return EventSourceResponse(events(), shutdown_grace_period=LAST_EVENTS_SECONDS)
+
+
+def _check_available(reply: bytes) -> None:
+    """The SDK catches whatever a handler raises, so the fault is read back from its reply."""
+    fault = Unavailable()
+    if str(fault).encode() in reply and "error" in json.loads(reply):
+        raise fault
+
+
+def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
+    """With the HTTP status, where it says more than A2A's error can."""
+    if isinstance(fault, errors.A2AError):
+        return fault, 503 if (fault.data or {}).get("retryable") else None
+    status, _ = FAULTS[type(fault)]
+    if status in (429, 503):
+        return errors.InternalError(str(fault), {"retryable": "true"}), status
+    return errors.InvalidRequestError(str(fault)), None if status == 400 else status
+
+
+def _refusal(payload: dict[str, Any], status: int, media_type: str | None = None) -> Response:
+    return JSONResponse(payload, status, CHALLENGE if status == 401 else None, media_type)
+
+
+async def _marked_final(events: AsyncIterable[Any]) -> AsyncIterator[Any]:
+    """In 0.3 a stream's last event says so. The SDK marks only those of an ended task."""
+    async for event in events:
+        reply = json.loads(event["data"])
+        result = reply.get("result", {})
+        if result.get("kind") == "status-update" and result["status"]["state"] != "working":
+            result["final"] = True
+            event = {"data": json.dumps(reply, ensure_ascii=False)}
+        yield event

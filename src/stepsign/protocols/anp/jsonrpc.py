@@ -1,0 +1,86 @@
+"""The operations as JSON-RPC 2.0 methods of one process."""
+
+import logging
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from stepsign.auth.bearer import CHALLENGE, Unauthenticated, bearer
+from stepsign.core.actors import Caller
+from stepsign.core.definition.configured import Setup
+from stepsign.core.hashing import Json
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import BadRequest, NotFound
+from stepsign.http.base_url import base_url
+from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body
+from stepsign.http.errors import FAULTS
+from stepsign.protocols.operations import OPERATIONS
+
+log = logging.getLogger(__name__)
+
+INVALID_REQUEST, NO_SUCH_METHOD, INTERNAL_ERROR = -32600, -32601, -32603
+_CODES: dict[type[Exception], int] = {
+    Malformed: -32700,
+    BadRequest: -32602,
+    Unauthenticated: -32000,
+    NotFound: -32001,
+}
+_RETRY = (429, 503)
+_FOR_HTTP_TOO = (401, 413, *_RETRY)  # a client's HTTP layer acts on these
+
+
+async def respond(engine: Engine, setup: Setup, request: Request) -> Response:
+    call: Json = {"id": None}
+    status = 200
+    try:
+        caller = await bearer(request, engine)
+        call = _checked(parse_json(await read_body(request)))
+        reply = await _run(engine, setup, caller, base_url(request, engine.settings), call)
+    except tuple(FAULTS) as fault:
+        meant, reason = FAULTS[type(fault)]
+        code = _CODES.get(type(fault), INTERNAL_ERROR if meant in _RETRY else INVALID_REQUEST)
+        reply = _error(code, str(fault), reason)
+        status = meant if meant in _FOR_HTTP_TOO else 200
+    except Exception:
+        log.exception("An ANP call to %s failed.", setup.name)
+        reply = _error(INTERNAL_ERROR, "The server failed. Its log has the cause.", "internal")
+    if "id" not in call:  # a notification
+        return Response(status_code=204 if status == 200 else status)
+    body = {"jsonrpc": "2.0", "id": call["id"], **reply}
+    return JSONResponse(body, status, CHALLENGE if status == 401 else None)
+
+
+def _checked(call: Any) -> Json:
+    if not isinstance(call, dict):
+        raise Unacceptable("Send one JSON-RPC object, and no batch: one call moves one step.")
+    if call.get("jsonrpc") != "2.0" or not isinstance(call.get("method"), str):
+        raise Unacceptable('Send {"jsonrpc": "2.0", "id": 1, "method": NAME, "params": {...}}.')
+    if isinstance(call.get("id"), bool | dict | list):
+        raise Unacceptable("id: give a string or a number.")
+    return call
+
+
+async def _run(engine: Engine, setup: Setup, caller: Caller, url: str, call: Json) -> Json:
+    operation, given = OPERATIONS.get(call["method"]), call.get("params")
+    if operation is None:
+        return _error(NO_SUCH_METHOD, f"method: choose from {', '.join(OPERATIONS)}.", "invalid")
+    given = {} if given in (None, []) else given
+    if not isinstance(given, dict):
+        raise BadRequest("params: give the arguments by name, in one object.")
+    if "process" in operation.arguments.model_fields:
+        if given.get("process") not in (None, "", setup.name):
+            raise BadRequest(f"process: this address serves {setup.name}. Leave it out.")
+        given = given | {"process": setup.name}
+    if "case_id" in operation.arguments.model_fields and isinstance(given.get("case_id"), str):
+        other = (await engine.get(caller, given["case_id"])).setup.name
+        if other != setup.name:
+            raise BadRequest(f"case_id: this is a case of {other}. Call {url}/agents/{other}/anp.")
+    result = (await operation(engine, caller, url, given)).data
+    if operation.name == "list_processes":
+        result = {"processes": [each for each in result["processes"] if each["name"] == setup.name]}
+    return {"result": result}
+
+
+def _error(code: int, message: str, reason: str) -> Json:
+    return {"error": {"code": code, "message": message, "data": {"reason": reason}}}

@@ -1,0 +1,239 @@
+"""Settings: from arguments, `STEPSIGN_*` variables, `.env` and `stepsign.toml`, in that order."""
+
+import logging
+import tomllib
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    create_model,
+    model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from stepsign.core.definition.process import Process
+from stepsign.core.errors import DefinitionError, StepsignError, faults_of
+from stepsign.i18n.process_texts import Language
+from stepsign.settings.mcp import McpServer
+from stepsign.settings.network import Capability, DidKeys, NetworkSettings, words_of
+from stepsign.values import Conventions, Currency
+
+log = logging.getLogger(__name__)
+
+FILE = Path("stepsign.toml")
+MISSPELT = 0.8  # how alike two names are, from 0 to 1
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+def _listed(value: object) -> object:
+    return value.split() if isinstance(value, str) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _language(value: object) -> object:
+    tag = str(value).strip().lower().replace("_", "-")
+    return next((each for each in get_args(Language) if each.lower() == tag), value)
+
+
+def _name_or_chat_model(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is not None and not hasattr(value, "bind_tools"):
+        raise ValueError("give a name, such as gemini-2.5-flash, or a LangChain chat model")
+    return value
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(words_of)]
+
+
+class RemoteAgent(BaseModel, extra="forbid"):
+    url: HttpUrl | None = None
+    capability: Capability | None = None
+    trusted: DidKeys = []
+    token: SecretStr | None = None
+    sign: bool = False
+    timeout: float = Field(20, gt=0, le=600)
+
+    @model_validator(mode="after")
+    def _one_proof(self) -> Self:
+        if self.sign and self.token:
+            raise ValueError("give a token or sign = true, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.url) == bool(self.capability) or bool(self.capability) != bool(self.trusted):
+            raise ValueError("give either a url, or a capability and the DIDs that are trusted")
+        if self.capability and self.token:
+            raise ValueError("an agent that is found is never sent a token: set sign = true")
+        return self
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STEPSIGN_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        extra="ignore",
+    )
+
+    host: str = Field("127.0.0.1", validation_alias=AliasChoices("STEPSIGN_HOST", "host"))
+    port: int = Field(10002, ge=0, le=65535, validation_alias=AliasChoices("STEPSIGN_PORT", "port"))
+    db: Annotated[str, BeforeValidator(str)] = "stepsign.db"
+    public_url: HttpUrl | None = None
+    open: bool = False
+    trusted_hosts: Names = []
+    allow_hosts: Names = []
+    people_only: Names = []
+    mcp_step_tools: bool = False
+    agents: dict[str, RemoteAgent] = {}
+    notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
+    network: NetworkSettings = NetworkSettings()
+    mcp_servers: dict[str, McpServer] = {}
+    rate_limit: int = Field(20_000, ge=1)
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = (
+        "info"
+    )
+    unanswered_days: float = Field(7, gt=0, le=36_500)
+    lease_seconds: float = Field(30, ge=1, le=3_600)
+    model: Annotated[Any, BeforeValidator(_name_or_chat_model)] = None
+    model_url: HttpUrl | None = None
+    model_key: SecretStr | None = None
+    model_timeout: float = Field(20, gt=0, le=600)
+    language: Annotated[Language, BeforeValidator(_language)] = "en"
+    timezone: ZoneInfo | None = None
+    currency: Currency = "USD"
+    date_order: Literal["DMY", "MDY"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    ton: Literal["metric", "short", "long"] | None = None
+    jin: Annotated[Literal[500, 600], BeforeValidator(_whole)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _either_spelling(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # An alias would also read unprefixed variables, and these name programs to run.
+        usual, ours = given.get("mcpServers", {}), given.get("mcp_servers", {})
+        if not isinstance(usual, dict):
+            raise ValueError("mcpServers must be a table of servers by name")
+        return given | {"mcp_servers": usual | ours} if isinstance(ours, dict) else given
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        toml_settings = InitSettingsSource(settings_cls, _in_file())
+        return init_settings, env_settings, dotenv_settings, toml_settings
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.currency, self.date_order, self.decimal_mark, self.ton, self.jin)
+
+    @property
+    def url(self) -> str:
+        """Where people reach this server, for links that answer no request."""
+        if self.public_url:
+            return str(self.public_url).rstrip("/")
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def of(self, process: Process) -> BaseModel | None:
+        return getattr(self, process.name) if process._settings else None
+
+
+def load_settings(
+    processes: Sequence[Process], given: Mapping[str, Any], *, ambient: bool = True
+) -> Settings:
+    """Each process's own settings are a section named after it. Tests turn `ambient` off."""
+    sections: dict[str, Any] = {}
+    for process in processes:
+        if model := process._settings:
+            if hasattr(Settings, process.name) or process.name in Settings.model_fields:
+                raise DefinitionError(f"{process.name} is also a setting. Rename the process.")
+            strict = create_model(
+                model.__name__, __base__=model, __cls_kwargs__={"extra": "forbid"}
+            )
+            sections[process.name] = (strict, Field({}, validate_default=True))
+    whole = create_model("Settings", __base__=Settings, **sections)
+    try:
+        _check_names(given, whole)
+        if not ambient:
+            return create_model("Settings", __base__=(_GivenOnly, whole))(**given)
+        keys = _in_file()
+        _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
+        _warn_of_misspellings(keys, whole)
+        return whole(**given)
+    except UnicodeDecodeError as error:
+        raise StepsignError(f"Save .env and {FILE} as UTF-8: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        fix = "Put text in quotes, and a path with backslashes in 'single' ones."
+        raise StepsignError(f"{FILE} is not valid TOML: {error}. {fix}") from None
+    except SettingsError as error:
+        raise StepsignError(f"Give lists and tables as JSON: {error}") from None
+    except ValidationError as error:
+        raise StepsignError(f"Bad setting {faults_of(error)}") from None
+
+
+class _GivenOnly(Settings):
+    @classmethod
+    def settings_customise_sources(  # type: ignore[override]
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, **_: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def _in_file() -> dict[str, Any]:
+    return tomllib.loads(FILE.read_text("utf-8-sig")) if FILE.is_file() else {}
+
+
+def _warn_of_misspellings(keys: Mapping[str, Any], model: type[Settings]) -> None:
+    """Not an error: a table or variable may be for a process that this command does not load."""
+    known = [*model.model_fields, "mcpServers"]
+    for section, field in model.model_fields.items():
+        known += [f"{section}__{name}" for name in getattr(field.annotation, "model_fields", ())]
+    unread = {f"[{name}] in {FILE}": name for name in keys}
+    for variable in (*EnvSettingsSource(model).env_vars, *DotEnvSettingsSource(model).env_vars):
+        if variable.startswith("stepsign_"):
+            unread[variable.upper()] = variable.removeprefix("stepsign_").partition("__")[0]
+    for written, name in unread.items():
+        if name not in known and (near := get_close_matches(name.lower(), known, 1, MISSPELT)):
+            log.warning("%s is no setting, and is ignored. Did you mean %s?", written, near[0])
+
+
+def _check_names(given: Mapping[str, Any], model: type[Settings]) -> None:
+    for name in given.keys() - model.model_fields.keys() - {"mcpServers"}:
+        near = get_close_matches(name, model.model_fields, n=1)
+        fix = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(model.model_fields)}."
+        raise StepsignError(f"There is no setting {name}. {fix}")

@@ -1,0 +1,32 @@
+"""What a step's query may read."""
+
+from typing import Any
+
+from sqlalchemy import BindParameter, Connection, bindparam, text
+from sqlalchemy.exc import StatementError
+
+from stepsign.core.actors import Actor
+from stepsign.core.definition.dependencies import Row
+from stepsign.core.errors import DefinitionError
+from stepsign.store import accounts
+
+
+class QueryReader:
+    def __init__(self, connection: Connection, process: str) -> None:
+        self._connection = connection
+        self._process = process
+
+    def select(self, row: type[Row], sql: str, **parameters: Any) -> list[Row]:
+        bound: list[BindParameter[Any]] = [
+            bindparam(k, v, expanding=isinstance(v, list)) for k, v in parameters.items()
+        ]
+        try:
+            found = self._connection.execute(text(sql).bindparams(*bound))
+        except StatementError as error:
+            if self._connection.invalidated:
+                raise
+            raise DefinitionError(f"A query failed: {error.orig}") from error
+        return [row.model_validate(dict(values)) for values in found.mappings()]
+
+    def holders(self, role: str) -> list[Actor]:
+        return [c.actor for c in accounts.able(self._connection) if c.holds(role, self._process)]

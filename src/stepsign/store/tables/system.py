@@ -1,0 +1,252 @@
+"""The system tables as they are today. Any change needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TextClause,
+    UniqueConstraint,
+    text,
+)
+
+from stepsign.store.tables.types import UtcTime
+
+metadata = MetaData()
+
+# A query can use a partial index only if it repeats the index's condition word for word.
+FOR_A_ROLE = text("role <> ''")
+FOR_THE_OPENER = text("role = ''")
+TRIED = text("attempts > 0")
+
+
+def _key(name: str, type_: Any = Text) -> Column[Any]:
+    return Column(name, type_, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, type_: Any = Text) -> Column[Any]:
+    return Column(name, type_, nullable=False)
+
+
+def _partial(name: str, where: TextClause, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
+def case_key() -> Column[Any]:
+    return Column("case_id", Text, ForeignKey(cases.c.id), primary_key=True)
+
+
+# Made once and shared by all replicas: the installation's id, its signing key.
+secrets = Table("secrets", metadata, _key("name"), _required("value"))
+
+callers = Table(
+    "callers",
+    metadata,
+    _key("name"),
+    _required("kind"),
+    Column("acts_for", Text, ForeignKey("callers.name")),
+    _required("roles"),  # separated by spaces
+    _required("created_at", UtcTime),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _key("sha256"),
+    Column("caller", Text, ForeignKey("callers.name"), nullable=False, index=True),
+    _required("kind"),
+    _required("created_at", UtcTime),
+    Column("expires_at", UtcTime),
+)
+
+# An agent that signs its calls has a DID in place of a token.
+dids = Table(
+    "dids",
+    metadata,
+    _key("did"),
+    Column("caller", Text, ForeignKey("callers.name"), nullable=False),
+    _required("active", Boolean),
+    Column("document", LargeBinary),  # the last good one
+    Column("fetched_at", UtcTime),
+    UniqueConstraint("caller", name="uq_dids_caller"),
+)
+
+nonces = Table(
+    "nonces",
+    metadata,
+    _key("sha256"),  # of the DID and its nonce
+    _required("keep_until", UtcTime),
+    Index("ix_nonces_keep_until", "keep_until"),
+)
+
+# Each shape that a process has had here; the highest number is the one that the tables have.
+definitions = Table(
+    "definitions",
+    metadata,
+    _key("process"),
+    _key("number", Integer),
+    _required("version"),
+    _required("installed_at", UtcTime),
+    _required("steps"),  # JSON
+    _required("outline"),  # JSON
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    _key("id"),
+    _required("process"),
+    _required("version"),
+    _required("context_id"),
+    _required("opener"),
+    _required("opener_kind"),
+    Column("opener_acts_for", Text),
+    _required("headline"),
+    _required("state"),
+    _required("opened_at", UtcTime),
+    _required("updated_at", UtcTime),
+    _required("seq", Integer),  # of the last ledger entry
+    _required("head"),  # its hash
+    _required("position"),  # JSON
+    Index("ix_cases_recent", "updated_at", "id"),
+    Index("ix_cases_opener", "opener"),
+    Index("ix_cases_opener_acts_for", "opener_acts_for"),
+    Index("ix_cases_context", "context_id", "opener"),
+)
+
+# Who each open step waits for: an index into `cases.position`, rewritten with it.
+waiting = Table(
+    "waiting",
+    metadata,
+    case_key(),
+    _key("step"),
+    _key("role"),  # empty for the opener
+    _required("process"),
+    _required("awaits"),
+    Column("person", Text),
+    _required("since", UtcTime),
+    Index("ix_waiting_step", "step", "process", "since", "case_id"),
+    _partial("ix_waiting_role", FOR_A_ROLE, "awaits", "role", "process", "since"),
+    _partial("ix_waiting_person", FOR_THE_OPENER, "person", "process", "since"),
+)
+
+# Every finished or skipped step, whole. Cases load from here; the typed tables are for reading.
+entries = Table(
+    "entries",
+    metadata,
+    case_key(),
+    _key("seq", Integer),
+    _required("process"),
+    _required("step"),
+    _required("round", Integer),
+    _required("opened_at", UtcTime),
+    _required("finished_at", UtcTime),
+    Column("superseded_by", Integer),
+    Column("submission", Text),  # JSON; null if skipped
+    _required("signatures"),  # JSON
+    Index("ix_entries_recent", "finished_at"),
+)
+
+signatures = Table(
+    "signatures",
+    metadata,
+    case_key(),
+    _key("seq", Integer),
+    _required("step"),
+    _required("round", Integer),
+    _required("digest"),
+    _required("signer"),
+    _required("signed_at", UtcTime),
+    _required("comment"),
+    _required("void", Boolean),
+)
+
+# Where each accepted message left its case, to give a repeat the same reply.
+messages = Table(
+    "messages",
+    metadata,
+    case_key(),
+    _key("key"),
+    _required("seq", Integer),
+    _required("at", UtcTime),
+    _required("position"),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    case_key(),
+    _key("seq", Integer),
+    _required("at", UtcTime),
+    _required("kind"),
+    Column("actor", Text),
+    Column("step", Text),
+    _required("payload"),  # the canonical JSON that is hashed; the columns above repeat it
+    _required("hash"),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    _key("process"),
+    _key("sha256"),  # of the key, which may be too long for an index
+    _required("key"),
+    Column("case_id", Text, nullable=False, index=True),
+    _required("step"),
+    _required("round", Integer),
+)
+
+counters = Table("counters", metadata, _key("process"), _key("name"), _required("last", BigInteger))
+
+files = Table("files", metadata, _key("sha256"), _required("content", LargeBinary))
+
+case_files = Table(
+    "case_files",
+    metadata,
+    case_key(),
+    Column("sha256", Text, ForeignKey("files.sha256"), primary_key=True),
+    _required("name"),
+    _required("media_type"),
+    _required("size", BigInteger),
+)
+
+# Where A2A callers want to be told of a case's changes.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    case_key(),
+    _key("caller"),
+    _key("id"),
+    _required("url"),
+    _required("token"),
+    _required("scheme"),
+    _required("credentials"),
+    _required("version"),  # of A2A
+    _required("base_url"),  # this server, as the caller reached it
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("case_id", Text, ForeignKey("cases.id"), nullable=False),
+    _required("process"),
+    _required("kind"),
+    _required("key"),
+    _required("lane"),
+    _required("payload"),  # JSON
+    _required("due_at", UtcTime),  # while leased, when the lease runs out
+    _required("attempts", Integer),
+    _required("lease"),  # empty while no worker has it
+    UniqueConstraint("case_id", "key", name="uq_outbox_key"),
+    Index("ix_outbox_due", "due_at"),
+    _partial("ix_outbox_tried", TRIED, "due_at"),
+)

@@ -1,0 +1,71 @@
+"""What a start would do to a database, found by reading alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection, inspect, select
+
+from stepsign.core.case.state import CaseState
+from stepsign.core.definition.configured import Setup
+from stepsign.store import cases, definitions
+from stepsign.store.tables import system
+from stepsign.store.tables.steps import StepTables
+from stepsign.store.upgrade.diff import Plan, compare, outline_of
+from stepsign.store.upgrade.open_cases import Stranded, carry
+
+
+def plan_for(connection: Connection, setup: Setup, now: datetime) -> Plan | None:
+    """None if the process is installed as it is."""
+    was, wanted = definitions.outline(connection, setup.name), outline_of(setup)
+    if was == wanted:
+        return None
+    installed = definitions.installed(connection).get(setup.name, {})
+    if was and next(cases_of(connection, setup.name), None):
+        plan = compare(setup, installed, was)
+        if not plan.obstacles:
+            _try_cases(connection, plan, now)
+    else:
+        plan = Plan(setup, installed, setup.layouts, wanted, unused=True)
+        plan.changes.append("make its tables anew: it has no cases" if was else "make its tables")
+    if not plan.obstacles:
+        before, after = (
+            StepTables(setup.name, t).metadata.tables for t in (installed, plan.tables)
+        )
+        taken = (after.keys() - before.keys()) & set(inspect(connection).get_table_names())
+        plan.obstacles += [
+            f"The table {name} exists. Rename the process or step." for name in sorted(taken)
+        ]
+    plan.changes = plan.changes or ["record its new definition"]
+    return plan
+
+
+def cases_of(connection: Connection, process: str) -> Iterator[CaseState]:
+    ids = connection.scalars(select(system.cases.c.id).filter_by(process=process)).all()
+    return filter(None, (cases.load(connection, case_id) for case_id in ids))
+
+
+def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
+    stranded = defaultdict(list)
+    events: Counter[str] = Counter()
+    for case in cases_of(connection, plan.setup.name):
+        try:
+            change = carry(plan, case, now)
+        except Stranded as reason:
+            stranded[str(reason)].append(case.id)
+            continue
+        for event in change.events:
+            if event.kind == "moved":
+                events[f"move from {event.step} to {event.data['to']}"] += 1
+            elif event.kind == "voided":
+                events[f"void the proposal at {event.step}"] += 1
+    plan.changes += [f"{what} ({_cases(count)})" for what, count in events.items()]
+    plan.obstacles += [
+        f"{reason} ({_cases(len(ids))}: {', '.join(each[:8] for each in ids[:3])}"
+        f"{', ...' if len(ids) > 3 else ''})"
+        for reason, ids in stranded.items()
+    ]
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count} cases"

@@ -1,0 +1,1 @@
+"""A step's form as HTML, and back."""

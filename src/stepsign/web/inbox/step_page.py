@@ -1,0 +1,140 @@
+"""The page of one open step: its form, or the proposal that waits for signatures."""
+
+import re
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from starlette.responses import Response
+
+from stepsign.core.case import signatures
+from stepsign.core.case.state import CaseState
+from stepsign.core.commands import decide
+from stepsign.core.commands.addressing import as_it_stands, check_may_answer
+from stepsign.core.commands.send_back import targets_of
+from stepsign.core.errors import Problem, Refused
+from stepsign.core.hashing import Json
+from stepsign.engine.messages import NotFound, Outcome
+from stepsign.engine.views.data_parts import open_parts
+from stepsign.web.context import Visit
+from stepsign.web.forms.parse import Posted
+from stepsign.web.forms.widgets import choices, control, written
+
+_SENTENCE_END = re.compile(r"(?<=[。\n])|(?<=\. )")
+
+
+async def open_step(visit: Visit) -> Response:
+    path = visit.request.path_params
+    return step_page(visit, await visit.engine.get(visit.caller, path["case"]), path["step"])
+
+
+async def new_case(visit: Visit) -> Response:
+    outcome = unopened(visit)
+    return step_page(visit, outcome, outcome.setup.first.name)
+
+
+def unopened(visit: Visit) -> Outcome:
+    """A case as it would stand if the reader opened it now. It has no id, and is not stored."""
+    setup, now = visit.engine.setups.get(visit.request.path_params["process"]), visit.engine.clock()
+    if setup is None:
+        raise NotFound
+    case = CaseState("", setup.name, setup.version, "", visit.caller.actor, now, now)
+    return Outcome(setup, decide.begin(setup, case, visit.caller, now).case)
+
+
+def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
+    spoken = replace(outcome, setup=visit.setup(outcome.case.process), problems=())
+    return next((part for part in open_parts(spoken, "") if part["step"]["name"] == step), None)
+
+
+def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
+    setup, case = outcome.setup, outcome.case
+    try:
+        check_may_answer(setup, case, visit.caller, as_it_stands(setup, case, step))
+    except Refused:
+        return False
+    return True
+
+
+def step_page(
+    visit: Visit,
+    outcome: Outcome,
+    step: str,
+    problems: Sequence[Problem] = (),
+    posted: Posted | None = None,
+) -> Response:
+    """`posted` is the answer that `problems` turned down."""
+    case, setup = outcome.case, visit.setup(outcome.case.process)
+    if step not in setup.steps:
+        raise NotFound
+    part = part_of(visit, outcome, step)
+    stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
+    forbidden = any(problem.code == "forbidden" for problem in problems)
+    targets = targets_of(setup, case)
+    context: dict[str, Any] = {
+        "case": case,
+        "setup": setup,
+        "step": step,
+        "part": part,
+        "problems": problems,
+        "placed": (),
+        "stale": stale,
+        "untaken": posted.values if posted else None,
+        "targets": targets,
+        "own_targets": [target for target in targets if may_answer(visit, outcome, target)],
+        "may_cancel": bool(part and case.id) and visit.caller.actor.name in case.opener.parties,
+        "message_id": (not stale and visit.form.get("_message")) or uuid.uuid4().hex,
+    }
+    template = "closed"
+    if part and (proposal := case.position.open[step].proposal):
+        template = "sign"
+        context |= {
+            "proposal": proposal,
+            "entered": _beyond(part["answer"], part["proposal"]),
+            "obstacle": signatures.obstacle(visit.caller, case, proposal),
+        }
+    elif part and "form" in part and may_answer(visit, outcome, step):
+        template = "form"
+        run = case.position.open[step].run
+        context |= _form(part, None if stale else posted)
+        context |= {"run": run, "attempted": run and _beyond(run.plan.result, {})}
+    status = 409 if stale else 403 if forbidden else 422 if problems else 200
+    return visit.render(f"inbox/{template}.html", status, **context)
+
+
+def _beyond(values: Json, shown: Json) -> Json:
+    """The values that say more than `shown` does."""
+    known = {"proceed": True} | shown
+    return {name: value for name, value in values.items() if value not in (None, known.get(name))}
+
+
+def _offered(preview: Json, name: str) -> list[str]:
+    """A field that is named like a column of the step's preview picks one of its rows."""
+    rows = (row for value in preview.values() if isinstance(value, list) for row in value)
+    return [written(row[name]) for row in rows if isinstance(row, dict) and name in row]
+
+
+def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
+    form = control(part["form"], posted.values if posted else part["form_data"])
+    # The round keeps a page that was left open from answering a later one.
+    fixed = {"step": part["step"]["name"], "round": part["step"]["round"]}
+    if part["trigger"] == "auto":
+        fixed["proceed"] = "true"
+    form.children = [child for child in form.children if child.path not in fixed]
+    # A sentence that spells out JSON is meant for agents.
+    sentences = [s for s in _SENTENCE_END.split(part["instructions"]) if '{"' not in s]
+    kept = {file["name"]: file["sha256"] for file in part.get("files", ())}
+    named = {name for each in form.walk() for name in each.files}
+    carried = posted.carried() if posted else {}
+    held = [*kept, *(file.name for file in posted.files)] if posted and carried else kept
+    return {
+        "form": form,
+        "unnamed": {name: not posted or name in posted.keep for name in held if name not in named},
+        "hidden": fixed | carried | ({"_kept": written(kept)} if kept else {}),
+        "placed": {each.path for each in form.walk()} - {""},
+        "instructions": "".join(sentences).strip(),
+        "offered": {c.path: _offered(part.get("preview", {}), c.path) for c in form.children},
+        "choices": choices,
+        "written": written,
+    } | ({"untaken": None} if posted else {})
