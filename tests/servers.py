@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 
 from stepsign.auth.accounts import add_caller
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 
 STEPSIGN = [sys.executable, "-m", "stepsign"]
 START_SECONDS = 60
@@ -113,7 +113,7 @@ class Server:
 
     def _add(self, name, kind, roles):
         # In this process, because starting a command for each caller takes seconds.
-        with closing(Database(self.db)) as database, database.writing() as connection:
+        with closing(Store(self.db)) as database, database.writing() as connection:
             return add_caller(connection, name, kind, roles, datetime.now(UTC))
 
     def _wait(self):

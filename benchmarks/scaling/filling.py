@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.scaling.calling import Client
 from stepsign.auth.accounts import add_caller
 from stepsign.processes import BUILT_IN
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from tests.servers import Server
 
 PROCESSES = (*BUILT_IN, Path(__file__).with_name("rounds.py"))
@@ -40,7 +40,7 @@ class Seed:
 def seed(folder: Path) -> Seed:
     """Two orders: one waits for assignment, and the other for vendors."""
     with Server(folder, *PROCESSES) as server:
-        with closing(Database(server.db)) as database, database.writing() as connection:
+        with closing(Store(server.db)) as database, database.writing() as connection:
             buyer = add_caller(connection, "buyer", "person", ["buyer"], datetime.now(UTC))
             opener = add_caller(connection, "opener", "person", [], datetime.now(UTC))
         ids = [Client(server.port, opener).send("procurement", REQUISITION) for _ in range(2)]

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.engine.configure import set_up
+from stepsign.engine.configure import configure
 from stepsign.engine.engine import Engine
 from stepsign.first_run import welcome
 from stepsign.http import errors
@@ -21,7 +21,7 @@ from stepsign.http.rate_limit import RateLimit
 from stepsign.ops import logs
 from stepsign.ops.health import Health
 from stepsign.ops.metrics import Metrics
-from stepsign.ops.middleware import Watched
+from stepsign.ops.middleware import RequestMiddleware
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.protocols.anp.routes import anp_routes
 from stepsign.protocols.did import did_routes
@@ -45,7 +45,7 @@ class App:
     def __init__(self, processes: Sequence[Process], settings: Settings) -> None:
         if settings.open and not is_loopback(settings.host):
             raise StepsignError("--open lets anyone in, so it needs --host 127.0.0.1.")
-        set_up(processes, settings)  # so that a mistake shows at import
+        configure(processes, settings)  # so that a mistake shows at import
         self._processes = processes
         self._settings = settings
         self._running: tuple[Engine, ASGIApp] | None = None
@@ -113,7 +113,7 @@ def _routed(engine: Engine) -> ASGIApp:
         Route("/healthz", Health(engine.database).endpoint),
         Route("/metrics", metrics.endpoint),
     ]
-    watched = Middleware(Watched, RateLimit(engine.settings.rate_limit), metrics)
+    watched = Middleware(RequestMiddleware, RateLimit(engine.settings.rate_limit), metrics)
     routes = [
         *a2a_routes(engine),
         *mcp_routes(engine),
@@ -122,5 +122,5 @@ def _routed(engine: Engine) -> ASGIApp:
         *web_routes(engine),
         *probes,
     ]
-    handlers = dict.fromkeys(errors.FAULTS, errors.as_json)
+    handlers = dict.fromkeys(errors.STATUSES, errors.as_json)
     return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)

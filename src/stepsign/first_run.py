@@ -30,7 +30,7 @@ To watch a whole order first:    stepsign demo
 
 def welcome(engine: Engine, url: str) -> None:
     with engine.database.writing() as connection:
-        tokens = add_first_callers(connection, engine.setups.values(), engine.clock())
+        tokens = add_first_callers(connection, engine.processes.values(), engine.clock())
         if not tokens:
             _offer_roles(engine, accounts.able(connection))
             return
@@ -51,10 +51,10 @@ def _offer_roles(engine: Engine, able: list[Caller]) -> None:
     people = [caller for caller in able if caller.actor.kind == "person"]
     signing: set[str] = set()
     working: set[str] = set()
-    for name, setup in engine.setups.items():
-        signs = setup.signing_roles | setup.escalation_roles
+    for name, process in engine.processes.items():
+        signs = process.signing_roles | process.escalation_roles
         signing |= {role for role in signs if not any(c.holds(role, name) for c in people)}
-        working |= {r for r in setup.working_roles if not any(c.holds(r, name) for c in able)}
+        working |= {r for r in process.working_roles if not any(c.holds(r, name) for c in able)}
     offers = {
         (FIRST_PERSON, "person"): ("user", signing),
         (FIRST_AGENT, "agent"): ("agent", working),

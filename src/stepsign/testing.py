@@ -153,7 +153,7 @@ class Client:
     def documents(self, case_id: str, step: str) -> dict[str, bytes]:
         """The content of a finished step's documents, by name."""
         seen = self._harness._run(self._engine.get(self._caller, case_id))
-        return {offer.name: offer.render() for offer in offered(seen.setup, seen.case, step)}
+        return {offer.name: offer.render() for offer in offered(seen.process, seen.case, step)}
 
     def cancel(self, case_id: str, reason: str = "") -> Reply:
         return self._reply(self._engine.cancel(self._caller, case_id, reason, wait=0))

@@ -37,7 +37,7 @@ def filing(form):
     return process
 
 
-class Desk:
+class WorkQueue:
     def __init__(self, harness):
         self.harness, self.case = harness, None
         self.agent, self.boss = harness.agent("bot"), harness.person("boss", "manager")
@@ -76,7 +76,7 @@ def row(vendor, photo="image.jpg"):
 
 @pytest.fixture
 def desk(run):
-    return lambda form=Plain: Desk(run(filing(form)))
+    return lambda form=Plain: WorkQueue(run(filing(form)))
 
 
 @pytest.mark.parametrize("form", [Plain, Listed])

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from stepsign.auth import accounts
 from stepsign.auth.did.resolver import Resolver
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 from tests.delegation.maker import maker
 from tests.web.site import URL
 
@@ -61,7 +61,9 @@ class Host:
         self.document, self.status, self.fetches = peer.document, 200, []
         self.answering = asyncio.Event()
         self.answering.set()
-        http = Guarded(["peer.test"], resolver=self._resolve, wire=httpx.MockTransport(self._reply))
+        http = SafeHttpClient(
+            ["peer.test"], resolver=self._resolve, wire=httpx.MockTransport(self._reply)
+        )
         site.engine.resolver = Resolver(site.engine.database, http, site.engine.clock)
 
     async def _resolve(self, _):

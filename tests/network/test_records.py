@@ -6,7 +6,7 @@ from stepsign.core.errors import StepsignError
 from stepsign.protocols.anp.dht import storage as shelves
 from stepsign.protocols.anp.dht.protocol import may_refer
 from stepsign.protocols.anp.dht.records import key_of
-from stepsign.protocols.anp.dht.storage import Shelf
+from stepsign.protocols.anp.dht.storage import RecordStorage
 from stepsign.settings.model import load_settings
 from tests.network.nodes import Publisher, bad_records
 
@@ -14,14 +14,14 @@ KEY = key_of("quote")
 
 
 def test_a_renewal_replaces_a_record_and_a_replay_does_not_bring_it_back():
-    shelf, agent = Shelf(), Publisher()
+    shelf, agent = RecordStorage(), Publisher()
     old, moved = agent.record(), agent.record(endpoint="http://127.0.0.1:2/", lasts=700)
     assert [shelf.put(KEY, raw) for raw in (old, moved, old)] == [True, True, False]
     assert shelf.under(KEY) == [moved]
 
 
 def test_bad_records_are_not_stored():
-    shelf = Shelf()
+    shelf = RecordStorage()
     assert [name for name, raw in bad_records().items() if shelf.put(KEY, raw)] == []
 
 
@@ -29,7 +29,7 @@ def test_bad_records_are_not_stored():
 def test_a_full_shelf_takes_renewals_and_has_room_once_records_expire(monkeypatch, limit):
     monkeypatch.setattr(shelves, limit, 2)
     now = time.time()
-    shelf, (a, b, c) = Shelf(lambda: now), (Publisher() for _ in range(3))
+    shelf, (a, b, c) = RecordStorage(lambda: now), (Publisher() for _ in range(3))
     taken = [
         shelf.put(KEY, raw) for raw in (a.record(), b.record(), c.record(), a.record(lasts=900))
     ]
@@ -40,7 +40,7 @@ def test_a_full_shelf_takes_renewals_and_has_room_once_records_expire(monkeypatc
 
 
 def test_only_its_holder_writes_under_a_did():
-    shelf, holder = Shelf(), Publisher()
+    shelf, holder = RecordStorage(), Publisher()
     key = key_of("quote", holder.did)
     assert not shelf.put(key, Publisher().record())
     assert shelf.put(key, holder.record())

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from stepsign.ops.logs import Lines
+from stepsign.ops.logs import RedactingFormatter
 
 
 def record(message, **more):
@@ -24,13 +24,13 @@ def record(message, **more):
 )
 def test_secrets_are_taken_out_of_messages_and_tracebacks(as_json, text):
     failed = record(f"at {text}", exc_info=(OSError, OSError(text), None))
-    line = Lines(as_json, ["slack://hunter2/b/c"]).format(failed)
+    line = RedactingFormatter(as_json, ["slack://hunter2/b/c"]).format(failed)
     assert "hunter2" not in line
     assert line.count("***") == 2 and "c1" in line
 
 
 def test_quoted_text_cannot_pass_for_a_line():
     forged = record("鋼板\nERROR forged")
-    assert Lines(False).format(forged).endswith("ERROR case=c1 鋼板\n    ERROR forged")
-    (line,) = Lines(True).format(forged).splitlines()
+    assert RedactingFormatter(False).format(forged).endswith("ERROR case=c1 鋼板\n    ERROR forged")
+    (line,) = RedactingFormatter(True).format(forged).splitlines()
     assert json.loads(line)["message"] == "鋼板\nERROR forged"

@@ -4,7 +4,7 @@ import socket
 
 import httpx
 
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 
 PUBLIC, OTHER = "93.184.216.34", "93.184.216.35"
 
@@ -18,7 +18,9 @@ class Internet:
         self.lookups, self.requests = [], []
 
     def client(self, *allowed):
-        return Guarded(allowed, resolver=self.resolve, wire=httpx.MockTransport(self._answer))
+        return SafeHttpClient(
+            allowed, resolver=self.resolve, wire=httpx.MockTransport(self._answer)
+        )
 
     async def resolve(self, host):
         self.lookups.append(host)

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from stepsign.outbound.errors import FetchError
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.outbound.http.transport import network
 from tests.outbound.fakes import Internet
 
@@ -55,7 +55,7 @@ async def test_the_certificate_must_be_for_the_name_and_no_proxy_is_used(tmp_pat
         monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")  # would fail the handshake
         monkeypatch.setenv("no_proxy", "")
         names = Internet(names={"shop.test": ["127.0.0.1"], "other.test": ["127.0.0.1"]})
-        client = Guarded(["127.0.0.1"], resolver=names.resolve, wire=OnlyTo(port))
+        client = SafeHttpClient(["127.0.0.1"], resolver=names.resolve, wire=OnlyTo(port))
         page = await client.request("GET", f"https://shop.test:{port}/price")
         assert page.text.startswith(f"GET /price HTTP/1.1\r\nHost: shop.test:{port}")
         with pytest.raises(FetchError, match="certificate"):

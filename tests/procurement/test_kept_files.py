@@ -172,7 +172,7 @@ def test_sheets_of_one_name_are_all_read_and_stay_beside_a_later_one(office):
 
 
 def test_the_payment_tool_takes_attachments_and_kept_names_as_files(office):
-    setup = office.harness._engine.setups["procurement"]
+    setup = office.harness._engine.processes["procurement"]
     tool = _Typed(setup, setup.steps["s15_payment"], _ANSWER, repeated=True)
     attached = {"name": "credit.xml", "base64": base64.b64encode(ubl()).decode()}
     arguments = tool.arguments(GO | {"files": ["invoice.xml", attached]})

@@ -11,7 +11,7 @@ import pytest
 
 from stepsign.audit.verify import verify_all
 from stepsign.auth.accounts import find
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.testing import Client, Harness
 from tests.scenario import contains
 
@@ -25,7 +25,7 @@ def known(harness, name, kind):
 
 
 def faults(db):
-    with closing(Database(db)) as database:
+    with closing(Store(db)) as database:
         return dict(verify_all(database))
 
 

@@ -9,15 +9,15 @@ import pytest
 from sqlalchemy import text
 
 from stepsign.core.errors import StepsignError
-from stepsign.engine.change_feed import Feed
+from stepsign.engine.change_feed import ChangeFeed
 from stepsign.store.backends import postgres
 from stepsign.store.backends.dialect import announce, lock
-from stepsign.store.database import Database, Unavailable
+from stepsign.store.database import Store, Unavailable
 
 
 def refusal(address):
     with pytest.raises(StepsignError) as caught:
-        Database(address)
+        Store(address)
     assert "\n" not in str(caught.value)
     return str(caught.value)
 
@@ -25,7 +25,7 @@ def refusal(address):
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg", " PostgreSQL"])
 def test_each_spelling_of_the_scheme_connects(postgres_db, scheme):
     address = postgres_db.replace("postgresql", scheme) + "?application_name=mill"
-    with closing(Database(address)) as database, database.reading() as connection:
+    with closing(Store(address)) as database, database.reading() as connection:
         assert connection.scalar(text("SHOW application_name")) == "mill"
         assert database.path is None
 
@@ -57,7 +57,7 @@ def test_a_database_that_is_absent_or_cannot_hold_chinese_is_named(cluster):
 def test_a_user_who_may_not_make_tables_is_told(cluster, postgres_db):
     cluster.execute(f"CREATE USER guest PASSWORD '{cluster.password}'")
     with (
-        closing(Database(postgres_db.replace("stepsign:", "guest:"))) as database,
+        closing(Store(postgres_db.replace("stepsign:", "guest:"))) as database,
         pytest.raises(StepsignError, match="database's owner"),
         database.writing() as connection,
     ):
@@ -71,7 +71,7 @@ def test_a_missing_driver_gives_the_install_command(cluster, monkeypatch):
 
 def test_a_lock_is_not_waited_for_for_ever(postgres_db, monkeypatch):
     monkeypatch.setattr(postgres, "LOCK_TIMEOUT", "50ms")
-    with closing(Database(postgres_db)) as database, database.writing() as holder:
+    with closing(Store(postgres_db)) as database, database.writing() as holder:
         lock(holder, "case")
         with pytest.raises(Unavailable):
             asyncio.run(database.write(lambda connection: lock(connection, "case")))
@@ -91,12 +91,12 @@ def test_a_deadlock_fails_one_side_retryably(postgres_db):
     async def cross():
         return await asyncio.gather(take("a", "b"), take("b", "a"), return_exceptions=True)
 
-    with closing(Database(postgres_db)) as database:
+    with closing(Store(postgres_db)) as database:
         assert {type(outcome) for outcome in asyncio.run(cross())} == {type(None), Unavailable}
 
 
 def test_only_commits_are_heard_and_a_new_connection_wakes_everyone(postgres_db, cluster):
-    feed, heard = Feed(), asyncio.Queue()
+    feed, heard = ChangeFeed(), asyncio.Queue()
 
     def undone(connection):
         announce(connection, "undone")
@@ -115,5 +115,5 @@ def test_only_commits_are_heard_and_a_new_connection_wakes_everyone(postgres_db,
         assert await heard.get() == "kept"
         listening.cancel()
 
-    with closing(Database(postgres_db)) as database:
+    with closing(Store(postgres_db)) as database:
         asyncio.run(asyncio.wait_for(watch(), 30))

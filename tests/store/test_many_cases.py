@@ -7,7 +7,7 @@ from stepsign import Process
 from stepsign.engine import paging
 from stepsign.store import case_search, count_cache, inbox, statistics
 from stepsign.store.case_search import Filter, Scope
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.testing import Harness
 
 
@@ -32,7 +32,7 @@ def harness(db):
 
 @pytest.fixture
 def connection(db, harness):
-    with closing(Database(db)) as database, database.reading() as reading:
+    with closing(Store(db)) as database, database.reading() as reading:
         yield reading
 
 
@@ -55,7 +55,7 @@ def test_the_inbox_merges_desks_by_longest_wait(harness, connection, monkeypatch
     opened = [clerk.open(NOTE).case_id for _ in range(9)]
     for case_id in opened[::2]:
         clerk.send(case_id, NOTE)
-    desks = [inbox.Desk("desk", "clerk"), inbox.Desk("desk", "")]
+    desks = [inbox.WorkQueue("desk", "clerk"), inbox.WorkQueue("desk", "")]
     found = [(i.since, i.case.id) for i in inbox.items(connection, "clerk", "answer", desks, None)]
     assert found == sorted(found)
     assert sorted(case_id for _, case_id in found) == sorted(opened)

@@ -11,7 +11,7 @@ from sqlalchemy import inspect, text
 
 from stepsign import Process
 from stepsign.core.errors import StepsignError
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.tables import system
 from stepsign.store.upgrade import migrate
 from stepsign.testing import Harness
@@ -47,7 +47,7 @@ def harness(db):
 
 @pytest.fixture
 def database(db):
-    database = Database(db)
+    database = Store(db)
     yield database
     database.close()
 
@@ -117,7 +117,7 @@ def test_a_database_of_a_newer_version_is_refused(database, db):
 
 
 def test_sqlite_writes_with_wal_and_full_fsync(tmp_path):
-    database = Database(str(tmp_path / "durable.db"))
+    database = Store(str(tmp_path / "durable.db"))
     with database.writing() as connection:
         pragmas = ("journal_mode", "synchronous", "fullfsync", "foreign_keys")
         found = [connection.scalar(text(f"PRAGMA {pragma}")) for pragma in pragmas]

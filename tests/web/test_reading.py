@@ -9,7 +9,7 @@ from starlette.testclient import TestClient
 
 from stepsign import create_app
 from stepsign.auth.accounts import add_caller
-from stepsign.engine.configure import set_up
+from stepsign.engine.configure import configure
 from stepsign.processes.expense import expense
 from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
@@ -76,16 +76,16 @@ def test_only_the_opener_cancels_in_the_inbox(people):
     assert waiting(employee) == []
 
 
-def speaking(process, language):
-    return set_up([process], load_settings([process], {}, ambient=False))[process.name].speaking(
-        language
-    )
+def in_language(process, language):
+    return configure([process], load_settings([process], {}, ambient=False))[
+        process.name
+    ].in_language(language)
 
 
 @pytest.mark.parametrize("process", [procurement, expense, travel])
 @pytest.mark.parametrize("language", ["de", "zh-TW"])
 def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
-    setup, changed = speaking(process, language), 0
+    setup, changed = in_language(process, language), 0
     for template in setup.catalogues[language].messages:
         values = {n: f"<{n}>" for _, n, _, _ in Formatter().parse(template) if n}
         english, wanted = template.format(**values), setup.words.message(template).format(**values)
@@ -96,7 +96,7 @@ def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
 
 def test_a_value_that_holds_its_sentences_own_words_is_not_cut():
     text = "With this the trip costs 1, which is over the limit of 2, which is over the limit of 3."
-    assert retold(speaking(travel, "de"), text) == text
+    assert retold(in_language(travel, "de"), text) == text
 
 
 def test_the_board_shows_what_was_rejected_and_what_was_undone(people):

@@ -18,7 +18,7 @@ from stepsign.audit.verify import snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
 from stepsign.store import files, keys
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.tables.system import ledger
 
 KEY_PATTERN = r"^[0-9a-f]{64}$"
@@ -47,7 +47,7 @@ class Bundle(_Closed):
         return f"{self.format}\n{canonical(self.model_dump(exclude={'signature'}))}".encode()
 
 
-def export(database: Database, case_id: str, now: datetime) -> Bundle:
+def export(database: Store, case_id: str, now: datetime) -> Bundle:
     with snapshot(database) as (connection, tables):
         # The key must not vouch for a record that has been altered.
         if case_faults(connection, case_id, tables):

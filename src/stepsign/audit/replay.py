@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from stepsign.audit.chain import GARBLED, Broken
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import Ending, Entry, Proposal
+from stepsign.core.case.state import Ending, Proposal, StepRecord
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
@@ -18,7 +18,7 @@ from stepsign.store.cases import SIGNATURES, SUBMISSION
 @dataclass
 class Replay:
     opening: Json = field(default_factory=dict)  # the columns of `cases` that never change
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[StepRecord] = field(default_factory=list)
     signatures: list[Json] = field(default_factory=list)  # as rows
     proposals: dict[tuple[str, int], Proposal] = field(default_factory=dict)  # by step and round
     files: set[File] = field(default_factory=set)
@@ -63,7 +63,7 @@ def _apply(case: Replay, event: Json) -> None:
     elif kind == "finished":
         _finish(case, event, at)
     elif kind == "skipped":
-        case.entries.append(Entry(event["seq"], step, data["round"], at, at, None))
+        case.entries.append(StepRecord(event["seq"], step, data["round"], at, at, None))
     elif kind == "sent_back":
         undone = {(gone["step"], gone["round"]) for gone in data["superseded"]}
         _void(case, undone)
@@ -121,7 +121,7 @@ def _finish(case: Replay, event: Json, at: datetime) -> None:
         raise Broken(f"ledger entry {seq} finishes {step} without its signatures")
     submission = SUBMISSION.validate_python(data["submission"])
     opened_at = datetime.fromisoformat(data["opened_at"])
-    case.entries.append(Entry(seq, step, data["round"], opened_at, at, submission, signatures))
+    case.entries.append(StepRecord(seq, step, data["round"], opened_at, at, submission, signatures))
     case.files.update(_files_in(data["submission"]))
 
 

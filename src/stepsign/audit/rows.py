@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table, select
 from stepsign.audit.chain import GARBLED, Broken, events_of
 from stepsign.audit.replay import Replay, replay
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import Notes
+from stepsign.core.case.state import PreparedNotes
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
@@ -71,13 +71,13 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
     yield from _differences("cases", {"state": case.ending or position.state}, row)
     ended = {"ending": case.ending, "reason": case.reason}
     yield from _differences("cases.position", ended, vars(position))
-    slots = {(step, slot.round): slot for step, slot in position.open.items()}
+    open_steps = {(step, open_step.round): open_step for step, open_step in position.open.items()}
     for entry in case.entries:
-        if (entry.step, entry.round) in slots:
+        if (entry.step, entry.round) in open_steps:
             yield f"cases.position: {entry.step} is open in a round that is over"
     held = {
-        key: replace(s.proposal, prepared={}, escalated=(), early=Notes(), version="")
-        for key, s in slots.items()
+        key: replace(s.proposal, prepared={}, escalated=(), early=PreparedNotes(), version="")
+        for key, s in open_steps.items()
         if s.proposal
     }
     # One that has all its signatures waits for no one, so the case need not hold it.

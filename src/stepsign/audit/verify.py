@@ -9,7 +9,7 @@ from stepsign.audit.chain import Broken
 from stepsign.audit.rows import case_faults
 from stepsign.store import definitions
 from stepsign.store.backends.dialect import freeze
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 
@@ -19,7 +19,7 @@ Finding = tuple[str, list[str]]  # a case, and its faults if any
 
 
 @contextmanager
-def snapshot(database: Database) -> Iterator[tuple[Connection, dict[str, StepTables]]]:
+def snapshot(database: Store) -> Iterator[tuple[Connection, dict[str, StepTables]]]:
     """One moment of the database, and the step tables that it had then, by process."""
     with database.reading() as connection:
         freeze(connection)
@@ -32,12 +32,12 @@ def snapshot(database: Database) -> Iterator[tuple[Connection, dict[str, StepTab
         yield connection, tables
 
 
-def verify_case(database: Database, case_id: str) -> Finding:
+def verify_case(database: Store, case_id: str) -> Finding:
     with snapshot(database) as (connection, tables):
         return case_id, case_faults(connection, case_id, tables)
 
 
-def verify_all(database: Database) -> Iterator[Finding]:
+def verify_all(database: Store) -> Iterator[Finding]:
     first = select(system.cases.c.id).order_by(system.cases.c.id).limit(BATCH)
     query = first
     while True:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from stepsign.auth.did.documents import checked
 from stepsign.core.actors import ADMIN, Actor, Caller, Kind
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.store import accounts, dids
 from stepsign.store.backends.dialect import lock
@@ -118,22 +118,24 @@ def checked_roles(roles: Iterable[str]) -> frozenset[str]:
 
 
 def add_first_callers(
-    connection: Connection, setups: Iterable[Setup], now: datetime
+    connection: Connection, processes: Iterable[ConfiguredProcess], now: datetime
 ) -> dict[str, str]:
     """On a database with no callers, add one person and one agent. Gives their tokens by name."""
     lock(connection, "callers")
     if accounts.everyone(connection):
         return {}
-    served = list(setups)
-    signing = {ADMIN}.union(*(setup.signing_roles | setup.escalation_roles for setup in served))
+    served = list(processes)
+    signing = {ADMIN}.union(
+        *(process.signing_roles | process.escalation_roles for process in served)
+    )
     return {
         FIRST_PERSON: add_caller(connection, FIRST_PERSON, "person", signing, now),
         FIRST_AGENT: add_caller(connection, FIRST_AGENT, "agent", _working_roles(served), now),
     }
 
 
-def anonymous(setups: Iterable[Setup]) -> Caller:
-    return Caller(Actor(ANONYMOUS, "agent"), _working_roles(setups))
+def anonymous(processes: Iterable[ConfiguredProcess]) -> Caller:
+    return Caller(Actor(ANONYMOUS, "agent"), _working_roles(processes))
 
 
 def _let_in(connection: Connection, name: str, kind: Kind, now: datetime, did: str | None) -> str:
@@ -161,5 +163,5 @@ def _check_able(connection: Connection, person: str) -> None:
         raise StepsignError(f"{person} is revoked. To let them in again: stepsign user rotate NAME")
 
 
-def _working_roles(setups: Iterable[Setup]) -> frozenset[str]:
-    return frozenset(role for setup in setups for role in setup.working_roles)
+def _working_roles(processes: Iterable[ConfiguredProcess]) -> frozenset[str]:
+    return frozenset(role for process in processes for role in process.working_roles)

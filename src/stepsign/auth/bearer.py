@@ -31,7 +31,7 @@ async def bearer(request: HTTPConnection, engine: Engine) -> Caller:
         except (BadDid, BadSignature) as fault:
             raise Unauthenticated(str(fault)) from None
     if header is None and engine.settings.open and from_this_machine(request, engine):
-        return charged(request, anonymous(engine.setups.values()))
+        return charged(request, anonymous(engine.processes.values()))
     scheme, _, token = (header or "").partition(" ")
     if scheme.lower() == "bearer" and (caller := await engine.identify(token.strip())):
         return charged(request, caller)

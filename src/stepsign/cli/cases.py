@@ -99,7 +99,7 @@ def show(
 def _offered(connection: "Connection", case: "CaseState", code: str | None) -> Json:
     """As the server gives them, or null where the code that it runs is not at hand."""
     from stepsign.cli.loader import load_processes
-    from stepsign.engine.configure import set_up
+    from stepsign.engine.configure import configure
     from stepsign.engine.views.case_json import offered, outcome_of
     from stepsign.processes import BUILT_IN
     from stepsign.settings.model import load_settings
@@ -110,12 +110,12 @@ def _offered(connection: "Connection", case: "CaseState", code: str | None) -> J
     # The setting may also name steps of the server's other processes.
     steps = {name for p in loaded for s in p._specs for name in (s, f"{p.name}:{s}")}
     own = [name for name in settings.people_only if name in steps]
-    setup = set_up(loaded, settings.model_copy(update={"people_only": own})).get(case.process)
-    if not setup or setup.layouts != definitions.installed(connection).get(case.process):
+    process = configure(loaded, settings.model_copy(update={"people_only": own})).get(case.process)
+    if not process or process.layouts != definitions.installed(connection).get(case.process):
         if code:
             raise StepsignError(f"--code: {code} is not the {case.process} that was last served.")
         return {"open": None, "documents": None}
-    return offered(outcome_of(connection, setup, case), settings.url)
+    return offered(outcome_of(connection, process, case), settings.url)
 
 
 def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
@@ -130,16 +130,16 @@ def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
         if entry["submission"]:
             note = " (superseded)" if entry["superseded_by"] else ""
             yield _step(entry) + note, *_submitted(entry)
-    for slot in case["waiting"]:
-        if held := slot["proposal"]:
+    for open_step in case["waiting"]:
+        if held := open_step["proposal"]:
             roles = ", ".join(held["missing_roles"])
-            yield f"{_step(slot)} waits for a signature: {roles}", *_submitted(held)
-        elif effect := slot["effect"]:
+            yield f"{_step(open_step)} waits for a signature: {roles}", *_submitted(held)
+        elif effect := open_step["effect"]:
             status = effect["status"].replace("_", " ")
-            yield f"{_step(slot)}: {status}", {"note": effect["note"] or None}, effect["plan"]
+            yield f"{_step(open_step)}: {status}", {"note": effect["note"] or None}, effect["plan"]
         else:
-            waiting = {"since": _moment(slot["since"]), "in charge": slot["assignee"]}
-            yield f"{_step(slot)} waits for an answer", waiting, slot["draft"]
+            waiting = {"since": _moment(open_step["since"]), "in charge": open_step["assignee"]}
+            yield f"{_step(open_step)} waits for an answer", waiting, open_step["draft"]
     yield "Ledger", {str(event["seq"]): _told(event) for event in case["ledger"]}
 
 

@@ -8,7 +8,7 @@ from stepsign.cli.serve import split_flags
 from stepsign.core.errors import StepsignError
 
 if TYPE_CHECKING:
-    from stepsign.core.definition.configured import Setup
+    from stepsign.core.definition.configured import ConfiguredProcess
 
 
 def check(
@@ -22,7 +22,7 @@ def check(
     """
     from stepsign.cli.display import plain
     from stepsign.cli.loader import load_processes, located
-    from stepsign.engine.configure import set_up
+    from stepsign.engine.configure import configure
     from stepsign.settings.model import load_settings
 
     names, flags = split_flags(processes)
@@ -30,23 +30,25 @@ def check(
         raise StepsignError("Name what to check: stepsign check FILE.py")
     loaded = load_processes(names)
     with located(names):
-        setups = set_up(loaded, load_settings(loaded, flags))
-        reports = ["\n".join(_report(setup)) for setup in setups.values()]
+        served = configure(loaded, load_settings(loaded, flags))
+        reports = ["\n".join(_report(process)) for process in served.values()]
     print(plain("\n\n".join(reports)).plain)
 
 
-def _report(setup: "Setup") -> list[str]:
+def _report(process: "ConfiguredProcess") -> list[str]:
     from stepsign.cli.diagram import mermaid, notes
     from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
 
-    lines = [f"{setup.name} ({setup.words.title}): no mistakes found.", "", "Steps"]
-    width = max(map(len, setup.steps))
-    for name, spec in setup.steps.items():
-        lines.append(f"{setup.numbers[name]:>4}. {name:{width}}  {'; '.join(notes(setup, spec))}")
+    lines = [f"{process.name} ({process.words.title}): no mistakes found.", "", "Steps"]
+    width = max(map(len, process.steps))
+    for name, spec in process.steps.items():
+        lines.append(
+            f"{process.numbers[name]:>4}. {name:{width}}  {'; '.join(notes(process, spec))}"
+        )
     shared = (*KEY_COLUMNS, *ENTRY_COLUMNS)
     lines += ["", f"Tables (a step's also has {', '.join(shared)})"]
-    for name, fields in setup.layouts.items():
-        for table in plan_tables(f"{setup.name}_{name}", fields):
+    for name, fields in process.layouts.items():
+        for table in plan_tables(f"{process.name}_{name}", fields):
             own = (column for column in table.columns if column not in shared)
             lines.append(f"  {table.name}: {', '.join(own)}")
-    return [*lines, "", "```mermaid", *mermaid(setup), "```"]
+    return [*lines, "", "```mermaid", *mermaid(process), "```"]

@@ -32,10 +32,10 @@ def settings_with(**flags: Any) -> "Settings":
 def writing(db: str | None) -> Iterator["Connection"]:
     """A transaction on a database, which is made or brought up to date first."""
     from stepsign.engine.engine import system_clock
-    from stepsign.store.database import Database
+    from stepsign.store.database import Store
     from stepsign.store.upgrade.install import install
 
-    with closing(Database(settings_with(db=db).db)) as database:
+    with closing(Store(settings_with(db=db).db)) as database:
         install(database, [], system_clock())
         with database.writing() as connection:
             yield connection

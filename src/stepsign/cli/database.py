@@ -8,7 +8,7 @@ from sqlalchemy.exc import DatabaseError
 
 from stepsign.cli.common import settings_with
 from stepsign.core.errors import StepsignError
-from stepsign.store.database import Database, sqlite_path
+from stepsign.store.database import Store, sqlite_path
 from stepsign.store.tables.system import cases
 from stepsign.store.upgrade import migrate
 
@@ -16,13 +16,13 @@ MAX_CHOICES = 5
 
 
 @contextmanager
-def existing(db: str | None, older: bool = False) -> Iterator[Database]:
+def existing(db: str | None, older: bool = False) -> Iterator[Store]:
     """A database as it is: neither made nor brought up to date."""
     address = settings_with(db=db).db
     path = sqlite_path(address)
     if path and not path.is_file():
         raise StepsignError(f"There is no database at {path}. Name yours with --db.")
-    with closing(Database(address)) as database:
+    with closing(Store(address)) as database:
         try:
             with database.reading() as connection:
                 behind = migrate.pending(connection)
@@ -36,7 +36,7 @@ def existing(db: str | None, older: bool = False) -> Iterator[Database]:
         yield database
 
 
-def case_id_of(database: Database, prefix: str) -> str:
+def case_id_of(database: Store, prefix: str) -> str:
     prefix = prefix.strip().lower()
     query = select(cases.c.id).where(cases.c.id.startswith(prefix, autoescape=True))
     with database.reading() as connection:

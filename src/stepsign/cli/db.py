@@ -23,7 +23,7 @@ def plan(
     from stepsign.cli.database import existing
     from stepsign.cli.loader import load_processes
     from stepsign.cli.serve import split_flags
-    from stepsign.engine.configure import set_up
+    from stepsign.engine.configure import configure
     from stepsign.settings.model import load_settings
     from stepsign.store.backends.dialect import freeze
     from stepsign.store.upgrade import migrate
@@ -31,14 +31,14 @@ def plan(
 
     names, flags = split_flags(processes or [])
     loaded = load_processes(names)
-    setups = set_up(loaded, load_settings(loaded, flags | given(db=db)))
+    served = configure(loaded, load_settings(loaded, flags | given(db=db)))
     with existing(db, older=True) as database, database.reading() as connection:
         freeze(connection)
         if behind := migrate.pending(connection):
             typer.echo(f"The system tables move to format {behind[-1]}.")
             typer.echo("The processes are compared after that, in the same transaction.")
             return
-        plans = {name: plan_for(connection, s, datetime.now(UTC)) for name, s in setups.items()}
+        plans = {name: plan_for(connection, s, datetime.now(UTC)) for name, s in served.items()}
     for name, found in plans.items():
         typer.echo(f"{name}:" if found else f"{name}: up to date")
         if found:

@@ -7,24 +7,24 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 
-from stepsign.core.definition.configured import Setup
-from stepsign.core.definition.steps import Deadline, Spec
+from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.steps import Deadline, StepSpec
 
 _KINDS = {"human": "form", "search": "search", "auto": "automatic"}
 
 
-def notes(setup: Setup, spec: Spec) -> list[str]:
+def notes(process: ConfiguredProcess, spec: StepSpec) -> list[str]:
     """What a step is, and when it runs."""
-    found, at = _facts(setup, spec), setup.stage_of[spec.name]
+    found, at = _facts(process, spec), process.stage_of[spec.name]
     if spec.when:
         found.append(f"only if {_condition(spec.when)}")
-    if beside := [other.name for other in setup.stages[at] if other is not spec]:
+    if beside := [other.name for other in process.stages[at] if other is not spec]:
         found.append(f"beside {', '.join(beside)}")
-    blocks = (block for block in setup.repeats if block.first <= at <= block.last)
+    blocks = (block for block in process.repeats if block.first <= at <= block.last)
     return found + [f"repeats until {_condition(block.until)}" for block in blocks]
 
 
-def mermaid(setup: Setup) -> list[str]:
+def mermaid(process: ConfiguredProcess) -> list[str]:
     lines = ["flowchart TD"]
     entries: list[str] = []  # the node at which each stage begins
     ends: list[str] = []  # arrows that wait for their target
@@ -33,17 +33,19 @@ def mermaid(setup: Setup) -> list[str]:
         lines.extend([f"  {node}{shape}", *(f"  {arrow} {node}" for arrow in ends)])
         ends[:] = [f"{node} -->"]
 
-    def step(spec: Spec) -> str:
-        number = setup.numbers[spec.name]
+    def step(spec: StepSpec) -> str:
+        number = process.numbers[spec.name]
         if spec.when:
             reach(f"if{number}", f"{{{_label(f'if {_condition(spec.when)}')}}}")
             ends[:] = [f"if{number} -->|yes|"]
-        reach(f"s{number}", f"[{_label(setup.words.step(spec.name).title, *_facts(setup, spec))}]")
+        reach(
+            f"s{number}", f"[{_label(process.words.step(spec.name).title, *_facts(process, spec))}]"
+        )
         if spec.when:
             ends.append(f"if{number} -->|no|")
         return f"if{number}" if spec.when else f"s{number}"
 
-    for index, stage in enumerate(setup.stages):
+    for index, stage in enumerate(process.stages):
         if len(stage) == 1:
             entries.append(step(stage[0]))
         else:
@@ -56,7 +58,7 @@ def mermaid(setup: Setup) -> list[str]:
                 branches += ends
             ends[:] = branches
             reach(f"join{index}", '(["all done"])')
-        for block in (block for block in setup.repeats if block.last == index):
+        for block in (block for block in process.repeats if block.last == index):
             reach(f"until{index}", f"{{{_label(f'until {_condition(block.until)}')}}}")
             lines.append(f"  until{index} -->|again| {entries[block.first]}")
             ends[:] = [f"until{index} -->|done|"]
@@ -64,10 +66,10 @@ def mermaid(setup: Setup) -> list[str]:
     return lines
 
 
-def _facts(setup: Setup, spec: Spec) -> list[str]:
+def _facts(process: ConfiguredProcess, spec: StepSpec) -> list[str]:
     kind = "effect" if spec.effect else _KINDS[spec.trigger]
     found = [f"{kind}, by {spec.role or 'the opener'}"]
-    for signer in setup.signers[spec.name]:
+    for signer in process.signers[spec.name]:
         found.append(
             f"{signer.role} signs{f' if {_condition(signer.when)}' if signer.when else ''}"
         )

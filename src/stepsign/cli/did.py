@@ -73,9 +73,9 @@ def verify(
         raise StepsignError("SIGNATURE: give it in base64, as `did sign` prints it.") from None
     if documents.is_hosted(signer):
         from stepsign.auth.did.fetch import fetch_document
-        from stepsign.outbound.http.client import Guarded
+        from stepsign.outbound.http.client import SafeHttpClient
 
-        document = asyncio.run(fetch_document(Guarded(settings_with().allow_hosts), signer))
+        document = asyncio.run(fetch_document(SafeHttpClient(settings_with().allow_hosts), signer))
         keys = list(documents.keys_in(signer, document).values())
     else:
         keys = [public_key_of(signer)]

@@ -39,7 +39,7 @@ class Failed(StepsignError):
     """Raised by an effect that did nothing and never can. The case fails, and is undone."""
 
 
-def faults_of(error: ValidationError, most: int = 10) -> str:
+def describe_errors(error: ValidationError, most: int = 10) -> str:
     """Each field and what is wrong with it. No value is quoted, as it may be a secret."""
     return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:most])
 

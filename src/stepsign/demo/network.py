@@ -21,7 +21,7 @@ from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
 from stepsign.settings.network import Address, address
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.keys import signing_key
 
 CAPABILITY = "generate-quote"
@@ -43,7 +43,7 @@ def play(console: Console, unattended: bool) -> None:
         tokens = add_callers(cast.db("sales"), [], {VIEWER: ["auditor"]})
         auditor = add_callers(cast.db("quote"), ["auditor"], {})[AGENT]
         sales_did, quote_did = _did(cast.db("sales")), _did(cast.db("quote"))
-        with closing(Database(cast.db("quote"))) as database, database.writing() as connection:
+        with closing(Store(cast.db("quote"))) as database, database.writing() as connection:
             add_caller(connection, "sales", "agent", [], system_clock(), did=sales_did)
         node = _node(stranger)
         joining = {"bootstrap": [str(node)]}
@@ -76,7 +76,7 @@ def play(console: Console, unattended: bool) -> None:
 
 
 def _did(db: str) -> str:
-    with closing(Database(db)) as database, database.writing() as connection:
+    with closing(Store(db)) as database, database.writing() as connection:
         return did_key(signing_key(connection).public_key())
 
 

@@ -14,7 +14,7 @@ from stepsign.demo.screen import Screen
 from stepsign.demo.server import AGENT, add_callers
 from stepsign.demo.subprocesses import Program, programs
 from stepsign.engine.engine import system_clock
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 
 VIEWER = "you"
 ENQUIRY = {"product": "steel plate", "quantity": "80 sheet"}
@@ -89,6 +89,6 @@ def where(program: Program) -> str:
 
 
 def board(db: str, url: str, case_id: str) -> str:
-    with closing(Database(db)) as database, database.writing() as connection:
+    with closing(Store(db)) as database, database.writing() as connection:
         link = login_link(connection, VIEWER, url, system_clock())
     return f"{link}&{urlencode({'next': f'/ui/cases/{case_id}'})}"

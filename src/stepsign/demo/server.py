@@ -20,7 +20,7 @@ from stepsign.core.definition.process import Process
 from stepsign.demo.script import Script
 from stepsign.engine.engine import Engine, system_clock
 from stepsign.settings.model import load_settings
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.upgrade.install import install
 
 LOOPBACK = "127.0.0.1"
@@ -70,7 +70,7 @@ def add_callers(
 ) -> dict[str, str]:
     """Gives their tokens, by name."""
     now = system_clock()
-    with closing(Database(db)) as database:
+    with closing(Store(db)) as database:
         install(database, [], now)
         with database.writing() as connection:
             tokens = {agent: add_caller(connection, agent, "agent", agent_roles, now)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Feed:
+class ChangeFeed:
     def __init__(self) -> None:
         self._watchers: dict[str | None, set[asyncio.Event]] = defaultdict(set)
 

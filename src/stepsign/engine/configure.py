@@ -7,7 +7,7 @@ from typing import get_args
 
 from pydantic import ValidationError
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.process import Process
 from stepsign.core.definition.validation import check_signers
 from stepsign.core.errors import DefinitionError, StepsignError
@@ -15,15 +15,15 @@ from stepsign.i18n.process_texts import Language, Texts
 from stepsign.settings.model import Settings
 
 
-def set_up(processes: Sequence[Process], settings: Settings) -> dict[str, Setup]:
-    setups: dict[str, Setup] = {}
+def configure(processes: Sequence[Process], settings: Settings) -> dict[str, ConfiguredProcess]:
+    served: dict[str, ConfiguredProcess] = {}
     for process in processes:
-        if process.name in setups:
+        if process.name in served:
             raise DefinitionError(f"Two processes are named {process.name}. Serve one of them.")
         if not process._specs:
             raise DefinitionError(f"{process.name} has no steps. Declare one with ask().")
         for_people = (name.removeprefix(f"{process.name}:") for name in settings.people_only)
-        setup = setups[process.name] = Setup(
+        configured = served[process.name] = ConfiguredProcess(
             process,
             settings.of(process),
             _catalogues(process),
@@ -33,13 +33,13 @@ def set_up(processes: Sequence[Process], settings: Settings) -> dict[str, Setup]
             frozenset(for_people),
             timedelta(days=settings.unanswered_days),
         )
-        for step, signers in setup.signers.items():
+        for step, signers in configured.signers.items():
             check_signers(step, signers)
     # A misspelt name would quietly leave its step open to agents.
     for name in settings.people_only:
-        if not any(name.removeprefix(f"{s.name}:") in s.steps for s in setups.values()):
+        if not any(name.removeprefix(f"{s.name}:") in s.steps for s in served.values()):
             raise StepsignError(f"people_only: no served process has a step {name}.")
-    return setups
+    return served
 
 
 def _catalogues(process: Process) -> dict[str, Texts]:

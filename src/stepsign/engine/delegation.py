@@ -12,13 +12,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from stepsign.auth.did import own_did
-from stepsign.core.errors import Refused, StepsignError, faults_of, refusal
+from stepsign.core.errors import Refused, StepsignError, describe_errors, refusal
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.discovery import find
 from stepsign.outbound import a2a
 from stepsign.outbound.a2a import Agent, AgentError, Content, Declined, Peer, Task, printable
 from stepsign.outbound.http.address_policy import parse_url
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 
 if TYPE_CHECKING:
     from stepsign.engine.engine import Engine
@@ -60,7 +60,7 @@ async def reach(
             yield await find(engine, peer, chosen, stack)
         return
     # An admin named this host, so it may be a private one.
-    async with a2a.connect(peer, Guarded([parse_url(peer.url).raw_host.decode()])) as agent:
+    async with a2a.connect(peer, SafeHttpClient([parse_url(peer.url).raw_host.decode()])) as agent:
         yield agent, None
 
 
@@ -228,7 +228,7 @@ def read(name: str, content: Content, model: type[M]) -> M:
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:
-        said = printable(faults_of(error, 5))
+        said = printable(describe_errors(error, 5))
         raise AgentError(f"The agent {name} gave no valid {model.__name__}. {said}") from None
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from stepsign import freetext
 from stepsign.core.case.attachments import gather, last_answer
-from stepsign.core.case.state import Draft, Slot
+from stepsign.core.case.state import Draft, OpenStep
 from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.free_text import FreeText, currency_shown, field_at, file_place
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
@@ -39,17 +39,17 @@ _NO_ANSWER = re.compile(
 class Drafting:
     """One message to an open step that takes free text."""
 
-    spec: Spec
+    spec: StepSpec
     option: FreeText
-    slot: Slot
+    open_step: OpenStep
     live: LiveCase
 
     def with_form(self, given: Json, files: list[File]) -> Draft:
         """Each field that is given replaces the draft's, whole."""
-        draft = self.slot.draft or Draft()
+        draft = self.open_step.draft or Draft()
         given = {name: self._priced(name, value) for name, value in given.items()}
         alone = Draft(given, tuple(files))
-        if self.slot.draft is None:
+        if self.open_step.draft is None:
             return alone
         if not self._lacking(alone):
             # A step that reads its files would take values from those of the draft.
@@ -80,8 +80,8 @@ class Drafting:
 
     def start(self) -> Draft:
         """What the form shows now: the draft, or the answer that was sent back."""
-        back = self.slot.returned
-        draft = self.slot.draft or (Draft(back.answer, back.files) if back else Draft())
+        back = self.open_step.returned
+        draft = self.open_step.draft or (Draft(back.answer, back.files) if back else Draft())
         fields = self.spec.form.model_fields  # an upgrade may have removed some
         return replace(draft, values={k: v for k, v in draft.values.items() if k in fields})
 
@@ -111,7 +111,7 @@ class Drafting:
     def _problems(self, draft: Draft) -> tuple[Problem, ...]:
         try:
             values, files = gather(
-                layout_of(self.spec.form), draft.values, draft.files, last_answer(self.slot)
+                layout_of(self.spec.form), draft.values, draft.files, last_answer(self.open_step)
             )
             read_answer(self.spec, values, files, (), self.live.conventions)
         except Refused as refused:
@@ -131,7 +131,7 @@ class Drafting:
     def _bare_reply(self, draft: Draft, text: str, found: dict[Any, Any]) -> Json:
         """A few words alone answer the one field of their kind that the form still asks for."""
         words = text.strip().rstrip(".!。！")
-        asked = self.slot.draft is not None
+        asked = self.open_step.draft is not None
         if not asked or len(words) > MAX_BARE_REPLY or "\n" in words:
             return {}
         fields, lacking = self.option.fields, self._lacking(draft)

@@ -18,27 +18,27 @@ from stepsign.core.commands import decide
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import Refused, StepsignError
 from stepsign.engine import prepare
-from stepsign.engine.change_feed import Feed
-from stepsign.engine.configure import set_up
+from stepsign.engine.change_feed import ChangeFeed
+from stepsign.engine.configure import configure
 from stepsign.engine.jobs import notifications, scheduling
 from stepsign.engine.jobs.effects import Effects
 from stepsign.engine.jobs.worker import POLL_SECONDS, Worker
 from stepsign.engine.live_case import LiveCase
 from stepsign.engine.messages import Ended, Message, NotFound, Outcome
 from stepsign.engine.prepare import Decision
-from stepsign.engine.routing import Route, needs_search, route
+from stepsign.engine.routing import Target, needs_search, route
 from stepsign.engine.views.case_json import outcome_of
 from stepsign.extras import require
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.outbound.llm.providers import chat_model
 from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
-from stepsign.protocols.anp.dht.service import Member
+from stepsign.protocols.anp.dht.service import DhtService
 from stepsign.settings.model import Settings
 from stepsign.store import accounts, case_search, cases, claims, files, keys, outbox
 from stepsign.store.backends.dialect import announce
-from stepsign.store.case_cache import Recent
-from stepsign.store.database import Database
+from stepsign.store.case_cache import CaseCache
+from stepsign.store.database import Store
 from stepsign.store.secrets import secret
 from stepsign.store.upgrade.install import install
 
@@ -70,19 +70,19 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.clock = clock
-        self.http = Guarded(settings.allow_hosts)
+        self.http = SafeHttpClient(settings.allow_hosts)
         self.tools = Tools(settings.mcp_servers)
-        self.network = Member(settings)
+        self.network = DhtService(settings)
         self.model = language_model(settings)
-        self.setups = set_up(processes, settings)
+        self.processes = configure(processes, settings)
         notifications.check_urls(settings)
         if any(agent.sign for agent in settings.agents.values()):
             require("http_message_signatures", "anp")
-        self.feed = Feed()
-        self._recent = Recent()
-        self.database = Database(settings.db)
+        self.feed = ChangeFeed()
+        self._recent = CaseCache()
+        self.database = Store(settings.db)
         try:
-            self.tables = install(self.database, self.setups.values(), clock())
+            self.tables = install(self.database, self.processes.values(), clock())
             with self.database.writing() as connection:
                 self._salt = secret(connection, "case ids")
                 self.key = keys.signing_key(connection)
@@ -90,7 +90,7 @@ class Engine:
             self.database.close()
             raise
         lease = timedelta(seconds=settings.lease_seconds)
-        self.worker = Worker(self.database, self.setups, clock, lease)
+        self.worker = Worker(self.database, self.processes, clock, lease)
         self.followers: list[Follower] = [scheduling.follow]  # called in each change's transaction
         self.services: list[Callable[[], Coroutine[None, None, None]]] = [self.worker.serve]
         self.services.append(partial(self.database.listen, self.feed.publish, self.feed.wake_all))
@@ -117,14 +117,14 @@ class Engine:
         )
 
     def scope(self, caller: Caller) -> case_search.Scope:
-        whole = [name for name, setup in self.setups.items() if setup.sees_all(caller)]
-        return case_search.Scope(caller.actor.name, list(self.setups), whole)
+        whole = [name for name, process in self.processes.items() if process.sees_all(caller)]
+        return case_search.Scope(caller.actor.name, list(self.processes), whole)
 
     async def get(self, caller: Caller, case_id: str) -> Outcome:
         def read(connection: Connection) -> Outcome:
             case = self._recent.load(connection, case_id)
-            setup = case and self.setups.get(case.process)
-            if not case or not setup or not setup.sees(caller, case):
+            process = case and self.processes.get(case.process)
+            if not case or not process or not process.sees(caller, case):
                 raise NotFound
             return self.outcome(connection, case)
 
@@ -132,30 +132,30 @@ class Engine:
 
     async def send(self, caller: Caller, message: Message, wait: float = WAIT_SECONDS) -> Outcome:
         """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
-        setup = self.setups[message.process]
-        read = self.database.read if needs_search(setup, message) else self.database.look_up
+        process = self.processes[message.process]
+        read = self.database.read if needs_search(process, message) else self.database.look_up
         found = await read(
-            lambda db: route(db, self._recent, setup, caller, message, self._salt, self.clock())
+            lambda db: route(db, self._recent, process, caller, message, self._salt, self.clock())
         )
         if repeated := found.repeated:
             outcome = await self.database.read(lambda db: self.outcome(db, repeated))
         elif ending := found.case.position.ending:
             if found.opens:
-                return Outcome(setup, found.case)
+                return Outcome(process, found.case)
             raise Ended(f"The case is {ending} and takes no more messages. Open a new one.")
         else:
             outcome = await self._take(caller, message, found)
         return await self.settled(caller, outcome, wait)
 
-    async def _take(self, caller: Caller, message: Message, found: Route) -> Outcome:
-        setup = self.setups[message.process]
+    async def _take(self, caller: Caller, message: Message, found: Target) -> Outcome:
+        process = self.processes[message.process]
         while True:
             decision = await prepare.on_message(
-                setup, caller, message, found, partial(LiveCase, self), self.clock()
+                process, caller, message, found, partial(LiveCase, self), self.clock()
             )
             try:
                 return await self.commit(found.case, caller, decision, message.data, found.key)
-            except prepare.Overtaken as overtaken:
+            except prepare.DraftConflict as overtaken:
                 found = replace(found, case=overtaken.case)
 
     async def sign(
@@ -207,7 +207,7 @@ class Engine:
         key: str | None = None,
     ) -> Outcome:
         """Decide on the case as it is now, and write the change or the refusal."""
-        setup = self.setups[seen.process]
+        process = self.processes[seen.process]
         queued: list[outbox.Job] = []
         written = ""  # the new head of the chain
 
@@ -221,16 +221,16 @@ class Engine:
             ):
                 return self.outcome(connection, first)
             now = self.clock()
-            change = decide.begin(setup, case, caller, now)
+            change = decide.begin(process, case, caller, now)
             try:
                 decision(connection, change)
                 claims.settle(connection, change)
             except Refused as refused:
-                change = decide.begin(setup, case, caller, now)
+                change = decide.begin(process, case, caller, now)
                 decide.refuse(change, refused.problems, sent)
             if change.events:
                 accepted = None if change.problems else key
-                written = cases.save(connection, self.tables[setup.name], change, head, accepted)
+                written = cases.save(connection, self.tables[process.name], change, head, accepted)
                 files.keep(connection, case.id, change.contents)
                 queued.extend(self._queue(connection, change))
                 announce(connection, case.id)
@@ -247,7 +247,7 @@ class Engine:
         return outcome
 
     def outcome(self, connection: Connection, case: CaseState) -> Outcome:
-        return outcome_of(connection, self.setups[case.process], case)
+        return outcome_of(connection, self.processes[case.process], case)
 
     def _queue(self, connection: Connection, change: Change) -> list[outbox.Job]:
         added = [job for follower in self.followers for job in follower(connection, change)]

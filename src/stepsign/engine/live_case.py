@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.case.state import CaseState, Trace
-from stepsign.core.case.view import Case, Worksheet
+from stepsign.core.case.state import CaseState, EffectMemory
+from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands import effects
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File, file_of
-from stepsign.engine.jobs.worker import Later
+from stepsign.engine.jobs.worker import RetryLater
 from stepsign.outbound.http.client import Fetched
 from stepsign.outbound.mcp import client
 from stepsign.store import files
@@ -34,7 +34,7 @@ class Delegated(Generic[Result]):
     result: Result
 
 
-class Asking(BaseException):
+class QuestionAsked(BaseException):
     """Ends an attempt, with a question and the name under which its answer is kept."""
 
 
@@ -45,12 +45,12 @@ class LiveCase(Case):
         self,
         engine: "Engine",
         state: CaseState,
-        sheet: Worksheet,
-        trace: Trace | None = None,
+        context: StepContext,
+        trace: EffectMemory | None = None,
         *,
         resumable: bool = False,
     ) -> None:
-        super().__init__(engine.setups[state.process], state, engine.clock(), sheet)
+        super().__init__(engine.processes[state.process], state, engine.clock(), context)
         self._engine = engine
         self._key = trace.key if trace else None
         self._memo = dict(trace.memo) if trace else {}
@@ -64,8 +64,8 @@ class LiveCase(Case):
 
     async def read(self, file: File) -> bytes:
         """The content of a file that came with the answer or is kept in this case."""
-        if file in self._sheet.contents:
-            return self._sheet.contents[file]
+        if file in self._context.contents:
+            return self._context.contents[file]
         found = await self._engine.database.read(lambda db: files.read(db, self.id, file.sha256))
         if found is None:
             raise DefinitionError(f"{file.name} is not a file of this case. Use case.keep().")
@@ -90,7 +90,7 @@ class LiveCase(Case):
     def keep(self, name: str, media_type: str, content: bytes) -> File:
         """Keep a file with the case, if the answer is taken."""
         file = file_of(name, media_type, content)
-        self._sheet.contents[file] = content
+        self._context.contents[file] = content
         return file
 
     async def progress(self, text: str) -> None:
@@ -111,13 +111,13 @@ class LiveCase(Case):
         """The caller's answer. Until there is one, the effect ends here; it then runs anew."""
         self._check_resumable("ask")
         if name not in self._memo:
-            raise Asking(question, name)
+            raise QuestionAsked(question, name)
         return str(self._memo[name])
 
     def pause(self, seconds: float) -> Never:
         """End this attempt without failing, and run the effect anew after a while."""
         self._check_resumable("pause")
-        raise Later(seconds)
+        raise RetryLater(seconds)
 
     async def delegate(
         self,

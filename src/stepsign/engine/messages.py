@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stepsign.core.case.state import CaseState
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem, StepsignError
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
@@ -49,7 +49,7 @@ class Message:
 class Outcome:
     """A case as a command left it, or as it is."""
 
-    setup: Setup
+    process: ConfiguredProcess
     case: CaseState
     problems: tuple[Problem, ...] = ()
     sent: Json | None = None  # the values of a refused answer
@@ -60,9 +60,13 @@ class Outcome:
     def unsettled(self) -> bool:
         """Whether a preview, an effect or an undo that the command set off is still under way."""
         position = self.case.position
-        runs = (slot.run for slot in position.open.values() if slot.run and slot.working)
+        runs = (
+            open_step.run
+            for open_step in position.open.values()
+            if open_step.run and open_step.working
+        )
         undos = position.undoing if not any(undo.error for undo in position.undoing) else ()
         under_way = [run.since for run in runs] + [undo.since + 1 for undo in undos]
-        previews = (slot.preview for slot in position.open.values())
+        previews = (open_step.preview for open_step in position.open.values())
         under_way += [preview.since for preview in previews if preview and preview.loading]
         return not self.problems and any(since > self.since for since in under_way)

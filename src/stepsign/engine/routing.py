@@ -10,18 +10,18 @@ from sqlalchemy import Connection
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands.addressing import is_bare_proceed
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import canonical, fingerprint
 from stepsign.engine.messages import BadRequest, Message, NotFound
 from stepsign.store import case_search, cases
-from stepsign.store.case_cache import Recent
+from stepsign.store.case_cache import CaseCache
 
 MAX_CANDIDATES = 100
 
 
 @dataclass(frozen=True)
-class Route:
+class Target:
     case: CaseState  # not stored yet if its `seq` is 0
     key: str  # the same for a message and its repeats
     opens: bool
@@ -30,45 +30,49 @@ class Route:
 
 def route(
     connection: Connection,
-    recent: Recent,
-    setup: Setup,
+    recent: CaseCache,
+    process: ConfiguredProcess,
     caller: Caller,
     message: Message,
     salt: bytes,
     now: datetime,
-) -> Route:
-    opens = message.case_id is None and not _continues(setup, message)
+) -> Target:
+    opens = message.case_id is None and not _continues(process, message)
     name = message.opening_key if opens and message.opening_key else message.id
     key = fingerprint([caller.actor.name, name, message.content])
     if opens:
-        case = _opened(connection, setup, caller, message, salt, now)
+        case = _opened(connection, process, caller, message, salt, now)
     elif message.case_id is None:
-        case = _singled_out(connection, setup, caller, message, key)
+        case = _singled_out(connection, process, caller, message, key)
     else:
-        case = _checked(recent.load(connection, message.case_id), setup, caller, message.context_id)
-    return Route(case, key, opens, cases.after_message(connection, case, key) if case.seq else None)
+        case = _checked(
+            recent.load(connection, message.case_id), process, caller, message.context_id
+        )
+    return Target(
+        case, key, opens, cases.after_message(connection, case, key) if case.seq else None
+    )
 
 
-def needs_search(setup: Setup, message: Message) -> bool:
+def needs_search(process: ConfiguredProcess, message: Message) -> bool:
     """Whether its case must be singled out from many, which is no work for the event loop."""
-    return message.case_id is None and _continues(setup, message)
+    return message.case_id is None and _continues(process, message)
 
 
-def _continues(setup: Setup, message: Message) -> bool:
+def _continues(process: ConfiguredProcess, message: Message) -> bool:
     """Some clients drop the task id. That must not open a second case."""
     data = message.data or {}
     if "send_back" in data or data.get("round") not in (None, 1, "1"):
         return True
     if (step := data.get("step")) is not None:
-        return bool(step != setup.first.name)
+        return bool(step != process.first.name)
     pointed = message.context_id or message.references
-    return is_bare_proceed(data) and bool(pointed or setup.first.trigger != "auto")
+    return is_bare_proceed(data) and bool(pointed or process.first.trigger != "auto")
 
 
 def _checked(
-    case: CaseState | None, setup: Setup, caller: Caller, context_id: str | None
+    case: CaseState | None, process: ConfiguredProcess, caller: Caller, context_id: str | None
 ) -> CaseState:
-    if case is None or case.process != setup.name or not setup.sees(caller, case):
+    if case is None or case.process != process.name or not process.sees(caller, case):
         raise NotFound
     if context_id and context_id != case.context_id:
         raise BadRequest("contextId is not that of this task. Leave it out.")
@@ -77,7 +81,7 @@ def _checked(
 
 def _opened(
     connection: Connection,
-    setup: Setup,
+    process: ConfiguredProcess,
     caller: Caller,
     message: Message,
     salt: bytes,
@@ -85,42 +89,55 @@ def _opened(
 ) -> CaseState:
     """The id follows from the opening, so a repeat finds its case, also while it is being made."""
     opening = message.opening_key or [message.id, message.content, message.context_id]
-    seed = hmac.digest(salt, canonical([setup.name, caller.actor.name, opening]).encode(), "sha256")
+    seed = hmac.digest(
+        salt, canonical([process.name, caller.actor.name, opening]).encode(), "sha256"
+    )
     case_id, context_id = (str(uuid.UUID(bytes=half, version=4)) for half in (seed[:16], seed[16:]))
     return cases.load(connection, case_id) or CaseState(
-        case_id, setup.name, setup.version, message.context_id or context_id, caller.actor, now, now
+        case_id,
+        process.name,
+        process.version,
+        message.context_id or context_id,
+        caller.actor,
+        now,
+        now,
     )
 
 
 def _singled_out(
-    connection: Connection, setup: Setup, caller: Caller, message: Message, key: str
+    connection: Connection, process: ConfiguredProcess, caller: Caller, message: Message, key: str
 ) -> CaseState:
     searches = []
     if message.references:
-        searches.append(case_search.Filter(setup.name, ids=message.references[:MAX_CANDIDATES]))
+        searches.append(case_search.Filter(process.name, ids=message.references[:MAX_CANDIDATES]))
     if message.context_id:
         mine = case_search.Filter(
-            setup.name, context_id=message.context_id, opener=caller.actor.name
+            process.name, context_id=message.context_id, opener=caller.actor.name
         )
         searches.append(mine)
     for wanted in searches:
         found = case_search.find(connection, None, wanted, MAX_CANDIDATES)
-        found = [case for case in found if setup.sees(caller, case)]
+        found = [case for case in found if process.sees(caller, case)]
         answered = [case for case in found if cases.after_message(connection, case, key)]
         candidates = answered or [case for case in found if not case.position.ending]
         if len(candidates) > 1:  # such a client's greeting has opened a case of its own
-            candidates = [case for case in candidates if not _unanswered(setup, case)]
+            candidates = [case for case in candidates if not _unanswered(process, case)]
         if len(candidates) == 1:
             return cases.with_entries(connection, candidates[0])
     raise refusal(
         "taskId",
         "wrong_step",
         "This continues a case, but nothing singles out one open case of yours. Send it with the "
-        f"task's id, or open a new case by answering {setup.first.name}.",
+        f"task's id, or open a new case by answering {process.first.name}.",
     )
 
 
-def _unanswered(setup: Setup, case: CaseState) -> bool:
+def _unanswered(process: ConfiguredProcess, case: CaseState) -> bool:
     """It waits at a first form that was never answered, so nothing can continue it."""
-    slot = case.position.open.get(setup.first.name)
-    return bool(slot and slot.round == 1 and not slot.proposal and setup.first.trigger != "auto")
+    open_step = case.position.open.get(process.first.name)
+    return bool(
+        open_step
+        and open_step.round == 1
+        and not open_step.proposal
+        and process.first.trigger != "auto"
+    )

@@ -9,7 +9,7 @@ from stepsign.http.body import Malformed, TooLarge, Unacceptable
 from stepsign.http.rate_limit import TooFast
 from stepsign.store.database import Unavailable
 
-FAULTS: dict[type[Exception], tuple[int, str]] = {
+STATUSES: dict[type[Exception], tuple[int, str]] = {
     BadRequest: (400, "invalid"),
     Malformed: (400, "invalid"),
     Unacceptable: (400, "invalid"),
@@ -29,6 +29,6 @@ NUL_IN_URL = JSONResponse(
 
 
 async def as_json(_: Request, fault: Exception) -> Response:
-    status, code = FAULTS[type(fault)]
+    status, code = STATUSES[type(fault)]
     errors = [{"field": "", "code": code, "message": str(fault)}]
     return JSONResponse({"errors": errors}, status, CHALLENGE if status == 401 else None)

@@ -9,7 +9,7 @@ import time
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.store.database import Database, Unavailable
+from stepsign.store.database import Store, Unavailable
 from stepsign.store.tables import system
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _TRIAL = "health trial "
 class Health:
     """A read shows that the database is there. After a failure, a write must succeed too."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Store) -> None:
         self._database = database
         self._failing = False
         self._tried = -math.inf

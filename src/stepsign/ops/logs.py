@@ -22,7 +22,7 @@ _SECRETS = (
 )
 
 
-class Lines(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     """Give a line its case with `extra={"case": ...}`."""
 
     def __init__(self, as_json: bool, secrets: Iterable[str] = ()) -> None:
@@ -53,7 +53,7 @@ def configure(settings: Settings) -> None:
     urls = (url.get_secret_value() for listed in settings.notify.values() for url in listed)
     hidden = [*urls, *(s for server in settings.mcp_servers.values() for s in server.secrets)]
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(settings.log_format == "json", hidden))
+    handler.setFormatter(RedactingFormatter(settings.log_format == "json", hidden))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below warnings, libraries log the addresses that they call, and those hold secrets.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
@@ -67,7 +67,7 @@ def trace(_: Connection, change: Change) -> Iterable[Never]:
     """At the debug level, a line for each ledger entry, without its content."""
     if log.isEnabledFor(logging.DEBUG):
         for event in change.events:
-            what = f"{change.setup.name}.{event.step}" if event.step else change.setup.name
+            what = f"{change.process.name}.{event.step}" if event.step else change.process.name
             who = event.actor.name if event.actor else "the server"
             log.debug("%s: %s, by %s", what, event.kind, who, extra={"case": change.case.id})
     return ()

@@ -52,7 +52,7 @@ class Metrics:
         self._seconds.labels(route).observe(seconds)
 
     def count(self, _: Connection, change: Change) -> Iterable[Never]:
-        process = change.setup.name
+        process = change.process.name
         for event in change.events:
             self._events.labels(process, event.kind).inc()
             if event.kind == "finished":

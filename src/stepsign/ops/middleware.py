@@ -11,7 +11,7 @@ from stepsign.ops.metrics import Metrics
 RETRY_SECONDS = {429: "1", 503: "2"}
 
 
-class Watched:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, limit: RateLimit, metrics: Metrics) -> None:
         self._app = app
         self._limit = limit

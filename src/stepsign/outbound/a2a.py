@@ -17,7 +17,7 @@ from google.protobuf.json_format import MessageToJson
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.outbound.http.address_policy import parse_url
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 MAX_BYTES = 2_000_000
@@ -160,7 +160,7 @@ class Agent:
 
 
 @asynccontextmanager
-async def connect(peer: Peer, guard: Guarded) -> AsyncIterator[Agent]:
+async def connect(peer: Peer, guard: SafeHttpClient) -> AsyncIterator[Agent]:
     """Every request goes to the origin of `peer.url`: no redirect or card leads elsewhere."""
     url = parse_url(peer.url)
 

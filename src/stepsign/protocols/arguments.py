@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from stepsign.core.errors import faults_of
+from stepsign.core.errors import describe_errors
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import BadRequest
 from stepsign.engine.views import case_json
@@ -107,4 +107,4 @@ def read_arguments(model: type[A], given: Json) -> A:
         return model.model_validate({k: v for k, v in given.items() if v is not None})
     except ValidationError as error:
         names = ", ".join(model.model_fields) or "none"
-        raise BadRequest(f"{faults_of(error)}. The arguments are: {names}.") from None
+        raise BadRequest(f"{describe_errors(error)}. The arguments are: {names}.") from None

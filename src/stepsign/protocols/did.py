@@ -18,7 +18,7 @@ def did_routes(engine: Engine) -> list[Route]:
         if (asked := request.path_params.get("thumbprint")) and f"e1_{asked}" != ours:
             raise HTTPException(404)
         url = base_url(request, settings) if is_own_address(request, settings) else settings.url
-        descriptions = {name: f"{url}/agents/{name}/ad.json" for name in engine.setups}
+        descriptions = {name: f"{url}/agents/{name}/ad.json" for name in engine.processes}
         did = own_did(engine.key, url)
         return JSONResponse(own_document(engine.key, did, descriptions, started))
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, Generic
 
 from stepsign.core.actors import Caller
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.files import File, file_of
@@ -88,24 +88,24 @@ class Operation(Generic[A]):
         return await self.run(engine, caller, base_url, read_arguments(self.arguments, given))
 
 
-def described(setup: Setup) -> Json:
+def described(process: ConfiguredProcess) -> Json:
     steps = [
-        step_label(setup, name)
+        step_label(process, name)
         | {
             "trigger": spec.trigger,
             "action": spec.verb,
             "role": spec.role,
-            "signers": [signer.role for signer in setup.signers.get(name, ())],
+            "signers": [signer.role for signer in process.signers.get(name, ())],
         }
-        for name, spec in setup.steps.items()
+        for name, spec in process.steps.items()
     ]
     return {
-        "name": setup.name,
-        "title": setup.words.title,
-        "description": setup.words.description,
-        "version": setup.version,
+        "name": process.name,
+        "title": process.words.title,
+        "description": process.words.description,
+        "version": process.version,
         "steps": steps,
-        "form": form_schema(setup, setup.first, False),
+        "form": form_schema(process, process.first, False),
     }
 
 
@@ -129,11 +129,11 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
 
 
 async def list_processes(engine: Engine, caller: Caller, url: str, _: Arguments) -> Result:
-    return Result.of({"processes": [described(setup) for setup in engine.setups.values()]})
+    return Result.of({"processes": [described(process) for process in engine.processes.values()]})
 
 
 async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> Result:
-    message = _message(_setup(engine, given.process), given.answer, given)
+    message = _message(_process(engine, given.process), given.answer, given)
     try:
         outcome = await _send(engine, caller, replace(message, opening_key=given.key or None))
     except Refused:
@@ -146,7 +146,7 @@ async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> 
 
 async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering) -> Result:
     seen = await engine.get(caller, given.case_id)
-    message = replace(_message(seen.setup, given.answer, given), case_id=given.case_id)
+    message = replace(_message(seen.process, given.answer, given), case_id=given.case_id)
     try:
         outcome = await _send(engine, caller, message)
     except Ended as ended:
@@ -178,23 +178,23 @@ async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting)
     return Result.of({"count": count})
 
 
-def _setup(engine: Engine, name: str) -> Setup:
-    if name not in engine.setups:
-        raise BadRequest(f"process: choose from {', '.join(engine.setups)}.")
-    return engine.setups[name]
+def _process(engine: Engine, name: str) -> ConfiguredProcess:
+    if name not in engine.processes:
+        raise BadRequest(f"process: choose from {', '.join(engine.processes)}.")
+    return engine.processes[name]
 
 
 def _filter(engine: Engine, given: Counting) -> case_search.Filter:
     """A misspelt name must not pass for "there are none"."""
-    setups = [_setup(engine, given.process)] if given.process else engine.setups.values()
+    processes = [_process(engine, given.process)] if given.process else engine.processes.values()
     if given.state and given.state not in case_json.STATES:
         raise BadRequest(f"state: choose from {', '.join(case_json.STATES)}.")
-    if given.step and not any(given.step in setup.steps for setup in setups):
+    if given.step and not any(given.step in process.steps for process in processes):
         raise BadRequest("step: there is no such step. list_processes names them.")
     return case_search.Filter(given.process, given.state, given.step)
 
 
-def _message(setup: Setup, answer: object, given: Sending) -> Message:
+def _message(process: ConfiguredProcess, answer: object, given: Sending) -> Message:
     problems: list[Problem] = []
     if isinstance(answer, str) and answer.lstrip().startswith("{"):  # an object, written as text
         try:
@@ -212,7 +212,7 @@ def _message(setup: Setup, answer: object, given: Sending) -> Message:
             raise BadRequest(f"files.{index}.base64: {fix}") from None
         files[file_of(attached.name, attached.media_type, content)] = content
     return Message(
-        setup.name,
+        process.name,
         given.key or str(uuid.uuid4()),
         data=answer if isinstance(answer, dict) else {} if files else None,
         text=answer if isinstance(answer, str) else "",

@@ -31,7 +31,7 @@ from pydantic_settings import (
 )
 
 from stepsign.core.definition.process import Process
-from stepsign.core.errors import DefinitionError, StepsignError, faults_of
+from stepsign.core.errors import DefinitionError, StepsignError, describe_errors
 from stepsign.i18n.process_texts import Language
 from stepsign.settings.mcp import McpServer
 from stepsign.settings.network import Capability, DidKeys, NetworkSettings, words_of
@@ -203,7 +203,7 @@ def load_settings(
     except SettingsError as error:
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None
     except ValidationError as error:
-        raise StepsignError(f"Bad setting {faults_of(error)}") from None
+        raise StepsignError(f"Bad setting {describe_errors(error)}") from None
 
 
 class _GivenOnly(Settings):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from stepsign.core.errors import StepsignError
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 
 _ADDRESS = (
     *("host", "hostaddr", "port", "dbname", "user", "options", "channel_binding"),
@@ -18,14 +18,14 @@ _ADDRESS = (
 )
 
 
-def backup_path(database: Database, now: datetime) -> Path:
+def backup_path(database: Store, now: datetime) -> Path:
     stamp = f"backup-{now:%Y%m%dT%H%M%S.%f}Z"
     if database.path is None:
         return Path(f"stepsign.{stamp}.dump")
     return database.path.with_name(f"{database.path.stem}.{stamp}.db")
 
 
-def back_up(database: Database, target: Path) -> None:
+def back_up(database: Store, target: Path) -> None:
     """Copies what is committed, to a new file that only its owner can read."""
     try:
         os.close(os.open(target, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

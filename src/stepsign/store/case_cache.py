@@ -23,7 +23,7 @@ class _Kept:
     size: int
 
 
-class Recent:
+class CaseCache:
     def __init__(self) -> None:
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._size = 0
@@ -37,10 +37,15 @@ class Recent:
     def keep(self, case: CaseState, head: str) -> None:
         earlier = self._kept.pop(case.id, None)
         self._size -= earlier.size if earlier else 0
-        if case.position.ending or any(slot.proposal for slot in case.position.open.values()):
+        if case.position.ending or any(
+            open_step.proposal for open_step in case.position.open.values()
+        ):
             return  # no message is about to follow
-        slots = case.position.open.values()
-        if any(slot.draft or slot.returned or slot.preview or slot.run for slot in slots):
+        open_steps = case.position.open.values()
+        if any(
+            open_step.draft or open_step.returned or open_step.preview or open_step.run
+            for open_step in open_steps
+        ):
             return  # these can be large, and only entries are counted
         added = case.entries[len(earlier.case.entries) if earlier else 0 :]
         held = [(e.submission.answer, e.submission.result) for e in added if e.submission]

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from stepsign.core.actors import Actor
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Entry, Position, Signature, Submission
+from stepsign.core.case.state import CaseState, Position, Signature, StepRecord, Submission
 from stepsign.core.case.worklist import waits
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import definitions, ledger
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.prepared import Statement
@@ -70,7 +70,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> CaseState:
 def with_entries(connection: Connection, case: CaseState) -> CaseState:
     """The entries as they stood at `case.seq`, whatever has been committed since."""
     found = (
-        Entry(
+        StepRecord(
             row.seq,
             row.step,
             row.round,
@@ -135,7 +135,7 @@ def save(
     _save_entries(connection, tables, change)
     _save_signatures(connection, change)
     if case.position != change.before.position:
-        save_waits(connection, change.setup, case)
+        save_waits(connection, change.process, case)
     if change.concluded:  # a repeat of the message that released an effect gets its outcome
         released = messages.update().filter_by(case_id=case.id, seq=change.concluded)
         connection.execute(released.values(seq=case.seq, at=case.updated_at, position=position))
@@ -145,10 +145,10 @@ def save(
     return str(chained[-1]["hash"])
 
 
-def save_waits(connection: Connection, setup: Setup, case: CaseState) -> None:
+def save_waits(connection: Connection, process: ConfiguredProcess, case: CaseState) -> None:
     _clear_waiting.write(connection, {"case": case.id})
     whose = {"case_id": case.id, "process": case.process}
-    if rows := [vars(wait) | whose for wait in waits(setup, case)]:
+    if rows := [vars(wait) | whose for wait in waits(process, case)]:
         _insert_waiting.write(connection, *rows)
 
 

@@ -44,7 +44,7 @@ def sqlite_path(address: str) -> Path | None:
     return Path(path).expanduser()
 
 
-class Database:
+class Store:
     def __init__(self, address: str) -> None:
         self.path = sqlite_path(address)
         self._backend = Sqlite(self.path) if self.path else _postgres(address)

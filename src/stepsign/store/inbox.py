@@ -37,7 +37,7 @@ _of_role = _batch.where(
 
 
 @dataclass(frozen=True)
-class Desk:
+class WorkQueue:
     """A role in a process, less the steps that are assigned to `others`."""
 
     process: str
@@ -53,7 +53,11 @@ class Item:
 
 
 def items(
-    connection: Connection, name: str, awaits: str, desks: Collection[Desk], after: Cursor | None
+    connection: Connection,
+    name: str,
+    awaits: str,
+    desks: Collection[WorkQueue],
+    after: Cursor | None,
 ) -> Iterator[Item]:
     """Each desk is read in the order of its index, so a caller pays only for what it takes."""
     last = None
@@ -65,7 +69,7 @@ def items(
 
 
 def _stack(
-    connection: Connection, name: str, awaits: str, desk: Desk, after: Cursor | None
+    connection: Connection, name: str, awaits: str, desk: WorkQueue, after: Cursor | None
 ) -> Iterator[Row[*tuple[Any, ...]]]:
     whose = {"name": name, "awaits": awaits, **vars(desk)}
     while True:

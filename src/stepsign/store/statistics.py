@@ -55,7 +55,7 @@ def _durations(connection: Connection, scope: Scope, limit: int) -> Durations:
     return found
 
 
-def happenings(connection: Connection, case_id: str, after: int, until: int) -> list[Json]:
+def events_between(connection: Connection, case_id: str, after: int, until: int) -> list[Json]:
     """A stretch of a case's ledger, newest first."""
     query = select(ledger.c.payload).where(
         ledger.c.case_id == case_id, ledger.c.seq > after, ledger.c.seq <= until

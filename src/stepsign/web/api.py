@@ -71,7 +71,7 @@ def api_routes(engine: Engine) -> list[Route]:
 
     async def document(request: Request) -> Response:
         seen, path = await visible(request), request.path_params
-        for offer in documents.offered(seen.setup, seen.case, path["step"]):
+        for offer in documents.offered(seen.process, seen.case, path["step"]):
             if offer.name == path["name"]:
                 try:
                     content = await asyncio.to_thread(offer.render)

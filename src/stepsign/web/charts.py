@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import Case
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
 from stepsign.values import Money
 
@@ -18,10 +18,10 @@ class Bar:
     percent: float  # of the longest bar on its scale; below zero for a negative value
 
 
-def charts_of(setup: Setup, case: CaseState, step: str) -> Sequence[Chart]:
+def charts_of(process: ConfiguredProcess, case: CaseState, step: str) -> Sequence[Chart]:
     """Those of the step's standing result."""
-    charts = setup.steps[step].charts
-    return charts(Case(setup, case, case.updated_at)) if charts and step in case.results else ()
+    charts = process.steps[step].charts
+    return charts(Case(process, case, case.updated_at)) if charts and step in case.results else ()
 
 
 def bars_of(chart: Chart) -> list[Bar]:

@@ -18,13 +18,13 @@ from stepsign.auth import sessions
 from stepsign.auth.bearer import Unauthenticated
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
-from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.definition.configured import ConfiguredProcess, humanised
 from stepsign.core.definition.documents import Chart
 from stepsign.core.files import File
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import MOUNT_PATH, is_own_host
 from stepsign.http.body import read_form
-from stepsign.http.errors import FAULTS
+from stepsign.http.errors import STATUSES
 from stepsign.i18n.process_texts import Language
 from stepsign.web import charts, retelling, words
 
@@ -91,25 +91,25 @@ class Visit:
     def say(self, phrase: str, /, **values: object) -> str:
         return words.translate(self.language, phrase, **values)
 
-    def setup(self, process: str) -> Setup:
+    def process(self, process: str) -> ConfiguredProcess:
         """A process, with its titles and labels in the reader's language."""
-        return self.engine.setups[process].speaking(self.language)
+        return self.engine.processes[process].in_language(self.language)
 
     def label(self, process: str, name: str) -> str:
-        return self.setup(process).words.label(name) or humanised(name)
+        return self.process(process).words.label(name) or humanised(name)
 
     def role(self, role: str) -> str:
         return self.say(humanised(role))
 
     def retell(self, process: str, text: str) -> str:
         """For the server's own sentences, never for what someone typed."""
-        return retelling.retold(self.setup(process), text)
+        return retelling.retold(self.process(process), text)
 
     def choice(self, process: str, name: str, value: str) -> str:
-        return retelling.choice(self.setup(process), name, value)
+        return retelling.choice(self.process(process), name, value)
 
     def charts(self, case: CaseState, step: str) -> Sequence[Chart]:
-        return charts.charts_of(self.setup(case.process), case, step)
+        return charts.charts_of(self.process(case.process), case, step)
 
     def url(self, path: str, /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value})
@@ -179,8 +179,8 @@ def page(
             response = await admit(visit)
         except Unauthenticated:
             response = visit.redirect("/login", next=visit.here() if method == "GET" else None)
-        except tuple(FAULTS) as fault:
-            response = visit.fail(FAULTS[type(fault)][0], str(fault))
+        except tuple(STATUSES) as fault:
+            response = visit.fail(STATUSES[type(fault)][0], str(fault))
         finally:
             await visit.form.close()
         if "lang" in request.query_params:

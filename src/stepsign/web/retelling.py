@@ -5,36 +5,36 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.web import words
 
 _STOPS = (".", "。")
 _Template = tuple[list[str], list[str]]  # its fixed words, and the names that stand between them
 
 
-def retold(setup: Setup, text: str, nested: bool = True) -> str:
+def retold(process: ConfiguredProcess, text: str, nested: bool = True) -> str:
     """A sentence whose template is known, with the same values. Any other text stays as it is."""
-    for source, (fixed, names) in _sentences(setup):
+    for source, (fixed, names) in _sentences(process):
         if (values := _values(source, text)) is not None:
-            said = (retold(setup, values[n], False) if nested else values[n] for n in names)
+            said = (retold(process, values[n], False) if nested else values[n] for n in names)
             return fixed[0] + "".join(map(str.__add__, said, fixed[1:]))
     return text
 
 
-def choice(setup: Setup, field: str, value: str) -> str:
+def choice(process: ConfiguredProcess, field: str, value: str) -> str:
     """One of a field's fixed choices has a translation. What someone typed has none."""
-    if (field, value) not in _choices(setup):
+    if (field, value) not in _choices(process):
         return value
-    return setup.words.label(value) or words.translate(setup.language, value)
+    return process.words.label(value) or words.translate(process.language, value)
 
 
 @cache
-def _sentences(setup: Setup) -> list[tuple[_Template, _Template]]:
+def _sentences(process: ConfiguredProcess) -> list[tuple[_Template, _Template]]:
     """Each sentence as it may have been recorded, and as it is to be read. The longest first."""
-    pairs = {phrase: words.translate(setup.language, phrase) for phrase in words.catalogue()}
-    for texts in setup.catalogues.values():
+    pairs = {phrase: words.translate(process.language, phrase) for phrase in words.catalogue()}
+    for texts in process.catalogues.values():
         for phrase, recorded in texts.messages.items():
-            pairs[phrase] = pairs[recorded] = setup.words.message(phrase)
+            pairs[phrase] = pairs[recorded] = process.words.message(phrase)
     # A short label, such as "Round {n}", would match too much.
     sentences = (a for a in pairs if a.endswith(_STOPS) or len(a.split()) > 6)
     parsed = [(_parsed(a), _parsed(pairs[a])) for a in sentences]
@@ -70,8 +70,8 @@ def _values(template: _Template, text: str) -> dict[str, str] | None:
 
 
 @cache
-def _choices(setup: Setup) -> set[tuple[str, str]]:
-    schemas = (spec.result.model_json_schema() for spec in setup.steps.values())
+def _choices(process: ConfiguredProcess) -> set[tuple[str, str]]:
+    schemas = (spec.result.model_json_schema() for spec in process.steps.values())
     return {
         (name, value)
         for schema in schemas

@@ -3,7 +3,7 @@
 from stepsign.auth.did.documents import document_url, keys_in
 from stepsign.auth.did.keys import BadDid
 from stepsign.outbound.errors import FetchError
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 
 MAX_BYTES = 64_000
 SECONDS = 5
@@ -13,7 +13,7 @@ class Withdrawn(BadDid):
     """Its host says that the document is gone, which is how such a DID is ended."""
 
 
-async def fetch_document(http: Guarded, did: str) -> bytes:
+async def fetch_document(http: SafeHttpClient, did: str) -> bytes:
     try:
         reply = await http.request(
             "GET",

@@ -11,9 +11,9 @@ from stepsign.auth.did import documents
 from stepsign.auth.did.documents import PublicKey
 from stepsign.auth.did.fetch import Withdrawn, fetch_document
 from stepsign.auth.did.keys import BadDid, public_key_of
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.store import dids
-from stepsign.store.database import Database, Unavailable
+from stepsign.store.database import Store, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,9 @@ _keys_in = lru_cache(maxsize=1024)(documents.keys_in)
 class Resolver:
     """Documents are kept in the database, so they outlast a restart and serve every replica."""
 
-    def __init__(self, database: Database, http: Guarded, clock: Callable[[], datetime]) -> None:
+    def __init__(
+        self, database: Store, http: SafeHttpClient, clock: Callable[[], datetime]
+    ) -> None:
         self._database = database
         self._http = http
         self._clock = clock

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from stepsign.core.case.state import Draft, Slot
+from stepsign.core.case.state import Draft, OpenStep
 from stepsign.core.errors import refusal
 from stepsign.core.files import File, by_name, distinct
 from stepsign.core.hashing import Json
@@ -34,12 +34,12 @@ class _Mention:
         return isinstance(self.holder, list)
 
 
-def last_answer(slot: Slot) -> Draft:
+def last_answer(open_step: OpenStep) -> Draft:
     """The proposal, the draft, or the answer that was sent back."""
-    if slot.proposal:
-        return Draft(slot.proposal.submission.answer, slot.proposal.submission.files)
-    back = slot.returned
-    return slot.draft or (Draft(back.answer, back.files) if back else Draft())
+    if open_step.proposal:
+        return Draft(open_step.proposal.submission.answer, open_step.proposal.submission.files)
+    back = open_step.returned
+    return open_step.draft or (Draft(back.answer, back.files) if back else Draft())
 
 
 def unnamed(layout: tuple[Field, ...], answer: Draft) -> list[File]:

@@ -10,20 +10,20 @@ from pydantic_core import to_jsonable_python
 from stepsign.core.actors import Actor
 from stepsign.core.case.state import (
     CaseState,
+    EffectMemory,
     Ending,
-    Entry,
+    OpenStep,
     Preview,
     Signature,
-    Slot,
+    StepRecord,
     Submission,
     Timer,
-    Trace,
     Undo,
 )
-from stepsign.core.case.view import Case, Worksheet
-from stepsign.core.definition.configured import Setup
+from stepsign.core.case.view import Case, StepContext
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
@@ -54,15 +54,17 @@ class Claim:
 class Change:
     """Collects the new state of a case and all that the store must write to get there."""
 
-    def __init__(self, setup: Setup, case: CaseState, actor: Actor | None, now: datetime) -> None:
-        self.setup = setup
+    def __init__(
+        self, process: ConfiguredProcess, case: CaseState, actor: Actor | None, now: datetime
+    ) -> None:
+        self.process = process
         self.before = case
         self.case = case
         self.actor = actor
         self.now = now
         self.events: list[Event] = []
-        self.added: list[Entry] = []
-        self.superseded: list[Entry] = []
+        self.added: list[StepRecord] = []
+        self.superseded: list[StepRecord] = []
         self.claims: list[Claim] = []
         self.voided: list[tuple[str, int]] = []  # (step, round) whose signatures and claims end
         self.abandoned: list[tuple[str, int]] = []  # whose claims alone end
@@ -75,8 +77,8 @@ class Change:
     def released(self) -> list[tuple[str, int]]:
         return self.voided + self.abandoned
 
-    def view(self, sheet: Worksheet | None = None, at: datetime | None = None) -> Case:
-        return Case(self.setup, self.case, at or self.now, sheet)
+    def view(self, context: StepContext | None = None, at: datetime | None = None) -> Case:
+        return Case(self.process, self.case, at or self.now, context)
 
     def log(self, kind: str, step: str | None = None, **data: Any) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
@@ -88,26 +90,28 @@ class Change:
         moved = _with(self.case.position, **position)
         self.case = _with(self.case, position=moved, updated_at=self.now)
 
-    def put(self, step: str, slot: Slot) -> None:
-        self.move(open={**self.case.position.open, step: slot})
+    def put(self, step: str, open_step: OpenStep) -> None:
+        self.move(open={**self.case.position.open, step: open_step})
 
     def use_round(self, step: str, round: int) -> None:
         self.move(rounds={**self.case.position.rounds, step: round})
 
-    def open(self, spec: Spec) -> None:
+    def open(self, spec: StepSpec) -> None:
         assignee = spec.assignee(self.view()) if spec.assignee else None
-        slot = Slot(self._next_round(spec), self.now, self.case.seq, assignee)
-        self.put(spec.name, replace(slot, timers=self.timers(spec)) if spec.deadlines else slot)
+        open_step = OpenStep(self._next_round(spec), self.now, self.case.seq, assignee)
+        self.put(
+            spec.name, replace(open_step, timers=self.timers(spec)) if spec.deadlines else open_step
+        )
         if spec.preview and (spec.preview_if is None or spec.preview_if(self.view())):
             self.fetch_preview(spec.name)
 
     def fetch_preview(self, step: str) -> None:
-        slot, seq = self.case.position.open[step], self.case.seq
+        open_step, seq = self.case.position.open[step], self.case.seq
         self.put(
-            step, replace(slot, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
+            step, replace(open_step, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
         )
 
-    def timers(self, spec: Spec) -> tuple[Timer, ...]:
+    def timers(self, spec: StepSpec) -> tuple[Timer, ...]:
         """The step's deadlines, for a wait that begins now."""
         found = []
         for deadline in spec.deadlines:
@@ -118,53 +122,61 @@ class Change:
                 found.append(Timer(due, deadline.escalate_to, deadline.expire, deadline.copy_to))
         return tuple(found)
 
-    def label(self, spec: Spec, result: BaseModel) -> None:
+    def label(self, spec: StepSpec, result: BaseModel) -> None:
         """Take the case's currency and headline from a result."""
         if spec.currency:
             self.move(currency=spec.currency(result))
         if spec.headline:
             self.case = replace(self.case, headline=spec.headline(result)[:200])
-        elif spec is self.setup.first:
+        elif spec is self.process.first:
             texts = (value for _, value in result if isinstance(value, str))
             self.case = replace(self.case, headline=next(texts, "")[:200])
 
     def close(self, step: str) -> None:
         """Take an open step away unanswered. A proposal on it is void, and its effect undone."""
-        slot = self.case.position.open[step]
-        if slot.run:
-            self._undo(step, slot.round, slot.run.trace, None)
+        open_step = self.case.position.open[step]
+        if open_step.run:
+            self._undo(step, open_step.round, open_step.run.trace, None)
         self.void(step)
         self._vacate(step)
 
     def void(self, step: str) -> None:
-        slot = self.case.position.open[step]
-        if held := slot.proposal or slot.run:
+        open_step = self.case.position.open[step]
+        if held := open_step.proposal or open_step.run:
             signers = [signature.by for signature in held.signatures]
-            if slot.proposal or signers:
-                digest = slot.proposal and slot.proposal.digest
-                self.log("voided", step, round=slot.round, digest=digest, signatures=signers)
-            self.voided.append((step, slot.round))
-            self.put(step, replace(slot, proposal=None, run=None, stamp=self.case.seq))
+            if open_step.proposal or signers:
+                digest = open_step.proposal and open_step.proposal.digest
+                self.log("voided", step, round=open_step.round, digest=digest, signatures=signers)
+            self.voided.append((step, open_step.round))
+            self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
 
     def finish(
-        self, spec: Spec, submission: Submission, signatures: tuple[Signature, ...] = ()
+        self, spec: StepSpec, submission: Submission, signatures: tuple[Signature, ...] = ()
     ) -> None:
-        slot = self.case.position.open[spec.name]
+        open_step = self.case.position.open[spec.name]
         seq = self.log(
             "finished",
             spec.name,
-            round=slot.round,
-            opened_at=slot.opened_at,
+            round=open_step.round,
+            opened_at=open_step.opened_at,
             submission=submission,
             signatures=signatures,
         )
         self._add(
-            Entry(seq, spec.name, slot.round, slot.opened_at, self.now, submission, signatures)
+            StepRecord(
+                seq,
+                spec.name,
+                open_step.round,
+                open_step.opened_at,
+                self.now,
+                submission,
+                signatures,
+            )
         )
         self._vacate(spec.name)
-        self.advance(self.setup.stage_of[spec.name])
+        self.advance(self.process.stage_of[spec.name])
 
-    def supersede(self, entries: list[Entry], by: int) -> None:
+    def supersede(self, entries: list[StepRecord], by: int) -> None:
         gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
         self.superseded += gone.values()
         self.voided += [(entry.step, entry.round) for entry in entries]
@@ -179,44 +191,44 @@ class Change:
             for entry in reversed(self.case.standing):
                 if self.is_final(entry):
                     break
-                spec = self.setup.steps.get(entry.step)
+                spec = self.process.steps.get(entry.step)
                 if not (spec and spec.irreversible):  # what has happened keeps its claims
                     self.abandoned.append((entry.step, entry.round))
                 self._take_back(entry)
         self.log(ending, step, reason=reason)
         self.move(ending=ending, reason=reason)
 
-    def is_final(self, entry: Entry) -> bool:
-        spec = self.setup.steps.get(entry.step)
+    def is_final(self, entry: StepRecord) -> bool:
+        spec = self.process.steps.get(entry.step)
         return bool(entry.submission and spec and spec.final)
 
     def advance(self, stage: int) -> None:
         """Open the next steps and stop there: nothing runs until another message says so."""
         while not self.case.position.open:
-            repeat = next((block for block in self.setup.repeats if block.last == stage), None)
+            repeat = next((block for block in self.process.repeats if block.last == stage), None)
             stage = repeat.first if repeat and not repeat.until(self.view()) else stage + 1
-            if stage == len(self.setup.stages):
+            if stage == len(self.process.stages):
                 self.end("completed")
                 return
-            for spec in self.setup.stages[stage]:
+            for spec in self.process.stages[stage]:
                 if spec.when is None or spec.when(self.view()):
                     self.open(spec)
                 else:
                     round = self._next_round(spec)
                     seq = self.log("skipped", spec.name, round=round)
-                    self._add(Entry(seq, spec.name, round, self.now, self.now, None))
+                    self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
 
-    def _take_back(self, entry: Entry) -> None:
+    def _take_back(self, entry: StepRecord) -> None:
         if (done := entry.submission) and done.trace:
             self._undo(entry.step, entry.round, done.trace, done.result)
 
-    def _undo(self, step: str, round: int, trace: Trace, result: Json | None) -> None:
-        spec = self.setup.steps.get(step)
+    def _undo(self, step: str, round: int, trace: EffectMemory, result: Json | None) -> None:
+        spec = self.process.steps.get(step)
         if spec and spec.effect and spec.effect.undo:
             undo = Undo(step, round, trace, result, self.case.seq)
             self.move(undoing=(*self.case.position.undoing, undo))
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: StepRecord) -> None:
         self.added.append(entry)
         self.case = _with(self.case, entries=(*self.case.entries, entry))
         self.use_round(entry.step, entry.round)
@@ -224,7 +236,7 @@ class Change:
     def _vacate(self, step: str) -> None:
         self.move(open={name: s for name, s in self.case.position.open.items() if name != step})
 
-    def _next_round(self, spec: Spec) -> int:
+    def _next_round(self, spec: StepSpec) -> int:
         return self.case.position.rounds.get(spec.name, 0) + 1
 
 

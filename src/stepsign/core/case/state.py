@@ -15,7 +15,7 @@ RunStatus = Literal["running", "failed", "in_doubt", "asking"]
 
 
 @dataclass(frozen=True)
-class Flag:
+class SignerWarning:
     """A warning for signers. With `acknowledge`, each must give that name to approve."""
 
     text: str
@@ -23,7 +23,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Trace:
+class EffectMemory:
     """What an effect leaves for its undo: its idempotency key, and what it remembered."""
 
     key: str
@@ -39,8 +39,8 @@ class Submission:
     answer: Json
     result: Json
     files: tuple[File, ...] = ()
-    warnings: tuple[Flag, ...] = ()
-    trace: Trace | None = None  # where an effect gave the result
+    warnings: tuple[SignerWarning, ...] = ()
+    trace: EffectMemory | None = None  # where an effect gave the result
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Notes:
+class PreparedNotes:
     """What a step's `read` and `Prepare` functions noted. Unlike its checks, they run only once."""
 
-    warnings: tuple[Flag, ...] = ()
+    warnings: tuple[SignerWarning, ...] = ()
     claims: tuple[tuple[str, Problem], ...] = ()
 
 
@@ -70,12 +70,12 @@ class Proposal:
     prepared: Json  # for the checks that run again at the last signature
     signatures: tuple[Signature, ...] = ()
     escalated: tuple[str, ...] = ()  # roles that may sign in the place of any other
-    early: Notes = Notes()
+    early: PreparedNotes = PreparedNotes()
     version: str = ""  # of the process, when this was proposed
 
 
 @dataclass(frozen=True)
-class Run:
+class EffectRun:
     """An effect that has been released and has no result yet."""
 
     key: str
@@ -88,8 +88,8 @@ class Run:
     memo: Json = field(default_factory=dict)
 
     @property
-    def trace(self) -> Trace:
-        return Trace(self.key, self.memo)
+    def trace(self) -> EffectMemory:
+        return EffectMemory(self.key, self.memo)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Undo:
 
     step: str
     round: int
-    trace: Trace
+    trace: EffectMemory
     result: Json | None
     since: int
     error: str = ""
@@ -143,7 +143,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Slot:
+class OpenStep:
     """An open step."""
 
     round: int
@@ -152,7 +152,7 @@ class Slot:
     assignee: str | None = None
     proposal: Proposal | None = None
     returned: Returned | None = None
-    run: Run | None = None
+    run: EffectRun | None = None
     failure: tuple[Problem, ...] = ()  # why the last round's effect was declined
     timers: tuple[Timer, ...] = ()
     escalated: tuple[str, ...] = ()  # more roles that may answer
@@ -180,7 +180,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Position:
-    open: dict[str, Slot] = field(default_factory=dict)
+    open: dict[str, OpenStep] = field(default_factory=dict)
     rounds: dict[str, int] = field(default_factory=dict)  # the last round used, by step
     ending: Ending | None = None
     reason: str = ""
@@ -191,16 +191,18 @@ class Position:
     def state(self) -> State:
         if self.ending:
             return self.ending
-        if any(slot.working for slot in self.open.values()):
+        if any(open_step.working for open_step in self.open.values()):
             return "working"
-        for slot in self.open.values():
-            if not slot.proposal and not (slot.run and slot.run.status == "in_doubt"):
+        for open_step in self.open.values():
+            if not open_step.proposal and not (
+                open_step.run and open_step.run.status == "in_doubt"
+            ):
                 return "input-required"
         return "auth-required"
 
 
 @dataclass(frozen=True)
-class Entry:
+class StepRecord:
     """A finished step, or with no submission a skipped one."""
 
     seq: int  # its place in the ledger
@@ -225,10 +227,10 @@ class CaseState:
     seq: int = 0  # the number of ledger entries
     headline: str = ""
     position: Position = field(default_factory=Position)
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[StepRecord, ...] = ()
 
     @property
-    def standing(self) -> list[Entry]:
+    def standing(self) -> list[StepRecord]:
         """The entries that no sending back has superseded, oldest first."""
         return [entry for entry in self.entries if entry.superseded_by is None]
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel
 
 from stepsign.core.actors import Actor
-from stepsign.core.case.state import CaseState, Entry, Flag, Notes, Signature
-from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.case.state import CaseState, PreparedNotes, Signature, SignerWarning, StepRecord
+from stepsign.core.definition.configured import ConfiguredProcess, humanised
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
 from stepsign.core.definition.steps import Step
 from stepsign.core.errors import DefinitionError, Problem
@@ -28,7 +28,7 @@ class Timing:
 
 
 @dataclass
-class Worksheet:
+class StepContext:
     """What the engine hands to one run of a step, and what the step notes down."""
 
     by: Actor | None = None
@@ -36,21 +36,25 @@ class Worksheet:
     contents: dict[File, bytes] = field(default_factory=dict)  # of the files to keep
     facts: dict[Prepare[Any] | Query[Any], Any] = field(default_factory=dict)
     counters: dict[Counter, int] = field(default_factory=dict)
-    warnings: list[Flag] = field(default_factory=list)
+    warnings: list[SignerWarning] = field(default_factory=list)
     claims: dict[str, Problem] = field(default_factory=dict)
-    early: Notes = Notes()  # noqa: RUF009 - frozen
+    early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
 
 
 class Case:
     """One run of a process: its results so far, and what the running step declared it needs."""
 
     def __init__(
-        self, setup: Setup, state: CaseState, now: datetime, sheet: Worksheet | None = None
+        self,
+        process: ConfiguredProcess,
+        state: CaseState,
+        now: datetime,
+        context: StepContext | None = None,
     ) -> None:
-        self._setup = setup
+        self._process = process
         self._state = state
         self._now = now
-        self._sheet = sheet or Worksheet()
+        self._context = context or StepContext()
         self._read: dict[int, BaseModel] = {}
 
     @property
@@ -64,14 +68,14 @@ class Case:
     @property
     def by(self) -> Actor:
         """Who gave the answer that is being judged."""
-        if self._sheet.by is None:
+        if self._context.by is None:
             raise DefinitionError("No one is answering here. Read case.by in the step's own code.")
-        return self._sheet.by
+        return self._context.by
 
     @property
     def now(self) -> datetime:
         """In the server's time zone."""
-        return self._now.astimezone(self._setup.timezone)
+        return self._now.astimezone(self._process.timezone)
 
     @property
     def today(self) -> date:
@@ -80,12 +84,12 @@ class Case:
     @property
     def files(self) -> list[File]:
         """The answer's files: those attached, and those that it keeps from the last answer."""
-        return list(self._sheet.files)
+        return list(self._context.files)
 
     @property
     def conventions(self) -> Conventions:
         """How values are read in this case, for `Money.parse` and its like."""
-        configured = self._setup.conventions
+        configured = self._process.conventions
         return replace(configured, currency=self._state.position.currency or configured.currency)
 
     @property
@@ -100,15 +104,15 @@ class Case:
     def __getitem__(self, handle: Step[T] | Prepare[T] | Query[T]) -> T:
         """A step's latest result, or the value of a step's `preview` or of one of its `needs`."""
         if not isinstance(handle, Step):
-            for name, slot in self._state.position.open.items():
-                spec = self._setup.steps.get(name)
-                if spec and spec.preview and spec.preview is handle and slot.shown is not None:
-                    return cast(T, spec.preview._adapter.validate_python(slot.shown))
-            if handle not in self._sheet.facts:
+            for name, open_step in self._state.position.open.items():
+                spec = self._process.steps.get(name)
+                if spec and spec.preview and spec.preview is handle and open_step.shown is not None:
+                    return cast(T, spec.preview._adapter.validate_python(open_step.shown))
+            if handle not in self._context.facts:
                 raise DefinitionError(f"Add {handle._run.__name__} to this step's needs=[...].")
-            return cast(T, self._sheet.facts[handle])
+            return cast(T, self._context.facts[handle])
         result = self.get(handle)
-        if result is None and not self._setup.steps[handle.name].when:
+        if result is None and not self._process.steps[handle.name].when:
             raise DefinitionError(
                 f"The step {handle.name} has no result in this case. Read it from a later step, "
                 "or use case.get(step), which gives None."
@@ -122,8 +126,12 @@ class Case:
 
     def pending(self, step: Step[Any], model: type[M]) -> M | None:
         """What an open step has proposed, or the plan of its effect that has no result yet."""
-        slot = self._state.position.open.get(step.name)
-        held = slot and (slot.run.plan if slot.run else slot.proposal and slot.proposal.submission)
+        open_step = self._state.position.open.get(step.name)
+        held = open_step and (
+            open_step.run.plan
+            if open_step.run
+            else open_step.proposal and open_step.proposal.submission
+        )
         return model.model_validate(held.result, extra="ignore") if held else None
 
     def rounds(self, step: Step[T]) -> list[T]:
@@ -140,35 +148,35 @@ class Case:
         return list(standing[-1].signatures) if standing else []
 
     def settings(self, model: type[M]) -> M:
-        if not isinstance(self._setup.settings, model):
+        if not isinstance(self._process.settings, model):
             raise DefinitionError(f"Give the process `settings={model.__name__}`.")
-        return self._setup.settings
+        return self._process.settings
 
     def text(self, template: str, /, **values: object) -> str:
         """A sentence in the server's language, if the process's texts have it, filled in."""
-        return self._setup.words.message(template).format(**values)
+        return self._process.words.message(template).format(**values)
 
     def label(self, field: str) -> str:
         """A field's label in the server's language."""
-        return self._setup.words.label(field) or humanised(field)
+        return self._process.words.label(field) or humanised(field)
 
     def warn(self, text: str, *, acknowledge: str | None = None) -> None:
         """Show signers a warning. With `acknowledge`, they must give that name to approve."""
-        self._sheet.warnings.append(Flag(text, acknowledge))
+        self._context.warnings.append(SignerWarning(text, acknowledge))
 
     def claim(self, key: str, *, field: str, message: str) -> None:
         """Hold a key that no other answer in this process may hold: else it is a `duplicate`."""
-        self._sheet.claims[key] = Problem(field, "duplicate", message)
+        self._context.claims[key] = Problem(field, "duplicate", message)
 
     def draw(self, counter: Counter) -> int:
         """The next number. It is used up only if the answer is taken."""
-        if counter not in self._sheet.counters:
+        if counter not in self._context.counters:
             raise DefinitionError(f"Add the counter {counter.name} to this step's needs=[...].")
-        self._sheet.counters[counter] += 1
-        return self._sheet.counters[counter]
+        self._context.counters[counter] += 1
+        return self._context.counters[counter]
 
-    def _entries(self, step: Step[Any], superseded: bool) -> list[Entry]:
-        if step.process != self._setup.name:
+    def _entries(self, step: Step[Any], superseded: bool) -> list[StepRecord]:
+        if step.process != self._process.name:
             raise DefinitionError(f"{step.name} is a step of {step.process}, not of this process.")
         return [
             entry
@@ -176,8 +184,8 @@ class Case:
             if entry.step == step.name and (entry.superseded_by is not None) == superseded
         ]
 
-    def _result(self, entry: Entry) -> Any:
+    def _result(self, entry: StepRecord) -> Any:
         if entry.submission and entry.seq not in self._read:
-            model = self._setup.steps[entry.step].result
+            model = self._process.steps[entry.step].result
             self._read[entry.seq] = model.model_validate(entry.submission.result, extra="ignore")
         return self._read.get(entry.seq)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from stepsign.core.actors import ADMIN, Caller
-from stepsign.core.case.state import CaseState, Slot
+from stepsign.core.case.state import CaseState, OpenStep
 from stepsign.core.commands.effects import interrupted
-from stepsign.core.definition.configured import Setup
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
 
@@ -17,7 +17,7 @@ from stepsign.core.hashing import Json
 class Attempt:
     """A well-formed answer to a step as it stood when the message arrived."""
 
-    spec: Spec
+    spec: StepSpec
     answer: BaseModel
 
 
@@ -29,63 +29,71 @@ def fields_of(data: Json) -> Json:
     return {name: value for name, value in data.items() if name not in ("step", "round")}
 
 
-def as_it_stands(setup: Setup, case: CaseState, step: str) -> Spec:
-    spec, slot = setup.steps[step], case.position.open.get(step)
-    if slot and slot.run:
-        return interrupted(spec, slot.run.status)
-    return interrupted(spec, "failed") if slot and lacks_preview(spec, slot) else spec
+def effective_step(process: ConfiguredProcess, case: CaseState, step: str) -> StepSpec:
+    spec, open_step = process.steps[step], case.position.open.get(step)
+    if open_step and open_step.run:
+        return interrupted(spec, open_step.run.status)
+    return interrupted(spec, "failed") if open_step and lacks_preview(spec, open_step) else spec
 
 
-def lacks_preview(spec: Spec, slot: Slot) -> bool:
-    skipped = spec.preview_if is not None and slot.preview is None
-    return spec.preview is not None and slot.shown is None and not skipped
+def lacks_preview(spec: StepSpec, open_step: OpenStep) -> bool:
+    skipped = spec.preview_if is not None and open_step.preview is None
+    return spec.preview is not None and open_step.shown is None and not skipped
 
 
-def is_for_people(setup: Setup, spec: Spec) -> bool:
-    return spec.name in setup.people_only or spec.role == ADMIN
+def is_for_people(process: ConfiguredProcess, spec: StepSpec) -> bool:
+    return spec.name in process.people_only or spec.role == ADMIN
 
 
-def aim(setup: Setup, case: CaseState, caller: Caller, data: Json) -> Spec:
-    spec = as_it_stands(setup, case, _addressed(setup, case, data))
-    slot = case.position.open[spec.name]
-    if data.get("round") not in (None, slot.round, str(slot.round)):
-        raise refusal("round", "wrong_step", f"{spec.name} is in round {slot.round}. Answer that.")
-    if slot.working:
+def aim(process: ConfiguredProcess, case: CaseState, caller: Caller, data: Json) -> StepSpec:
+    spec = effective_step(process, case, _addressed(process, case, data))
+    open_step = case.position.open[spec.name]
+    if data.get("round") not in (None, open_step.round, str(open_step.round)):
+        raise refusal(
+            "round", "wrong_step", f"{spec.name} is in round {open_step.round}. Answer that."
+        )
+    if open_step.working:
         raise refusal("step", "wrong_step", f"{spec.name} is running. Wait for its outcome.")
-    check_may_answer(setup, case, caller, spec)
-    if slot.proposal and slot.proposal.submission.by.name != caller.actor.name:
+    check_may_answer(process, case, caller, spec)
+    if open_step.proposal and open_step.proposal.submission.by.name != caller.actor.name:
         raise refusal(
             "step",
             "forbidden",
-            f"{spec.name} waits for signatures on the answer of {slot.proposal.submission.by.name}"
+            f"{spec.name} waits for signatures on the answer of {open_step.proposal.submission.by.name}"
             ", who alone can replace it. A signer can send it back.",
         )
     return spec
 
 
-def check_may_answer(setup: Setup, case: CaseState, caller: Caller, spec: Spec) -> None:
-    if not setup.may_answer(caller, case, spec):
+def check_may_answer(
+    process: ConfiguredProcess, case: CaseState, caller: Caller, spec: StepSpec
+) -> None:
+    if not process.may_answer(caller, case, spec):
         who = f"the role {spec.role}" if spec.role else f"the case's opener, {case.opener.name}"
         raise refusal("step", "forbidden", f"{spec.name} is answered by {who}.")
-    if is_for_people(setup, spec) and caller.actor.kind != "person":
+    if is_for_people(process, spec) and caller.actor.kind != "person":
         raise refusal(
             "step", "forbidden", f"Only a person may answer {spec.name}. Ask one to use the inbox."
         )
 
 
-def _addressed(setup: Setup, case: CaseState, data: Json) -> str:
-    slots = case.position.open
+def _addressed(process: ConfiguredProcess, case: CaseState, data: Json) -> str:
+    open_steps = case.position.open
     named = data.get("step")
     if named is not None:
-        if isinstance(named, str) and named in slots:
+        if isinstance(named, str) and named in open_steps:
             return named
-        known = isinstance(named, str) and named in setup.steps
+        known = isinstance(named, str) and named in process.steps
         what = f"{named} is not open" if known else "There is no such step"
-        raise refusal("step", "wrong_step", f"{what}. Answer {' or '.join(slots)}.")
-    slots = {name: slot for name, slot in slots.items() if not slot.working} or slots
-    if len(slots) > 1:
-        raise refusal("step", "missing", f"Several steps are open. Name one: {', '.join(slots)}.")
-    ((name, slot),) = slots.items()
-    if is_bare_proceed(data) and slot.proposal:
+        raise refusal("step", "wrong_step", f"{what}. Answer {' or '.join(open_steps)}.")
+    open_steps = {
+        name: open_step for name, open_step in open_steps.items() if not open_step.working
+    } or open_steps
+    if len(open_steps) > 1:
+        raise refusal(
+            "step", "missing", f"Several steps are open. Name one: {', '.join(open_steps)}."
+        )
+    ((name, open_step),) = open_steps.items()
+    if is_bare_proceed(data) and open_step.proposal:
         raise refusal("step", "wrong_step", f"{name} waits for people to sign. Wait for them.")
     return name

@@ -9,16 +9,24 @@ from pydantic import BaseModel, Field, create_model, field_validator
 
 from stepsign.core.actors import ADMIN
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Run, RunStatus, Signature, Submission, Trace, Undo
-from stepsign.core.definition.configured import Setup
-from stepsign.core.definition.steps import Gate, Spec
+from stepsign.core.case.state import (
+    CaseState,
+    EffectMemory,
+    EffectRun,
+    RunStatus,
+    Signature,
+    Submission,
+    Undo,
+)
+from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.steps import Gate, StepSpec
 from stepsign.core.errors import DefinitionError, Problem, refusal
 from stepsign.core.hashing import fingerprint
 
 MAX_NOTE = 8_000
 
 
-class Reply(BaseModel):
+class QuestionAnswer(BaseModel):
     answer: str = Field(description="Your answer to the question.")
 
     @field_validator("answer", mode="before")
@@ -28,11 +36,11 @@ class Reply(BaseModel):
 
 
 @cache
-def interrupted(spec: Spec, status: RunStatus) -> Spec:
+def interrupted(spec: StepSpec, status: RunStatus) -> StepSpec:
     """The step as it is answered once its effect has stopped short."""
     plain = replace(spec, form=Gate, read=None, free_text=None, needs=(), hint=None, search=None)
     if status == "asking":
-        return replace(plain, form=Reply, action="answer_question")
+        return replace(plain, form=QuestionAnswer, action="answer_question")
     if status == "in_doubt":
         optional: Any = spec.result | None
         form = create_model(
@@ -45,16 +53,18 @@ def interrupted(spec: Spec, status: RunStatus) -> Spec:
     return plain
 
 
-def running(case: CaseState, key: str) -> tuple[str, Run] | None:
-    runs = ((step, slot.run) for step, slot in case.position.open.items() if slot.run)
+def running(case: CaseState, key: str) -> tuple[str, EffectRun] | None:
+    runs = (
+        (step, open_step.run) for step, open_step in case.position.open.items() if open_step.run
+    )
     return next(((step, run) for step, run in runs if run.key == key), None)
 
 
-def unsettled(setup: Setup, case: CaseState) -> str | None:
+def unsettled(process: ConfiguredProcess, case: CaseState) -> str | None:
     """A step whose effect has no undo, and no outcome yet. The case must not end before it has."""
-    for step, slot in case.position.open.items():
-        begun = slot.run and slot.run.status in ("running", "in_doubt")
-        if begun and setup.steps[step].irreversible:
+    for step, open_step in case.position.open.items():
+        begun = open_step.run and open_step.run.status in ("running", "in_doubt")
+        if begun and process.steps[step].irreversible:
             return step
     return None
 
@@ -64,7 +74,7 @@ def undoing(case: CaseState, key: str) -> Undo | None:
 
 
 def carry_out(
-    change: Change, spec: Spec, submission: Submission, signatures: tuple[Signature, ...] = ()
+    change: Change, spec: StepSpec, submission: Submission, signatures: tuple[Signature, ...] = ()
 ) -> None:
     """An answer has all that it needs: finish its step, or start the step's effect."""
     if spec.effect is None:
@@ -76,14 +86,16 @@ def carry_out(
             submission = replace(submission, result=kept.model_dump(mode="json"))
         change.finish(spec, submission, signatures)
         return
-    slot = change.case.position.open[spec.name]
-    key = fingerprint([change.case.id, spec.name, slot.round])[:32]
-    since = change.log("started", spec.name, round=slot.round, key=key, plan=submission)
-    run = Run(key, submission, signatures, since)
-    change.put(spec.name, replace(slot, proposal=None, run=run, stamp=since, failure=(), timers=()))
+    open_step = change.case.position.open[spec.name]
+    key = fingerprint([change.case.id, spec.name, open_step.round])[:32]
+    since = change.log("started", spec.name, round=open_step.round, key=key, plan=submission)
+    run = EffectRun(key, submission, signatures, since)
+    change.put(
+        spec.name, replace(open_step, proposal=None, run=run, stamp=since, failure=(), timers=())
+    )
 
 
-def resume(change: Change, step: str, run: Run, answer: Any) -> None:
+def resume(change: Change, step: str, run: EffectRun, answer: Any) -> None:
     """Take the answer to an interrupted step."""
     if run.status == "in_doubt":
         if answer.happened != (answer.result is not None):
@@ -97,7 +109,9 @@ def resume(change: Change, step: str, run: Run, answer: Any) -> None:
         return
     given = {run.question: answer.answer} if run.status == "asking" else {}
     since = change.log("resumed", step, **({"comment": answer.answer} if given else {}))
-    _update(change, step, Run(run.key, run.plan, run.signatures, since, memo=run.memo | given))
+    _update(
+        change, step, EffectRun(run.key, run.plan, run.signatures, since, memo=run.memo | given)
+    )
 
 
 def note(change: Change, key: str, text: str | None, memo: dict[str, Any]) -> None:
@@ -111,15 +125,15 @@ def note(change: Change, key: str, text: str | None, memo: dict[str, Any]) -> No
             _update(change, step, noted)
     elif memo and (undo := undoing(change.case, key)):
         change.log("progress", undo.step, message="", memo=memo)
-        _update_undo(change, undo, replace(undo, trace=Trace(key, undo.trace.memo | memo)))
+        _update_undo(change, undo, replace(undo, trace=EffectMemory(key, undo.trace.memo | memo)))
 
 
 def succeed(change: Change, key: str, result: BaseModel) -> None:
     values = result.model_dump(mode="json")
     if found := running(change.case, key):
         step, run = found
-        spec = change.setup.steps[step]
-        done = replace(run.plan, result=values, trace=Trace(key, run.memo))
+        spec = change.process.steps[step]
+        done = replace(run.plan, result=values, trace=EffectMemory(key, run.memo))
         change.concluded = run.since
         change.label(spec, result)
         change.finish(spec, done, run.signatures)
@@ -149,10 +163,10 @@ def decline(change: Change, key: str, problems: tuple[Problem, ...], fatal: bool
         change.log("effect_failed", step, key=key, message=reason)
         change.concluded = run.since
         change.void(step)
-        if fatal and not unsettled(change.setup, change.case):
+        if fatal and not unsettled(change.process, change.case):
             change.end("failed", reason, step)
         else:
-            change.open(change.setup.steps[step])
+            change.open(change.process.steps[step])
             change.put(step, replace(change.case.position.open[step], failure=problems))
 
 
@@ -166,9 +180,9 @@ def undone(change: Change, key: str, error: str = "") -> None:
         _update_undo(change, undo, replace(undo, error=error))
 
 
-def _update(change: Change, step: str, run: Run) -> None:
-    slot = change.case.position.open[step]
-    change.put(step, replace(slot, run=run, stamp=change.case.seq))
+def _update(change: Change, step: str, run: EffectRun) -> None:
+    open_step = change.case.position.open[step]
+    change.put(step, replace(open_step, run=run, stamp=change.case.seq))
 
 
 def _update_undo(change: Change, old: Undo, new: Undo) -> None:

@@ -9,9 +9,9 @@ from stepsign.core.hashing import Json
 
 
 def loading(case: CaseState, key: str) -> tuple[str, Preview] | None:
-    for step, slot in case.position.open.items():
-        if slot.preview and slot.preview.loading and slot.preview.key == key:
-            return step, slot.preview
+    for step, open_step in case.position.open.items():
+        if open_step.preview and open_step.preview.loading and open_step.preview.key == key:
+            return step, open_step.preview
     return None
 
 
@@ -25,11 +25,11 @@ def settle(change: Change, key: str, value: Json | None, error: str = "") -> Non
     if not (found := loading(change.case, key)):
         return
     step, preview = found
-    slot, error = change.case.position.open[step], error[:MAX_NOTE]
+    open_step, error = change.case.position.open[step], error[:MAX_NOTE]
     change.concluded = change.case.seq
     if value is None:
-        stamp = change.log("preview_failed", step, round=slot.round, message=error)
+        stamp = change.log("preview_failed", step, round=open_step.round, message=error)
     else:
-        stamp = change.log("previewed", step, round=slot.round, preview=value)
+        stamp = change.log("previewed", step, round=open_step.round, preview=value)
     settled = replace(preview, loading=False, value=value, error=error)
-    change.put(step, replace(slot, preview=settled, stamp=stamp))
+    change.put(step, replace(open_step, preview=settled, stamp=stamp))

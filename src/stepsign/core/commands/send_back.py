@@ -7,7 +7,7 @@ from stepsign.core.actors import Caller
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Returned
 from stepsign.core.commands.addressing import check_may_answer
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
 
@@ -23,16 +23,16 @@ def go_back(change: Change, caller: Caller, data: Json, seen: CaseState) -> None
         raise refusal(min(extra), "invalid", "Send only send_back and comment. Then answer anew.")
     if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
         raise refusal("comment", "missing", f"Say why, in at most {MAX_COMMENT} characters.")
-    if isinstance(to, str) and to in change.setup.steps:
-        check_may_answer(change.setup, change.case, caller, change.setup.steps[to])
+    if isinstance(to, str) and to in change.process.steps:
+        check_may_answer(change.process, change.case, caller, change.process.steps[to])
     send_back(change, caller, to, comment.strip(), "send_back")
 
 
-def targets_of(setup: Setup, case: CaseState) -> list[str]:
+def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
     """The steps that the case can return to, nearest first."""
-    slots, steps = case.position.open, setup.steps
-    targets = [name for name, slot in slots.items() if slot.proposal]
-    if any(slot.run and steps[name].irreversible for name, slot in slots.items()):
+    open_steps, steps = case.position.open, process.steps
+    targets = [name for name, open_step in open_steps.items() if open_step.proposal]
+    if any(open_step.run and steps[name].irreversible for name, open_step in open_steps.items()):
         return targets
     for entry in reversed(case.standing):
         spec = steps.get(entry.step)
@@ -44,13 +44,13 @@ def targets_of(setup: Setup, case: CaseState) -> list[str]:
 
 
 def send_back(change: Change, caller: Caller, to: object, comment: str, field: str) -> None:
-    targets = targets_of(change.setup, change.case)
+    targets = targets_of(change.process, change.case)
     if not isinstance(to, str) or to not in targets:
         choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
         rule = "Go back to an answered step, not across a final one or an effect with no undo."
         raise refusal(field, "invalid", f"{rule} {choice}")
-    stage_of, slots = change.setup.stage_of, change.case.position.open
-    if to in slots and (proposal := slots[to].proposal):
+    stage_of, open_steps = change.process.stage_of, change.case.position.open
+    if to in open_steps and (proposal := open_steps[to].proposal):
         undone, previous, same_pass = [], proposal.submission, True
     else:
         standing = change.case.standing
@@ -64,20 +64,20 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         # In a repeat block, one that has run more often by then belongs to the next pass.
         passes = Counter(entry.step for entry in standing[:beside])
         siblings = {
-            s.name for s in change.setup.stages[stage_of[to]] if passes[s.name] < passes[to]
+            s.name for s in change.process.stages[stage_of[to]] if passes[s.name] < passes[to]
         }
         while beside < len(standing) and standing[beside].step in siblings:
             siblings.remove(standing[beside].step)
             beside += 1
         undone = [standing[start], *standing[beside:]]
-        same_pass = beside == len(standing) and to not in slots
+        same_pass = beside == len(standing) and to not in open_steps
     rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
     seq = change.log("sent_back", to, comment=comment, superseded=rounds)
-    for name in list(slots):
+    for name in list(open_steps):
         if name == to or not (same_pass and stage_of[name] == stage_of[to]):
             change.close(name)
     change.supersede(undone, seq)
-    change.open(change.setup.steps[to])
+    change.open(change.process.steps[to])
     returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
-    files = slots[to].earlier_files if to in slots and slots[to].proposal else ()
+    files = open_steps[to].earlier_files if to in open_steps and open_steps[to].proposal else ()
     change.put(to, replace(change.case.position.open[to], returned=returned, files=files))

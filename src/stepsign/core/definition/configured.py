@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from stepsign.core.actors import ADMIN, AUDITOR, Caller
 from stepsign.core.case.state import CaseState
-from stepsign.core.definition.steps import Signer, Spec
+from stepsign.core.definition.steps import Signer, StepSpec
 from stepsign.core.hashing import fingerprint
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.i18n.process_texts import Language, StepTexts, Texts
@@ -53,8 +53,8 @@ def humanised(name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Setup:
-    process: "Process"
+class ConfiguredProcess:
+    definition: "Process"
     settings: BaseModel | None
     catalogues: dict[str, Texts]
     language: Language = "en"
@@ -62,9 +62,9 @@ class Setup:
     timezone: tzinfo | None = UTC  # None is the machine's
     people_only: frozenset[str] = frozenset()
     unanswered: timedelta = timedelta(days=7)  # how long a case waits for its first answer
-    _translated: dict[Language, "Setup"] = field(default_factory=dict, init=False)
+    _translated: dict[Language, "ConfiguredProcess"] = field(default_factory=dict, init=False)
 
-    def speaking(self, language: Language) -> "Setup":
+    def in_language(self, language: Language) -> "ConfiguredProcess":
         """The same, for a reader of another language."""
         if language not in self._translated:
             self._translated[language] = replace(self, language=language)
@@ -72,30 +72,30 @@ class Setup:
 
     @property
     def name(self) -> str:
-        return self.process.name
+        return self.definition.name
 
     @property
-    def steps(self) -> dict[str, Spec]:
-        return self.process._specs
+    def steps(self) -> dict[str, StepSpec]:
+        return self.definition._specs
 
     @cached_property
-    def stages(self) -> list[list[Spec]]:
+    def stages(self) -> list[list[StepSpec]]:
         stages = []
-        for index, stage in enumerate(self.process._stages):
-            when = self.process._together_if.get(index)
+        for index, stage in enumerate(self.definition._stages):
+            when = self.definition._together_if.get(index)
             stages += [stage] if when is None or when(self.settings) else [[s] for s in stage]
         return stages
 
     @cached_property
     def repeats(self) -> list["Repeat"]:
-        declared, at = self.process._stages, self.stage_of
+        declared, at = self.definition._stages, self.stage_of
         return [
             replace(b, first=at[declared[b.first][0].name], last=at[declared[b.last][-1].name])
-            for b in self.process._repeats
+            for b in self.definition._repeats
         ]
 
     @property
-    def first(self) -> Spec:
+    def first(self) -> StepSpec:
         return self.stages[0][0]
 
     @cached_property
@@ -149,8 +149,8 @@ class Setup:
     @cached_property
     def words(self) -> Wording:
         declared = Texts(
-            title=self.process._title,
-            description=self.process._description,
+            title=self.definition._title,
+            description=self.definition._description,
             steps={
                 name: StepTexts(title=spec.title, instructions=spec.instructions)
                 for name, spec in self.steps.items()
@@ -165,9 +165,13 @@ class Setup:
     def sees(self, caller: Caller, case: CaseState) -> bool:
         return caller.actor.name in case.opener.parties or self.sees_all(caller)
 
-    def may_answer(self, caller: Caller, case: CaseState, spec: Spec) -> bool:
-        slot = case.position.open.get(spec.name)
-        if slot and spec.role != ADMIN and any(caller.holds(r, self.name) for r in slot.escalated):
+    def may_answer(self, caller: Caller, case: CaseState, spec: StepSpec) -> bool:
+        open_step = case.position.open.get(spec.name)
+        if (
+            open_step
+            and spec.role != ADMIN
+            and any(caller.holds(r, self.name) for r in open_step.escalated)
+        ):
             return True
         if spec.role:
             return caller.holds(spec.role, self.name)

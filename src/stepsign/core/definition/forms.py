@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from stepsign.core.definition.configured import Setup, humanised
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.configured import ConfiguredProcess, humanised
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import MAX_LEVELS, Json, is_shallow
@@ -24,9 +24,9 @@ _PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 
 
 @cache
-def form_schema(setup: Setup, spec: Spec, repeated: bool) -> Json:
+def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> Json:
     """JSON Schema with no `$ref`. The result is shared: do not change it."""
-    words, step, model = setup.words, spec.name, spec.form
+    words, step, model = process.words, spec.name, spec.form
     source = model.model_json_schema()
     definitions = source.pop("$defs", {})
 
@@ -75,7 +75,11 @@ def form_schema(setup: Setup, spec: Spec, repeated: bool) -> Json:
 
 
 def read_answer(
-    spec: Spec, data: Json, files: Sequence[File], earlier: Sequence[File], conventions: Conventions
+    spec: StepSpec,
+    data: Json,
+    files: Sequence[File],
+    earlier: Sequence[File],
+    conventions: Conventions,
 ) -> tuple[BaseModel, list[File]]:
     """The answer as the step's form, with its files, or a refusal of each bad field.
 

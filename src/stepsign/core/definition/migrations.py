@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from stepsign.core.case.state import Entry, Position, Proposal, Slot, Submission, Undo
+from stepsign.core.case.state import OpenStep, Position, Proposal, StepRecord, Submission, Undo
 from stepsign.core.errors import DefinitionError
 from stepsign.core.hashing import Json
 
@@ -60,7 +60,7 @@ class Rename:
     def keys(self, by_step: dict[str, T]) -> dict[str, T]:
         return {self.name(step): value for step, value in by_step.items()}
 
-    def entry(self, entry: Entry) -> Entry:
+    def entry(self, entry: StepRecord) -> StepRecord:
         submission = entry.submission and self._submission(entry.step, entry.submission)
         return replace(entry, step=self.name(entry.step), submission=submission)
 
@@ -69,26 +69,31 @@ class Rename:
         return replace(proposal, submission=self._submission(step, proposal.submission))
 
     def position(self, position: Position) -> Position:
-        slots = {step: self._slot(step, slot) for step, slot in position.open.items()}
+        open_steps = {
+            step: self._open_step(step, open_step) for step, open_step in position.open.items()
+        }
         rounds, undoing = self.keys(position.rounds), tuple(map(self._undo, position.undoing))
-        return replace(position, open=self.keys(slots), rounds=rounds, undoing=undoing)
+        return replace(position, open=self.keys(open_steps), rounds=rounds, undoing=undoing)
 
     def _undo(self, undo: Undo) -> Undo:
         result = undo.result and self._values(undo.step, undo.result, self.in_result)
         return replace(undo, step=self.name(undo.step), result=result)
 
-    def _slot(self, step: str, slot: Slot) -> Slot:
-        if slot.proposal:
-            slot = replace(slot, proposal=self.proposal(step, slot.proposal))
-        if slot.run:
-            slot = replace(slot, run=replace(slot.run, plan=self._submission(step, slot.run.plan)))
-        if slot.draft:
-            values = self._values(step, slot.draft.values, self.in_answer)
-            slot = replace(slot, draft=replace(slot.draft, values=values))
-        if slot.returned:
-            answer = self._values(step, slot.returned.answer, self.in_answer)
-            slot = replace(slot, returned=replace(slot.returned, answer=answer))
-        return slot
+    def _open_step(self, step: str, open_step: OpenStep) -> OpenStep:
+        if open_step.proposal:
+            open_step = replace(open_step, proposal=self.proposal(step, open_step.proposal))
+        if open_step.run:
+            open_step = replace(
+                open_step,
+                run=replace(open_step.run, plan=self._submission(step, open_step.run.plan)),
+            )
+        if open_step.draft:
+            values = self._values(step, open_step.draft.values, self.in_answer)
+            open_step = replace(open_step, draft=replace(open_step.draft, values=values))
+        if open_step.returned:
+            answer = self._values(step, open_step.returned.answer, self.in_answer)
+            open_step = replace(open_step, returned=replace(open_step.returned, answer=answer))
+        return open_step
 
     def _submission(self, step: str, submission: Submission) -> Submission:
         return replace(

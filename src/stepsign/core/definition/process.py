@@ -20,8 +20,8 @@ from stepsign.core.definition.steps import (
     Gate,
     Options,
     Signers,
-    Spec,
     Step,
+    StepSpec,
 )
 from stepsign.core.errors import DefinitionError, Refused
 from stepsign.core.schema.fields import layout_of
@@ -148,7 +148,9 @@ class Steps(Generic[Absent]):
                 f"The step {name} has no option {min(unknown)}. "
                 f"The options are signers, {', '.join(Options.__annotations__)}."
             )
-        self._process._add(Spec(name, form, result, work, self._when, signers, effect, **options))
+        self._process._add(
+            StepSpec(name, form, result, work, self._when, signers, effect, **options)
+        )
         return Step(self._process.name, name)
 
 
@@ -174,8 +176,8 @@ class Process(Steps[Never]):
         self._skill = skill or name  # its id on the Agent Card
         self._settings = settings
         self._texts = texts
-        self._specs: dict[str, Spec] = {}
-        self._stages: list[list[Spec]] = []
+        self._specs: dict[str, StepSpec] = {}
+        self._stages: list[list[StepSpec]] = []
         self._together_if: dict[int, Callable[[Any], bool]] = {}  # by stage
         self._repeats: list[Repeat] = []
         self._blocks: list[str] = []
@@ -250,7 +252,7 @@ class Process(Steps[Never]):
         if len(self._specs) == before:
             raise DefinitionError(f"The {kind} block is empty. Declare its steps inside it.")
 
-    def _add(self, spec: Spec) -> None:
+    def _add(self, spec: StepSpec) -> None:
         validation.check_name("step", spec.name)
         if spec.name in self._specs:
             raise DefinitionError(f"{self.name} has two steps named {spec.name}. Rename one.")

@@ -91,7 +91,7 @@ class Step(Generic[R_co]):
 
 
 class Options(TypedDict, total=False):
-    """What every kind of step may declare. The fields of `Spec` explain them."""
+    """What every kind of step may declare. The fields of `StepSpec` explain them."""
 
     title: str
     instructions: str
@@ -116,7 +116,7 @@ class Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True, eq=False)
-class Spec:
+class StepSpec:
     """All that was declared about one step."""
 
     name: str

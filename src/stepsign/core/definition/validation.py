@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from stepsign.core.actors import ADMIN, AUDITOR
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
-from stepsign.core.definition.steps import Deadline, Signer, Spec
+from stepsign.core.definition.steps import Deadline, Signer, StepSpec
 from stepsign.core.errors import DefinitionError
 from stepsign.core.schema.fields import layout_of
 
@@ -64,7 +64,7 @@ def check_function(what: str, given: object, *parameters: str) -> None:
             raise DefinitionError(f"{what} must take ({', '.join(parameters)}).") from None
 
 
-def check_options(spec: Spec) -> None:
+def check_options(spec: StepSpec) -> None:
     for parameter, options in _FUNCTIONS_OF.items():
         for option in options:
             if (given := getattr(spec, option)) is not None:
@@ -88,7 +88,7 @@ def check_options(spec: Spec) -> None:
                 check_role(role)
 
 
-def check_models(spec: Spec) -> None:
+def check_models(spec: StepSpec) -> None:
     for model in (spec.form, spec.result):
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise DefinitionError(
@@ -101,7 +101,7 @@ def check_models(spec: Spec) -> None:
             )
 
 
-def check_needs(spec: Spec) -> None:
+def check_needs(spec: StepSpec) -> None:
     prepared = [need._name for need in spec.needs if isinstance(need, Prepare)]
     if len(set(prepared)) < len(prepared):
         raise DefinitionError(f"{spec.name} needs two Prepare functions of one name. Rename one.")

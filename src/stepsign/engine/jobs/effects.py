@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Run
-from stepsign.core.case.view import Worksheet
+from stepsign.core.case.state import CaseState, EffectRun
+from stepsign.core.case.view import StepContext
 from stepsign.core.commands import deadlines, effects, previews
-from stepsign.core.definition.steps import Effect, Spec
+from stepsign.core.definition.steps import Effect, StepSpec
 from stepsign.core.errors import DefinitionError, Failed, Problem, Refused, StepsignError
 from stepsign.engine.jobs.scheduling import jobs_of
-from stepsign.engine.live_case import Asking, LiveCase
+from stepsign.engine.live_case import LiveCase, QuestionAsked
 from stepsign.store import cases
 from stepsign.store.database import Unavailable
 from stepsign.store.outbox import Job
@@ -39,10 +39,10 @@ class Effects:
             return
         value, cause = None, ""
         try:
-            if not (fetch := self._engine.setups[case.process].steps[found[0]].preview):
+            if not (fetch := self._engine.processes[case.process].steps[found[0]].preview):
                 raise DefinitionError(f"{found[0]} no longer has a preview.")
             async with asyncio.timeout(PREVIEW_SECONDS):
-                shown = await fetch._run(LiveCase(self._engine, case, Worksheet()))
+                shown = await fetch._run(LiveCase(self._engine, case, StepContext()))
             value = fetch._adapter.dump_python(shown, mode="json", warnings="error")
         except Exception as error:
             cause = _cause(job, error)
@@ -51,19 +51,19 @@ class Effects:
     async def run(self, job: Job) -> None:
         if (case := await self._wanted(job)) and (found := effects.running(case, job.lane)):
             step, run = found
-            await self._attempt(job, case, self._engine.setups[case.process].steps[step], run)
+            await self._attempt(job, case, self._engine.processes[case.process].steps[step], run)
 
     async def undo(self, job: Job) -> None:
         case = await self._wanted(job)
         if case is None:
             return
         undo, key = case.position.undoing[0], job.lane
-        spec = self._engine.setups[case.process].steps.get(undo.step)
+        spec = self._engine.processes[case.process].steps.get(undo.step)
         try:
             if not (spec and spec.effect and spec.effect.undo):
                 raise DefinitionError(f"{undo.step} no longer has an undo. Declare it again.")
             result = None if undo.result is None else spec.result.model_validate(undo.result)
-            live = LiveCase(self._engine, case, Worksheet(), undo.trace)
+            live = LiveCase(self._engine, case, StepContext(), undo.trace)
             async with asyncio.timeout(spec.effect.timeout):
                 await spec.effect.undo(live, key, result)
         except Exception as error:
@@ -76,12 +76,12 @@ class Effects:
         if case := await self._wanted(job):
             await self._record(case, deadlines.fire)
 
-    async def _attempt(self, job: Job, case: CaseState, spec: Spec, run: Run) -> None:
+    async def _attempt(self, job: Job, case: CaseState, spec: StepSpec, run: EffectRun) -> None:
         effect, key = spec.effect, run.key
-        sheet = Worksheet(run.plan.by, list(run.plan.files))
+        context = StepContext(run.plan.by, list(run.plan.files))
 
         def finished(change: Change) -> None:
-            change.contents = sheet.contents
+            change.contents = context.contents
             effects.succeed(change, key, result)
 
         try:
@@ -89,10 +89,10 @@ class Effects:
                 raise DefinitionError(f"{spec.name} is no longer an effect. Declare it again.")
             if job.attempts > effect.attempts:
                 raise StepsignError("The server stopped while this was running.")
-            live = LiveCase(self._engine, case, sheet, run.trace, resumable=effect.repeatable)
+            live = LiveCase(self._engine, case, context, run.trace, resumable=effect.repeatable)
             result = await _call(spec, effect, live, run)
             await self._record(case, finished)  # runs the author's code too, such as a condition
-        except Asking as asking:
+        except QuestionAsked as asking:
             asked = asking.args
             await self._record(case, lambda change: effects.stop(change, key, "asking", *asked))
         except (Refused, Failed) as no:
@@ -118,7 +118,7 @@ class Effects:
             except Unavailable:  # giving up here would count as an attempt that was cut off
                 await asyncio.sleep(RECORD_RETRY_SECONDS)
             else:
-                wanted = case and job.key in jobs_of(self._engine.setups[case.process], case)
+                wanted = case and job.key in jobs_of(self._engine.processes[case.process], case)
                 return case if wanted else None
 
     async def _record(self, case: CaseState, decide: Callable[[Change], None]) -> None:
@@ -132,7 +132,7 @@ class Effects:
                 return
 
 
-async def _call(spec: Spec, effect: Effect, live: LiveCase, run: Run) -> BaseModel:
+async def _call(spec: StepSpec, effect: Effect, live: LiveCase, run: EffectRun) -> BaseModel:
     plan = effect.plan.model_validate(run.plan.result, extra="ignore")
     async with asyncio.timeout(effect.timeout):
         result = await effect.run(live, run.key, plan)

@@ -14,7 +14,7 @@ from stepsign.core.case import signatures
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.worklist import Wait, waits
-from stepsign.core.definition.configured import Setup, humanised
+from stepsign.core.definition.configured import ConfiguredProcess, humanised
 from stepsign.core.errors import StepsignError
 from stepsign.extras import require
 from stepsign.settings.model import Settings
@@ -66,21 +66,21 @@ class Notices:
         """One job for each URL, so that a service that is down holds up and repeats no other."""
         if not self._urls:
             return
-        setup, case = change.setup, change.case
-        before = {_identity(wait) for wait in waits(setup, change.before)}
+        process, case = change.process, change.case
+        before = {_identity(wait) for wait in waits(process, change.before)}
         nudges = {event.step: event.kind for event in change.events if event.kind in _NUDGES}
         copies = {e.step: e.data["copy_to"] for e in change.events if e.kind == "reminded"}
-        news = [w for w in waits(setup, case) if w.step in nudges or _identity(w) not in before]
+        news = [w for w in waits(process, case) if w.step in nudges or _identity(w) not in before]
         everyone = accounts.able(connection) if news else []
         told = set()
         for wait in news:
             if wait.step not in nudges and _is_at_hand(change, wait, everyone):
                 continue
             listed = {name for name, _ in self._urls}
-            names = _addressees(setup, case, wait, everyone, listed)
+            names = _addressees(process, case, wait, everyone, listed)
             for role in copies.get(wait.step, ()):
                 copy = replace(wait, role=role, person=None)
-                names |= _addressees(setup, case, copy, everyone, listed)
+                names |= _addressees(process, case, copy, everyone, listed)
             for (name, place), url in self._urls.items():
                 if name in names and (wait.step, url) not in told:
                     told.add((wait.step, url))
@@ -99,11 +99,11 @@ class Notices:
         case = await engine.database.read(lambda db: cases.load(db, job.case_id))
         if not url or not case:
             return
-        setup = engine.setups[case.process]
-        wait = next((w for w in waits(setup, case) if _identity(w) == job.payload["wait"]), None)
+        process = engine.processes[case.process]
+        wait = next((w for w in waits(process, case) if _identity(w) == job.payload["wait"]), None)
         if wait is None:
             return
-        title, body = _wording(setup, case, wait, job.payload["nudge"])
+        title, body = _wording(process, case, wait, job.payload["nudge"])
         link = f"{engine.settings.url}/inbox/{case.id}/{wait.step}"
         if await asyncio.to_thread(_send, url, title, f"{body}\n{link}"):
             return
@@ -144,18 +144,22 @@ def _identity(wait: Wait) -> str:
 
 def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
     """Whether the caller who caused this change has been handed a form that they may answer."""
-    setup, actor = change.setup, change.actor
+    process, actor = change.process, change.actor
     if wait.awaits != "answer" or actor is None:
         return False
-    if actor.kind == "agent" and wait.step in setup.people_only:
+    if actor.kind == "agent" and wait.step in process.people_only:
         return False
-    anonymous = Caller(actor, setup.working_roles if actor.name == ANONYMOUS else frozenset())
+    anonymous = Caller(actor, process.working_roles if actor.name == ANONYMOUS else frozenset())
     caller = next((each for each in everyone if each.actor == actor), anonymous)
-    return setup.may_answer(caller, change.case, setup.steps[wait.step])
+    return process.may_answer(caller, change.case, process.steps[wait.step])
 
 
 def _addressees(
-    setup: Setup, case: CaseState, wait: Wait, everyone: Iterable[Caller], listed: set[str]
+    process: ConfiguredProcess,
+    case: CaseState,
+    wait: Wait,
+    everyone: Iterable[Caller],
+    listed: set[str],
 ) -> set[str]:
     """The person in charge, if they can be reached; else the role and the people who hold it."""
     able = {caller.actor.name: caller for caller in everyone}
@@ -168,17 +172,19 @@ def _addressees(
     holders = [
         name
         for name, caller in able.items()
-        if caller.actor.kind == "person" and caller.holds(wait.role, setup.name)
+        if caller.actor.kind == "person" and caller.holds(wait.role, process.name)
         if name not in barred and wait.person in (None, name)
     ]
-    return {name.casefold() for name in (wait.role, f"{setup.name}:{wait.role}", *holders)}
+    return {name.casefold() for name in (wait.role, f"{process.name}:{wait.role}", *holders)}
 
 
-def _wording(setup: Setup, case: CaseState, wait: Wait, nudge: str | None) -> tuple[str, str]:
-    say = dict(zip(_TOPICS, _PHRASES[setup.language], strict=True))
-    title = f"{say[wait.awaits]}: {setup.words.step(wait.step).title}"
+def _wording(
+    configured: ConfiguredProcess, case: CaseState, wait: Wait, nudge: str | None
+) -> tuple[str, str]:
+    say = dict(zip(_TOPICS, _PHRASES[configured.language], strict=True))
+    title = f"{say[wait.awaits]}: {configured.words.step(wait.step).title}"
     headline = " ".join(case.headline.split())[:MAX_HEADLINE].translate(_INERT)
-    process = setup.words.title or humanised(setup.name)
+    process = configured.words.title or humanised(configured.name)
     return (
         f"{say[nudge]} · {title}" if nudge else title,
         f"{process}: {headline.replace('://', '：//')}" if headline else process,

@@ -5,16 +5,16 @@ from sqlalchemy import Connection
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands import deadlines
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import outbox
 from stepsign.store.outbox import Job
 
 
-def jobs_of(setup: Setup, case: CaseState) -> dict[str, Job]:
+def jobs_of(process: ConfiguredProcess, case: CaseState) -> dict[str, Job]:
     """All that this position calls for, by key."""
     jobs, undoing = [], case.position.undoing
-    for slot in case.position.open.values():
-        run, preview = slot.run, slot.preview
+    for open_step in case.position.open.values():
+        run, preview = open_step.run, open_step.preview
         if preview and preview.loading:
             key = preview.key
             jobs.append(Job(case.id, "preview", f"preview {key}", case.updated_at, key))
@@ -25,13 +25,13 @@ def jobs_of(setup: Setup, case: CaseState) -> dict[str, Job]:
     for undo in undoing[:1]:
         key = undo.trace.key  # in the effect's own lane, so after any attempt that is under way
         jobs.append(Job(case.id, "undo", f"undo {key}", case.updated_at, key))
-    if due := deadlines.next_deadline(setup, case):
+    if due := deadlines.next_deadline(process, case):
         jobs.append(Job(case.id, "deadline", f"deadline {due.isoformat()}", due))
     return {job.key: job for job in jobs}
 
 
 def follow(connection: Connection, change: Change) -> list[Job]:
     """Withdraws the jobs that a change has ended, and gives those to add."""
-    before, after = jobs_of(change.setup, change.before), jobs_of(change.setup, change.case)
+    before, after = jobs_of(change.process, change.before), jobs_of(change.process, change.case)
     outbox.withdraw(connection, change.case.id, before.keys() - after.keys())
     return [job for key, job in after.items() if key not in before]

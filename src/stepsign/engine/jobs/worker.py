@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from stepsign.core.errors import StepsignError
 from stepsign.store import outbox
-from stepsign.store.database import Database, Unavailable
+from stepsign.store.database import Store, Unavailable
 from stepsign.store.outbox import Job
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ MAX_BACKOFF_SECONDS = 600
 DRAIN_SECONDS = 10
 
 
-class Later(BaseException):
+class RetryLater(BaseException):
     """Raised by a handler that has not failed, to be run again. No `except Exception` stops it."""
 
     def __init__(self, seconds: float) -> None:
@@ -31,7 +31,7 @@ class Later(BaseException):
 class Worker:
     def __init__(
         self,
-        database: Database,
+        database: Store,
         processes: Collection[str],
         clock: Callable[[], datetime],
         lease: timedelta,
@@ -122,7 +122,7 @@ class Worker:
         """Gives the delay and the attempts to count, if the job is to come again."""
         try:
             await self.handlers[job.kind](job)
-        except Later as later:
+        except RetryLater as later:
             return later.seconds, 0
         except Exception as error:
             # Another library's text may hold a URL with a secret in it.

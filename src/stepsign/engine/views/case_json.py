@@ -6,8 +6,8 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
 from stepsign.core.case.signatures import missing_roles, unsignable
-from stepsign.core.case.state import CaseState, Slot, State
-from stepsign.core.definition.configured import Setup
+from stepsign.core.case.state import CaseState, OpenStep, State
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import BadRequest, Outcome
 from stepsign.engine.paging import page
@@ -55,7 +55,9 @@ def record(connection: Connection, case: CaseState) -> Json:
         {
             "version": case.version,
             "reason": case.position.reason,
-            "waiting": [_waiting(step, slot) for step, slot in case.position.open.items()],
+            "waiting": [
+                _waiting(step, open_step) for step, open_step in case.position.open.items()
+            ],
             "results": case.results,
             "entries": case.entries,
         }
@@ -63,30 +65,32 @@ def record(connection: Connection, case: CaseState) -> Json:
     return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
 
 
-def outcome_of(connection: Connection, setup: Setup, case: CaseState) -> Outcome:
+def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseState) -> Outcome:
     unfilled = {
-        step: unsignable(case, slot.proposal, accounts.able(connection))
-        for step, slot in case.position.open.items()
-        if slot.proposal
+        step: unsignable(case, open_step.proposal, accounts.able(connection))
+        for step, open_step in case.position.open.items()
+        if open_step.proposal
     }
-    return Outcome(setup, case, unsignable=unfilled)
+    return Outcome(process, case, unsignable=unfilled)
 
 
 def offered(outcome: Outcome, base_url: str) -> Json:
     """The rest of the record, which needs the process's code."""
-    setup, case = outcome.setup, outcome.case
-    links = (link for step in setup.steps for link in documents.links(setup, case, step, base_url))
+    process, case = outcome.process, outcome.case
+    links = (
+        link for step in process.steps for link in documents.links(process, case, step, base_url)
+    )
     return {"open": open_parts(outcome, base_url), "documents": list(links)}
 
 
-def _waiting(step: str, slot: Slot) -> Json:
-    held, run = slot.proposal, slot.run
+def _waiting(step: str, open_step: OpenStep) -> Json:
+    held, run = open_step.proposal, open_step.run
     return {
         "step": step,
-        "round": slot.round,
-        "since": held.submission.at if held else slot.opened_at,
-        "assignee": slot.assignee,
-        "draft": slot.draft and slot.draft.values,
+        "round": open_step.round,
+        "since": held.submission.at if held else open_step.opened_at,
+        "assignee": open_step.assignee,
+        "draft": open_step.draft and open_step.draft.values,
         "effect": run and {"status": run.status, "note": run.note, "plan": run.plan.result},
         "proposal": held
         and {

@@ -6,13 +6,13 @@ from pydantic_core import to_jsonable_python
 
 from stepsign.core.case.attachments import last_answer, unnamed
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import Draft, Proposal, Run, Slot
+from stepsign.core.case.state import Draft, EffectRun, OpenStep, Proposal
 from stepsign.core.case.view import Case
-from stepsign.core.commands.addressing import as_it_stands, is_for_people, lacks_preview
-from stepsign.core.definition.configured import Setup
+from stepsign.core.commands.addressing import effective_step, is_for_people, lacks_preview
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.definition.free_text import FreeText, currency_shown, file_place
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem
 from stepsign.core.files import by_name
 from stepsign.core.hashing import Json, is_shallow
@@ -22,23 +22,27 @@ from stepsign.engine.messages import Outcome
 
 def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     """Forms stand before sign-offs. A refusal goes with the step that it was meant for."""
-    setup = outcome.setup
-    slots = outcome.case.position.open
+    process = outcome.process
+    open_steps = outcome.case.position.open
     parts: dict[str, Json] = {}
     for name in sorted(
-        slots, key=lambda n: (slots[n].working, bool(slots[n].proposal), setup.numbers[n])
+        open_steps,
+        key=lambda n: (open_steps[n].working, bool(open_steps[n].proposal), process.numbers[n]),
     ):
-        spec, slot = as_it_stands(setup, outcome.case, name), slots[name]
-        if slot.working:
-            parts[name] = {"type": "working", "progress": slot.run.note if slot.run else ""}
-        elif slot.proposal:
-            parts[name] = _signoff(outcome, name, slot.proposal, base_url)
+        spec, open_step = effective_step(process, outcome.case, name), open_steps[name]
+        if open_step.working:
+            parts[name] = {
+                "type": "working",
+                "progress": open_step.run.note if open_step.run else "",
+            }
+        elif open_step.proposal:
+            parts[name] = _signoff(outcome, name, open_step.proposal, base_url)
         else:
-            parts[name] = _form(outcome, spec, slot)
-        if slot.shown is not None and not slot.run:
-            parts[name]["preview"] = slot.shown
+            parts[name] = _form(outcome, spec, open_step)
+        if open_step.shown is not None and not open_step.run:
+            parts[name]["preview"] = open_step.shown
         parts[name]["show"] = [shown.name for shown in spec.show]
-        parts[name]["step"] = step_label(setup, name) | {"round": slot.round}
+        parts[name]["step"] = step_label(process, name) | {"round": open_step.round}
     if outcome.problems and parts:
         sent = outcome.sent or {}
         named = sent.get("step")
@@ -51,24 +55,26 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     return list(parts.values())
 
 
-def step_label(setup: Setup, name: str) -> Json:
-    title = setup.words.step(name).title
-    return {"name": name, "number": setup.numbers[name], "of": len(setup.steps), "title": title}
+def step_label(process: ConfiguredProcess, name: str) -> Json:
+    title = process.words.step(name).title
+    return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
 
 
-def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
-    setup, case = outcome.setup, outcome.case
-    stage = setup.stage_of[spec.name]
-    repeated = slot.round > 1 or any(b.first <= stage <= b.last for b in setup.repeats)
-    form = form_schema(setup, spec, repeated)
-    view = Case(setup, case, case.updated_at)
-    instructions = [setup.words.step(spec.name).instructions]
+def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
+    process, case = outcome.process, outcome.case
+    stage = process.stage_of[spec.name]
+    repeated = open_step.round > 1 or any(b.first <= stage <= b.last for b in process.repeats)
+    form = form_schema(process, spec, repeated)
+    view = Case(process, case, case.updated_at)
+    instructions = [process.words.step(spec.name).instructions]
     if spec.hint:
         instructions.append(spec.hint(view))
     part: Json = {
         "type": "form",
         "form": form,
-        "form_data": {"step": spec.name, "round": slot.round} if repeated else {"step": spec.name},
+        "form_data": {"step": spec.name, "round": open_step.round}
+        if repeated
+        else {"step": spec.name},
         "instructions": "\n".join(filter(None, instructions)) or form["title"],
         "field_order": form["propertyOrder"],
         "trigger": spec.trigger,
@@ -76,30 +82,30 @@ def _form(outcome: Outcome, spec: Spec, slot: Slot) -> Json:
     }
     if spec.role:
         part["role"] = spec.role
-    if is_for_people(setup, spec):
+    if is_for_people(process, spec):
         part["people_only"] = True
     if spec.search:
         search = spec.search(view)
         part["search"] = {"query": search.query, "targets": list(search.targets)}
-    if slot.failure:
-        part["errors"] = [asdict(problem) for problem in slot.failure]
-    if slot.run:
-        part |= _interruption(slot.run)
-    elif lacks_preview(spec, slot):
+    if open_step.failure:
+        part["errors"] = [asdict(problem) for problem in open_step.failure]
+    if open_step.run:
+        part |= _interruption(open_step.run)
+    elif lacks_preview(spec, open_step):
         part["instructions"] = "Release the step to fetch what it shows again, or cancel the case."
-        if slot.preview:
-            part["errors"] = [asdict(Problem("", "failed", slot.preview.error))]
-    elif slot.returned:
-        part["sent_back"] = {"by": slot.returned.by, "comment": slot.returned.comment}
-        part["form_data"] |= _known(by_name(slot.returned.answer), form)
-    if spec.free_text and not slot.run:
-        _add_draft(part, spec, spec.free_text, slot, view)
-    if not slot.run:
-        _add_files(part, spec, last_answer(slot))
+        if open_step.preview:
+            part["errors"] = [asdict(Problem("", "failed", open_step.preview.error))]
+    elif open_step.returned:
+        part["sent_back"] = {"by": open_step.returned.by, "comment": open_step.returned.comment}
+        part["form_data"] |= _known(by_name(open_step.returned.answer), form)
+    if spec.free_text and not open_step.run:
+        _add_draft(part, spec, spec.free_text, open_step, view)
+    if not open_step.run:
+        _add_files(part, spec, last_answer(open_step))
     return part
 
 
-def _add_files(part: Json, spec: Spec, last: Draft) -> None:
+def _add_files(part: Json, spec: StepSpec, last: Draft) -> None:
     """The form names the kept files, so that an answer which is sent as it stands keeps them."""
     if last.files:
         part["files"] = to_jsonable_python(last.files)
@@ -109,9 +115,11 @@ def _add_files(part: Json, spec: Spec, last: Draft) -> None:
             values[name] = [*(listed if isinstance(listed, list) else ()), *(f.name for f in loose)]
 
 
-def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case) -> None:
+def _add_draft(
+    part: Json, spec: StepSpec, option: FreeText, open_step: OpenStep, view: Case
+) -> None:
     part["free_text"] = True
-    if draft := slot.draft:
+    if draft := open_step.draft:
         place = file_place(spec.form)
         attached = {place: draft.files[0].name} if place and len(draft.files) == 1 else {}
         address = {k: v for k, v in part["form_data"].items() if k in ("step", "round")}
@@ -123,7 +131,7 @@ def _add_draft(part: Json, spec: Spec, option: FreeText, slot: Slot, view: Case)
         part["instructions"] += f"\n{bare}"
 
 
-def _interruption(run: Run) -> Json:
+def _interruption(run: EffectRun) -> Json:
     if run.status == "asking":
         return {"instructions": run.note}
     instructions = "Release the step to try the same again, or cancel the case."

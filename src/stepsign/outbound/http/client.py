@@ -34,7 +34,7 @@ class Fetched:
         return httpx.Response(self.status, headers=self.headers, content=self.content).text
 
 
-class Guarded:
+class SafeHttpClient:
     """Reaches public addresses and those of `allow_hosts`. Keeps no cookies and uses no proxy.
 
     Tests give a `resolver`, and a `wire` that is handed each request with its checked address.

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stepsign.auth.did.documents import key_id
 from stepsign.auth.did.keys import own_did
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
 
 MODES = ["text", "text/plain", "application/json"]
@@ -35,12 +35,16 @@ finished step adds an artifact of its name that holds its result."""
 
 
 def agent_card(
-    setup: Setup, base_url: str, *, needs_token: bool, key: Ed25519PrivateKey | None = None
+    process: ConfiguredProcess,
+    base_url: str,
+    *,
+    needs_token: bool,
+    key: Ed25519PrivateKey | None = None,
 ) -> Json:
-    url, words = f"{base_url}/agents/{setup.name}", setup.words
+    url, words = f"{base_url}/agents/{process.name}", process.words
     steps = "\n".join(
-        f"{setup.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
-        for name, spec in setup.steps.items()
+        f"{process.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
+        for name, spec in process.steps.items()
     )
     summary = words.description or words.title
     interfaces = [
@@ -51,7 +55,7 @@ def agent_card(
     card = pb.AgentCard(
         name=words.title,
         description=f"{summary}\n\n{GUIDE}",
-        version=setup.version,
+        version=process.version,
         supported_interfaces=[
             pb.AgentInterface(url=f"{url}/{path}", protocol_binding=binding, protocol_version=v)
             for path, binding, v in interfaces
@@ -61,11 +65,11 @@ def agent_card(
         default_output_modes=MODES,
         skills=[
             pb.AgentSkill(
-                id=setup.process._skill,
+                id=process.definition._skill,
                 name=words.title,
                 description=f"{summary}\n{steps}",
-                tags=[setup.name, *dict.fromkeys(spec.verb for spec in setup.steps.values())],
-                examples=[words.title, json.dumps({"step": setup.first.name})],
+                tags=[process.name, *dict.fromkeys(spec.verb for spec in process.steps.values())],
+                examples=[words.title, json.dumps({"step": process.first.name})],
             )
         ],
     )

@@ -17,7 +17,7 @@ from sqlalchemy import Connection
 
 from stepsign.auth.bearer import Unauthenticated
 from stepsign.core.actors import Caller
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Refused
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import WAIT_SECONDS, Engine
@@ -71,9 +71,9 @@ def as_a2a_errors() -> Iterator[None]:
 
 
 class Handler(RequestHandler):
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: Engine, process: ConfiguredProcess) -> None:
         self._engine = engine
-        self._setup = setup
+        self._process = process
 
     async def send(self, params: pb.SendMessageRequest, call: Call) -> Json:
         """The reply as JSON. Most of a step's time would go into protobuf and out again."""
@@ -131,7 +131,7 @@ class Handler(RequestHandler):
         def read(connection: Connection) -> pb.ListTasksResponse:
             after = params.status_timestamp_after
             wanted = case_search.Filter(
-                process=self._setup.name,
+                process=self._process.name,
                 state=_STATE_NAMES.get(params.status, "submitted") if params.status else None,
                 context_id=params.context_id,
                 since=after.ToDatetime(UTC) if params.HasField("status_timestamp_after") else None,
@@ -246,7 +246,7 @@ class Handler(RequestHandler):
 
     async def _send(self, params: pb.SendMessageRequest, call: Call, wait: float) -> Outcome | Json:
         validate_history_length(params.configuration)
-        message = read_message(self._setup.name, params)
+        message = read_message(self._process.name, params)
         hook = None
         if params.configuration.HasField("task_push_notification_config"):
             hook = await self._webhook(params.configuration.task_push_notification_config, call)
@@ -273,6 +273,6 @@ class Handler(RequestHandler):
 
     async def _get(self, caller: Caller, case_id: str) -> Outcome:
         outcome = await self._engine.get(caller, case_id)
-        if outcome.setup is not self._setup:
+        if outcome.process is not self._process:
             raise NotFound
         return outcome

@@ -22,7 +22,7 @@ from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body, replayed
-from stepsign.http.errors import FAULTS
+from stepsign.http.errors import STATUSES
 from stepsign.protocols.a2a import validation
 from stepsign.protocols.a2a.compat import as_old
 from stepsign.protocols.a2a.handler import Call, Handler
@@ -34,7 +34,7 @@ LAST_EVENTS_SECONDS = 1  # at shutdown, for the reply to a streamed message
 
 _CALL = "stepsign.call"
 _SENDS = ("SendMessage", "message/send")
-_REFUSALS: tuple[type[Exception], ...] = (errors.A2AError, *FAULTS)
+_REFUSALS: tuple[type[Exception], ...] = (errors.A2AError, *STATUSES)
 _STATUS_NAMES = {401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
 
 
@@ -138,7 +138,7 @@ def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
     """With the HTTP status, where it says more than A2A's error can."""
     if isinstance(fault, errors.A2AError):
         return fault, 503 if (fault.data or {}).get("retryable") else None
-    status, _ = FAULTS[type(fault)]
+    status, _ = STATUSES[type(fault)]
     if status in (429, 503):
         return errors.InternalError(str(fault), {"retryable": "true"}), status
     return errors.InvalidRequestError(str(fault)), None if status == 400 else status

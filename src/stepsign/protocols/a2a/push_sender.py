@@ -88,9 +88,9 @@ def _if_still_seen(connection: Connection, engine: Engine, job: Job) -> Outcome 
     assert case
     able = accounts.able(connection)
     if engine.settings.open:
-        able.append(anonymous(engine.setups.values()))
+        able.append(anonymous(engine.processes.values()))
     caller = next((each for each in able if each.actor.name == then["caller"]), None)
-    if caller is None or not engine.setups[case.process].sees(caller, case):
+    if caller is None or not engine.processes[case.process].sees(caller, case):
         return None
     case = replace(
         case,

@@ -7,7 +7,7 @@ from datetime import UTC
 
 from a2a.types import a2a_pb2 as pb
 
-from stepsign.core.case.state import CaseState, Entry, State
+from stepsign.core.case.state import CaseState, State, StepRecord
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.messages import Outcome
@@ -55,10 +55,10 @@ def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
 
 def checking(outcome: Outcome) -> pb.TaskStatusUpdateEvent | None:
     """A line of progress, for the chat clients that open a case in plain language."""
-    case, first = outcome.case, outcome.setup.first
+    case, first = outcome.case, outcome.process.first
     if not first.free_text or any(entry.seq <= outcome.since for entry in case.entries):
         return None
-    text = f"Checking: {outcome.setup.words.step(first.name).title}"
+    text = f"Checking: {outcome.process.words.step(first.name).title}"
     status = {"state": _STATE_NAMES["working"], "message": _message(case, text, [])}
     return as_proto(_of(case) | {"status": status}, pb.TaskStatusUpdateEvent())
 
@@ -98,7 +98,7 @@ def _message(case: CaseState, text: str, data: list[Json]) -> Json:
     }
 
 
-def _artifact(outcome: Outcome, entry: Entry, base_url: str) -> Json:
+def _artifact(outcome: Outcome, entry: StepRecord, base_url: str) -> Json:
     assert entry.submission
     parts: list[Json] = [{"data": entry.submission.result}]
     artifact: Json = {
@@ -114,14 +114,14 @@ def _artifact(outcome: Outcome, entry: Entry, base_url: str) -> Json:
     if _offers_documents(outcome, entry):
         parts += [
             {"url": link["url"], "filename": link["name"], "mediaType": link["media_type"]}
-            for link in documents.links(outcome.setup, outcome.case, entry.step, base_url)
+            for link in documents.links(outcome.process, outcome.case, entry.step, base_url)
         ]
     return artifact
 
 
-def _offers_documents(outcome: Outcome, entry: Entry) -> bool:
+def _offers_documents(outcome: Outcome, entry: StepRecord) -> bool:
     """Of a step that repeats, only the latest round does."""
-    spec = outcome.setup.steps.get(entry.step)
+    spec = outcome.process.steps.get(entry.step)
     if spec is None or spec.documents is None:
         return False
     return not any(e.step == entry.step and e.seq > entry.seq for e in outcome.case.standing)

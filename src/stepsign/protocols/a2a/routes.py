@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url, is_own_address
@@ -22,14 +22,14 @@ CARD_CACHING = "private, max-age=60"
 
 def a2a_routes(engine: Engine) -> list[Route]:
     deliver_from(engine)
-    first = next(iter(engine.setups.values()))
+    first = next(iter(engine.processes.values()))
     routes = _card_routes(engine, first, "")
-    for setup in engine.setups.values():
-        root, handler = f"/agents/{setup.name}", Handler(engine, setup)
+    for process in engine.processes.values():
+        root, handler = f"/agents/{process.name}", Handler(engine, process)
         (rpc,) = create_jsonrpc_routes(
             handler, "/", middleware.CallBuilder(), enable_v0_3_compat=True
         )
-        for path in (f"{root}/a2a", f"{root}/a2a/", *(["/"] if setup is first else [])):
+        for path in (f"{root}/a2a", f"{root}/a2a/", *(["/"] if process is first else [])):
             routes.append(
                 Route(path, middleware.jsonrpc(engine, handler, rpc.endpoint), methods=["POST"])
             )
@@ -40,15 +40,15 @@ def a2a_routes(engine: Engine) -> list[Route]:
             )
             if isinstance(route, Route)  # not the SDK's catch-all for tenants
         ]
-        routes += _card_routes(engine, setup, root)
+        routes += _card_routes(engine, process, root)
     return routes
 
 
-def _card_routes(engine: Engine, setup: Setup, root: str) -> list[Route]:
+def _card_routes(engine: Engine, process: ConfiguredProcess, root: str) -> list[Route]:
     @lru_cache(maxsize=16)
     def card_at(url: str, signed: bool) -> tuple[Json, str]:
         key = engine.key if signed else None
-        built = agent_card(setup, url, needs_token=not engine.settings.open, key=key)
+        built = agent_card(process, url, needs_token=not engine.settings.open, key=key)
         return built, f'"{fingerprint(built)[:32]}"'
 
     async def card(request: Request) -> Response:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, Field, ValidationE
 from stepsign.core.errors import StepsignError
 from stepsign.http.body import parse_json
 from stepsign.outbound.http.address_policy import parse_url
-from stepsign.outbound.http.client import Guarded
+from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.protocols.anp.description import WELL_KNOWN
 
 MAX_BYTES = 1_000_000  # of one document
@@ -106,7 +106,7 @@ async def crawl(typed: str, allow_hosts: Iterable[str] = ()) -> Found:
     start = parse_url(typed if "://" in typed else f"https://{typed.strip()}")
     if not (start.query or start.path.endswith((".json", WELL_KNOWN))):
         start = start.copy_with(path=start.path.rstrip("/").removesuffix(WELL_KNOWN) + WELL_KNOWN)
-    crawler = _Crawler(Guarded([*allow_hosts, start.raw_host.decode()]))
+    crawler = _Crawler(SafeHttpClient([*allow_hosts, start.raw_host.decode()]))
     try:
         async with asyncio.timeout(SECONDS):
             await crawler.run(_link(str(start), ""))
@@ -116,7 +116,7 @@ async def crawl(typed: str, allow_hosts: Iterable[str] = ()) -> Found:
 
 
 class _Crawler:
-    def __init__(self, http: Guarded) -> None:
+    def __init__(self, http: SafeHttpClient) -> None:
         self._http = http
         self._agents: dict[str, Agent | None] = {}  # in the order of the list; None until read
         self._problems: list[Skipped] = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.hashing import Json
 from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation
@@ -35,7 +35,7 @@ _SECURITY: Json = {
 }
 
 
-def collection(setups: Iterable[Setup], base_url: str) -> Json:
+def collection(processes: Iterable[ConfiguredProcess], base_url: str) -> Json:
     return {
         "@context": {
             "@vocab": "https://schema.org/",
@@ -47,16 +47,16 @@ def collection(setups: Iterable[Setup], base_url: str) -> Json:
         "items": [
             {
                 "@type": "ad:AgentDescription",
-                "name": setup.words.title,
-                "@id": f"{base_url}/agents/{setup.name}/ad.json",
+                "name": process.words.title,
+                "@id": f"{base_url}/agents/{process.name}/ad.json",
             }
-            for setup in setups
+            for process in processes
         ],
     }
 
 
-def agent_description(setup: Setup, base_url: str, did: str) -> Json:
-    root, words, signed = f"{base_url}/agents/{setup.name}", setup.words, _sign_offs(setup)
+def agent_description(process: ConfiguredProcess, base_url: str, did: str) -> Json:
+    root, words, signed = f"{base_url}/agents/{process.name}", process.words, _sign_offs(process)
     return {
         "protocolType": "ANP",
         "protocolVersion": ANP_VERSION,
@@ -79,20 +79,20 @@ def agent_description(setup: Setup, base_url: str, did: str) -> Json:
             {
                 "type": "StructuredInterface",
                 "protocol": "openrpc",
-                "version": setup.version,
+                "version": process.version,
                 "description": f"{GUIDE} {signed}".strip(),
                 "humanAuthorization": bool(signed),
-                "content": _openrpc(setup, f"{root}/anp"),
+                "content": _openrpc(process, f"{root}/anp"),
             }
         ],
     }
 
 
-def _sign_offs(setup: Setup) -> str:
+def _sign_offs(process: ConfiguredProcess) -> str:
     steps = [
         f"{name} ({', '.join(signer.role for signer in signers)})"
-        for name in setup.steps
-        if (signers := setup.signers.get(name))
+        for name in process.steps
+        if (signers := process.signers.get(name))
     ]
     if not steps:
         return ""
@@ -102,25 +102,25 @@ def _sign_offs(setup: Setup) -> str:
     )
 
 
-def _openrpc(setup: Setup, url: str) -> Json:
+def _openrpc(process: ConfiguredProcess, url: str) -> Json:
     return {
         "openrpc": "1.3.2",
         "info": {
-            "title": setup.words.title,
-            "version": setup.version,
+            "title": process.words.title,
+            "version": process.version,
             "x-anp-protocol-type": "ANP",
             "x-anp-protocol-version": ANP_VERSION,
         },
-        "servers": [{"name": setup.name, "url": url}],
-        "methods": [_method(setup, operation) for operation in OPERATIONS.values()],
+        "servers": [{"name": process.name, "url": url}],
+        "methods": [_method(process, operation) for operation in OPERATIONS.values()],
     }
 
 
-def _method(setup: Setup, operation: Operation[Any]) -> Json:
+def _method(process: ConfiguredProcess, operation: Operation[Any]) -> Json:
     required = operation.schema.get("required", [])
     schemas = {k: v for k, v in operation.schema["properties"].items() if k != "process"}
     if operation.name == "start_case":
-        first = form_schema(setup, setup.first, False)
+        first = form_schema(process, process.first, False)
         schemas["answer"] = schemas["answer"] | {"anyOf": [first, {"type": "string"}]}
     gives_a_case = operation.name.endswith(("_case", "_step"))
     return {

@@ -8,13 +8,13 @@ from starlette.responses import JSONResponse, Response
 
 from stepsign.auth.bearer import CHALLENGE, Unauthenticated, bearer
 from stepsign.core.actors import Caller
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest, NotFound
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body
-from stepsign.http.errors import FAULTS
+from stepsign.http.errors import STATUSES
 from stepsign.protocols.operations import OPERATIONS
 
 log = logging.getLogger(__name__)
@@ -30,20 +30,20 @@ _RETRY = (429, 503)
 _FOR_HTTP_TOO = (401, 413, *_RETRY)  # a client's HTTP layer acts on these
 
 
-async def respond(engine: Engine, setup: Setup, request: Request) -> Response:
+async def respond(engine: Engine, process: ConfiguredProcess, request: Request) -> Response:
     call: Json = {"id": None}
     status = 200
     try:
         caller = await bearer(request, engine)
         call = _checked(parse_json(await read_body(request)))
-        reply = await _run(engine, setup, caller, base_url(request, engine.settings), call)
-    except tuple(FAULTS) as fault:
-        meant, reason = FAULTS[type(fault)]
+        reply = await _run(engine, process, caller, base_url(request, engine.settings), call)
+    except tuple(STATUSES) as fault:
+        meant, reason = STATUSES[type(fault)]
         code = _CODES.get(type(fault), INTERNAL_ERROR if meant in _RETRY else INVALID_REQUEST)
         reply = _error(code, str(fault), reason)
         status = meant if meant in _FOR_HTTP_TOO else 200
     except Exception:
-        log.exception("An ANP call to %s failed.", setup.name)
+        log.exception("An ANP call to %s failed.", process.name)
         reply = _error(INTERNAL_ERROR, "The server failed. Its log has the cause.", "internal")
     if "id" not in call:  # a notification
         return Response(status_code=204 if status == 200 else status)
@@ -61,7 +61,9 @@ def _checked(call: Any) -> Json:
     return call
 
 
-async def _run(engine: Engine, setup: Setup, caller: Caller, url: str, call: Json) -> Json:
+async def _run(
+    engine: Engine, process: ConfiguredProcess, caller: Caller, url: str, call: Json
+) -> Json:
     operation, given = OPERATIONS.get(call["method"]), call.get("params")
     if operation is None:
         return _error(NO_SUCH_METHOD, f"method: choose from {', '.join(OPERATIONS)}.", "invalid")
@@ -69,16 +71,18 @@ async def _run(engine: Engine, setup: Setup, caller: Caller, url: str, call: Jso
     if not isinstance(given, dict):
         raise BadRequest("params: give the arguments by name, in one object.")
     if "process" in operation.arguments.model_fields:
-        if given.get("process") not in (None, "", setup.name):
-            raise BadRequest(f"process: this address serves {setup.name}. Leave it out.")
-        given = given | {"process": setup.name}
+        if given.get("process") not in (None, "", process.name):
+            raise BadRequest(f"process: this address serves {process.name}. Leave it out.")
+        given = given | {"process": process.name}
     if "case_id" in operation.arguments.model_fields and isinstance(given.get("case_id"), str):
-        other = (await engine.get(caller, given["case_id"])).setup.name
-        if other != setup.name:
+        other = (await engine.get(caller, given["case_id"])).process.name
+        if other != process.name:
             raise BadRequest(f"case_id: this is a case of {other}. Call {url}/agents/{other}/anp.")
     result = (await operation(engine, caller, url, given)).data
     if operation.name == "list_processes":
-        result = {"processes": [each for each in result["processes"] if each["name"] == setup.name]}
+        result = {
+            "processes": [each for each in result["processes"] if each["name"] == process.name]
+        }
     return {"result": result}
 
 

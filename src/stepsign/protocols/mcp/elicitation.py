@@ -26,7 +26,7 @@ _FORMATS = ("date", "date-time", "email", "uri")
 _INSTEAD = "Ask the user yourself, and send what they say with answer_step."
 
 
-class Asking(Arguments):
+class QuestionAsked(Arguments):
     case_id: CaseId
     step: str = Field("", description="The step, if several are open.")
 
@@ -35,7 +35,7 @@ ASK_USER = types.Tool(
     name="ask_user",
     description="Show the form of an open `human` step to your user, and answer the step with what "
     "they enter. Needs a client with elicitation, and a form with no lists. It cannot sign.",
-    input_schema=schema_of(Asking),
+    input_schema=schema_of(QuestionAsked),
     output_schema=CASE_SCHEMA,
 )
 
@@ -43,7 +43,7 @@ ASK_USER = types.Tool(
 async def ask_user(
     call: Call, context: Context, params: types.CallToolRequestParams
 ) -> Result | types.InputRequiredResult:
-    given = read_arguments(Asking, params.arguments or {})
+    given = read_arguments(QuestionAsked, params.arguments or {})
     seen = await call.engine.get(call.caller, given.case_id)
     try:
         reply = (params.input_responses or {}).get("form")
@@ -79,7 +79,7 @@ async def _answer(call: Call, asked: Json, reply: types.ElicitResult) -> Result:
 def _open_form(call: Call, seen: Outcome, step: str) -> Json:
     if ending := seen.case.position.ending:
         raise refusal("case_id", "wrong_step", f"The case is {ending}.")
-    name = aim(seen.setup, seen.case, call.caller, {"step": step or None}).name
+    name = aim(seen.process, seen.case, call.caller, {"step": step or None}).name
     part = next(p for p in open_parts(seen, call.base_url) if p["step"]["name"] == name)
     if part["type"] != "form":
         raise refusal("step", "wrong_step", f"{name} waits for signatures. Pass its link on.")

@@ -13,17 +13,17 @@ from stepsign.auth.bearer import CHALLENGE, bearer
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url, is_own_host
 from stepsign.http.body import Malformed, parse_json, read_body, replayed
-from stepsign.http.errors import FAULTS
+from stepsign.http.errors import STATUSES
 
 CALL = "stepsign.mcp_call"
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 
 
 def mcp_routes(engine: Engine) -> list[Route]:
-    return [Route("/mcp", _Doorway(engine), methods=["POST"])]
+    return [Route("/mcp", _Endpoint(engine), methods=["POST"])]
 
 
-class _Doorway:
+class _Endpoint:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._sdk: ASGIApp | None = None
@@ -33,8 +33,8 @@ class _Doorway:
         request = Request(scope, receive)
         try:
             app, request = await self._admit(request)
-        except tuple(FAULTS) as fault:
-            status, _ = FAULTS[type(fault)]
+        except tuple(STATUSES) as fault:
+            status, _ = STATUSES[type(fault)]
             code = INTERNAL_ERROR if status in (429, 503) else INVALID_REQUEST
             app = _error(status, PARSE_ERROR if isinstance(fault, Malformed) else code, str(fault))
         await app(scope, request.receive, send)

@@ -13,7 +13,7 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from stepsign.core.definition.forms import form_schema
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import BadRequest
-from stepsign.http.errors import FAULTS
+from stepsign.http.errors import STATUSES
 from stepsign.protocols.mcp import prompts
 from stepsign.protocols.mcp.elicitation import ASK_USER, ask_user
 from stepsign.protocols.mcp.tools import Call, Context, tools_of
@@ -60,8 +60,8 @@ def _as_mcp_errors(data: object = None) -> Iterator[None]:
         yield
     except MCPError:
         raise
-    except tuple(FAULTS) as fault:
-        status, _ = FAULTS[type(fault)]
+    except tuple(STATUSES) as fault:
+        status, _ = STATUSES[type(fault)]
         code = types.INTERNAL_ERROR if status >= 500 else types.INVALID_PARAMS
         raise MCPError(code, str(fault), data) from None
     except Exception:
@@ -71,7 +71,7 @@ def _as_mcp_errors(data: object = None) -> Iterator[None]:
 
 class _Handlers:
     def __init__(self, engine: Engine, admit: Admit) -> None:
-        self._setups = engine.setups
+        self._processes = engine.processes
         self._admit = admit
         self._tools = tools_of(engine)
         self._tools.pop(ASK_USER.name, None)
@@ -111,11 +111,11 @@ class _Handlers:
             types.Resource(
                 uri=PROCESSES + name,
                 name=name,
-                title=setup.words.title,
+                title=process.words.title,
                 description=f"The steps and forms of {name}.",
                 mime_type=JSON,
             )
-            for name, setup in self._setups.items()
+            for name, process in self._processes.items()
             if not cursor
         ]
         cases = [
@@ -147,26 +147,28 @@ class _Handlers:
             call = await self._admit(context)
             if uri.startswith(CASES):
                 data = (await call.run("get_case", {"case_id": uri.removeprefix(CASES)})).data
-            elif uri.startswith(PROCESSES) and uri.removeprefix(PROCESSES) in self._setups:
-                setup = self._setups[uri.removeprefix(PROCESSES)]
+            elif uri.startswith(PROCESSES) and uri.removeprefix(PROCESSES) in self._processes:
+                process = self._processes[uri.removeprefix(PROCESSES)]
                 forms = {
-                    name: form_schema(setup, spec, False) for name, spec in setup.steps.items()
+                    name: form_schema(process, spec, False) for name, spec in process.steps.items()
                 }
-                data = described(setup) | {"forms": forms}
+                data = described(process) | {"forms": forms}
             else:
                 raise BadRequest(f"There is no such resource. Use {CASES}ID or {PROCESSES}NAME.")
         contents = types.TextResourceContents(uri=uri, mime_type=JSON, text=Result.of(data).text)
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(self, context: Context, _: Paged) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[*map(prompts.listed_prompt, self._setups.values())])
+        return types.ListPromptsResult(
+            prompts=[*map(prompts.listed_prompt, self._processes.values())]
+        )
 
     async def get_prompt(
         self, context: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
-        if params.name not in self._setups:
-            names = ", ".join(self._setups)
+        if params.name not in self._processes:
+            names = ", ".join(self._processes)
             raise MCPError(types.INVALID_PARAMS, f"Unknown prompt. The prompts are: {names}.")
         request = (params.arguments or {}).get("request", "")
-        text = types.TextContent(text=prompts.prompt_text(self._setups[params.name], request))
+        text = types.TextContent(text=prompts.prompt_text(self._processes[params.name], request))
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])

@@ -23,7 +23,7 @@ async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
     """Until the client closes stdin. The outbox runs meanwhile."""
 
     async def identify() -> Caller | None:
-        return await engine.identify(token) if token else anonymous(engine.setups.values())
+        return await engine.identify(token) if token else anonymous(engine.processes.values())
 
     async def admit(context: Context) -> Call:
         source = json.dumps(context.params, ensure_ascii=False).encode(errors="surrogatepass")

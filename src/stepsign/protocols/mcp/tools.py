@@ -8,9 +8,9 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 
 from stepsign.core.actors import Caller
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
-from stepsign.core.definition.steps import Spec
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.engine import Engine
@@ -48,10 +48,10 @@ def tools_of(engine: Engine) -> dict[str, Tool]:
 
 def _all(engine: Engine) -> Iterator[Tool]:
     yield from map(_general, OPERATIONS.values())
-    yield from map(_starting, engine.setups.values())
+    yield from map(_starting, engine.processes.values())
     if engine.settings.mcp_step_tools:
-        for setup in engine.setups.values():
-            yield from (_answering(setup, spec) for spec in setup.steps.values())
+        for process in engine.processes.values():
+            yield from (_answering(process, spec) for spec in process.steps.values())
 
 
 def _general(operation: Operation[Any]) -> Tool:
@@ -68,25 +68,25 @@ def _general(operation: Operation[Any]) -> Tool:
     return Tool(listed, lambda call, given: call.run(operation.name, given))
 
 
-def _starting(setup: Setup) -> Tool:
-    form, words = _Typed(setup, setup.first, _START, repeated=False), setup.words
+def _starting(process: ConfiguredProcess) -> Tool:
+    form, words = _Typed(process, process.first, _START, repeated=False), process.words
     description = [
         f"Open a new case: {words.title}.",
         words.description,
-        words.step(setup.first.name).instructions,
+        words.step(process.first.name).instructions,
         "Go on with answer_step, also if this answer is refused.",
     ]
 
     async def run(call: Call, given: Json) -> Result:
-        return await call.run(_START.name, form.arguments(given) | {"process": setup.name})
+        return await call.run(_START.name, form.arguments(given) | {"process": process.name})
 
-    return Tool(form.listed(f"start_{setup.name}", words.title, description), run)
+    return Tool(form.listed(f"start_{process.name}", words.title, description), run)
 
 
-def _answering(setup: Setup, spec: Spec) -> Tool:
-    form, words = _Typed(setup, spec, _ANSWER, repeated=True), setup.words.step(spec.name)
+def _answering(process: ConfiguredProcess, spec: StepSpec) -> Tool:
+    form, words = _Typed(process, spec, _ANSWER, repeated=True), process.words.step(spec.name)
     description = [
-        f"Answer step {setup.numbers[spec.name]} of {setup.name}, once it is open: {words.title}.",
+        f"Answer step {process.numbers[spec.name]} of {process.name}, once it is open: {words.title}.",
         f"Trigger: {spec.trigger}. Action: {spec.verb}.",
         words.instructions,
     ]
@@ -94,20 +94,22 @@ def _answering(setup: Setup, spec: Spec) -> Tool:
     async def run(call: Call, given: Json) -> Result:
         arguments = form.arguments(given)
         if isinstance(case_id := arguments.get("case_id"), str):
-            found = (await call.engine.get(call.caller, case_id)).setup
-            if found is not setup:
-                raise BadRequest(f"case_id: this is a case of {found.name}, not of {setup.name}.")
+            found = (await call.engine.get(call.caller, case_id)).process
+            if found is not process:
+                raise BadRequest(f"case_id: this is a case of {found.name}, not of {process.name}.")
         return await call.run(_ANSWER.name, arguments)
 
-    return Tool(form.listed(f"{setup.name}_{spec.name}", words.title, description), run)
+    return Tool(form.listed(f"{process.name}_{spec.name}", words.title, description), run)
 
 
 class _Typed:
     """A form's fields beside an operation's own arguments, which take a `_` if a name is taken."""
 
-    def __init__(self, setup: Setup, spec: Spec, operation: Operation[Any], repeated: bool) -> None:
+    def __init__(
+        self, process: ConfiguredProcess, spec: StepSpec, operation: Operation[Any], repeated: bool
+    ) -> None:
         self._step, self._operation = spec.name, operation
-        self._form = _standard(form_schema(setup, spec, repeated))
+        self._form = _standard(form_schema(process, spec, repeated))
         del self._form["properties"]["step"]
         self._own = {
             f"_{name}" if name in self._form["properties"] else name: name

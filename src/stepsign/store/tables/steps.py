@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Date, MetaData, Table, Text
 
-from stepsign.core.case.state import Entry
+from stepsign.core.case.state import StepRecord
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import Field
 from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, TablePlan, plan_tables, rows_of
@@ -37,7 +37,7 @@ class StepTables:
         }
         self._inserts = {name: Statement(t.insert()) for name, t in self.metadata.tables.items()}
 
-    def rows(self, case_id: str, entry: Entry) -> dict[str, list[Json]]:
+    def rows(self, case_id: str, entry: StepRecord) -> dict[str, list[Json]]:
         """What an entry puts in the tables, by table."""
         if entry.submission is None:
             return {}
@@ -48,11 +48,11 @@ class StepTables:
         shared = dict(zip(KEY_COLUMNS, key, strict=True))
         return {table: [row | shared for row in found] for table, found in rows.items()}
 
-    def insert(self, connection: Connection, case_id: str, entry: Entry) -> None:
+    def insert(self, connection: Connection, case_id: str, entry: StepRecord) -> None:
         for table, rows in self.rows(case_id, entry).items():
             self._inserts[table].write(connection, *rows)
 
-    def supersede(self, connection: Connection, case_id: str, entry: Entry) -> None:
+    def supersede(self, connection: Connection, case_id: str, entry: StepRecord) -> None:
         for table in self.by_step.get(entry.step, ()):
             same = (table.c.case_id == case_id) & (table.c.round == entry.round)
             connection.execute(table.update().where(same).values(superseded=True))

@@ -20,29 +20,29 @@ from stepsign.store.upgrade.plan import cases_of
 
 
 def apply(connection: Connection, plan: Plan, now: datetime) -> None:
-    setup, declared = plan.setup, outline_of(plan.setup)
-    tables = StepTables(setup.name, plan.tables)
+    process, declared = plan.process, outline_of(plan.process)
+    tables = StepTables(process.name, plan.tables)
     if plan.unused:
-        StepTables(setup.name, plan.installed).metadata.drop_all(connection)
+        StepTables(process.name, plan.installed).metadata.drop_all(connection)
         tables.metadata.create_all(connection)
     else:
         _alter_tables(connection, plan, tables)
-        for case in cases_of(connection, setup.name):
+        for case in cases_of(connection, process.name):
             change = carry(plan, case, now)
             if change.events:
                 _rename_rows(connection, plan.renames, case, change.before)
                 claims.settle(connection, change)
                 cases.save(connection, tables, change, cases.take(connection, case)[1])
-                outbox.add(connection, setup.name, scheduling.follow(connection, change))
+                outbox.add(connection, process.name, scheduling.follow(connection, change))
             if change.case.position.open and plan.was.roles != declared.roles:
-                cases.save_waits(connection, setup, change.case)
+                cases.save_waits(connection, process, change.case)
             _update_replies(connection, plan, change)
-    definitions.record(connection, setup.name, setup.version, plan.tables, declared, now)
+    definitions.record(connection, process.name, process.version, plan.tables, declared, now)
 
 
 def _alter_tables(connection: Connection, plan: Plan, wanted: StepTables) -> None:
     alter = Operations(MigrationContext.configure(connection))
-    present = StepTables(plan.setup.name, plan.installed)
+    present = StepTables(plan.process.name, plan.installed)
     for rename in plan.renames:
         after = StepTables(
             present.process, renamed(dict(present.layouts), rename, rename.in_result)
@@ -84,14 +84,14 @@ def _rename_rows(
 def _update_replies(connection: Connection, plan: Plan, change: Change) -> None:
     """A repeated message gets its first reply under the new names, unless that step is gone."""
     case, messages = change.case, system.messages
-    if not plan.renames and plan.was.results.keys() <= plan.setup.steps.keys():
+    if not plan.renames and plan.was.results.keys() <= plan.process.steps.keys():
         return
     for row in connection.execute(select(messages).filter_by(case_id=case.id)).all():
         stored = cases.POSITION.validate_json(row.position)
         reply = replace(case, seq=row.seq, position=stored)
         for rename in plan.renames:
             reply = replace(reply, position=rename.position(reply.position))
-        if not reply.position.open.keys() <= plan.setup.steps.keys():
+        if not reply.position.open.keys() <= plan.process.steps.keys():
             reply = case
         if reply.position != stored:
             position = cases.POSITION.dump_json(reply.position).decode()

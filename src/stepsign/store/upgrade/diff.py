@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.migrations import Removal, Rename, within
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.store.definitions import Layouts, Outline
@@ -14,7 +14,7 @@ Fields = tuple[Field, ...]
 
 @dataclass
 class Plan:
-    setup: Setup
+    process: ConfiguredProcess
     installed: Layouts  # the tables before
     tables: Layouts  # and after
     was: Outline  # under today's names
@@ -26,24 +26,24 @@ class Plan:
 
     def declare(self, method: str, path: str, **named: str) -> str:
         arguments = [f'"{path}"', *(f'{name}="{value}"' for name, value in named.items())]
-        return f"{self.setup.name}.{method}({', '.join(arguments)})"
+        return f"{self.process.name}.{method}({', '.join(arguments)})"
 
 
-def outline_of(setup: Setup) -> Outline:
+def outline_of(process: ConfiguredProcess) -> Outline:
     return Outline(
-        [[spec.name for spec in stage] for stage in setup.stages],
-        {name: layout_of(spec.form) for name, spec in setup.steps.items()},
-        setup.layouts,
-        [(past.path, past.to) for past in setup.process._history if isinstance(past, Rename)],
-        {name: spec.role for name, spec in setup.steps.items() if spec.role},
-        [name for name, spec in setup.steps.items() if spec.final or spec.irreversible],
+        [[spec.name for spec in stage] for stage in process.stages],
+        {name: layout_of(spec.form) for name, spec in process.steps.items()},
+        process.layouts,
+        [(past.path, past.to) for past in process.definition._history if isinstance(past, Rename)],
+        {name: spec.role for name, spec in process.steps.items() if spec.role},
+        [name for name, spec in process.steps.items() if spec.final or spec.irreversible],
     )
 
 
-def compare(setup: Setup, installed: Layouts, was: Outline) -> Plan:
-    plan, wanted = Plan(setup, installed, installed, was), outline_of(setup)
+def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Plan:
+    plan, wanted = Plan(process, installed, installed, was), outline_of(process)
     applied = Counter(was.renames)
-    history = setup.process._history
+    history = process.definition._history
     for index, past in enumerate(history):
         later = [each for each in history[index + 1 :] if isinstance(each, Rename)]
         if isinstance(past, Removal):

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from sqlalchemy import Connection, inspect, select
 
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.store import definitions
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backup import back_up, backup_path
-from stepsign.store.database import Database
+from stepsign.store.database import Store
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade import migrate
@@ -22,9 +22,11 @@ from stepsign.store.upgrade.plan import plan_for
 log = logging.getLogger(__name__)
 
 
-def install(database: Database, setups: Iterable[Setup], now: datetime) -> dict[str, StepTables]:
+def install(
+    database: Store, processes: Iterable[ConfiguredProcess], now: datetime
+) -> dict[str, StepTables]:
     """One transaction, so that a failure leaves the database as it was. Gives tables by process."""
-    served = list(setups)
+    served = list(processes)
     with database.writing() as connection:
         lock(connection, "install")
         behind = migrate.pending(connection)
@@ -35,8 +37,8 @@ def install(database: Database, setups: Iterable[Setup], now: datetime) -> dict[
         if changed and connection.dialect.name == "postgresql":
             # Other replicas' writes end before the plan is made, or see afterwards that it was.
             connection.exec_driver_sql("LOCK TABLE cases IN EXCLUSIVE MODE")
-        plans = [plan for setup in changed if (plan := plan_for(connection, setup, now))]
-        if obstacles := [f"- {p.setup.name}: {text}" for p in plans for text in p.obstacles]:
+        plans = [plan for process in changed if (plan := plan_for(connection, process, now))]
+        if obstacles := [f"- {p.process.name}: {text}" for p in plans for text in p.obstacles]:
             lines = ["The processes no longer fit the database, which is unchanged.", *obstacles]
             raise StepsignError("\n".join(lines))
         if (behind or plans) and used and database.path:

@@ -26,7 +26,7 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
         if after != case:
             felt.append(rename)
         case = after
-    change = Change(plan.setup, case, None, now)
+    change = Change(plan.process, case, None, now)
     for rename in felt:
         message = f"{rename.path} → {rename.new_path}"
         change.log("renamed", rename.name(rename.step), rename=asdict(rename), message=message)
@@ -41,7 +41,7 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
 
 def _check_results(plan: Plan, case: CaseState) -> None:
     for entry in case.entries:
-        if not entry.submission or not (spec := plan.setup.steps.get(entry.step)):
+        if not entry.submission or not (spec := plan.process.steps.get(entry.step)):
             continue
         try:
             spec.result.model_validate(entry.submission.result, extra="ignore")
@@ -61,9 +61,9 @@ def _check_results(plan: Plan, case: CaseState) -> None:
 
 
 def _check_effects(plan: Plan, case: CaseState) -> None:
-    running = [step for step, slot in case.position.open.items() if slot.run]
+    running = [step for step, open_step in case.position.open.items() if open_step.run]
     for step in (*running, *(undo.step for undo in case.position.undoing)):
-        spec = plan.setup.steps.get(step)
+        spec = plan.process.steps.get(step)
         if not spec or not spec.effect:
             raise Stranded(
                 f"The effect of {step} is under way or being undone. Keep it until that is settled."
@@ -72,7 +72,11 @@ def _check_effects(plan: Plan, case: CaseState) -> None:
 
 def _check_final(plan: Plan, case: CaseState) -> None:
     for entry in case.standing:
-        if entry.submission and entry.step in plan.was.final and entry.step not in plan.setup.steps:
+        if (
+            entry.submission
+            and entry.step in plan.was.final
+            and entry.step not in plan.process.steps
+        ):
             raise Stranded(
                 f"{entry.step} cannot be undone, and without it open cases could be sent back "
                 "across it. Keep it until they have ended, under when() if no new case needs it."
@@ -80,10 +84,10 @@ def _check_final(plan: Plan, case: CaseState) -> None:
 
 
 def _check_proposals(plan: Plan, change: Change) -> None:
-    for step, slot in change.case.position.open.items():
-        if not slot.proposal or step not in plan.setup.steps:
+    for step, open_step in change.case.position.open.items():
+        if not open_step.proposal or step not in plan.process.steps:
             continue
-        unread = _unread(change, step, slot.proposal.submission)
+        unread = _unread(change, step, open_step.proposal.submission)
         for path, message in unread.items():
             if not any(within(path, removed) for removed in plan.removed):
                 raise Stranded(
@@ -97,7 +101,7 @@ def _check_proposals(plan: Plan, change: Change) -> None:
 
 
 def _unread(change: Change, step: str, signed: Submission) -> dict[str, str]:
-    spec = change.setup.steps[step]
+    spec = change.process.steps[step]
     try:
         read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
     except Refused as refused:
@@ -107,22 +111,22 @@ def _unread(change: Change, step: str, signed: Submission) -> dict[str, str]:
 
 def _place(plan: Plan, change: Change) -> None:
     """Leave the case at one stage of the new process, with nothing skipped or to do again."""
-    setup, slots = plan.setup, change.case.position.open
+    process, open_steps = plan.process, change.case.position.open
     old = {step: index for index, stage in enumerate(plan.was.stages) for step in stage}
-    here = old[next(iter(slots))]
-    gone = [step for step in slots if step not in setup.steps]
-    staying = [step for step in slots if step in setup.steps]
+    here = old[next(iter(open_steps))]
+    gone = [step for step in open_steps if step not in process.steps]
+    staying = [step for step in open_steps if step in process.steps]
     target = staying[0] if staying else plan.removed.get(gone[0])
-    if target not in setup.steps or target is None:
+    if target not in process.steps or target is None:
         raise Stranded(
             f"Cases wait at {gone[0]}. Name a step of the process for them: "
             f"{plan.declare('removed', gone[0], move_to='STEP')}."
         )
-    stage = setup.stage_of[target]
+    stage = process.stage_of[target]
     done = {entry.step for entry in change.case.standing}
-    for step in (step for step in setup.steps if step in old):
-        new = setup.stage_of[step]
-        if step in slots:
+    for step in (step for step in process.steps if step in old):
+        new = process.stage_of[step]
+        if step in open_steps:
             fault = "lose their place at" if new != stage else ""
         elif old[step] > here:
             fault = "skip" if staying and new <= stage else ""
@@ -146,7 +150,7 @@ def _place(plan: Plan, change: Change) -> None:
     if not staying:
         change.advance(stage - 1)
         return
-    for spec in setup.stages[stage]:
+    for spec in process.stages[stage]:
         if spec.name not in old and (spec.when is None or spec.when(change.view())):
             change.log("added", spec.name)
             change.open(spec)

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, inspect, select
 
 from stepsign.core.case.state import CaseState
-from stepsign.core.definition.configured import Setup
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import cases, definitions
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
@@ -15,22 +15,22 @@ from stepsign.store.upgrade.diff import Plan, compare, outline_of
 from stepsign.store.upgrade.open_cases import Stranded, carry
 
 
-def plan_for(connection: Connection, setup: Setup, now: datetime) -> Plan | None:
+def plan_for(connection: Connection, process: ConfiguredProcess, now: datetime) -> Plan | None:
     """None if the process is installed as it is."""
-    was, wanted = definitions.outline(connection, setup.name), outline_of(setup)
+    was, wanted = definitions.outline(connection, process.name), outline_of(process)
     if was == wanted:
         return None
-    installed = definitions.installed(connection).get(setup.name, {})
-    if was and next(cases_of(connection, setup.name), None):
-        plan = compare(setup, installed, was)
+    installed = definitions.installed(connection).get(process.name, {})
+    if was and next(cases_of(connection, process.name), None):
+        plan = compare(process, installed, was)
         if not plan.obstacles:
             _try_cases(connection, plan, now)
     else:
-        plan = Plan(setup, installed, setup.layouts, wanted, unused=True)
+        plan = Plan(process, installed, process.layouts, wanted, unused=True)
         plan.changes.append("make its tables anew: it has no cases" if was else "make its tables")
     if not plan.obstacles:
         before, after = (
-            StepTables(setup.name, t).metadata.tables for t in (installed, plan.tables)
+            StepTables(process.name, t).metadata.tables for t in (installed, plan.tables)
         )
         taken = (after.keys() - before.keys()) & set(inspect(connection).get_table_names())
         plan.obstacles += [
@@ -48,7 +48,7 @@ def cases_of(connection: Connection, process: str) -> Iterator[CaseState]:
 def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
     stranded = defaultdict(list)
     events: Counter[str] = Counter()
-    for case in cases_of(connection, plan.setup.name):
+    for case in cases_of(connection, plan.process.name):
         try:
             change = carry(plan, case, now)
         except Stranded as reason:

@@ -88,7 +88,7 @@ async def _overview(visit: Visit) -> str:
     return _part(
         visit,
         "board/piles.html",
-        processes=[name for name in visit.engine.setups if name in active],
+        processes=[name for name in visit.engine.processes if name in active],
         piles=piles,
         medians={step: median(seconds) for step, seconds in durations.items()},
         samples={step: len(seconds) for step, seconds in durations.items()},
@@ -100,31 +100,31 @@ async def _case(visit: Visit) -> str:
     case = (await visit.engine.get(visit.caller, visit.request.path_params["case"])).case
     hidden = 0 if visit.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
     events = await visit.engine.database.read(
-        lambda db: statistics.happenings(db, case.id, hidden, case.seq)
+        lambda db: statistics.events_between(db, case.id, hidden, case.seq)
     )
     return _part(
         visit,
         "board/wall.html",
         case=case,
-        cards=cards(visit.setup(case.process), case, events),
+        cards=cards(visit.process(case.process), case, events),
         lines=[timeline.line(event) for event in events if timeline.tells(event)],
         hidden=hidden,
         signs=partial(_may_sign, visit, case),
-        documents=partial(documents.links, visit.engine.setups[case.process], case),
+        documents=partial(documents.links, visit.engine.processes[case.process], case),
         trouble=trouble,
         rows=SHOWN_ROWS,
     )
 
 
 def _state_of(case: CaseState) -> tuple[str, str]:
-    troubles = {trouble(slot) for slot in case.position.open.values()}
+    troubles = {trouble(open_step) for open_step in case.position.open.values()}
     if "In doubt" in troubles:
         return "In doubt", "red"
     return ("Step failed", "red") if "Failed" in troubles else STATES[case.position.state]
 
 
 def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
-    proposal = card.slot.proposal if card.slot else None
+    proposal = card.open_step.proposal if card.open_step else None
     return proposal is not None and signatures.obstacle(visit.caller, case, proposal) is None
 
 

@@ -9,24 +9,24 @@ from stepsign.web.context import Visit
 
 def reporting(visit: Visit) -> list[str]:
     """The processes whose report this reader may see."""
-    setups = visit.engine.setups.values()
-    return [s.name for s in setups if s.process._reports and s.sees_all(visit.caller)]
+    processes = visit.engine.processes.values()
+    return [s.name for s in processes if s.definition._reports and s.sees_all(visit.caller)]
 
 
 async def report_page(visit: Visit) -> Response:
     name = visit.request.path_params["process"]
     if name not in reporting(visit):
         raise NotFound
-    setup = visit.setup(name)
+    process = visit.process(name)
 
     def text(template: str, /, **values: object) -> str:
-        return setup.words.message(template).format(**values)
+        return process.words.message(template).format(**values)
 
     charts = await visit.engine.database.read(
         lambda db: [
             chart
-            for report in setup.process._reports
-            for chart in report(QueryReader(db, name), text, setup.timezone)
+            for report in process.definition._reports
+            for chart in report(QueryReader(db, name), text, process.timezone)
         ]
     )
-    return visit.render("board/report.html", setup=setup, charts=charts)
+    return visit.render("board/report.html", process=process, charts=charts)

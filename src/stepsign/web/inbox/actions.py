@@ -18,11 +18,11 @@ _MOVED_ON = Problem("", "wrong_step", "The case has moved on.")
 
 async def open_case(visit: Visit) -> Response:
     blank = unopened(visit)
-    step, key = blank.setup.first.name, _text(visit, "_message")
-    posted = await read_posted(visit.form, form_schema(blank.setup, blank.setup.first, False))
+    step, key = blank.process.first.name, _text(visit, "_message")
+    posted = await read_posted(visit.form, form_schema(blank.process, blank.process.first, False))
     # With the key, a mended answer goes to the case that the refused one opened.
     message = Message(
-        blank.setup.name, key, data=posted.values, files=posted.files, opening_key=key
+        blank.process.name, key, data=posted.values, files=posted.files, opening_key=key
     )
     if not key or posted.values.get("step") != step:
         raise BadRequest("This form is out of date. Go back, reload and try again.")
@@ -35,7 +35,7 @@ async def open_case(visit: Visit) -> Response:
 async def act(visit: Visit) -> Response:
     path = visit.request.path_params
     seen = await visit.engine.get(visit.caller, path["case"])
-    if path["step"] not in seen.setup.steps:
+    if path["step"] not in seen.process.steps:
         raise NotFound
     actions = {"sign": _sign, "back": _go_back, "cancel": _cancel}
     return await actions.get(_text(visit, "_action"), _answer)(visit, seen, path["step"])
@@ -44,7 +44,7 @@ async def act(visit: Visit) -> Response:
 async def _answer(visit: Visit, seen: Outcome, step: str) -> Response:
     # A repeat comes after its step has closed, and must still read as the first did.
     part = part_of(visit, seen, step) or {}
-    form = part.get("form") or form_schema(seen.setup, seen.setup.steps[step], False)
+    form = part.get("form") or form_schema(seen.process, seen.process.steps[step], False)
     posted = await read_posted(visit.form, form)
     data = posted.values | {"step": step, "round": _text(visit, "round")}
     message = Message(

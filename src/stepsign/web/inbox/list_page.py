@@ -11,7 +11,7 @@ from stepsign.core.actors import ADMIN, Caller
 from stepsign.core.case import signatures
 from stepsign.engine.messages import BadRequest
 from stepsign.store import accounts
-from stepsign.store.inbox import Cursor, Desk, Item, items
+from stepsign.store.inbox import Cursor, Item, WorkQueue, items
 from stepsign.web.context import Visit
 from stepsign.web.inbox.step_page import may_answer
 
@@ -33,9 +33,9 @@ async def inbox(visit: Visit) -> Response:
         case = outcome.case
         following = [
             step
-            for step, slot in case.position.open.items()
-            if not (slot.proposal or slot.working)
-            and slot.assignee in (None, visit.caller.actor.name)
+            for step, open_step in case.position.open.items()
+            if not (open_step.proposal or open_step.working)
+            and open_step.assignee in (None, visit.caller.actor.name)
             and may_answer(visit, outcome, step)
         ]
     return visit.render(
@@ -44,18 +44,18 @@ async def inbox(visit: Visit) -> Response:
 
 
 def _trays(connection: Connection, visit: Visit) -> dict[str, Tray]:
-    me, setups = visit.caller, visit.engine.setups
+    me, processes = visit.caller, visit.engine.processes
     colleagues = [c for c in accounts.able(connection) if me.actor.name not in c.actor.parties]
-    desks: dict[str, list[Desk]] = {"resolution": [], "signature": [], "answer": []}
-    for name, setup in setups.items():
-        signing = setup.signing_roles | setup.escalation_roles
-        desks["signature"] += [Desk(name, role) for role in signing if me.holds(role, name)]
-        desks["resolution"] += [Desk(name, ADMIN)] if me.holds(ADMIN, name) else []
-        desks["answer"].append(Desk(name, ""))
+    desks: dict[str, list[WorkQueue]] = {"resolution": [], "signature": [], "answer": []}
+    for name, process in processes.items():
+        signing = process.signing_roles | process.escalation_roles
+        desks["signature"] += [WorkQueue(name, role) for role in signing if me.holds(role, name)]
+        desks["resolution"] += [WorkQueue(name, ADMIN)] if me.holds(ADMIN, name) else []
+        desks["answer"].append(WorkQueue(name, ""))
         # A step whose assignee has left, or lost the role, falls to all who hold it.
         desks["answer"] += [
-            Desk(name, role, [c.actor.name for c in colleagues if c.holds(role, name)])
-            for role in setup.working_roles | setup.escalation_roles
+            WorkQueue(name, role, [c.actor.name for c in colleagues if c.holds(role, name)])
+            for role in process.working_roles | process.escalation_roles
             if me.holds(role, name)
         ]
     trays = {}

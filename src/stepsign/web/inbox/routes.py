@@ -12,6 +12,6 @@ def inbox_routes(engine: Engine) -> list[Route]:
         page(engine, "/inbox", list_page.inbox),
         page(engine, "/inbox/new/{process}", step_page.new_case),
         page(engine, "/inbox/new/{process}", actions.open_case, "POST"),
-        page(engine, "/inbox/{case}/{step}", step_page.open_step),
+        page(engine, "/inbox/{case}/{step}", step_page.show_step),
         page(engine, "/inbox/{case}/{step}", actions.act, "POST"),
     ]

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from stepsign.core.case import signatures
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands import decide
-from stepsign.core.commands.addressing import as_it_stands, check_may_answer
+from stepsign.core.commands.addressing import check_may_answer, effective_step
 from stepsign.core.commands.send_back import targets_of
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json
@@ -24,34 +24,37 @@ from stepsign.web.forms.widgets import choices, control, written
 _SENTENCE_END = re.compile(r"(?<=[。\n])|(?<=\. )")
 
 
-async def open_step(visit: Visit) -> Response:
+async def show_step(visit: Visit) -> Response:
     path = visit.request.path_params
     return step_page(visit, await visit.engine.get(visit.caller, path["case"]), path["step"])
 
 
 async def new_case(visit: Visit) -> Response:
     outcome = unopened(visit)
-    return step_page(visit, outcome, outcome.setup.first.name)
+    return step_page(visit, outcome, outcome.process.first.name)
 
 
 def unopened(visit: Visit) -> Outcome:
     """A case as it would stand if the reader opened it now. It has no id, and is not stored."""
-    setup, now = visit.engine.setups.get(visit.request.path_params["process"]), visit.engine.clock()
-    if setup is None:
+    process, now = (
+        visit.engine.processes.get(visit.request.path_params["process"]),
+        visit.engine.clock(),
+    )
+    if process is None:
         raise NotFound
-    case = CaseState("", setup.name, setup.version, "", visit.caller.actor, now, now)
-    return Outcome(setup, decide.begin(setup, case, visit.caller, now).case)
+    case = CaseState("", process.name, process.version, "", visit.caller.actor, now, now)
+    return Outcome(process, decide.begin(process, case, visit.caller, now).case)
 
 
 def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
-    spoken = replace(outcome, setup=visit.setup(outcome.case.process), problems=())
+    spoken = replace(outcome, process=visit.process(outcome.case.process), problems=())
     return next((part for part in open_parts(spoken, "") if part["step"]["name"] == step), None)
 
 
 def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
-    setup, case = outcome.setup, outcome.case
+    process, case = outcome.process, outcome.case
     try:
-        check_may_answer(setup, case, visit.caller, as_it_stands(setup, case, step))
+        check_may_answer(process, case, visit.caller, effective_step(process, case, step))
     except Refused:
         return False
     return True
@@ -65,16 +68,16 @@ def step_page(
     posted: Posted | None = None,
 ) -> Response:
     """`posted` is the answer that `problems` turned down."""
-    case, setup = outcome.case, visit.setup(outcome.case.process)
-    if step not in setup.steps:
+    case, process = outcome.case, visit.process(outcome.case.process)
+    if step not in process.steps:
         raise NotFound
     part = part_of(visit, outcome, step)
     stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
     forbidden = any(problem.code == "forbidden" for problem in problems)
-    targets = targets_of(setup, case)
+    targets = targets_of(process, case)
     context: dict[str, Any] = {
         "case": case,
-        "setup": setup,
+        "process": process,
         "step": step,
         "part": part,
         "problems": problems,

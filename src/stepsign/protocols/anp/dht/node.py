@@ -13,7 +13,7 @@ from kademlia.node import Node as Contact
 
 from stepsign.protocols.anp.dht.protocol import ID_BYTES, VISITOR, K, Wire
 from stepsign.protocols.anp.dht.records import Record, key_of, verified
-from stepsign.protocols.anp.dht.storage import Shelf
+from stepsign.protocols.anp.dht.storage import RecordStorage
 from stepsign.settings.network import Address
 
 REPLY_SECONDS = 2.0
@@ -27,7 +27,7 @@ class Node:
     def __init__(self, wire: Wire, family: int) -> None:
         self._wire = wire
         self._family = family
-        self.shelf: Shelf = wire.storage
+        self.shelf: RecordStorage = wire.storage
 
     @property
     def address(self) -> Address:
@@ -64,8 +64,8 @@ class Node:
                 await asyncio.gather(*(self._wire.records_at(node, key, found) for node in nodes))
         now = time.time()
         valid = [record for raw in found if (record := verified(raw, now)) and key in record.keys]
-        latest = {record.slot: record for record in sorted(valid, key=lambda r: r.expires)}
-        return [latest[slot] for slot in sorted(latest)]
+        latest = {record.open_step: record for record in sorted(valid, key=lambda r: r.expires)}
+        return [latest[open_step] for open_step in sorted(latest)]
 
     async def _greet(self, peer: Address) -> bool:
         with suppress(OSError):
@@ -113,7 +113,9 @@ async def resolve(peer: Address, family: int = socket.AF_UNSPEC) -> tuple[int, t
 
 @asynccontextmanager
 async def node_on(bound: socket.socket, *, visitor: bool = False) -> AsyncIterator[Node]:
-    wire = Wire(VISITOR if visitor else secrets.token_bytes(ID_BYTES), Shelf(), REPLY_SECONDS)
+    wire = Wire(
+        VISITOR if visitor else secrets.token_bytes(ID_BYTES), RecordStorage(), REPLY_SECONDS
+    )
     await asyncio.get_running_loop().create_datagram_endpoint(lambda: wire, sock=bound)
     node = Node(wire, bound.family)
     try:

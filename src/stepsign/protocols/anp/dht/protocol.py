@@ -9,7 +9,7 @@ from kademlia.node import Node as Contact
 from kademlia.protocol import KademliaProtocol
 from pydantic import StrictBool, StrictBytes, TypeAdapter, ValidationError
 
-from stepsign.protocols.anp.dht.storage import MAX_PER_KEY, Shelf
+from stepsign.protocols.anp.dht.storage import MAX_PER_KEY, RecordStorage
 
 K = 20  # nodes that keep each record
 ID_BYTES = 20
@@ -28,7 +28,7 @@ for _library in ("kademlia", "rpcudp"):
 
 
 class Wire(KademliaProtocol):  # type: ignore[misc]
-    def __init__(self, node_id: bytes, shelf: Shelf, seconds: float) -> None:
+    def __init__(self, node_id: bytes, shelf: RecordStorage, seconds: float) -> None:
         super().__init__(Contact(node_id), shelf, K)
         self._wait_timeout = seconds
 

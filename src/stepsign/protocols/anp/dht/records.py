@@ -34,7 +34,7 @@ class Record(BaseModel, frozen=True, strict=True, extra="forbid"):
         return endpoint
 
     @property
-    def slot(self) -> tuple[str, tuple[str, ...]]:
+    def open_step(self) -> tuple[str, tuple[str, ...]]:
         """A later record of the same slot replaces this one, as when its agent has moved."""
         return self.did, self.capabilities
 

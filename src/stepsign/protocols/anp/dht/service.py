@@ -48,7 +48,7 @@ async def look_up(
     )
 
 
-class Member:
+class DhtService:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._bootstrap = [address(each) for each in settings.network.bootstrap]

@@ -10,7 +10,7 @@ MAX_RECORDS = 10_000
 PAGE_BYTES = 1_100  # so that a reply crosses any link in one piece
 
 
-class Shelf:
+class RecordStorage:
     """When it is full, those who are here can renew and newcomers wait: a flood evicts nobody."""
 
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
@@ -24,14 +24,14 @@ class Shelf:
             return False
         assert isinstance(raw, bytes)
         held = self._live(key)
-        if earlier := held.get(record.slot):
+        if earlier := held.get(record.open_step):
             if earlier[0].expires > record.expires:
                 return False
         elif len(held) >= MAX_PER_KEY or self._count >= MAX_RECORDS:
             return False
         else:
             self._count += 1
-        self._keys.setdefault(key, held)[record.slot] = record, raw
+        self._keys.setdefault(key, held)[record.open_step] = record, raw
         return True
 
     def under(self, key: bytes) -> list[bytes]:
@@ -53,7 +53,7 @@ class Shelf:
 
     def _live(self, key: bytes) -> dict[object, tuple[Record, bytes]]:
         held, now = self._keys.pop(key, {}), self._clock()
-        live = {slot: kept for slot, kept in held.items() if kept[0].expires > now}
+        live = {open_step: kept for open_step, kept in held.items() if kept[0].expires > now}
         self._count -= len(held) - len(live)
         if live:
             self._keys[key] = live
