@@ -12,7 +12,7 @@ $(PIP) --python $(@D) install --no-compile -r $<
 @touch $@
 endef
 
-.PHONY: run demo test environments package js-client scale faults bench lint old-clients local-model adk
+.PHONY: run demo test environments package js-client scale faults bench lint texts old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -48,6 +48,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+texts: .venv/.dev
+	$(BIN)/python -m scripts.texts
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,33 +1,151 @@
-"""The ASGI application."""
+"""The only place that wires services together, and the ASGI application that runs them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
+import httpx
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.routing import Route, Router
+from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from stepsign.auth.accounts import anonymous
+from stepsign.auth.authenticator import Authenticator
+from stepsign.auth.did import own_did
+from stepsign.auth.did.resolver import Resolver
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
+from stepsign.engine import webhooks
+from stepsign.engine.change_feed import ChangeFeed
+from stepsign.engine.commands import Commands
 from stepsign.engine.configure import configure
 from stepsign.engine.engine import Engine
+from stepsign.engine.jobs import notifications
+from stepsign.engine.jobs.effects import Effects
+from stepsign.engine.jobs.worker import Worker
+from stepsign.engine.live_case import LiveServices
+from stepsign.engine.messages import Outcome
+from stepsign.engine.outbound import Outbound
+from stepsign.engine.queries import Queries
+from stepsign.engine.transaction import CommitHook, Transactions
+from stepsign.extras import require
 from stepsign.first_run import welcome
 from stepsign.http import errors
 from stepsign.http.base_url import MOUNT_PATH, is_loopback
-from stepsign.http.rate_limit import RateLimit
 from stepsign.ops import logs
 from stepsign.ops.health import Health
 from stepsign.ops.metrics import Metrics
-from stepsign.ops.middleware import RequestMiddleware
-from stepsign.protocols.a2a.routes import a2a_routes
-from stepsign.protocols.anp.routes import anp_routes
-from stepsign.protocols.did import did_routes
-from stepsign.protocols.mcp.routes import mcp_routes
+from stepsign.outbound.http.client import SafeHttpClient
+from stepsign.outbound.llm.providers import chat_model
+from stepsign.outbound.llm.spans import LanguageModel
+from stepsign.outbound.mcp.client import Tools
+from stepsign.protocols.anp.dht.service import DhtService
 from stepsign.settings.model import Settings, load_settings
-from stepsign.web.routes import web_routes
+from stepsign.store import keys, scheduling
+from stepsign.store.case_cache import CaseCache
+from stepsign.store.database import Store
+from stepsign.store.secrets import secret
+from stepsign.store.upgrade.install import install
+
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, eq=False)
+class Services(Engine):
+    """The engine, and what only its owner may touch."""
+
+    store: Store
+    worker: Worker
+    outbound: Outbound
+    network: DhtService
+    hooks: list[CommitHook]
+    tasks: list[Callable[[], Coroutine[None, None, None]]]
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """The background tasks run for as long as this lasts."""
+        running = [asyncio.create_task(task()) for task in self.tasks]
+        try:
+            yield
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+            await self.outbound.tools.close()
+
+
+def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_clock) -> Services:
+    """Opens the database and brings it up to date."""
+    http, tools = SafeHttpClient(settings.allow_hosts), Tools(settings.mcp_servers)
+    network, model = DhtService(settings), language_model(settings)
+    processes = configure(declared, settings)
+    notifications.check_urls(settings)
+    if any(agent.sign for agent in settings.agents.values()):
+        require("http_message_signatures", "anp")
+    with ExitStack() as on_error:
+        store = Store(settings.db)
+        on_error.callback(store.close)
+        tables = install(store, processes.values(), clock())
+        with store.writing() as db:
+            salt, mcp_key = secret(db, "case ids"), secret(db, "mcp request state")
+            key = keys.signing_key(db)
+        on_error.pop_all()
+
+    feed, cache, guest = ChangeFeed(), CaseCache(), anonymous(processes.values())
+    worker = Worker(store, processes, clock, timedelta(seconds=settings.lease_seconds))
+    notifier = notifications.Notifications(store, processes, settings)
+    hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for, webhooks.jobs_for]
+    transactions = Transactions(store, processes, tables, clock, cache, feed, hooks, worker.wake)
+    signing = partial(_signing, key, settings)
+    outbound = Outbound(http, tools, model, settings.agents, signing, network.find)
+    live, queries = LiveServices(transactions, outbound), Queries(store, processes, cache)
+    callers_hooks = webhooks.Webhooks(
+        store, processes, clock, outbound, guest if settings.open else None, worker.wake, _push
+    )
+    effects, resolver = Effects(live), Resolver(store, http, clock)
+    worker.handlers |= {
+        "effect": effects.run,
+        "undo": effects.undo,
+        "preview": effects.preview,
+        "deadline": effects.fire,
+        notifications.KIND: notifier.deliver,
+        webhooks.KIND: callers_hooks.deliver,
+    }
+    return Services(
+        settings=settings,
+        processes=processes,
+        clock=clock,
+        key=key,
+        mcp_key=mcp_key,
+        auth=Authenticator(store, settings, clock, resolver, guest),
+        commands=Commands(transactions, queries, live, salt),
+        queries=queries,
+        webhooks=callers_hooks,
+        feed=feed,
+        store=store,
+        worker=worker,
+        outbound=outbound,
+        network=network,
+        hooks=hooks,
+        tasks=[worker.serve, partial(store.listen, feed.publish, feed.wake_all), resolver.serve],
+    )
+
+
+def routed(services: Services) -> ASGIApp:
+    from stepsign.routes import router  # the protocols' SDKs are slow to import
+
+    metrics = Metrics(services, services.store)
+    services.hooks.extend([metrics.count, logs.trace])
+    return router(services, Health(services.store), metrics)
 
 
 def create_app(*processes: Process, **settings: Any) -> "App":
@@ -42,23 +160,26 @@ def create_app(*processes: Process, **settings: Any) -> "App":
 
 
 class App:
-    def __init__(self, processes: Sequence[Process], settings: Settings) -> None:
+    def __init__(
+        self, processes: Sequence[Process], settings: Settings, clock: Clock = system_clock
+    ) -> None:
         if settings.open and not is_loopback(settings.host):
             raise StepsignError("--open lets anyone in, so it needs --host 127.0.0.1.")
         configure(processes, settings)  # so that a mistake shows at import
         self._processes = processes
         self._settings = settings
-        self._running: tuple[Engine, ASGIApp] | None = None
+        self._clock = clock
+        self._running: tuple[Services, ASGIApp] | None = None
         self._serving: AsyncExitStack | None = None
         self._starting = asyncio.Lock()
         self._lifespan = Router(lifespan=self.lifespan)
 
-    def open(self, url: str | None = None) -> tuple[Engine, ASGIApp]:
+    def open(self, url: str | None = None) -> tuple[Services, ASGIApp]:
         if self._running is None:
-            engine = Engine(self._processes, self._settings)
-            engine.services += engine.network.services(self._processes, engine.key)
-            self._running = engine, _routed(engine)
-            welcome(engine, url or self._settings.url)
+            engine = wire(self._processes, self._settings, self._clock)
+            engine.tasks.extend(engine.network.services(self._processes, engine.key))
+            self._running = engine, routed(engine)
+            welcome(engine, engine.store, url or self._settings.url)
         return self._running
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -72,7 +193,7 @@ class App:
             routes = errors.NUL_IN_URL
         await routes({**scope, MOUNT_PATH: scope.get("root_path", "")}, receive, send)
 
-    async def _start(self, url: str | None = None) -> tuple[Engine, ASGIApp]:
+    async def _start(self, url: str | None = None) -> tuple[Services, ASGIApp]:
         async with self._starting:
             engine, routes = await asyncio.to_thread(self.open, url)
             if self._serving is None:
@@ -103,24 +224,27 @@ class App:
             if self._serving:
                 await self._serving.aclose()
             self._running = self._serving = None
-            engine.database.close()
+            engine.store.close()
 
 
-def _routed(engine: Engine) -> ASGIApp:
-    metrics = Metrics(engine)
-    engine.followers += [metrics.count, logs.trace]
-    probes = [
-        Route("/healthz", Health(engine.database).endpoint),
-        Route("/metrics", metrics.endpoint),
-    ]
-    watched = Middleware(RequestMiddleware, RateLimit(engine.settings.rate_limit), metrics)
-    routes = [
-        *a2a_routes(engine),
-        *mcp_routes(engine),
-        *anp_routes(engine),
-        *did_routes(engine),
-        *web_routes(engine),
-        *probes,
-    ]
-    handlers = dict.fromkeys(errors.STATUSES, errors.as_json)
-    return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)
+def language_model(settings: Settings) -> LanguageModel | None:
+    chat, url = settings.model, str(settings.model_url) if settings.model_url else None
+    if chat is None:
+        if url:
+            raise StepsignError("STEPSIGN_MODEL_URL needs STEPSIGN_MODEL, the model's name there.")
+        return None
+    if isinstance(chat, str):
+        chat = chat_model(chat, url, settings.model_key, settings.model_timeout)
+    return LanguageModel(chat, settings.model_timeout)
+
+
+def _signing(key: Ed25519PrivateKey, settings: Settings) -> httpx.Auth:
+    from stepsign.auth.did.http_signatures import Signing  # of an extra
+
+    return Signing(key, own_did(key, settings.url))
+
+
+def _push(hook: webhooks.Webhook, outcome: Outcome) -> tuple[dict[str, str], bytes]:
+    from stepsign.protocols.a2a.push import push_request  # the SDK is slow to import
+
+    return push_request(hook, outcome)

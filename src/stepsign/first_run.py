@@ -7,6 +7,7 @@ from stepsign.auth.accounts import FIRST_AGENT, FIRST_PERSON, add_first_callers,
 from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
 from stepsign.store import accounts
+from stepsign.store.database import Store
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +29,11 @@ To watch a whole order first:    stepsign demo
 """
 
 
-def welcome(engine: Engine, url: str) -> None:
-    with engine.database.writing() as connection:
+def welcome(engine: Engine, store: Store, url: str) -> None:
+    with store.writing() as connection:
         tokens = add_first_callers(connection, engine.processes.values(), engine.clock())
         if not tokens:
-            _offer_roles(engine, accounts.able(connection))
+            _offer_roles(engine, store, accounts.active(connection))
             return
         link = login_link(connection, FIRST_PERSON, url, engine.clock())
     text = _TEXT.format(
@@ -46,7 +47,7 @@ def welcome(engine: Engine, url: str) -> None:
     print(text, flush=True)
 
 
-def _offer_roles(engine: Engine, able: list[Caller]) -> None:
+def _offer_roles(engine: Engine, store: Store, able: list[Caller]) -> None:
     """An edit may bring roles that the first start could not hand out."""
     people = [caller for caller in able if caller.actor.kind == "person"]
     signing: set[str] = set()
@@ -59,7 +60,7 @@ def _offer_roles(engine: Engine, able: list[Caller]) -> None:
         (FIRST_PERSON, "person"): ("user", signing),
         (FIRST_AGENT, "agent"): ("agent", working),
     }
-    db = engine.settings.db if engine.database.path else "URL"  # which may hold a password
+    db = engine.settings.db if store.path else "URL"  # which may hold a password
     for caller in able:
         group, lacking = offers.get((caller.actor.name, caller.actor.kind), ("", set()))
         if lacking:

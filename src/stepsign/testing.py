@@ -11,14 +11,14 @@ from typing import Any, Literal, Self, TypeVar
 
 from sqlalchemy import text
 
+from stepsign.app import wire
 from stepsign.auth.accounts import add_caller
 from stepsign.core.actors import Caller, Kind
-from stepsign.core.commands.decide import Verdict
+from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.process import Process
-from stepsign.core.errors import Problem
+from stepsign.core.errors import Ended, NotFound, Problem
 from stepsign.core.files import file_of
-from stepsign.engine.engine import Engine
-from stepsign.engine.messages import Ended, Message, NotFound, Outcome
+from stepsign.engine.messages import Message, Outcome
 from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.documents import offered
 from stepsign.engine.views.text import narrate
@@ -77,15 +77,15 @@ class Harness:
         self._ahead = timedelta()
         given = {"db": Path(self._folder.name) / "test.db", **settings}
         loaded = load_settings([process], given, ambient=False)
-        self._engine = Engine([process], loaded, lambda: self.now)
+        self._engine = wire([process], loaded, lambda: self.now)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._run(self._engine.tools.close())
+        self._run(self._engine.outbound.tools.close())
         self._runner.close()
-        self._engine.database.close()
+        self._engine.store.close()
         self._folder.cleanup()
 
     @property
@@ -107,13 +107,13 @@ class Harness:
 
     def sql(self, query: str, **parameters: object) -> list[dict[str, Any]]:
         """Read the tables as an auditor would."""
-        with self._engine.database.reading() as connection:
+        with self._engine.store.reading() as connection:
             return [dict(row) for row in connection.execute(text(query), parameters).mappings()]
 
     def _add(self, name: str, kind: Kind, roles: Sequence[str], acts_for: str | None) -> "Client":
-        with self._engine.database.writing() as connection:
+        with self._engine.store.writing() as connection:
             token = add_caller(connection, name, kind, roles, self.now, acts_for)
-        caller = self._run(self._engine.identify(token))
+        caller = self._run(self._engine.auth.identify(token))
         assert caller
         return Client(self, caller)
 
@@ -148,15 +148,15 @@ class Client:
         return self._send(case_id, answer, files)
 
     def get(self, case_id: str) -> Reply:
-        return self._reply(self._engine.get(self._caller, case_id))
+        return self._reply(self._engine.queries.get(self._caller, case_id))
 
     def documents(self, case_id: str, step: str) -> dict[str, bytes]:
         """The content of a finished step's documents, by name."""
-        seen = self._harness._run(self._engine.get(self._caller, case_id))
+        seen = self._harness._run(self._engine.queries.get(self._caller, case_id))
         return {offer.name: offer.render() for offer in offered(seen.process, seen.case, step)}
 
     def cancel(self, case_id: str, reason: str = "") -> Reply:
-        return self._reply(self._engine.cancel(self._caller, case_id, reason, wait=0))
+        return self._reply(self._engine.commands.cancel(self._caller, case_id, reason, wait=0))
 
     def sign(
         self,
@@ -179,7 +179,7 @@ class Client:
                 "Several steps wait for a signature: name one with step=." if waiting else nothing
             )
             raise AssertionError(f"{fault} {_whereabouts(seen)}")
-        verdict = Verdict(
+        verdict = _NewDecision(
             step=waiting[0]["step"]["name"],
             digest=waiting[0]["digest"],
             decision=decision,
@@ -187,7 +187,7 @@ class Client:
             to=to,
             acknowledge=list(acknowledge),
         )
-        return self._reply(self._engine.sign(self._caller, case_id, verdict, wait=0))
+        return self._reply(self._engine.commands.sign(self._caller, case_id, verdict, wait=0))
 
     def _send(
         self, case_id: str | None, answer: dict[str, Any] | str, files: Mapping[str, bytes] | None
@@ -202,17 +202,25 @@ class Client:
             text=answer if isinstance(answer, str) else "",
             files={file_of(name, "", body): body for name, body in (files or {}).items()},
         )
-        return self._reply(self._engine.send(self._caller, message, wait=0))
+        return self._reply(self._engine.commands.send(self._caller, message, wait=0))
 
     def _reply(self, command: Awaitable[Outcome]) -> Reply:
         outcome = self._harness._run(command)
         self._harness._run(self._engine.worker.drain())
         if outcome.unsettled:
-            outcome = self._harness._run(self._engine.get(self._caller, outcome.case.id))
+            outcome = self._harness._run(self._engine.queries.get(self._caller, outcome.case.id))
         case, parts = outcome.case, open_parts(outcome, self._engine.settings.url)
         words = narrate(outcome, parts)
         errors = outcome.problems or tuple(Problem(**e) for p in parts for e in p.get("errors", ()))
         return Reply(case.id, case.position.state, parts, case.results, errors, words)
+
+
+class _NewDecision(Sign):
+    """Each call of `sign` is a new act and no resend, as each `send` is a new message."""
+
+    @property
+    def identity(self) -> object:
+        return None
 
 
 def _whereabouts(reply: Reply) -> str:

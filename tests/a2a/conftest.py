@@ -28,7 +28,7 @@ def token(app, http):
     engine, _ = app.open()
 
     def add(kind, *roles):
-        with engine.database.writing() as connection:
+        with engine.store.writing() as connection:
             return add_caller(connection, uuid.uuid4().hex, kind, roles, engine.clock())
 
     return add

@@ -147,7 +147,7 @@ def test_a_fault_of_the_server_keeps_its_text_to_the_log(agent, app, monkeypatch
     def broken(*_):
         raise RuntimeError("secret")
 
-    monkeypatch.setattr(app.open()[0], "send", broken)
+    monkeypatch.setattr(type(app.open()[0].commands), "send", broken)
     response = agent.call("send", message=agent.message(TRIP))
     assert fault(response) == "INTERNAL_ERROR"
     assert "secret" not in response.text

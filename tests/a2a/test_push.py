@@ -13,8 +13,7 @@ from starlette.testclient import TestClient
 
 from stepsign import create_app
 from stepsign.auth import accounts
-from stepsign.protocols.a2a.push_configs import MAX_CONFIGS
-from stepsign.protocols.a2a.push_sender import MAX_ATTEMPTS
+from stepsign.engine.webhooks import MAX_ATTEMPTS, MAX_WEBHOOKS
 from stepsign.store.tables.system import outbox
 from tests.a2a.trip import trip
 from tests.a2a.wire import PROCEED, REST, RPC, TRIP, Wire, fault, results, sign, state
@@ -57,7 +56,7 @@ class Receiver(Internet):
     def settle(self):
         """Skips each backoff until the outbox is empty, and gives the tasks that were taken."""
         while self._count("outbox"):
-            with self.engine.database.writing() as connection:
+            with self.engine.store.writing() as connection:
                 waiting = outbox.update().filter_by(lease="")
                 connection.execute(waiting.values(due_at=self.engine.clock()))
             self.http.portal.call(self.engine.worker.drain)
@@ -65,7 +64,7 @@ class Receiver(Internet):
         return [body.get("task", body) for body in bodies]
 
     def _count(self, table):
-        with self.engine.database.writing() as connection:
+        with self.engine.store.writing() as connection:
             return connection.exec_driver_sql(f"SELECT count(*) FROM {table}").scalar()
 
 
@@ -73,7 +72,7 @@ class Receiver(Internet):
 def receiver(app, http):
     engine, _ = app.open()
     receiver = Receiver(engine, http)
-    engine.http = receiver.client()
+    engine.outbound.http = receiver.client()
     yield receiver
     receiver.settle()
 
@@ -176,13 +175,13 @@ def test_a_bad_config_is_refused_and_its_message_is_not_taken(agent, config):
 def test_configs_are_limited_and_paged(http, token):
     agent = Wire(http, token("agent"))
     task = agent.send(TRIP)
-    for number in [*range(MAX_CONFIGS), 0]:
+    for number in [*range(MAX_WEBHOOKS), 0]:
         result(agent, "set", task, url=f"{URL}/{number}")
     assert fault(call(agent, "set", task, url=URL)) == "INVALID_PARAMS"
     first = result(agent, "list", task, pageSize=6)
     rest = result(agent, "list", task, pageToken=first["nextPageToken"])
     assert [each["id"] for each in first["configs"] + rest["configs"]] == listed(agent, task)
-    assert len(rest["configs"]) == MAX_CONFIGS - 6
+    assert len(rest["configs"]) == MAX_WEBHOOKS - 6
 
 
 def test_a_dead_webhook_is_given_up_and_its_secrets_are_not_logged(http, token, receiver, caplog):
@@ -200,12 +199,12 @@ def test_a_dead_webhook_is_given_up_and_its_secrets_are_not_logged(http, token, 
 @pytest.mark.parametrize("loss", ["revoked", "role", "address"])
 def test_nothing_is_sent_once_it_is_no_longer_allowed(http, token, receiver, loss):
     engine, name = receiver.engine, uuid.uuid4().hex
-    with engine.database.writing() as connection:
+    with engine.store.writing() as connection:
         key = accounts.add_caller(connection, name, "agent", ["clerk"], engine.clock())
     opener = Wire(http, token("agent", "clerk"))
     task = opener.send(TRIP)
     result(Wire(http, key), "set", task, url=URL)
-    with engine.database.writing() as connection:
+    with engine.store.writing() as connection:
         if loss == "revoked":
             accounts.revoke(connection, name, "agent")
         elif loss == "role":

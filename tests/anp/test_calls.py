@@ -13,9 +13,9 @@ from starlette.testclient import TestClient
 from stepsign import Process, create_app
 from stepsign.auth.accounts import add_caller
 from stepsign.auth.did import did_key
+from stepsign.core.errors import Unavailable
 from stepsign.http.body import MAX_BODY
 from stepsign.protocols.operations import OPERATIONS
-from stepsign.store.database import Unavailable
 from tests.a2a.trip import Trip, trip
 
 URL = "http://127.0.0.1:10002"
@@ -38,7 +38,7 @@ def http(app):
 class Agent:
     def __init__(self, app, http, *roles):
         engine, _ = app.open()
-        with engine.database.writing() as connection:
+        with engine.store.writing() as connection:
             token = add_caller(connection, uuid.uuid4().hex, "agent", roles, engine.clock())
         self.http, self.headers = http, {"Authorization": f"Bearer {token}"}
 

@@ -51,7 +51,7 @@ def office(db):
             return case
 
         def alter(*statements):
-            with harness._engine.database.writing() as connection:
+            with harness._engine.store.writing() as connection:
                 for statement in statements:
                     connection.execute(text(statement), {"done": done, "waiting": waiting})
 
@@ -64,7 +64,7 @@ def office(db):
         cashier.sign(done)
         assert bot.send(done, {"amount": "4.00 EUR"}).state == "completed"
         waiting = half_signed("Paint")
-        yield SimpleNamespace(**locals(), database=harness._engine.database, process=fund)
+        yield SimpleNamespace(**locals(), database=harness._engine.store, process=fund)
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def checked_outside():
 def test_a_warning_from_prepare_is_signed_at_the_first_try(run):
     harness = run(checked_outside())
     case = harness.agent("bot").open({"text": "A1"}).case_id
-    assert not any(faults for _, faults in verify_all(harness._engine.database))
+    assert not any(faults for _, faults in verify_all(harness._engine.store))
     signed = harness.person("boss", "manager").sign(case, acknowledge=["account"])
     assert (signed.state, signed.errors) == ("completed", ())
 

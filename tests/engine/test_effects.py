@@ -73,7 +73,7 @@ def start(run):
 
     yield started
     for harness in harnesses:
-        assert [faults for _, faults in verify_all(harness._engine.database)] == [[]]
+        assert [faults for _, faults in verify_all(harness._engine.store)] == [[]]
 
 
 def test_an_effect_runs_only_when_released_and_signed(start):
@@ -176,7 +176,7 @@ def test_an_effect_that_ends_after_a_cancel_is_undone_with_its_result(start):
     world, harness, agent, case = start()
 
     async def cancelled_meanwhile(_):
-        await harness._engine.cancel(agent._caller, case, wait=0)
+        await harness._engine.commands.cancel(agent._caller, case, wait=0)
         return "late"
 
     world.script = [cancelled_meanwhile]
@@ -188,8 +188,8 @@ def test_an_effect_that_ends_after_a_cancel_is_undone_with_its_result(start):
 def test_a_crash_leaves_an_unrepeatable_effect_to_a_person(start, happened):
     world, harness, agent, case = start(repeatable=False, undo=None)
     engine, admin = harness._engine, harness.person("root", "admin")
-    harness._run(engine.send(agent._caller, Message("trip", "m", case, GO), wait=0))
-    with engine.database.writing() as db:  # a worker takes the job, and is never heard of again
+    harness._run(engine.commands.send(agent._caller, Message("trip", "m", case, GO), wait=0))
+    with engine.store.writing() as db:  # a worker takes the job, and is never heard of again
         assert outbox.lease(db, ["trip"], ["effect"], harness.now, harness.now + MINUTE, 1)
     harness.advance(2 * MINUTE)
     assert (agent.get(case).state, world.calls) == ("auth-required", [])
@@ -229,9 +229,11 @@ def test_a_blocking_send_and_its_repeats_get_the_effects_outcome(start):
 
     async def served():
         async with engine.serving():
-            replies = await asyncio.gather(*(engine.send(agent._caller, message) for _ in "12"))
-            await engine.send(agent._caller, Message("trip", "n", case, GO))
-            return [*replies, await engine.send(agent._caller, message)]
+            replies = await asyncio.gather(
+                *(engine.commands.send(agent._caller, message) for _ in "12")
+            )
+            await engine.commands.send(agent._caller, Message("trip", "n", case, GO))
+            return [*replies, await engine.commands.send(agent._caller, message)]
 
     assert [list(reply.case.position.open) for reply in harness._run(served())] == [["hotel"]] * 3
     assert world.calls == ["flight", "hotel"]

@@ -46,7 +46,9 @@ def agent(office):
 
 def at_once(harness, client, *messages):
     async def send():
-        return await asyncio.gather(*(harness._engine.send(client._caller, m) for m in messages))
+        return await asyncio.gather(
+            *(harness._engine.commands.send(client._caller, m) for m in messages)
+        )
 
     return harness._run(send())
 
@@ -125,7 +127,7 @@ def test_the_model_is_asked_only_for_what_the_rules_missed(office, agent):
             asked.append(list(kinds))
             return {"person": "Grace Hopper", "money": "999 EUR", "date": "2024-01-01"}
 
-    office._engine.model = Model()
+    office._engine.outbound.model = Model()
     reply = agent.open("15 EUR on 03/04/2024")
     assert asked == [["person"]]
     assert reply.open[0]["form_data"] == {"step": "gift", "value": "15.00 EUR"}

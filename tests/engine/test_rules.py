@@ -17,8 +17,9 @@ from hypothesis.stateful import (
 from pydantic import BaseModel
 
 from stepsign import Case, Problem, Process, Signer
-from stepsign.core.commands.decide import Verdict
-from stepsign.engine.messages import Ended, Message, NotFound
+from stepsign.core.commands.sign import Sign
+from stepsign.core.errors import Ended, NotFound
+from stepsign.engine.messages import Message
 from stepsign.testing import Harness
 from stepsign.values import Money
 
@@ -102,7 +103,7 @@ class Rules(RuleBasedStateMachine):
 
     @property
     def case(self):
-        return self.run(self.engine.get(self.callers["opener"], self.id))[0].case
+        return self.run(self.engine.queries.get(self.callers["opener"], self.id))[0].case
 
     def message(self, data):
         return Message("deal", f"m{next(self.ids)}", self.id, data, "" if data else "hello")
@@ -118,7 +119,7 @@ class Rules(RuleBasedStateMachine):
 
     def send(self, name, message):
         before = self.case
-        (outcome,) = self.run(self.engine.send(self.callers[name], message))
+        (outcome,) = self.run(self.engine.commands.send(self.callers[name], message))
         after = self.case
         assert len(self.done(after)) - len(self.done(before)) <= 1, "one message, one step"
         if outcome is None or outcome.problems:
@@ -140,7 +141,9 @@ class Rules(RuleBasedStateMachine):
     def open_twice_at_once(self, amount, ahead):
         self.id, self.accepted, self.kept, self.chain = None, [], {}, []
         opening = self.message({"amount": amount})
-        first, second = self.run(*(self.engine.send(self.callers["opener"], opening) for _ in "12"))
+        first, second = self.run(
+            *(self.engine.commands.send(self.callers["opener"], opening) for _ in "12")
+        )
         assert first.case == second.case
         self.id, self.amounts = first.case.id, {amount}
         for _ in range(ahead):
@@ -175,7 +178,7 @@ class Rules(RuleBasedStateMachine):
     def a_repeat_gets_the_first_reply(self, pick):
         name, message, first = self.accepted[pick % len(self.accepted)]
         before = self.case
-        (again,) = self.run(self.engine.send(self.callers[name], message))
+        (again,) = self.run(self.engine.commands.send(self.callers[name], message))
         assert (again.case.position, again.case.entries) == (
             first.case.position,
             first.case.entries,
@@ -192,7 +195,9 @@ class Rules(RuleBasedStateMachine):
         self.amounts |= {one, other}
         first = self.answer(step, one)
         second = first if same else self.answer(step, other)
-        outcomes = self.run(*(self.engine.send(self.callers["opener"], m) for m in (first, second)))
+        outcomes = self.run(
+            *(self.engine.commands.send(self.callers["opener"], m) for m in (first, second))
+        )
         assert len(self.done(self.case)) == len(self.done(before)) + 1
         codes = sorted([problem.code for problem in outcome.problems] for outcome in outcomes)
         assert codes == ([[], []] if same else [[], ["wrong_step"]])
@@ -207,12 +212,14 @@ class Rules(RuleBasedStateMachine):
     def decide(self, name, step, decision, to=None):
         before = self.case
         if (slot := before.position.open.get(step)) and slot.proposal:
-            verdict = Verdict(step=step, digest=slot.proposal.digest, decision=decision, to=to)
+            verdict = Sign(step=step, digest=slot.proposal.digest, decision=decision, to=to)
             outcomes = self.run(
-                *(self.engine.sign(self.callers[name], self.id, verdict) for _ in "12")
+                *(self.engine.commands.sign(self.callers[name], self.id, verdict) for _ in "12")
             )
             taken = [outcome for outcome in outcomes if outcome and not outcome.problems]
-            assert len(taken) <= (0 if name in ("opener", "robot", "boss", "stranger") else 1)
+            # The second is a repeat, and gets the first one's answer.
+            answers = {outcome.case.seq for outcome in taken}
+            assert len(answers) <= (0 if name in ("opener", "robot", "boss", "stranger") else 1)
             assert len(self.done(self.case)) - len(self.done(before)) <= 1
 
     @rule(name=st.sampled_from(["opener", "clerk", "first"]), to=st.sampled_from(STEPS))

@@ -94,7 +94,9 @@ def test_a_receipt_counts_from_its_proposal_until_it_is_rejected(office, agent):
 def test_of_racing_repeats_one_is_approved(office, agent):
     async def race():
         claims = (Message("expense", str(n), data=TAXI) for n in range(4))
-        return await asyncio.gather(*(office._engine.send(agent._caller, m) for m in claims))
+        return await asyncio.gather(
+            *(office._engine.commands.send(agent._caller, m) for m in claims)
+        )
 
     states = sorted(outcome.case.position.state for outcome in office._run(race()))
     assert states == ["auth-required"] * 3 + ["completed"]

@@ -64,7 +64,7 @@ class Host:
         http = SafeHttpClient(
             ["peer.test"], resolver=self._resolve, wire=httpx.MockTransport(self._reply)
         )
-        site.engine.resolver = Resolver(site.engine.database, http, site.engine.clock)
+        site.engine.auth.resolver = Resolver(site.engine.store, http, site.engine.clock)
 
     async def _resolve(self, _):
         return ["127.0.0.1"]

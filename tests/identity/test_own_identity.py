@@ -66,7 +66,7 @@ async def test_the_sdk_resolves_our_did_over_https_and_accepts_our_calls(db, tmp
         for method, body in (("POST", '{"item": "鋼板"}'), ("GET", "")):
             url = "https://peer.test/rpc?a=1"
             request = httpx.Request(method, url, content=body)
-            headers = dict(next(delegation.signing(site.engine).auth_flow(request)).headers)
+            headers = dict(next(site.engine.outbound.signing().auth_flow(request)).headers)
             requests.append({"method": method, "url": url, "headers": headers, "body": body})
         signature = b64encode(site.engine.key.sign(b"hello")).decode()
         try:
@@ -85,9 +85,9 @@ async def test_one_server_signs_its_calls_to_another(site, db):
     try:
         with running(maker, db=db, agents={"maker": {"url": url, "sign": True}}) as caller:
             with pytest.raises(AgentError, match="stepsign did show"):
-                await delegation.consult(caller.engine, "maker", {"item": "bolt"})
+                await delegation.consult(caller.engine.outbound, "maker", {"item": "bolt"})
             admit(site, "buyer", did_key(caller.engine.key.public_key()))
-            task = await delegation.consult(caller.engine, "maker", {"item": "bolt"})
+            task = await delegation.consult(caller.engine.outbound, "maker", {"item": "bolt"})
     finally:
         await server.shutdown()
     assert task.said.data[0]["step"]["name"] == "size"

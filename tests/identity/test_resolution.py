@@ -15,7 +15,9 @@ pytestmark = pytest.mark.anyio
 def peer(site):
     peer = Peer(path=())
     peer.host = Host(site, peer)
-    peer.resolve = lambda name="key-1": site.engine.resolver.key(peer.did, f"{peer.did}#{name}")
+    peer.resolve = lambda name="key-1": site.engine.auth.resolver.key(
+        peer.did, f"{peer.did}#{name}"
+    )
     admit(site, "supplier", peer.did)
     return peer
 
@@ -23,10 +25,10 @@ def peer(site):
 async def test_calls_share_one_fetch_and_warming_spares_them_the_next(site, peer):
     assert await asyncio.gather(*(peer.resolve() for _ in range(9))) == [peer.key.public_key()] * 9
     site.ahead = timedelta(minutes=4)
-    await site.engine.resolver.upkeep()
+    await site.engine.auth.resolver.upkeep()
     assert peer.host.fetches == ["/.well-known/did.json"]
     site.ahead = timedelta(minutes=6)
-    await site.engine.resolver.upkeep()
+    await site.engine.auth.resolver.upkeep()
     assert len(peer.host.fetches) == 2
     await peer.resolve()
     assert len(peer.host.fetches) == 2
@@ -39,7 +41,7 @@ async def test_the_last_good_document_serves_at_once_and_for_a_bounded_time(site
     assert await peer.resolve() == peer.key.public_key()
     peer.host.status = 503
     peer.host.answering.set()
-    await site.engine.resolver.upkeep()
+    await site.engine.auth.resolver.upkeep()
     assert await peer.resolve() == peer.key.public_key()
     site.ahead = timedelta(hours=25)
     for _ in range(3):
@@ -59,14 +61,14 @@ async def test_a_new_key_is_learnt_and_a_withdrawn_document_is_dropped(site, pee
         with pytest.raises(BadDid, match="no such key"):
             await peer.resolve(name)
     peer.host.status, site.ahead = 410, timedelta(minutes=7)
-    await site.engine.resolver.upkeep()
+    await site.engine.auth.resolver.upkeep()
     with pytest.raises(BadDid, match="410"):
         await peer.resolve("next")
 
 
 async def test_the_server_serves_and_stops_while_a_peer_hangs(site, peer):
     peer.host.answering.clear()
-    upkeep = asyncio.create_task(site.engine.resolver.serve())
+    upkeep = asyncio.create_task(site.engine.auth.resolver.serve())
     assert (await site.client().get("/healthz")).status_code == 200
     async with asyncio.timeout(30):
         while not peer.host.fetches:  # noqa: ASYNC110

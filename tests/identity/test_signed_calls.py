@@ -12,10 +12,11 @@ from starlette.requests import Request
 from starlette.routing import Mount
 
 from stepsign.auth import accounts
-from stepsign.auth.bearer import Unauthenticated, bearer
+from stepsign.auth.bearer import bearer
 from stepsign.auth.did import did_key
 from stepsign.auth.did.http_signatures import Signing
 from stepsign.core.errors import StepsignError
+from stepsign.http.errors import Unauthenticated
 from stepsign.store import accounts as stored_accounts
 from tests.identity.peers import RPC, Host, Peer, admit, maker, opening
 from tests.web.site import URL, running
@@ -40,7 +41,7 @@ def signing_client(site, name, *roles):
 
 
 def count(site, table):
-    with site.engine.database.reading() as connection:
+    with site.engine.store.reading() as connection:
         return connection.scalar(text(f"SELECT count(*) FROM {table}"))
 
 
@@ -108,18 +109,18 @@ async def test_a_replay_fails_here_and_on_a_later_server_until_the_signature_is_
         assert [reply.status_code for reply in replies] == [200, 401]
     with running(maker, db=db) as second:
         Host(second, peer).status = 503
-        await second.engine.resolver.upkeep()
+        await second.engine.auth.resolver.upkeep()
         assert "nonce has been used" in (await second.client().post(RPC, **request)).text
         assert (await peer.call(second)).status_code == 200  # by the document that the first kept
         second.ahead = timedelta(minutes=16)
-        await second.engine.resolver.upkeep()
+        await second.engine.auth.resolver.upkeep()
         assert count(second, "nonces") == 0
         assert "expired" in (await second.client().post(RPC, **request)).text
 
 
 async def test_nothing_is_fetched_for_an_unknown_or_revoked_did(site, peer):
     site.admin(accounts.revoke, "supplier", "agent")
-    await site.engine.resolver.upkeep()
+    await site.engine.auth.resolver.upkeep()
     for caller in (Peer(), peer):
         reply = await caller.call(site)
         assert reply.status_code == 401
@@ -154,17 +155,17 @@ async def test_a_stream_asks_again_without_a_new_nonce_and_learns_of_a_revocatio
         return {"type": "http.request"}
 
     request = Request(scope, receive)
-    assert (await bearer(request, site.engine)).actor.name == "supplier"
+    assert (await bearer(request, site.engine.auth)).actor.name == "supplier"
     site.ahead = timedelta(hours=1)
-    assert (await bearer(request, site.engine)).actor.name == "supplier"
+    assert (await bearer(request, site.engine.auth)).actor.name == "supplier"
     site.admin(accounts.revoke, "supplier", "agent")
     with pytest.raises(Unauthenticated):
-        await bearer(request, site.engine)
+        await bearer(request, site.engine.auth)
 
 
 async def test_revoking_and_rotating(site, peer):
     def able():
-        return "supplier" in {caller.actor.name for caller in site.admin(stored_accounts.able)}
+        return "supplier" in {caller.actor.name for caller in site.admin(stored_accounts.active)}
 
     now = site.engine.clock()
     assert able()

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from stepsign.app import language_model
 from stepsign.core.errors import StepsignError
-from stepsign.engine.engine import language_model
 from stepsign.settings.model import load_settings
 from tests.models.scripted import Scripted
 

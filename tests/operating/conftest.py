@@ -16,7 +16,7 @@ class Site:
         self.engine, _ = app.open()
 
     def token(self, kind, *roles, name=None):
-        with self.engine.database.writing() as connection:
+        with self.engine.store.writing() as connection:
             name = name or uuid.uuid4().hex
             return add_caller(connection, name, kind, roles, self.engine.clock())
 

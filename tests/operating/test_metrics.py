@@ -43,7 +43,7 @@ def test_a_job_that_keeps_failing_is_backlog(serve):
         raise OSError
 
     site.engine.worker.handlers["doomed"] = fail
-    site.engine.followers.append(
+    site.engine.hooks.append(
         lambda _, change: [
             Job(change.case.id, "doomed", "now", change.now),
             Job(change.case.id, "doomed", "later", change.now + timedelta(days=1)),

@@ -41,7 +41,7 @@ def hooks():
 
 def delivered(site, hooks):
     def is_done():
-        with site.engine.database.reading() as db:
+        with site.engine.store.reading() as db:
             return not db.execute(text("SELECT 1 FROM outbox WHERE kind = 'notice'")).all()
 
     eventually(is_done)

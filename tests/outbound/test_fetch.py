@@ -21,7 +21,7 @@ def test_a_step_fetches_through_the_guard():
     reading, net = Process("reading"), Internet(names={"inner.test": ["10.0.0.5"]})
     reading.ask("source", Source, needs=[page])
     with Harness(reading) as harness:
-        harness._engine.http = net.client()
+        harness._engine.outbound.http = net.client()
         agent = harness.agent("bot")
         assert [e.code for e in agent.open({"url": "http://inner.test"}).errors] == ["blocked"]
         assert agent.open({"url": "http://shop.test"}).state == "completed"

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from pypdf import PdfReader
 
 from stepsign import Chart, DefinitionError, Document, Process
-from stepsign.app import _routed
+from stepsign.app import routed
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.processes.procurement import outgoing
 from stepsign.processes.procurement.outgoing import fonts
@@ -32,12 +32,12 @@ RATE = {"currency": "USD", "rate": "0.9", "source": "Central bank"}
 
 
 def get(harness, url, name="boss"):
-    routes = _routed(harness._engine)
+    routes = routed(harness._engine)
 
     async def app(scope, receive, send):
         await routes({**scope, MOUNT_PATH: ""}, receive, send)
 
-    with harness._engine.database.writing() as db:
+    with harness._engine.store.writing() as db:
         token = accounts.issue(db, name, "bearer", harness.now)
     headers = {"authorization": f"Bearer {token}", "A2A-Version": "1.0"}
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1")

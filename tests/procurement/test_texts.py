@@ -1,43 +1,4 @@
-import ast
-import tomllib
-from pathlib import Path
-from string import Formatter
-
-import pytest
-
-import stepsign.processes.procurement as package
 from tests.procurement.purchase import GO, quote
-
-HOME = Path(package.__file__).parent
-
-
-def catalogue(language):
-    return tomllib.loads((HOME / "texts" / f"{language}.toml").read_text(encoding="utf-8"))
-
-
-def templates():
-    return {
-        node.args[-1].value
-        for source in HOME.rglob("*.py")
-        for node in ast.walk(ast.parse(source.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Call)
-        and getattr(node.func, "attr", getattr(node.func, "id", None)) in ("text", "fault")
-        and isinstance(node.args[-1], ast.Constant)
-    }
-
-
-def placeholders(template):
-    return {name for _, name, _, _ in Formatter().parse(template) if name}
-
-
-@pytest.mark.parametrize("language", ["zh-TW", "zh-CN", "de"])
-def test_every_sentence_step_and_label_is_translated(language):
-    english, translated = catalogue("en"), catalogue(language)
-    assert translated["messages"].keys() == templates()
-    for template, translation in translated["messages"].items():
-        assert placeholders(translation) == placeholders(template)
-    assert translated["fields"].keys() == english["fields"].keys()
-    assert translated["steps"].keys() == english["steps"].keys()
 
 
 def test_a_chinese_server_searches_and_refuses_in_chinese(open_office):

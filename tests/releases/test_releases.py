@@ -20,7 +20,7 @@ DUMPS = sorted(Path(__file__).parent.glob("*.sql"))
 
 def known(harness, name, kind):
     """A caller of the release, whose token was thrown away."""
-    with harness._engine.database.reading() as connection:
+    with harness._engine.store.reading() as connection:
         return Client(harness, find(connection, name, kind))
 
 

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.store.backends import postgres
 from stepsign.store.backends.dialect import announce, lock
-from stepsign.store.database import Store, Unavailable
+from stepsign.store.database import Store
 
 
 def refusal(address):

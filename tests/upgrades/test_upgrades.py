@@ -12,9 +12,8 @@ from pydantic import create_model
 
 from stepsign import Process, Signer
 from stepsign.audit.verify import verify_all
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.engine.messages import Message
-from stepsign.store.database import Unavailable
 from stepsign.testing import Client, Harness
 from stepsign.values import Money
 
@@ -42,7 +41,7 @@ def version(steps=FIRST, renamed=(), removed=()):
 
 
 def faults(harness):
-    return [fault for _, found in verify_all(harness._engine.database) for fault in found]
+    return [fault for _, found in verify_all(harness._engine.store) for fault in found]
 
 
 def again(harness, client):
@@ -56,7 +55,7 @@ def waiting(db):
         agent, finance = old.agent("agent"), old.person("fay", "finance")
         case = agent.open(ASKED).case_id
         message = Message("buy", "m1", case, data={"note": "cheapest"})
-        old._run(old._engine.send(agent._caller, message))
+        old._run(old._engine.commands.send(agent._caller, message))
         old.person("max", "manager").sign(case)
     return case, agent, finance, message
 
@@ -76,7 +75,7 @@ def test_a_case_finishes_across_a_new_field_a_new_step_and_a_renamed_step(db, wa
             assert len(new.sql("SELECT * FROM definitions")) == 2
             assert faults(new) == []
     with Harness(version(steps, [("award", "decision")]), db=db) as new:
-        repeat = new._run(new._engine.send(agent._caller, message))
+        repeat = new._run(new._engine.commands.send(agent._caller, message))
         assert list(repeat.case.position.open) == ["decision"]
         assert again(new, finance).sign(case).step == "order"
         agent = again(new, agent)
@@ -113,7 +112,7 @@ def test_cases_move_from_a_removed_step(db, waiting):
     with Harness(
         version(steps, removed=[("award", "receipt"), ("request.lines", None)]), db=db
     ) as new:
-        repeat = new._run(new._engine.send(agent._caller, message))
+        repeat = new._run(new._engine.commands.send(agent._caller, message))
         assert list(repeat.case.position.open) == ["receipt"]
         agent = again(new, agent)
         assert agent.send(case, {"send_back": "request", "comment": "Typo"}).step == "request"
@@ -232,7 +231,7 @@ def test_sqlite_is_backed_up_before_an_upgrade_alone(tmp_path):
 
 
 def test_a_database_newer_than_the_code_is_refused(db):
-    with Harness(version(), db=db) as old, old._engine.database.writing() as connection:
+    with Harness(version(), db=db) as old, old._engine.store.writing() as connection:
         connection.exec_driver_sql("UPDATE stepsign_version SET version_num = '9999'")
     with pytest.raises(StepsignError, match="Install the newer stepsign"):
         Harness(version(), db=db)

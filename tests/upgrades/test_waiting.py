@@ -46,7 +46,7 @@ def test_only_a_change_to_what_was_signed_proposes_anew(db, changed, warning, st
         reply = Client(new, boss._caller).sign(case, acknowledge=["account"])
         assert [error.code for error in reply.errors] == ([] if stands else ["stale"])
         assert reply.results == ({"pay": SIGNED} if stands else {})
-        assert not any(faults for _, faults in verify_all(new._engine.database))
+        assert not any(faults for _, faults in verify_all(new._engine.store))
 
 
 def test_within_one_version_other_words_are_another_warning(db):

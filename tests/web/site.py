@@ -7,9 +7,8 @@ from html import unescape
 
 import httpx
 
-from stepsign.app import App
+from stepsign.app import App, system_clock
 from stepsign.auth import accounts
-from stepsign.engine.engine import system_clock
 from stepsign.settings.model import load_settings
 
 URL = "http://localhost"
@@ -17,13 +16,13 @@ URL = "http://localhost"
 
 class Site:
     def __init__(self, process, **settings):
-        self.app = App([process], load_settings([process], settings, ambient=False))
-        self.engine, self.router = self.app.open()
         self.ahead = timedelta()
-        self.engine.clock = lambda: system_clock() + self.ahead
+        loaded = load_settings([process], settings, ambient=False)
+        self.app = App([process], loaded, lambda: system_clock() + self.ahead)
+        self.engine, self.router = self.app.open()
 
     def admin(self, command, *args, **more):
-        with self.engine.database.writing() as connection:
+        with self.engine.store.writing() as connection:
             return command(connection, *args, **more)
 
     def add(self, name, kind, *roles, acts_for=None):
@@ -44,7 +43,7 @@ def running(process, **settings):
     try:
         yield site
     finally:
-        site.engine.database.close()
+        site.engine.store.close()
 
 
 def submit(browser, page, having, **values):

@@ -175,9 +175,9 @@ async def log_in(site, name):
 
 async def new_case(site, held):
     async def send(name, case, data, files):
-        caller = await site.engine.identify(site.tokens[name])
+        caller = await site.engine.auth.identify(site.tokens[name])
         message = Message("fund", str(uuid.uuid4()), case, data, files=files)
-        outcome = await site.engine.send(caller, message)
+        outcome = await site.engine.commands.send(caller, message)
         assert not outcome.problems
         return outcome.case
 
@@ -267,7 +267,7 @@ async def test_every_route_is_in_the_table(site):
 
 @pytest.mark.parametrize("route", TABLE)
 async def test_each_caller_gets_what_the_table_says(site, route):
-    rule, opener = TABLE[route], await site.engine.identify(site.tokens["opener"])
+    rule, opener = TABLE[route], await site.engine.auth.identify(site.tokens["opener"])
     out, shown, moved, hidden = set(), set(), set(), set()
     case = await new_case(site, rule.held)
     for name in sorted(EVERYONE):
@@ -280,7 +280,7 @@ async def test_each_caller_gets_what_the_table_says(site, route):
             out.add(name)
         if reply.status_code == 404:
             hidden.add(name)
-        if (await site.engine.get(opener, case.id)).case.position != case.position:
+        if (await site.engine.queries.get(opener, case.id)).case.position != case.position:
             moved.add(name)
             case = await new_case(site, rule.held)
     assert out == rule.out

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Process, Signer
-from stepsign.app import _routed
+from stepsign.app import routed
 from stepsign.engine.messages import Message
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.store import accounts
@@ -32,13 +32,13 @@ class Board:
         self.harness, self.engine = harness, harness._engine
         self.ann, self.bob = harness.person("ann"), harness.person("bob")
         self.boss = harness.person("boss", "manager")
-        self.routes = _routed(self.engine)
+        self.routes = routed(self.engine)
 
     async def app(self, scope, receive, send):
         await self.routes({**scope, MOUNT_PATH: ""}, receive, send)
 
     def headers(self, name):
-        with self.engine.database.writing() as db:
+        with self.engine.store.writing() as db:
             token = accounts.issue(db, name, "bearer", self.harness.now)
         return {"host": "127.0.0.1", "authorization": f"Bearer {token}"}
 
@@ -112,7 +112,9 @@ def test_a_stream_sends_only_the_readers_cases_and_ends_with_their_access(board)
     scope = {"type": "http", "method": "GET", "scheme": "http", "path": "/ui/events"}
 
     async def open_case(client, text):
-        await board.engine.send(client._caller, Message("errand", text, data={"text": text}))
+        await board.engine.commands.send(
+            client._caller, Message("errand", text, data={"text": text})
+        )
 
     async def watch():
         sent = asyncio.Queue()
@@ -125,7 +127,7 @@ def test_a_stream_sends_only_the_readers_cases_and_ends_with_their_access(board)
         event = (await sent.get())["body"]
         assert b"Ink" in event
         assert b"Secret" not in event
-        await board.engine.database.write(lambda db: db.execute(tokens.delete()))
+        await board.engine.store.write(lambda db: db.execute(tokens.delete()))
         await open_case(board.bob, "Oil")
         await stream
         assert not (await sent.get())["body"]

@@ -34,7 +34,7 @@ def test_progress_streams_and_a_doubt_is_resolved_in_the_inbox(db):
     app = create_app(trip, db=db)
     with TestClient(app, base_url="http://127.0.0.1") as http:
         engine, _ = app.open()
-        with engine.database.writing() as connection:
+        with engine.store.writing() as connection:
             agent = Wire(http, add_caller(connection, "bot", "agent", [], engine.clock()))
             admin = add_caller(connection, "root", "person", ["admin"], engine.clock())
         task = agent.send({"text": "Oslo"})

@@ -11,7 +11,6 @@ from stepsign import File, Process, Signer, create_app
 from stepsign.auth import sessions
 from stepsign.auth.accounts import add_caller
 from stepsign.store import accounts
-from stepsign.web.inbox import list_page
 
 
 class Line(BaseModel):
@@ -48,14 +47,14 @@ def person(db):
 
     def log_in(name, *roles):
         client, now = TestClient(app, base_url="http://127.0.0.1"), datetime.now(UTC)
-        with engine.database.writing() as connection:
+        with engine.store.writing() as connection:
             add_caller(connection, name, "person", roles, now, None)
             token = accounts.issue(connection, name, "session", now)
         client.cookies[sessions._cookie_name(client.build_request("GET", "/"))] = token
         return client
 
     yield log_in
-    engine.database.close()
+    engine.store.close()
 
 
 def send(client, page, values, files=None):
@@ -123,7 +122,7 @@ def test_pages_cover_every_case_once(person, monkeypatch):
     for _ in range(3):
         send(opener, opener.get(NEW), CLAIM)
     everything = waiting(boss)
-    monkeypatch.setattr(list_page, "PAGE_SIZE", 2)
+    monkeypatch.setattr("stepsign.engine.inbox.PAGE_SIZE", 2)
     more = re.search(r'rel="next" href="(.*?)"', boss.get("/inbox").text)[1]
     assert len(everything) == 3
     assert waiting(boss) + waiting(boss, more) == everything

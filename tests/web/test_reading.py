@@ -10,6 +10,7 @@ from starlette.testclient import TestClient
 from stepsign import create_app
 from stepsign.auth.accounts import add_caller
 from stepsign.engine.configure import configure
+from stepsign.i18n.catalogue import read_po
 from stepsign.processes.expense import expense
 from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
@@ -29,7 +30,7 @@ def people(db):
         boss = TestClient(app, base_url="http://127.0.0.1")
         engine, _ = app.open()
         for browser, name, roles in ((employee, "employee", []), (boss, "boss", ["manager"])):
-            with engine.database.writing() as connection:
+            with engine.store.writing() as connection:
                 token = add_caller(connection, name, "person", roles, engine.clock())
             browser.post("/login", data={"token": token})
         yield employee, boss
@@ -86,12 +87,19 @@ def in_language(process, language):
 @pytest.mark.parametrize("language", ["de", "zh-TW"])
 def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
     setup, changed = in_language(process, language), 0
-    for template in setup.catalogues[language].messages:
+    templates = read_po(process._texts / f"{language}.po").keys()
+    templates = [
+        template for template in templates if template.endswith(".") and '{"' not in template
+    ]
+    for template in templates:
         values = {n: f"<{n}>" for _, n, _, _ in Formatter().parse(template) if n}
-        english, wanted = template.format(**values), setup.words.message(template).format(**values)
+        english, wanted = (
+            template.format(**values),
+            setup.catalogue.gettext(template).format(**values),
+        )
         assert retold(setup, english) in (english, wanted)
         changed += retold(setup, english) != english
-    assert changed > len(setup.catalogues[language].messages) / 2
+    assert changed > len(templates) / 2
 
 
 def test_a_value_that_holds_its_sentences_own_words_is_not_cut():

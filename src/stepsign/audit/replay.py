@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, get_args
 
 from stepsign.audit.chain import GARBLED, Broken
+from stepsign.core.case.renames import Renaming
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import Ending, Proposal, StepRecord
 from stepsign.core.definition.migrations import Rename
@@ -126,9 +127,9 @@ def _finish(case: Replay, event: Json, at: datetime) -> None:
 
 
 def _rename(case: Replay, rename: Rename) -> None:
-    case.entries = [rename.entry(entry) for entry in case.entries]
+    case.entries = [Renaming(rename).entry(entry) for entry in case.entries]
     case.proposals = {
-        (rename.name(step), round): rename.proposal(step, proposal)
+        (rename.name(step), round): Renaming(rename).proposal(step, proposal)
         for (step, round), proposal in case.proposals.items()
     }
     for row in case.signatures:

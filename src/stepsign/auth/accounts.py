@@ -8,13 +8,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from stepsign.auth.did.documents import checked
-from stepsign.core.actors import ADMIN, Actor, Caller, Kind
+from stepsign.core.actors import ADMIN, ANONYMOUS, Actor, Caller, Kind
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.store import accounts, dids
 from stepsign.store.backends.dialect import lock
 
-ANONYMOUS = "anonymous"
 FIRST_PERSON = "owner"
 FIRST_AGENT = "agent"
 LINK_LIFETIME = timedelta(hours=1)
@@ -77,7 +76,7 @@ def revoke(connection: Connection, name: str, kind: Kind) -> list[str]:
     """Shuts out a caller and the agents that act for them. Gives their names."""
     lock(connection, "callers")
     name = find(connection, name, kind).actor.name
-    agents = [c.actor.name for c in accounts.able(connection) if c.actor.acts_for == name]
+    agents = [c.actor.name for c in accounts.active(connection) if c.actor.acts_for == name]
     for each in (name, *agents):
         accounts.withdraw_all(connection, each)
     return [name, *agents]
@@ -159,7 +158,7 @@ def _tidy(name: str) -> str:
 
 
 def _check_able(connection: Connection, person: str) -> None:
-    if all(caller.actor.name != person for caller in accounts.able(connection)):
+    if all(caller.actor.name != person for caller in accounts.active(connection)):
         raise StepsignError(f"{person} is revoked. To let them in again: stepsign user rotate NAME")
 
 

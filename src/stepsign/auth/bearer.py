@@ -2,44 +2,32 @@
 
 from starlette.requests import HTTPConnection
 
-from stepsign.auth.accounts import anonymous
+from stepsign.auth.authenticator import Authenticator
 from stepsign.auth.did.keys import BadDid, BadSignature
 from stepsign.auth.signed_requests import signer
 from stepsign.core.actors import Caller
-from stepsign.core.errors import StepsignError
-from stepsign.engine.engine import Engine
 from stepsign.http.base_url import is_local, is_own_host
+from stepsign.http.errors import Unauthenticated
 from stepsign.http.rate_limit import charged
 
-CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
-
-class Unauthenticated(StepsignError):
-    def __init__(self, reason: str = "") -> None:
-        super().__init__(
-            reason
-            or "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
-            "`stepsign agent add NAME`."
-        )
-
-
-async def bearer(request: HTTPConnection, engine: Engine) -> Caller:
+async def bearer(request: HTTPConnection, auth: Authenticator) -> Caller:
     header = request.headers.get("authorization")
     if header is None and "signature-input" in request.headers:
         try:
-            return charged(request, await signer(request, engine))
+            return charged(request, await signer(request, auth))
         except (BadDid, BadSignature) as fault:
             raise Unauthenticated(str(fault)) from None
-    if header is None and engine.settings.open and from_this_machine(request, engine):
-        return charged(request, anonymous(engine.processes.values()))
+    if header is None and auth.settings.open and from_this_machine(request, auth):
+        return charged(request, auth.anonymous)
     scheme, _, token = (header or "").partition(" ")
-    if scheme.lower() == "bearer" and (caller := await engine.identify(token.strip())):
+    if scheme.lower() == "bearer" and (caller := await auth.identify(token.strip())):
         return charged(request, caller)
     raise Unauthenticated
 
 
-def from_this_machine(request: HTTPConnection, engine: Engine) -> bool:
+def from_this_machine(request: HTTPConnection, auth: Authenticator) -> bool:
     """A local program, and not some site's page in a local browser."""
     origin = request.headers.get("origin")
     same_origin = origin is None or origin.partition("://")[2] == request.headers.get("host")
-    return is_local(request) and is_own_host(request, engine.settings) and same_origin
+    return is_local(request) and is_own_host(request, auth.settings) and same_origin

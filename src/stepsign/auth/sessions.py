@@ -7,9 +7,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from stepsign.auth.accounts import SESSION_LIFETIME
+from stepsign.auth.authenticator import Authenticator
 from stepsign.auth.bearer import bearer
 from stepsign.core.actors import Caller
-from stepsign.engine.engine import Engine
 from stepsign.http.base_url import MOUNT_PATH, base_url, is_own_host
 from stepsign.http.rate_limit import charged
 
@@ -18,28 +18,30 @@ def session_token(request: HTTPConnection) -> str:
     return request.cookies.get(_cookie_name(request), "")
 
 
-async def session_holder(request: HTTPConnection, engine: Engine) -> Caller | None:
+async def session_holder(request: HTTPConnection, auth: Authenticator) -> Caller | None:
     token = session_token(request)
-    if not token or not is_own_host(request, engine.settings):
+    if not token or not is_own_host(request, auth.settings):
         return None
-    holder = await engine.identify(token, "session")
+    holder = await auth.identify(token, "session")
     return holder and charged(request, holder)
 
 
-async def reader(request: HTTPConnection, engine: Engine) -> Caller:
+async def reader(request: HTTPConnection, auth: Authenticator) -> Caller:
     """Who is reading: a token if one is sent, else the session, else the caller of `--open`."""
-    holder = None if "authorization" in request.headers else await session_holder(request, engine)
-    return holder or await bearer(request, engine)
+    holder = None if "authorization" in request.headers else await session_holder(request, auth)
+    return holder or await bearer(request, auth)
 
 
-def set_cookie(response: Response, request: HTTPConnection, engine: Engine, token: str) -> None:
+def set_cookie(
+    response: Response, request: HTTPConnection, auth: Authenticator, token: str
+) -> None:
     """An empty token removes the cookie."""
     response.set_cookie(
         _cookie_name(request),
         token,
         max_age=int(SESSION_LIFETIME.total_seconds()) if token else 0,
         path=request.scope[MOUNT_PATH] or "/",
-        secure=base_url(request, engine.settings).startswith("https:"),
+        secure=base_url(request, auth.settings).startswith("https:"),
         httponly=True,
         samesite="lax",  # a link in a mail must arrive logged in
     )

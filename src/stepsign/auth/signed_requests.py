@@ -5,15 +5,14 @@ from urllib.parse import quote
 
 from starlette.requests import HTTPConnection, Request
 
+from stepsign.auth.authenticator import Authenticator
 from stepsign.auth.did.documents import checked
 from stepsign.auth.did.keys import BadSignature
 from stepsign.core.actors import Caller
 from stepsign.core.errors import StepsignError
-from stepsign.engine.engine import Engine
 from stepsign.extras import require
 from stepsign.http.base_url import MOUNT_PATH, base_url, is_own_address
 from stepsign.http.body import read_body
-from stepsign.store import accounts, dids
 
 MAX_HEADER = 4_000
 NONCE_MARGIN = timedelta(minutes=10)  # past a signature's life, as replicas' clocks differ
@@ -21,10 +20,10 @@ NONCE_MARGIN = timedelta(minutes=10)  # past a signature's life, as replicas' cl
 _PROVED = "stepsign.did"
 
 
-async def signer(request: HTTPConnection, engine: Engine) -> Caller:
+async def signer(request: HTTPConnection, auth: Authenticator) -> Caller:
     """A stream asks again. Its signature was proved once, so only its access is then looked up."""
     if did := request.scope.get(_PROVED):
-        return await _admitted(engine, did)
+        return await _admitted(auth, did)
     try:
         require("http_message_signatures", "anp")
     except StepsignError as missing:
@@ -35,37 +34,37 @@ async def signer(request: HTTPConnection, engine: Engine) -> Caller:
     if len(header) > MAX_HEADER:
         raise BadSignature(f"Signature-Input has at most {MAX_HEADER:,} characters.")
     claim = http_signatures.claim_in(header)
-    caller = await _admitted(engine, did := checked(claim.key_id.partition("#")[0]))
+    caller = await _admitted(auth, did := checked(claim.key_id.partition("#")[0]))
     received = http_signatures.Received(
-        request.scope["method"], _target(request, engine), request.headers
+        request.scope["method"], _target(request, auth), request.headers
     )
     assert isinstance(request, Request)
     body = await read_body(request)
-    claim.check_fresh(engine.clock())  # after the body, which could outlast the nonce's record
-    http_signatures.verify(received, body, claim, await engine.resolver.key(did, claim.key_id))
+    claim.check_fresh(auth.clock())  # after the body, which could outlast the nonce's record
+    http_signatures.verify(received, body, claim, await auth.resolver.key(did, claim.key_id))
     until = claim.created + http_signatures.LIFETIME + NONCE_MARGIN
-    if not await engine.database.write(lambda db: dids.spend(db, did, claim.nonce, until)):
+    if not await auth.spend_nonce(did, claim.nonce, until):
         raise BadSignature("This nonce has been used. Sign each request anew, also a retry.")
     request.scope[_PROVED] = did
     return caller
 
 
-async def _admitted(engine: Engine, did: str) -> Caller:
-    if caller := await engine.database.read(lambda db: accounts.by_did(db, did)):
+async def _admitted(auth: Authenticator, did: str) -> Caller:
+    if caller := await auth.identify_did(did):
         return caller
     raise BadSignature(
         f"This DID has no access. An admin gives it with `stepsign agent add NAME --did {did}`."
     )
 
 
-def _target(request: HTTPConnection, engine: Engine) -> str:
+def _target(request: HTTPConnection, auth: Authenticator) -> str:
     """The URL that must have been signed, so that a call to another server is no use here."""
-    if not is_own_address(request, engine.settings):
+    if not is_own_address(request, auth.settings):
         raise BadSignature(
             "This server does not know the address in the Host header as its own. An admin "
             "names it with --public-url."
         )
     scope = request.scope
     path = scope["raw_path"].decode("latin-1") if scope.get("raw_path") else quote(scope["path"])
-    url = base_url(request, engine.settings) + path.removeprefix(quote(scope[MOUNT_PATH]))
+    url = base_url(request, auth.settings) + path.removeprefix(quote(scope[MOUNT_PATH]))
     return f"{url}?{query.decode('latin-1')}" if (query := scope["query_string"]) else url

@@ -132,7 +132,7 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         from stepsign.store import accounts, dids
 
         with _existing(db) as connection:
-            everyone, able = accounts.everyone(connection), set(accounts.able(connection))
+            everyone, able = accounts.everyone(connection), set(accounts.active(connection))
             named = dids.by_name(connection) if kind == "agent" else {}
         rows = [
             {

@@ -100,7 +100,8 @@ def _offered(connection: "Connection", case: "CaseState", code: str | None) -> J
     """As the server gives them, or null where the code that it runs is not at hand."""
     from stepsign.cli.loader import load_processes
     from stepsign.engine.configure import configure
-    from stepsign.engine.views.case_json import offered, outcome_of
+    from stepsign.engine.messages import outcome_of
+    from stepsign.engine.views.case_json import offered
     from stepsign.processes import BUILT_IN
     from stepsign.settings.model import load_settings
     from stepsign.store import definitions

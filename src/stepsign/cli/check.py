@@ -39,7 +39,7 @@ def _report(process: "ConfiguredProcess") -> list[str]:
     from stepsign.cli.diagram import mermaid, notes
     from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
 
-    lines = [f"{process.name} ({process.words.title}): no mistakes found.", "", "Steps"]
+    lines = [f"{process.name} ({process.texts.title}): no mistakes found.", "", "Steps"]
     width = max(map(len, process.steps))
     for name, spec in process.steps.items():
         lines.append(

@@ -31,7 +31,7 @@ def settings_with(**flags: Any) -> "Settings":
 @contextmanager
 def writing(db: str | None) -> Iterator["Connection"]:
     """A transaction on a database, which is made or brought up to date first."""
-    from stepsign.engine.engine import system_clock
+    from stepsign.app import system_clock
     from stepsign.store.database import Store
     from stepsign.store.upgrade.install import install
 

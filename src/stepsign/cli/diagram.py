@@ -39,7 +39,7 @@ def mermaid(process: ConfiguredProcess) -> list[str]:
             reach(f"if{number}", f"{{{_label(f'if {_condition(spec.when)}')}}}")
             ends[:] = [f"if{number} -->|yes|"]
         reach(
-            f"s{number}", f"[{_label(process.words.step(spec.name).title, *_facts(process, spec))}]"
+            f"s{number}", f"[{_label(process.texts.step(spec.name).title, *_facts(process, spec))}]"
         )
         if spec.when:
             ends.append(f"if{number} -->|no|")

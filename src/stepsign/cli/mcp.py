@@ -45,40 +45,40 @@ def mcp(
         raise StepsignError("With --url, that server has the processes, --db and the settings.")
     if folder:
         os.chdir(folder)
-    wire = _take_stdout()
+    stdout = _take_stdout()
     if wants_config:
         entry = _remote_entry(url) if url else _local_entry(names, flags | given(db=db))
         if token:
             entry["env"]["STEPSIGN_TOKEN"] = token
         servers = {"mcpServers": {"stepsign": {"command": sys.executable, **entry}}}
-        print(json.dumps(servers, indent=2, ensure_ascii=False), file=wire, flush=True)
+        print(json.dumps(servers, indent=2, ensure_ascii=False), file=stdout, flush=True)
     elif url:
-        _relay(url, token, wire)
+        _relay(url, token, stdout)
     else:
-        _serve(names, flags | given(db=db), token, wire)
+        _serve(names, flags | given(db=db), token, stdout)
 
 
 def _take_stdout() -> TextIO:
     """From here on, whatever a process or its children print goes to stderr."""
-    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    stdout = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    return wire
+    return stdout
 
 
-def _relay(url: str, token: str | None, wire: TextIO) -> None:
+def _relay(url: str, token: str | None, stdout: TextIO) -> None:
     import asyncio
 
     from stepsign.protocols.mcp.stdio_proxy import endpoint, relay
 
-    asyncio.run(relay(endpoint(url), token, wire))
+    asyncio.run(relay(endpoint(url), token, stdout))
 
 
-def _serve(names: list[str], flags: dict[str, Any], token: str | None, wire: TextIO) -> None:
+def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: TextIO) -> None:
     import asyncio
 
+    from stepsign.app import wire
     from stepsign.cli.loader import load_processes
-    from stepsign.engine.engine import Engine
     from stepsign.ops import logs
     from stepsign.protocols.mcp.stdio import serve
     from stepsign.settings.model import load_settings
@@ -87,9 +87,14 @@ def _serve(names: list[str], flags: dict[str, Any], token: str | None, wire: Tex
     settings = load_settings(processes, flags)
     logs.configure(settings)
     # No first person is made here: their token would land in a log that the assistant can read.
-    engine = Engine(processes, settings)
-    with closing(engine.database):
-        asyncio.run(serve(engine, token, wire))
+    engine = wire(processes, settings)
+
+    async def run() -> None:
+        async with engine.serving():
+            await serve(engine, token, stdout)
+
+    with closing(engine.store):
+        asyncio.run(run())
 
 
 def _remote_entry(url: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ Kind = Literal["person", "agent"]
 
 ADMIN = "admin"
 AUDITOR = "auditor"
+ANONYMOUS = "anonymous"  # the caller of a server that is open
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from stepsign.i18n.text import Text
+
 
 class StepsignError(Exception):
     """Base of every error that stepsign raises. Its text is fit to show to a user."""
@@ -37,6 +39,35 @@ class Refused(StepsignError):
 
 class Failed(StepsignError):
     """Raised by an effect that did nothing and never can. The case fails, and is undone."""
+
+
+class NotFound(StepsignError):
+    """The same for a case that does not exist and for one that the caller may not see."""
+
+    def __init__(self) -> None:
+        super().__init__(Text("There is no such case, or you may not see it."))
+
+
+class Ended(StepsignError):
+    """A case that has ended takes no message."""
+
+
+class BadRequest(StepsignError):
+    """A request that no case can take, whatever its state."""
+
+
+class Unavailable(StepsignError):
+    """The database is full, locked or out of reach. The same call can be made again."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            Text("The database is not available just now. Send the same message again.")
+        )
+
+
+def text_of(error: Exception) -> str:
+    """Unlike `str()`, this keeps a `Text`."""
+    return error.args[0] if error.args and isinstance(error.args[0], Text) else str(error)
 
 
 def describe_errors(error: ValidationError, most: int = 10) -> str:

@@ -8,6 +8,7 @@ from contextlib import closing
 import httpx
 from rich.console import Console
 
+from stepsign.app import system_clock
 from stepsign.auth.accounts import add_caller
 from stepsign.auth.did.keys import did_key
 from stepsign.core.errors import StepsignError
@@ -16,7 +17,6 @@ from stepsign.demo.quote import VIEWER, board, compare, enquire, where
 from stepsign.demo.screen import Screen
 from stepsign.demo.server import AGENT, LOOPBACK, add_callers
 from stepsign.demo.subprocesses import POLL_SECONDS, START_SECONDS, Program, programs
-from stepsign.engine.engine import system_clock
 from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up

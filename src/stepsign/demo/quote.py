@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 import httpx
 from rich.console import Console
 
+from stepsign.app import system_clock
 from stepsign.auth.accounts import login_link
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
@@ -13,7 +14,6 @@ from stepsign.demo.client import Conversation, Reply, bearing, conversation
 from stepsign.demo.screen import Screen
 from stepsign.demo.server import AGENT, add_callers
 from stepsign.demo.subprocesses import Program, programs
-from stepsign.engine.engine import system_clock
 from stepsign.store.database import Store
 
 VIEWER = "you"

@@ -14,11 +14,10 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
-from stepsign.app import App
+from stepsign.app import App, Services, system_clock
 from stepsign.auth.accounts import add_caller, login_link
 from stepsign.core.definition.process import Process
 from stepsign.demo.script import Script
-from stepsign.engine.engine import Engine, system_clock
 from stepsign.settings.model import load_settings
 from stepsign.store.database import Store
 from stepsign.store.upgrade.install import install
@@ -32,11 +31,11 @@ class Stage:
     url: str
     site: str
     tokens: Mapping[str, str]  # by the caller's name
-    engine: Engine
+    engine: Services
 
     def link(self, person: str, path: str) -> str:
         """Logs the person in, once, and leads to a page."""
-        with self.engine.database.writing() as connection:
+        with self.engine.store.writing() as connection:
             link = login_link(connection, person, self.url, self.engine.clock())
         return f"{link}&next={quote(path)}"
 

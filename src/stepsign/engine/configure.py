@@ -1,17 +1,16 @@
 """Joining declared processes with a server's settings and their own text files."""
 
-import tomllib
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import get_args
-
-from pydantic import ValidationError
 
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.process import Process
 from stepsign.core.definition.validation import check_signers
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.i18n.process_texts import Language, Texts
+from stepsign.i18n.catalogue import Language
+from stepsign.i18n.process_texts import TextFile, read_toml, text_files
 from stepsign.settings.model import Settings
 
 
@@ -26,7 +25,7 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
         configured = served[process.name] = ConfiguredProcess(
             process,
             settings.of(process),
-            _catalogues(process),
+            *_text_files(process),
             settings.language,
             settings.conventions,
             settings.timezone,
@@ -42,20 +41,18 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
     return served
 
 
-def _catalogues(process: Process) -> dict[str, Texts]:
+def _text_files(process: Process) -> tuple[dict[Language, TextFile], dict[Language, Path]]:
     if process._texts is None:
-        return {}
-    paths = {language: process._texts / f"{language}.toml" for language in get_args(Language)}
-    found = {}
-    for language, path in paths.items():
-        if path.is_file():
-            try:
-                found[language] = Texts.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-            except (tomllib.TOMLDecodeError, ValidationError, UnicodeDecodeError) as error:
-                raise DefinitionError(f"{path}: {error}") from None
-            if unknown := found[language].steps.keys() - process._specs.keys():
-                raise DefinitionError(f"{path}: {process.name} has no step {min(unknown)}.")
-    if not found:
-        names = ", ".join(path.name for path in paths.values())
+        return {}, {}
+    toml, po = {}, text_files(process._texts, ".po")
+    for language, path in text_files(process._texts, ".toml").items():
+        try:
+            toml[language] = read_toml(path)
+        except ValueError as error:
+            raise DefinitionError(f"{path}: {error}") from None
+        if unknown := toml[language].steps.keys() - process._specs.keys():
+            raise DefinitionError(f"{path}: {process.name} has no step {min(unknown)}.")
+    if not toml and not po:
+        names = ", ".join(f"{language}.toml" for language in get_args(Language))
         raise DefinitionError(f"{process._texts} holds no texts. Add one of: {names}.")
-    return found
+    return toml, po

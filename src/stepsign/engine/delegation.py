@@ -5,24 +5,20 @@ import json
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any, Never, TypeVar
+from datetime import datetime
+from typing import Any, Never, Protocol, TypeVar
 
-import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from stepsign.auth.did import own_did
 from stepsign.core.errors import Refused, StepsignError, describe_errors, refusal
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.discovery import find
+from stepsign.engine.outbound import Outbound
 from stepsign.outbound import a2a
 from stepsign.outbound.a2a import Agent, AgentError, Content, Declined, Peer, Task, printable
 from stepsign.outbound.http.address_policy import parse_url
 from stepsign.outbound.http.client import SafeHttpClient
-
-if TYPE_CHECKING:
-    from stepsign.engine.engine import Engine
-    from stepsign.engine.live_case import LiveCase
 
 M = TypeVar("M", bound=BaseModel)
 Answerer = Callable[[Json], Json | str | None]
@@ -32,32 +28,35 @@ MAX_PAUSE = 60
 CONSULT_POLL = 0.25
 
 
-def locate(engine: "Engine", name: str) -> Peer:
+class RunningEffect(Protocol):
+    @property
+    def now(self) -> datetime: ...
+    def recall(self, name: str) -> Any: ...
+    async def remember(self, name: str, value: Any) -> None: ...
+    async def progress(self, text: str) -> None: ...
+    def ask(self, question: str, *, name: str) -> str: ...
+    def pause(self, seconds: float) -> Never: ...
+
+
+def locate(outbound: Outbound, name: str) -> Peer:
     """Where the agent of this name is, and how we prove who we are."""
-    if not (known := engine.settings.agents.get(name)):
+    if not (known := outbound.agents.get(name)):
         raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
     auth = a2a.Bearer(known.token.get_secret_value()) if known.token else None
-    return Peer(name, str(known.url or ""), signing(engine) if known.sign else auth, known.timeout)
-
-
-def signing(engine: "Engine") -> httpx.Auth:
-    """Signs each request as this server."""
-    from stepsign.auth.did.http_signatures import (
-        Signing,  # of an extra, which the engine has checked for
+    return Peer(
+        name, str(known.url or ""), outbound.signing() if known.sign else auth, known.timeout
     )
-
-    return Signing(engine.key, own_did(engine.key, engine.settings.url))
 
 
 @asynccontextmanager
 async def reach(
-    engine: "Engine", name: str, chosen: Json | None = None
+    outbound: Outbound, name: str, chosen: Json | None = None
 ) -> AsyncIterator[tuple[Agent, Json | None]]:
     """With an agent that had to be found comes the choice, to give as `chosen` next time."""
-    peer = locate(engine, name)
+    peer = locate(outbound, name)
     if not peer.url:
         async with AsyncExitStack() as stack:
-            yield await find(engine, peer, chosen, stack)
+            yield await find(outbound, peer, chosen, stack)
         return
     # An admin named this host, so it may be a private one.
     async with a2a.connect(peer, SafeHttpClient([parse_url(peer.url).raw_host.decode()])) as agent:
@@ -67,9 +66,9 @@ async def reach(
 class Delegation:
     """One call of `delegate`. Each thing is remembered before it is sent."""
 
-    def __init__(self, case: "LiveCase", engine: "Engine", key: str, name: str) -> None:
+    def __init__(self, case: RunningEffect, outbound: Outbound, key: str, name: str) -> None:
         self._case = case
-        self._engine = engine
+        self._outbound = outbound
         self._name = name
         self._id = fingerprint([key, name])[:32]
         self._kept: Json = case.recall(name) or {}
@@ -120,7 +119,7 @@ class Delegation:
 
     @asynccontextmanager
     async def _reach(self, name: str) -> AsyncIterator[Agent]:
-        async with reach(self._engine, name, self._kept.get("chosen")) as (agent, chosen):
+        async with reach(self._outbound, name, self._kept.get("chosen")) as (agent, chosen):
             if "agent" not in self._kept:  # it is remembered with the opening
                 self._kept = {"chosen": chosen} if chosen else {}
             elif chosen != self._kept.get("chosen"):
@@ -196,9 +195,9 @@ class Delegation:
         await self._case.remember(self._name, self._kept)
 
 
-async def consult(engine: "Engine", name: str, message: Json | str) -> Task:
+async def consult(outbound: Outbound, name: str, message: Json | str) -> Task:
     message_id = uuid.uuid4().hex
-    async with reach(engine, name) as (agent, _):
+    async with reach(outbound, name) as (agent, _):
         task = await agent.send(message, message_id, message_id)
         try:
             while task.state == "working":

@@ -163,7 +163,7 @@ class Drafting:
 
     async def _ask_model(self, draft: Draft, text: str, found: dict[Any, Any]) -> Json:
         """A model only points at words of the text. The rules read them."""
-        model, fields, case = self.live._engine.model, self.option.fields, self.live
+        model, fields, case = self.live._outbound.model, self.option.fields, self.live
         if model is None or not text.strip():
             return {}
         missed = {

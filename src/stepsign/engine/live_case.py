@@ -9,18 +9,17 @@ from pydantic_core import to_jsonable_python
 
 from stepsign.core.case.state import CaseState, EffectMemory
 from stepsign.core.case.view import Case, StepContext
-from stepsign.core.commands import effects
+from stepsign.core.commands.effect_outcomes import NoteProgress
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File, file_of
-from stepsign.engine.jobs.worker import RetryLater
+from stepsign.engine.outbound import Outbound
+from stepsign.engine.transaction import Transactions
 from stepsign.outbound.http.client import Fetched
 from stepsign.outbound.mcp import client
 from stepsign.store import files
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
-
-    from stepsign.engine.engine import Engine
 
 
 Result = TypeVar("Result", bound=BaseModel)
@@ -34,8 +33,23 @@ class Delegated(Generic[Result]):
     result: Result
 
 
+class RetryLater(BaseException):
+    """Raised by a handler that has not failed, to be run again. No `except Exception` stops it."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class QuestionAsked(BaseException):
     """Ends an attempt, with a question and the name under which its answer is kept."""
+
+
+@dataclass(frozen=True)
+class LiveServices:
+    """What each `LiveCase` works with."""
+
+    transactions: Transactions
+    outbound: Outbound
 
 
 class LiveCase(Case):
@@ -43,15 +57,16 @@ class LiveCase(Case):
 
     def __init__(
         self,
-        engine: "Engine",
+        services: LiveServices,
         state: CaseState,
         context: StepContext,
         trace: EffectMemory | None = None,
         *,
         resumable: bool = False,
     ) -> None:
-        super().__init__(engine.processes[state.process], state, engine.clock(), context)
-        self._engine = engine
+        own = services.transactions
+        super().__init__(own.processes[state.process], state, own.clock(), context)
+        self._transactions, self._outbound = own, services.outbound
         self._key = trace.key if trace else None
         self._memo = dict(trace.memo) if trace else {}
         self._resumable = resumable
@@ -60,20 +75,20 @@ class LiveCase(Case):
     @property
     def model(self) -> "BaseChatModel | None":
         """The server's LangChain chat model, if it has one. Check whatever it says."""
-        return self._engine.model.chat if self._engine.model else None
+        return self._outbound.model.chat if self._outbound.model else None
 
     async def read(self, file: File) -> bytes:
         """The content of a file that came with the answer or is kept in this case."""
         if file in self._context.contents:
             return self._context.contents[file]
-        found = await self._engine.database.read(lambda db: files.read(db, self.id, file.sha256))
+        found = await self._transactions.store.read(lambda db: files.read(db, self.id, file.sha256))
         if found is None:
             raise DefinitionError(f"{file.name} is not a file of this case. Use case.keep().")
         return found[1]
 
     async def fetch(self, url: str) -> Fetched:
         """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""
-        return await self._engine.http.request("GET", url)
+        return await self._outbound.http.request("GET", url)
 
     async def call_tool(
         self,
@@ -85,7 +100,7 @@ class LiveCase(Case):
         timeout: float = client.SECONDS,  # noqa: ASYNC109
     ) -> client.Result:
         """Call a tool on one of the `mcp_servers`. Any failure raises `ToolError`."""
-        return await self._engine.tools.call(server, tool, arguments, result, timeout)
+        return await self._outbound.tools.call(server, tool, arguments, result, timeout)
 
     def keep(self, name: str, media_type: str, content: bytes) -> File:
         """Keep a file with the case, if the answer is taken."""
@@ -141,7 +156,7 @@ class LiveCase(Case):
             raise DefinitionError("leave_open needs the name of the artifact to wait for.")
         self._delegations += 1
         name = _DELEGATION.format(self._delegations)
-        job = delegation.Delegation(self, self._engine, str(self._key), name)
+        job = delegation.Delegation(self, self._outbound, str(self._key), name)
         enough = artifact if leave_open else None
         task = await job.run(agent, to_jsonable_python(message), answer, enough)
         return Delegated(task.id, delegation.result_of(agent, task, result, artifact))
@@ -154,7 +169,7 @@ class LiveCase(Case):
             if (kept := self.recall(name)) and agent in (None, kept["agent"]):
                 from stepsign.engine.delegation import Delegation
 
-                job = Delegation(self, self._engine, str(self._key), name)
+                job = Delegation(self, self._outbound, str(self._key), name)
                 cancelled &= await job.cancel()
         return cancelled
 
@@ -164,7 +179,7 @@ class LiveCase(Case):
         """What an agent says first to a message, for a preview. Its task is then cancelled."""
         from stepsign.engine import delegation
 
-        task = await delegation.consult(self._engine, agent, to_jsonable_python(message))
+        task = await delegation.consult(self._outbound, agent, to_jsonable_python(message))
         if task.ended:
             return delegation.result_of(agent, task, result, None)
         return delegation.read(agent, task.said, result)
@@ -172,9 +187,7 @@ class LiveCase(Case):
     async def _note(self, text: str | None, memo: dict[str, Any]) -> None:
         if (key := self._key) is None:
             raise DefinitionError("Only an effect can report progress or remember.")
-        await self._engine.commit(
-            self._state, None, lambda _, change: effects.note(change, key, text, memo)
-        )
+        await self._transactions.run(self._state, NoteProgress(key, text, memo))
 
     def _check_resumable(self, method: str) -> None:
         if not self._resumable:

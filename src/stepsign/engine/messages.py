@@ -3,26 +3,15 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sqlalchemy import Connection
+
+from stepsign.core import permissions
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import Problem, StepsignError
+from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
-
-
-class NotFound(StepsignError):
-    """The same for a case that does not exist and for one that the caller may not see."""
-
-    def __init__(self) -> None:
-        super().__init__("There is no such case, or you may not see it.")
-
-
-class Ended(StepsignError):
-    """A case that has ended takes no message."""
-
-
-class BadRequest(StepsignError):
-    """A request that no case can take, whatever its state."""
+from stepsign.store import accounts
 
 
 @dataclass(frozen=True)
@@ -38,6 +27,7 @@ class Message:
     opening_key: str | None = None  # the caller's own name for the case that this opens
     problems: tuple[Problem, ...] = ()  # found while taking the message apart
     keep: tuple[str, ...] | None = None  # the kept files that stay though no field names them
+    asked_at: tuple[str, int] | None = None  # the step and round of the page that sent it back
 
     @cached_property
     def content(self) -> str:
@@ -70,3 +60,12 @@ class Outcome:
         previews = (open_step.preview for open_step in position.open.values())
         under_way += [preview.since for preview in previews if preview and preview.loading]
         return not self.problems and any(since > self.since for since in under_way)
+
+
+def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseState) -> Outcome:
+    unfilled = {
+        step: permissions.unsignable(case, open_step.proposal, accounts.active(connection))
+        for step, open_step in case.position.open.items()
+        if open_step.proposal
+    }
+    return Outcome(process, case, unsignable=unfilled)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from stepsign.core.case.state import CaseState
-from stepsign.engine.messages import BadRequest
+from stepsign.core.errors import BadRequest
 from stepsign.store import case_search
 
 

@@ -1,62 +1,44 @@
-"""From a message or a verdict to the decision that runs in its transaction."""
+"""From a message to its command: all the work that can be done before the transaction."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime
 
-from pydantic import BaseModel
-from sqlalchemy import Connection
-
 from stepsign.core.actors import Caller
-from stepsign.core.case import signatures
 from stepsign.core.case.attachments import gather, last_answer
-from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, EffectRun, OpenStep, PreparedNotes, Proposal
+from stepsign.core.case.state import EffectRun, OpenStep, PreparedNotes
 from stepsign.core.case.view import StepContext
-from stepsign.core.commands import decide, effects
-from stepsign.core.commands.addressing import Attempt, aim, fields_of
-from stepsign.core.commands.send_back import go_back, send_back
+from stepsign.core.commands.addressing import fields_of, resolve_step
+from stepsign.core.commands.answer import AddToDraft, Answer
+from stepsign.core.commands.base import Command, Open, Refuse, begin
+from stepsign.core.commands.send_back import SendBack
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.definition.dependencies import Counter, Prepare, Query
+from stepsign.core.definition.dependencies import Prepare
 from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.steps import StepSpec
-from stepsign.core.errors import Problem, Refused, refusal
+from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, canonical
 from stepsign.core.schema.fields import layout_of
 from stepsign.engine.drafts import Drafting
-from stepsign.engine.live_case import LiveCase
+from stepsign.engine.live_case import LiveCase, LiveServices
 from stepsign.engine.messages import Message
 from stepsign.engine.routing import Target
-from stepsign.store import claims
-from stepsign.store.backends.dialect import lock
-from stepsign.store.query_reader import QueryReader
-
-Decision = Callable[[Connection, Change], None]
-Enliven = Callable[[CaseState, StepContext], LiveCase]
+from stepsign.i18n.text import Text
 
 _LEFT_OUT = "An earlier answer had the file {file}. This one leaves it out."
 _REPLACED = "An earlier answer had another file named {file}. This one replaces it."
 
 
-class DraftConflict(Exception):
-    """Another message added to the draft first. This one is read again, on top of that."""
-
-    def __init__(self, case: CaseState) -> None:
-        self.case = case
-
-
-async def on_message(
+async def prepare(
     process: ConfiguredProcess,
     caller: Caller,
     message: Message,
     found: Target,
-    enliven: Enliven,
+    live_services: LiveServices,
     now: datetime,
-) -> Decision:
-    """The prepare phase: all that can be done before the transaction."""
+) -> Command:
     data = message.data
     if message.problems:
-        return _refusing(Refused(*message.problems))
+        return Refuse(message.problems)
     open_steps = found.case.position.open.values()
     if data is None and [open_step.run and open_step.run.status for open_step in open_steps] == [
         "asking"
@@ -68,14 +50,14 @@ async def on_message(
     if unanswered and not any(spec.read or spec.free_text for spec in specs):
         return unanswered
     data = data or {}
-    if "send_back" in data:
-        return lambda _, change: go_back(change, caller, data, found.case)
-    case = decide.begin(process, found.case, caller, now).case
+    case = begin(process, found.case, caller, now).case
     context = StepContext(caller.actor, list(message.files), contents=dict(message.files))
-    live = enliven(case, context)
+    live = LiveCase(live_services, case, context)
     try:
+        if "send_back" in data:
+            return SendBack.read(data, case.position, message.asked_at)
         address = {"step": process.first.name, "round": 1} if found.opens else data
-        spec = aim(process, case, caller, address)
+        spec = resolve_step(process, case, caller, address)
         open_step = case.position.open[spec.name]
         fields = _after_run(open_step.run, fields_of(data)) if open_step.run else fields_of(data)
         if spec.free_text and not open_step.run:
@@ -92,7 +74,7 @@ async def on_message(
             return unanswered
         return await _answering(spec, open_step, fields, live, context)
     except Refused as refused:
-        return _refusing(refused)
+        return Refuse(refused.problems)
 
 
 def _with_files(
@@ -120,26 +102,19 @@ def _with_files(
 
 async def _answering(
     spec: StepSpec, open_step: OpenStep, fields: Json, live: LiveCase, context: StepContext
-) -> Decision:
+) -> Answer:
     answer, context.files = read_answer(spec, fields, context.files, (), live.conventions)
     for need in spec.needs:
         if isinstance(need, Prepare):
             context.facts[need] = await need._run(live, answer)
     if context.warnings or context.claims:
         context.early = PreparedNotes(tuple(context.warnings), tuple(context.claims.items()))
-    attempt = Attempt(spec, answer)
-
-    def decision(connection: Connection, change: Change) -> None:
-        decide.check_race(change, spec.name, open_step.stamp)
-        _look_up(connection, change, spec, answer, context)
-        decide.answer(change, attempt, context)
-
-    return decision
+    return Answer(spec, open_step.stamp, answer, context)
 
 
 async def _on_draft(
     drafting: Drafting, given: Json, message: Message, context: StepContext
-) -> Decision:
+) -> Command:
     """Add a message to the step's draft, and answer the step with that if it is complete."""
     spec, open_step = drafting.spec, drafting.open_step
     in_words = not given and bool(message.data is None or message.text or message.files)
@@ -147,7 +122,7 @@ async def _on_draft(
         draft = await drafting.with_text(message.text, context.files)
     else:
         draft = drafting.with_form(given, context.files)
-    answering: Decision | None = None
+    answering: Answer | None = None
     problems: tuple[Problem, ...] | None = None
     if draft:
         context.files = list(draft.files)
@@ -160,31 +135,14 @@ async def _on_draft(
         except Refused as refused:
             problems = refused.problems
     gaps = all(problem.code == "missing" for problem in problems or ())
-    kept = drafting.wanting(draft or drafting.start(), problems)
-
-    def decision(connection: Connection, change: Change) -> None:
-        now = decide.check_race(change, spec.name, open_step.stamp)
-        if now.draft != open_step.draft:
-            raise DraftConflict(change.before)
-        errors = () if in_words and gaps else problems or ()
-        if answering:
-            change.put(spec.name, replace(now, draft=None))
-            try:
-                answering(connection, change)
-                return
-            except Refused as refused:
-                if not in_words:
-                    raise
-                errors = refused.problems
-        # Words are kept even if refused: their sender has no form to send again.
-        if in_words or (gaps and (given or message.files)):
-            change.log("drafted", spec.name, round=open_step.round, draft=kept)
-            change.put(spec.name, replace(now, draft=kept))
-            change.contents = {f: body for f, body in message.files.items() if f in kept.files}
-        if errors:
-            decide.refuse(change, errors, message.data)
-
-    return decision
+    kept = None
+    # Words are kept even if refused: their sender has no form to send again.
+    if in_words or (gaps and (given or message.files)):
+        kept = drafting.wanting(draft or drafting.start(), problems)
+    errors = () if in_words and gaps else problems or ()
+    return AddToDraft(
+        spec.name, open_step, answering, errors, kept, in_words, message.files, message.data
+    )
 
 
 async def _read(drafting: Drafting, values: Json, given: Json, text: str) -> Json:
@@ -196,22 +154,6 @@ async def _read(drafting: Drafting, values: Json, given: Json, text: str) -> Jso
     return lists | await drafting.spec.read(drafting.live, rest, text)
 
 
-def on_verdict(caller: Caller, verdict: decide.Verdict) -> Decision:
-    def decision(connection: Connection, change: Change) -> None:
-        proposal = decide.proposal_for(change, caller, verdict)
-        comment = verdict.comment or ""
-        if verdict.decision == "reject":
-            decide.reject(change, verdict.step, comment)
-        elif verdict.decision == "send_back":
-            send_back(change, caller, verdict.to or verdict.step, comment, "to")
-        else:
-            signed = decide.approve(change, caller, verdict, proposal)
-            if not signatures.missing_roles(signed):
-                _finish_signed(connection, change, change.process.steps[verdict.step], signed)
-
-    return decision
-
-
 def _after_run(run: EffectRun, fields: Json) -> Json:
     if run.status == "asking" and fields.keys() != {"answer"}:  # the question gave a form
         return {"answer": canonical(fields)} if fields else fields
@@ -220,47 +162,6 @@ def _after_run(run: EffectRun, fields: Json) -> Json:
     return fields
 
 
-def _unanswered(found: Target) -> Decision:
-    if found.opens:
-        return lambda *_: None
-    return _refusing(refusal("", "missing", "Answer with one JSON object, as the form shows."))
-
-
-def _refusing(refused: Refused) -> Decision:
-    def decision(*_: object) -> None:
-        raise refused
-
-    return decision
-
-
-def _finish_signed(
-    connection: Connection, change: Change, spec: StepSpec, proposal: Proposal
-) -> None:
-    signed = proposal.submission
-    context = StepContext(signed.by, list(signed.files), early=proposal.early)
-    context.warnings, context.claims = list(context.early.warnings), dict(context.early.claims)
-    for need in spec.needs:
-        if isinstance(need, Prepare):
-            if need._name not in proposal.prepared:
-                raise refusal("", "stale", "The step has new checks since then. Send it back.")
-            context.facts[need] = need._adapter.validate_python(proposal.prepared[need._name])
-    answer, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
-    _look_up(connection, change, spec, answer, context)
-    if decide.recheck(change, spec, proposal, answer, context):
-        effects.carry_out(change, spec, signed, proposal.signatures)
-
-
-def _look_up(
-    connection: Connection, change: Change, spec: StepSpec, answer: BaseModel, context: StepContext
-) -> None:
-    """Run a step's queries and read its counters."""
-    process = change.process.name
-    queries = [need for need in spec.needs if isinstance(need, Query)]
-    if queries:
-        # Answers to this step take turns, so that each query sees the one before it.
-        lock(connection, f"queries {process} {spec.name}")
-    for counter in sorted((n for n in spec.needs if isinstance(n, Counter)), key=lambda n: n.name):
-        context.counters[counter] = claims.last_number(connection, process, counter.name)
-    for query in queries:
-        reader = QueryReader(connection, process)
-        context.facts[query] = query._run(reader, change.view(context), answer)
+def _unanswered(found: Target) -> Command:
+    fix = Text("Answer with one JSON object, as the form shows.")
+    return Open() if found.opens else Refuse((Problem("", "missing", fix),))

@@ -7,13 +7,14 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from stepsign.core import permissions
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands.addressing import is_bare_proceed
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import refusal
+from stepsign.core.errors import BadRequest, NotFound, refusal
 from stepsign.core.hashing import canonical, fingerprint
-from stepsign.engine.messages import BadRequest, Message, NotFound
+from stepsign.engine.messages import Message
 from stepsign.store import case_search, cases
 from stepsign.store.case_cache import CaseCache
 
@@ -72,7 +73,7 @@ def _continues(process: ConfiguredProcess, message: Message) -> bool:
 def _checked(
     case: CaseState | None, process: ConfiguredProcess, caller: Caller, context_id: str | None
 ) -> CaseState:
-    if case is None or case.process != process.name or not process.sees(caller, case):
+    if case is None or case.process != process.name or not permissions.sees(process, caller, case):
         raise NotFound
     if context_id and context_id != case.context_id:
         raise BadRequest("contextId is not that of this task. Leave it out.")
@@ -117,7 +118,7 @@ def _singled_out(
         searches.append(mine)
     for wanted in searches:
         found = case_search.find(connection, None, wanted, MAX_CANDIDATES)
-        found = [case for case in found if process.sees(caller, case)]
+        found = [case for case in found if permissions.sees(process, caller, case)]
         answered = [case for case in found if cases.after_message(connection, case, key)]
         candidates = answered or [case for case in found if not case.position.ending]
         if len(candidates) > 1:  # such a client's greeting has opened a case of its own

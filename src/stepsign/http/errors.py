@@ -3,11 +3,21 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.auth.bearer import CHALLENGE, Unauthenticated
-from stepsign.engine.messages import BadRequest, Ended, NotFound
+from stepsign.core.errors import BadRequest, Ended, NotFound, StepsignError, Unavailable
 from stepsign.http.body import Malformed, TooLarge, Unacceptable
 from stepsign.http.rate_limit import TooFast
-from stepsign.store.database import Unavailable
+
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
+
+
+class Unauthenticated(StepsignError):
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(
+            reason
+            or "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
+            "`stepsign agent add NAME`."
+        )
+
 
 STATUSES: dict[type[Exception], tuple[int, str]] = {
     BadRequest: (400, "invalid"),

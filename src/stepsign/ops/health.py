@@ -9,7 +9,8 @@ import time
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.store.database import Store, Unavailable
+from stepsign.core.errors import Unavailable
+from stepsign.store.database import Store
 from stepsign.store.tables import system
 
 log = logging.getLogger(__name__)

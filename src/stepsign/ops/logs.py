@@ -66,8 +66,9 @@ def configure(settings: Settings) -> None:
 def trace(_: Connection, change: Change) -> Iterable[Never]:
     """At the debug level, a line for each ledger entry, without its content."""
     if log.isEnabledFor(logging.DEBUG):
-        for event in change.events:
+        for entry in change.ledger:
+            event = entry.event
             what = f"{change.process.name}.{event.step}" if event.step else change.process.name
-            who = event.actor.name if event.actor else "the server"
+            who = entry.actor.name if entry.actor else "the server"
             log.debug("%s: %s, by %s", what, event.kind, who, extra={"case": change.case.id})
     return ()

@@ -13,15 +13,17 @@ from starlette.responses import Response
 
 from stepsign.auth.bearer import bearer, from_this_machine
 from stepsign.core.case.change import Change
+from stepsign.core.errors import Unavailable
 from stepsign.engine.engine import Engine
-from stepsign.store.database import Unavailable
+from stepsign.store.database import Store
 from stepsign.store.tables.system import FOR_A_ROLE, TRIED, outbox, waiting
 
 _SECONDS = (0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
 
 class Metrics:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, store: Store) -> None:
+        self._store = store
         self._engine = engine
         self._registry = own = CollectorRegistry()
         self._stored: list[Metric] = []
@@ -53,7 +55,7 @@ class Metrics:
 
     def count(self, _: Connection, change: Change) -> Iterable[Never]:
         process = change.process.name
-        for event in change.events:
+        for event in (entry.event for entry in change.ledger):
             self._events.labels(process, event.kind).inc()
             if event.kind == "finished":
                 self._steps.labels(process, event.step).inc()
@@ -70,11 +72,11 @@ class Metrics:
     async def endpoint(self, request: Request) -> Response:
         engine = self._engine
         # With a public URL there may be a proxy here, which makes every caller look local.
-        if engine.settings.public_url or not from_this_machine(request, engine):
-            await bearer(request, engine)
+        if engine.settings.public_url or not from_this_machine(request, engine.auth):
+            await bearer(request, engine.auth)
         stored = []
         with suppress(Unavailable):
-            stored = await engine.database.read(self._read)
+            stored = await self._store.read(self._read)
         self._stored = stored
         encode, media_type = choose_encoder(request.headers.get("accept", ""))
         return Response(encode(self), media_type=media_type)

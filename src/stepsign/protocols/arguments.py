@@ -4,9 +4,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from stepsign.core.errors import describe_errors
+from stepsign.core.errors import BadRequest, describe_errors
 from stepsign.core.hashing import Json
-from stepsign.engine.messages import BadRequest
 from stepsign.engine.views import case_json
 
 WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60

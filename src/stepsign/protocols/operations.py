@@ -1,6 +1,6 @@
 """The calls that MCP offers as tools and ANP as methods, in neither's terms.
 
-A refusal is a result with `errors`. A call that no case can take raises one of `edge.faults`.
+A refusal is a result with `errors`. A call that no case can take raises one of `http.errors`.
 """
 
 import json
@@ -15,11 +15,12 @@ from typing import Any, Generic
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
-from stepsign.core.errors import Problem, Refused
+from stepsign.core.errors import BadRequest, Ended, Problem, Refused
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest, Ended, Message, Outcome
+from stepsign.engine.messages import Message, Outcome
+from stepsign.engine.queries import Filter
 from stepsign.engine.views import case_json
 from stepsign.engine.views.data_parts import open_parts, step_label
 from stepsign.engine.views.text import narrate
@@ -38,7 +39,6 @@ from stepsign.protocols.arguments import (
     read_arguments,
     schema_of,
 )
-from stepsign.store import case_search
 
 CASE_SCHEMA: Json = {
     "type": "object",
@@ -101,8 +101,8 @@ def described(process: ConfiguredProcess) -> Json:
     ]
     return {
         "name": process.name,
-        "title": process.words.title,
-        "description": process.words.description,
+        "title": process.texts.title,
+        "description": process.texts.description,
         "version": process.version,
         "steps": steps,
         "form": form_schema(process, process.first, False),
@@ -145,37 +145,35 @@ async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> 
 
 
 async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering) -> Result:
-    seen = await engine.get(caller, given.case_id)
+    seen = await engine.queries.get(caller, given.case_id)
     message = replace(_message(seen.process, given.answer, given), case_id=given.case_id)
     try:
         outcome = await _send(engine, caller, message)
     except Ended as ended:
         problem = Problem("case_id", "wrong_step", str(ended))
-        outcome = replace(await engine.get(caller, given.case_id), problems=(problem,))
+        outcome = replace(await engine.queries.get(caller, given.case_id), problems=(problem,))
     return case_result(outcome, url)
 
 
 async def get_case(engine: Engine, caller: Caller, url: str, given: Getting) -> Result:
-    seen = await engine.get(caller, given.case_id)
-    return case_result(await engine.settled(caller, seen, WAIT_SECONDS if given.wait else 0), url)
+    seen = await engine.queries.get(caller, given.case_id)
+    return case_result(
+        await engine.commands.settled(caller, seen, WAIT_SECONDS if given.wait else 0), url
+    )
 
 
 async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling) -> Result:
-    return case_result(await engine.cancel(caller, given.case_id, given.reason), url)
+    return case_result(await engine.commands.cancel(caller, given.case_id, given.reason), url)
 
 
 async def list_cases(engine: Engine, caller: Caller, url: str, given: Listing) -> Result:
-    scope, wanted = engine.scope(caller), replace(_filter(engine, given), search=given.search)
-    found = await engine.database.read(
-        lambda db: case_json.summaries(db, scope, wanted, given.limit, given.page)
-    )
+    wanted = replace(_filter(engine, given), search=given.search)
+    found = await engine.queries.summaries(caller, wanted, given.limit, given.page)
     return Result.of(found | {"cases": [{"case_id": c.pop("id"), **c} for c in found["cases"]]})
 
 
 async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting) -> Result:
-    scope, wanted = engine.scope(caller), _filter(engine, given)
-    count = await engine.database.read(lambda db: case_search.count(db, scope, wanted))
-    return Result.of({"count": count})
+    return Result.of({"count": await engine.queries.count(caller, _filter(engine, given))})
 
 
 def _process(engine: Engine, name: str) -> ConfiguredProcess:
@@ -184,14 +182,14 @@ def _process(engine: Engine, name: str) -> ConfiguredProcess:
     return engine.processes[name]
 
 
-def _filter(engine: Engine, given: Counting) -> case_search.Filter:
+def _filter(engine: Engine, given: Counting) -> Filter:
     """A misspelt name must not pass for "there are none"."""
     processes = [_process(engine, given.process)] if given.process else engine.processes.values()
     if given.state and given.state not in case_json.STATES:
         raise BadRequest(f"state: choose from {', '.join(case_json.STATES)}.")
     if given.step and not any(given.step in process.steps for process in processes):
         raise BadRequest("step: there is no such step. list_processes names them.")
-    return case_search.Filter(given.process, given.state, given.step)
+    return Filter(given.process, given.state, given.step)
 
 
 def _message(process: ConfiguredProcess, answer: object, given: Sending) -> Message:
@@ -224,8 +222,8 @@ def _message(process: ConfiguredProcess, answer: object, given: Sending) -> Mess
 async def _send(engine: Engine, caller: Caller, message: Message) -> Outcome:
     """Checking the answer may fetch pages, and that time counts towards the wait."""
     deadline = time.monotonic() + WAIT_SECONDS
-    outcome = await engine.send(caller, message, 0)
-    return await engine.settled(caller, outcome, max(0, deadline - time.monotonic()))
+    outcome = await engine.commands.send(caller, message, 0)
+    return await engine.commands.settled(caller, outcome, max(0, deadline - time.monotonic()))
 
 
 _ALL: list[Operation[Any]] = [

@@ -32,7 +32,7 @@ from pydantic_settings import (
 
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError, describe_errors
-from stepsign.i18n.process_texts import Language
+from stepsign.i18n.catalogue import Language
 from stepsign.settings.mcp import McpServer
 from stepsign.settings.network import Capability, DidKeys, NetworkSettings, words_of
 from stepsign.values import Conventions, Currency

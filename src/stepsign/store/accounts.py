@@ -29,7 +29,7 @@ _by_did = _select.join(dids, dids.c.caller == callers.c.name).where(
 )
 _holders = select(tokens.c.caller).where(tokens.c.kind == "bearer")
 _signing = select(dids.c.caller).where(dids.c.active)
-_able = _select.where(callers.c.name.in_(_holders.union(_signing))).order_by(callers.c.name)
+_active = _select.where(callers.c.name.in_(_holders.union(_signing))).order_by(callers.c.name)
 
 
 def add(connection: Connection, caller: Caller, now: datetime) -> None:
@@ -45,9 +45,9 @@ def everyone(connection: Connection) -> list[Caller]:
     return [_caller(row) for row in connection.execute(_select.order_by(callers.c.name))]
 
 
-def able(connection: Connection) -> list[Caller]:
+def active(connection: Connection) -> list[Caller]:
     """Those whose access has not been revoked."""
-    return [_caller(row) for row in connection.execute(_able)]
+    return [_caller(row) for row in connection.execute(_active)]
 
 
 def issue(

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, select
 
 from stepsign.core.actors import Actor
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Position, Signature, StepRecord, Submission
 from stepsign.core.case.worklist import waits
@@ -115,7 +116,7 @@ def save(
     `key` is that of the message, if it was accepted.
     """
     case = change.case
-    chained = ledger.chain(case.id, head, change.events)
+    chained = ledger.chain(case.id, head, change.ledger)
     position = POSITION.dump_json(case.position).decode()
     moving = {
         "headline": case.headline,
@@ -140,6 +141,9 @@ def save(
         released = messages.update().filter_by(case_id=case.id, seq=change.concluded)
         connection.execute(released.values(seq=case.seq, at=case.updated_at, position=position))
     if key:
+        # A signature that was voided may be given again.
+        if any(step.proposal for step in change.before.position.open.values()):
+            connection.execute(messages.delete().filter_by(case_id=case.id, key=key))
         row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
         _insert_message.write(connection, {**row, "position": position})
     return str(chained[-1]["hash"])
@@ -183,17 +187,17 @@ def _save_entries(connection: Connection, tables: StepTables, change: Change) ->
 
 
 def _save_signatures(connection: Connection, change: Change) -> None:
-    for event in change.events:
-        if event.kind == "signed":
+    for entry in change.ledger:
+        if isinstance(event := entry.event, events.Signed):
             row = {
                 "case_id": change.case.id,
-                "seq": event.seq,
+                "seq": entry.seq,
                 "step": event.step,
-                "round": event.data["round"],
-                "digest": event.data["digest"],
-                "signer": event.data["signature"]["by"],
-                "signed_at": event.at,
-                "comment": event.data["signature"]["comment"],
+                "round": event.round,
+                "digest": event.digest,
+                "signer": event.signature.by,
+                "signed_at": entry.at,
+                "comment": event.signature.comment,
                 "void": False,
             }
             connection.execute(signatures.insert(), row)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection, exc
 
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.extras import require
 from stepsign.store.backends.sqlite import Sqlite
 
@@ -25,13 +25,6 @@ READERS = 4
 _POSTGRES = re.compile(r"\s*postgres(ql)?(\+psycopg)?://", re.IGNORECASE)
 # Another database's address, or a mistyped one, must not become the name of a new file.
 _NO_PATH = re.compile(r"://|^\w{2,}:/|\b(host|dbname|password)=")
-
-
-class Unavailable(StepsignError):
-    """The database is full, locked or out of reach. The same call can be made again."""
-
-    def __init__(self) -> None:
-        super().__init__("The database is not available just now. Send the same message again.")
 
 
 def sqlite_path(address: str) -> Path | None:

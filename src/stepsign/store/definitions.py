@@ -7,9 +7,9 @@ from datetime import datetime
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
 
+from stepsign.core.errors import Unavailable
 from stepsign.core.schema.fields import Field
 from stepsign.store.backends.prepared import Statement
-from stepsign.store.database import Unavailable
 from stepsign.store.tables.system import definitions
 
 Layouts = dict[str, tuple[Field, ...]]

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select, tuple_
 
 from stepsign.core.case.state import CaseState
 from stepsign.store.cases import from_row
-from stepsign.store.tables.system import FOR_A_ROLE, FOR_THE_OPENER, cases, signatures, waiting
+from stepsign.store.tables.system import FOR_A_ROLE, FOR_THE_OPENER, cases, waiting
 from stepsign.store.tables.types import UtcTime
 
 BATCH = 30
@@ -83,10 +83,3 @@ def _stack(
 
 def _place(row: Row[*tuple[Any, ...]]) -> Cursor:
     return row.since, row.id, row.step
-
-
-def has_signed(connection: Connection, name: str, case_id: str, digest: str) -> bool:
-    given = select(signatures.c.seq).filter_by(
-        case_id=case_id, digest=digest, signer=name, void=False
-    )
-    return connection.execute(given).first() is not None

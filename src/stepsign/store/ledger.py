@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from stepsign.core.case.change import Event
+from stepsign.core.case.events import LedgerEntry
 from stepsign.core.hashing import Json, canonical
 from stepsign.store.backends.prepared import Statement
 from stepsign.store.tables.system import ledger
@@ -21,19 +21,19 @@ def link(previous: str, payload: str) -> str:
     return hashlib.sha256((previous + payload).encode()).hexdigest()
 
 
-def chain(case_id: str, head: str, events: Iterable[Event]) -> list[Json]:
+def chain(case_id: str, head: str, entries: Iterable[LedgerEntry]) -> list[Json]:
     """The rows that continue a chain from `head`."""
     rows = []
-    for event in events:
-        shared = {"case_id": case_id, "seq": event.seq, "kind": event.kind, "step": event.step}
-        actor = vars(event.actor) if event.actor else None
+    for entry in entries:
+        event, actor = entry.event, vars(entry.actor) if entry.actor else None
+        shared = {"case_id": case_id, "seq": entry.seq, "kind": event.kind, "step": event.step}
         payload = canonical(
             shared
-            | {"format": FORMAT, "at": event.at.isoformat(), "actor": actor, "data": event.data}
+            | {"format": FORMAT, "at": entry.at.isoformat(), "actor": actor, "data": entry.data}
         )
         head = link(head, payload)
-        name = event.actor.name if event.actor else None
-        rows.append(shared | {"at": event.at, "actor": name, "payload": payload, "hash": head})
+        name = entry.actor.name if entry.actor else None
+        rows.append(shared | {"at": entry.at, "actor": name, "payload": payload, "hash": head})
     return rows
 
 

@@ -29,4 +29,4 @@ class QueryReader:
         return [row.model_validate(dict(values)) for values in found.mappings()]
 
     def holders(self, role: str) -> list[Actor]:
-        return [c.actor for c in accounts.able(self._connection) if c.holds(role, self._process)]
+        return [c.actor for c in accounts.active(self._connection) if c.holds(role, self._process)]

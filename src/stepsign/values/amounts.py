@@ -76,6 +76,7 @@ class _Value(ABC):
 class Money(_Value):
     """An amount with exactly the minor units of its currency."""
 
+    _kind = "money"
     amount: Decimal
     currency: str
 
@@ -144,6 +145,7 @@ class Money(_Value):
 class Quantity(_Value):
     """Zero or more of a unit."""
 
+    _kind = "quantity"
     amount: Decimal
     unit: str
 
@@ -184,6 +186,7 @@ class Quantity(_Value):
 class UnitPrice(_Value):
     """What `per` of a unit cost. It is never rounded, and zero only for what is free of charge."""
 
+    _kind = "unit_price"
     amount: Decimal
     currency: str
     unit: str

@@ -11,14 +11,14 @@ from starlette.routing import Route
 
 from stepsign.auth.bearer import bearer
 from stepsign.auth.sessions import reader
-from stepsign.core.commands.decide import Verdict
-from stepsign.core.errors import Failed
+from stepsign.core.commands.sign import Sign
+from stepsign.core.errors import Failed, NotFound
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import NotFound, Outcome
+from stepsign.engine.messages import Outcome
+from stepsign.engine.queries import Filter
 from stepsign.engine.views import case_json, documents
 from stepsign.http.base_url import base_url
 from stepsign.http.body import check_text, parse_json, read_body
-from stepsign.store import case_search, files
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -37,37 +37,32 @@ class CaseQuery(BaseModel):
 
 def api_routes(engine: Engine) -> list[Route]:
     async def described(request: Request, outcome: Outcome) -> Response:
-        record = await engine.database.read(lambda db: case_json.record(db, outcome.case))
+        record = await engine.queries.record(outcome)
         record |= case_json.offered(outcome, base_url(request, engine.settings))
         return JSONResponse(record, headers=PRIVATE)
 
     async def cases(request: Request) -> Response:
-        scope = engine.scope(await reader(request, engine))
+        caller = await reader(request, engine.auth)
         given = {name: check_text(value) for name, value in request.query_params.items() if value}
         try:
             query = CaseQuery.model_validate(given)
         except ValidationError as error:
             return _invalid(error)
-        wanted = case_search.Filter(query.process, query.state, query.step, search=query.q)
-        found = await engine.database.read(
-            lambda db: case_json.summaries(db, scope, wanted, query.limit, query.page)
-        )
+        wanted = Filter(query.process, query.state, query.step, search=query.q)
+        found = await engine.queries.summaries(caller, wanted, query.limit, query.page)
         return JSONResponse(found, headers=PRIVATE)
 
     async def visible(request: Request) -> Outcome:
-        caller = await reader(request, engine)
-        return await engine.get(caller, check_text(request.path_params["case"]))
+        caller = await reader(request, engine.auth)
+        return await engine.queries.get(caller, check_text(request.path_params["case"]))
 
     async def case(request: Request) -> Response:
         return await described(request, await visible(request))
 
     async def file(request: Request) -> Response:
-        case_id = (await visible(request)).case.id
-        sha256 = check_text(request.path_params["sha256"])
-        found = await engine.database.read(lambda db: files.read(db, case_id, sha256))
-        if found is None:
-            raise NotFound
-        return _download(found[0].name, found[1])
+        seen, sha256 = await visible(request), check_text(request.path_params["sha256"])
+        kept, content = await engine.queries.file(seen, sha256)
+        return _download(kept.name, content)
 
     async def document(request: Request) -> Response:
         seen, path = await visible(request), request.path_params
@@ -82,12 +77,12 @@ def api_routes(engine: Engine) -> list[Route]:
         raise NotFound
 
     async def sign(request: Request) -> Response:
-        caller = await bearer(request, engine)
+        caller = await bearer(request, engine.auth)
         try:
-            verdict = Verdict.model_validate(parse_json(await read_body(request)))
+            verdict = Sign.model_validate(parse_json(await read_body(request)))
         except ValidationError as error:
             return _invalid(error)
-        outcome = await engine.sign(caller, request.path_params["case"], verdict)
+        outcome = await engine.commands.sign(caller, request.path_params["case"], verdict)
         if not outcome.problems:
             return await described(request, outcome)
         first = outcome.problems[0]

@@ -15,17 +15,18 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from stepsign.auth import sessions
-from stepsign.auth.bearer import Unauthenticated
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
-from stepsign.core.definition.configured import ConfiguredProcess, humanised
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
 from stepsign.core.files import File
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import MOUNT_PATH, is_own_host
 from stepsign.http.body import read_form
-from stepsign.http.errors import STATUSES
-from stepsign.i18n.process_texts import Language
+from stepsign.http.errors import STATUSES, Unauthenticated
+from stepsign.i18n.catalogue import Language, catalogue
+from stepsign.i18n.process_texts import humanised
+from stepsign.i18n.text import Text
 from stepsign.web import charts, retelling, words
 
 HEADERS = {
@@ -89,14 +90,15 @@ class Visit:
         return sessions.csrf_token(self.request)
 
     def say(self, phrase: str, /, **values: object) -> str:
-        return words.translate(self.language, phrase, **values)
+        own = catalogue(self.language)
+        return own.show(Text(phrase, **values) if values else phrase)
 
     def process(self, process: str) -> ConfiguredProcess:
         """A process, with its titles and labels in the reader's language."""
         return self.engine.processes[process].in_language(self.language)
 
     def label(self, process: str, name: str) -> str:
-        return self.process(process).words.label(name) or humanised(name)
+        return self.process(process).texts.label(name) or humanised(name)
 
     def role(self, role: str) -> str:
         return self.say(humanised(role))
@@ -157,9 +159,9 @@ def page(
     async def admit(visit: Visit) -> Response:
         request = visit.request
         if public or method == "POST":
-            visit.reader = await sessions.session_holder(request, engine)
+            visit.reader = await sessions.session_holder(request, engine.auth)
         else:
-            visit.reader = await sessions.reader(request, engine)
+            visit.reader = await sessions.reader(request, engine.auth)
         if not public and visit.reader is None:
             raise Unauthenticated
         if method == "POST":

@@ -6,10 +6,10 @@ from functools import partial
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from stepsign.auth import accounts, sessions
+from stepsign.auth import sessions
+from stepsign.auth.authenticator import TokenKind
 from stepsign.auth.login_throttle import Throttle
 from stepsign.engine.engine import Engine
-from stepsign.store.accounts import TokenKind, withdraw
 from stepsign.web.context import Visit, page
 
 # A browser reads //host and /\host as another site, also with a tab between the slashes.
@@ -39,36 +39,34 @@ async def _submit(throttle: Throttle, visit: Visit) -> Response:
 async def _log_in(throttle: Throttle, visit: Visit, token: str, kind: TokenKind) -> Response:
     engine, request, token = visit.engine, visit.request, token.strip()
     address = request.client.host if request.client else ""
-    caller = await engine.identify(token, kind)
+    caller = await engine.auth.identify(token, kind)
     # A wrong token awaits nothing between this check and its count, so no burst slips through.
     now = engine.clock()
     if wait := throttle.wait(address, now):
         response = _page(visit, 429, "throttled", wait)
         response.headers["Retry-After"] = str(wait)
         return response
-    start = partial(accounts.log_in, token=token, kind=kind, now=now)
-    started = await engine.database.write(start) if caller else None
+    started = await engine.auth.log_in(token, kind) if caller else None
     if not started:
         throttle.failed(address, now)
         is_agent = caller is not None and caller.actor.kind == "agent"
         return _page(visit, 403 if is_agent else 401, "agent" if is_agent else kind)
     await _end_session(visit)
     response = RedirectResponse(_destination(visit), 303)
-    sessions.set_cookie(response, request, engine, started)
+    sessions.set_cookie(response, request, engine.auth, started)
     return response
 
 
 async def _log_out(visit: Visit) -> Response:
     await _end_session(visit)
     response = visit.redirect("/login")
-    sessions.set_cookie(response, visit.request, visit.engine, "")
+    sessions.set_cookie(response, visit.request, visit.engine.auth, "")
     return response
 
 
 async def _end_session(visit: Visit) -> None:
     if visit.reader:
-        token = sessions.session_token(visit.request)
-        await visit.engine.database.write(partial(withdraw, token=token))
+        await visit.engine.auth.log_out(sessions.session_token(visit.request))
 
 
 def _destination(visit: Visit) -> str:

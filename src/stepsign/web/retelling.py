@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import cache
 from string import Formatter
-from typing import Any
+from typing import Any, get_args
 
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.web import words
+from stepsign.i18n.catalogue import Language
 
 _STOPS = (".", "。")
 _Template = tuple[list[str], list[str]]  # its fixed words, and the names that stand between them
@@ -25,16 +25,17 @@ def choice(process: ConfiguredProcess, field: str, value: str) -> str:
     """One of a field's fixed choices has a translation. What someone typed has none."""
     if (field, value) not in _choices(process):
         return value
-    return process.words.label(value) or words.translate(process.language, value)
+    return process.texts.label(value, value)
 
 
 @cache
 def _sentences(process: ConfiguredProcess) -> list[tuple[_Template, _Template]]:
     """Each sentence as it may have been recorded, and as it is to be read. The longest first."""
-    pairs = {phrase: words.translate(process.language, phrase) for phrase in words.catalogue()}
-    for texts in process.catalogues.values():
-        for phrase, recorded in texts.messages.items():
-            pairs[phrase] = pairs[recorded] = process.words.message(phrase)
+    pairs = {}
+    for language in get_args(Language):
+        for id, forms in process.in_language(language).catalogue.messages.items():
+            if '{"' not in id:  # instructions, which are no template
+                pairs[id] = pairs[forms[0]] = process.catalogue.gettext(id)
     # A short label, such as "Round {n}", would match too much.
     sentences = (a for a in pairs if a.endswith(_STOPS) or len(a.split()) > 6)
     parsed = [(_parsed(a), _parsed(pairs[a])) for a in sentences]

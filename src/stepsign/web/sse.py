@@ -37,7 +37,7 @@ async def stream(visit: Visit, part: Part, case_id: str | None = None) -> Respon
                 async with turn:
                     changed.clear()
                     started = time.monotonic()
-                    visit.reader = await sessions.reader(visit.request, visit.engine)
+                    visit.reader = await sessions.reader(visit.request, visit.engine.auth)
                     html = await part(visit)
                 cost = time.monotonic() - started
                 if html != sent:

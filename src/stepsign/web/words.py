@@ -1,12 +1,8 @@
-"""The pages' own words. Each file in texts/ maps an English phrase to its translations."""
-
-import tomllib
-from functools import cache
-from pathlib import Path
+"""Which language a reader gets."""
 
 from starlette.requests import HTTPConnection
 
-from stepsign.i18n.process_texts import Language
+from stepsign.i18n.catalogue import Language
 
 LANGUAGES: dict[Language, str] = {
     "en": "English",
@@ -17,17 +13,6 @@ LANGUAGES: dict[Language, str] = {
 COOKIE = "stepsign_language"
 
 _TRADITIONAL = ("zh-tw", "zh-hk", "zh-mo", "zh-hant")
-
-
-@cache
-def catalogue() -> dict[str, dict[str, str]]:
-    files = sorted((Path(__file__).parent / "texts").glob("*.toml"))
-    return {k: v for file in files for k, v in tomllib.loads(file.read_text("utf-8")).items()}
-
-
-def translate(language: Language, phrase: str, /, **values: object) -> str:
-    translated = catalogue().get(phrase, {}).get(language, phrase)
-    return translated.format(**values) if values else translated
 
 
 def language_of(request: HTTPConnection, configured: Language | None) -> Language:

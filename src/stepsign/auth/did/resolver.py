@@ -11,9 +11,10 @@ from stepsign.auth.did import documents
 from stepsign.auth.did.documents import PublicKey
 from stepsign.auth.did.fetch import Withdrawn, fetch_document
 from stepsign.auth.did.keys import BadDid, public_key_of
+from stepsign.core.errors import Unavailable
 from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.store import dids
-from stepsign.store.database import Store, Unavailable
+from stepsign.store.database import Store
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """What one command does to a case: the moves that decisions are made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -7,7 +8,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.actors import Actor
+from stepsign.core.actors import Caller
+from stepsign.core.case import events
 from stepsign.core.case.state import (
     CaseState,
     EffectMemory,
@@ -27,20 +29,13 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
+from stepsign.i18n.text import Source, sources_in
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Event:
-    """One entry of the ledger. With no actor, the server did it."""
-
-    seq: int
-    at: datetime
-    kind: str
-    actor: Actor | None
-    step: str | None
-    data: Json
+# Fills a context with the values of its step's queries and counters.
+LookUp = Callable[[Case, StepSpec, BaseModel, StepContext], None]
 
 
 @dataclass(frozen=True)
@@ -55,14 +50,22 @@ class Change:
     """Collects the new state of a case and all that the store must write to get there."""
 
     def __init__(
-        self, process: ConfiguredProcess, case: CaseState, actor: Actor | None, now: datetime
+        self,
+        process: ConfiguredProcess,
+        case: CaseState,
+        caller: Caller | None,
+        now: datetime,
+        look_up: LookUp | None = None,
     ) -> None:
+        self._caller = caller
+        self._look_up = look_up
         self.process = process
         self.before = case
         self.case = case
-        self.actor = actor
+        self.actor = caller.actor if caller else None
         self.now = now
-        self.events: list[Event] = []
+        self.ledger: list[events.LedgerEntry] = []
+        self.texts: dict[str, Source] = {}  # of what is logged
         self.added: list[StepRecord] = []
         self.superseded: list[StepRecord] = []
         self.claims: list[Claim] = []
@@ -74,17 +77,38 @@ class Change:
         self.problems: tuple[Problem, ...] = ()
 
     @property
+    def caller(self) -> Caller:
+        assert self._caller, "Only the server's own commands have no caller."
+        return self._caller
+
+    @property
     def released(self) -> list[tuple[str, int]]:
         return self.voided + self.abandoned
 
     def view(self, context: StepContext | None = None, at: datetime | None = None) -> Case:
         return Case(self.process, self.case, at or self.now, context)
 
-    def log(self, kind: str, step: str | None = None, **data: Any) -> int:
+    def look_up(self, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
+        if self._look_up and spec.needs:
+            self._look_up(self.view(context), spec, answer, context)
+
+    def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
-        event = Event(self.case.seq, self.now, kind, self.actor, step, to_jsonable_python(data))
-        self.events.append(event)
-        return event.seq
+        fields = {name: value for name, value in vars(event).items() if name != "step"}
+        data = to_jsonable_python(fields)
+        # A submission holds its own, and what a caller sent has none.
+        said = [v for k, v in fields.items() if k != "sent" and not isinstance(v, Submission)]
+        if texts := dict(sources_in(said, self.texts)):
+            data["texts"] = texts
+            self.texts |= texts
+        self.ledger.append(events.LedgerEntry(self.case.seq, self.now, self.actor, event, data))
+        return self.case.seq
+
+    def keep_texts(self) -> None:
+        """The position keeps the sources of the texts that it still holds."""
+        position = self.case.position
+        if position is not self.before.position and (known := position.texts | self.texts):
+            self.move(texts=dict(sources_in(position.notes, known)))
 
     def move(self, **position: Any) -> None:
         moved = _with(self.case.position, **position)
@@ -145,8 +169,8 @@ class Change:
         if held := open_step.proposal or open_step.run:
             signers = [signature.by for signature in held.signatures]
             if open_step.proposal or signers:
-                digest = open_step.proposal and open_step.proposal.digest
-                self.log("voided", step, round=open_step.round, digest=digest, signatures=signers)
+                digest = open_step.proposal.digest if open_step.proposal else None
+                self.log(events.Voided(step, open_step.round, digest, signers))
             self.voided.append((step, open_step.round))
             self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
 
@@ -155,12 +179,7 @@ class Change:
     ) -> None:
         open_step = self.case.position.open[spec.name]
         seq = self.log(
-            "finished",
-            spec.name,
-            round=open_step.round,
-            opened_at=open_step.opened_at,
-            submission=submission,
-            signatures=signatures,
+            events.Finished(spec.name, open_step.round, open_step.opened_at, submission, signatures)
         )
         self._add(
             StepRecord(
@@ -195,7 +214,8 @@ class Change:
                 if not (spec and spec.irreversible):  # what has happened keeps its claims
                     self.abandoned.append((entry.step, entry.round))
                 self._take_back(entry)
-        self.log(ending, step, reason=reason)
+        reason = self.process.catalogue.translate(reason)
+        self.log(events.ENDINGS[ending](step, reason))
         self.move(ending=ending, reason=reason)
 
     def is_final(self, entry: StepRecord) -> bool:
@@ -215,7 +235,7 @@ class Change:
                     self.open(spec)
                 else:
                     round = self._next_round(spec)
-                    seq = self.log("skipped", spec.name, round=round)
+                    seq = self.log(events.Skipped(spec.name, round))
                     self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
 
     def _take_back(self, entry: StepRecord) -> None:

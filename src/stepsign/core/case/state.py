@@ -8,6 +8,7 @@ from stepsign.core.actors import Actor
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.i18n.text import Source
 
 Ending = Literal["completed", "rejected", "canceled", "failed"]
 State = Literal["input-required", "working", "auth-required"] | Ending
@@ -41,6 +42,7 @@ class Submission:
     files: tuple[File, ...] = ()
     warnings: tuple[SignerWarning, ...] = ()
     trace: EffectMemory | None = None  # where an effect gave the result
+    texts: dict[str, Source] = field(default_factory=dict)  # of its warnings and its result
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,13 @@ class Position:
     reason: str = ""
     currency: str | None = None
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
+    texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
+
+    @property
+    def notes(self) -> list[object]:
+        """Wherever the server says something outside a submission."""
+        steps = [(s.failure, s.run and s.run.note, s.draft, s.preview) for s in self.open.values()]
+        return [self.reason, [undo.error for undo in self.undoing], steps]
 
     @property
     def state(self) -> State:
@@ -239,3 +248,13 @@ class CaseState:
         """The latest standing result of each step."""
         latest = {entry.step: entry.submission for entry in self.standing}
         return {step: done.result for step, done in latest.items() if done}
+
+    @property
+    def texts(self) -> dict[str, Source]:
+        """The source of each text on record, by its rendered form."""
+        held = [entry.submission for entry in self.entries]
+        for step in self.position.open.values():
+            held.append(step.run.plan if step.run else None)
+            held.append(step.proposal.submission if step.proposal else None)
+        kept = {text: source for each in held if each for text, source in each.texts.items()}
+        return kept | self.position.texts

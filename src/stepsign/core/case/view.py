@@ -8,11 +8,12 @@ from pydantic import BaseModel
 
 from stepsign.core.actors import Actor
 from stepsign.core.case.state import CaseState, PreparedNotes, Signature, SignerWarning, StepRecord
-from stepsign.core.definition.configured import ConfiguredProcess, humanised
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
 from stepsign.core.definition.steps import Step
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
+from stepsign.i18n.text import Source, Text
 from stepsign.values import Conventions
 
 T = TypeVar("T")
@@ -38,6 +39,7 @@ class StepContext:
     counters: dict[Counter, int] = field(default_factory=dict)
     warnings: list[SignerWarning] = field(default_factory=list)
     claims: dict[str, Problem] = field(default_factory=dict)
+    texts: dict[str, Source] = field(default_factory=dict)  # of each that `case.text` gave
     early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
 
 
@@ -153,16 +155,27 @@ class Case:
         return self._process.settings
 
     def text(self, template: str, /, **values: object) -> str:
-        """A sentence in the server's language, if the process's texts have it, filled in."""
-        return self._process.words.message(template).format(**values)
+        """A sentence in the server's language. On the pages, each reader gets their own."""
+        return self._noted(self._process.catalogue.text(template, **values))
+
+    def plural(self, one: str, several: str, /, count: int, **values: object) -> str:
+        """As `text`, in the form that fits `count`."""
+        return self._noted(self._process.catalogue.text(one, several, count=count, **values))
+
+    def written(self, value: object) -> str:
+        """An amount, quantity, price, number, date or text as people write it, for documents."""
+        catalogue, text = self._process.catalogue, Text("{value}", value=value)
+        return self._noted(Text.rendered(catalogue.show(text), text.source, catalogue.language))
 
     def label(self, field: str) -> str:
         """A field's label in the server's language."""
-        return self._process.words.label(field) or humanised(field)
+        return self._process.texts.label(field)
 
     def warn(self, text: str, *, acknowledge: str | None = None) -> None:
         """Show signers a warning. With `acknowledge`, they must give that name to approve."""
-        self._context.warnings.append(SignerWarning(text, acknowledge))
+        self._context.warnings.append(
+            SignerWarning(self._process.catalogue.translate(text), acknowledge)
+        )
 
     def claim(self, key: str, *, field: str, message: str) -> None:
         """Hold a key that no other answer in this process may hold: else it is a `duplicate`."""
@@ -174,6 +187,10 @@ class Case:
             raise DefinitionError(f"Add the counter {counter.name} to this step's needs=[...].")
         self._context.counters[counter] += 1
         return self._context.counters[counter]
+
+    def _noted(self, text: Text) -> str:
+        self._context.texts[str.__str__(text)] = text.source
+        return text
 
     def _entries(self, step: Step[Any], superseded: bool) -> list[StepRecord]:
         if step.process != self._process.name:

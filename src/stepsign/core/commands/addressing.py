@@ -1,24 +1,13 @@
-"""Which open step a message answers, and whether its sender may."""
+"""Which open step a message answers."""
 
-from dataclasses import dataclass
-
-from pydantic import BaseModel
-
-from stepsign.core.actors import ADMIN, Caller
+from stepsign.core import permissions
+from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState, OpenStep
 from stepsign.core.commands.effects import interrupted
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """A well-formed answer to a step as it stood when the message arrived."""
-
-    spec: StepSpec
-    answer: BaseModel
 
 
 def is_bare_proceed(data: Json) -> bool:
@@ -41,11 +30,9 @@ def lacks_preview(spec: StepSpec, open_step: OpenStep) -> bool:
     return spec.preview is not None and open_step.shown is None and not skipped
 
 
-def is_for_people(process: ConfiguredProcess, spec: StepSpec) -> bool:
-    return spec.name in process.people_only or spec.role == ADMIN
-
-
-def aim(process: ConfiguredProcess, case: CaseState, caller: Caller, data: Json) -> StepSpec:
+def resolve_step(
+    process: ConfiguredProcess, case: CaseState, caller: Caller, data: Json
+) -> StepSpec:
     spec = effective_step(process, case, _addressed(process, case, data))
     open_step = case.position.open[spec.name]
     if data.get("round") not in (None, open_step.round, str(open_step.round)):
@@ -54,27 +41,10 @@ def aim(process: ConfiguredProcess, case: CaseState, caller: Caller, data: Json)
         )
     if open_step.working:
         raise refusal("step", "wrong_step", f"{spec.name} is running. Wait for its outcome.")
-    check_may_answer(process, case, caller, spec)
-    if open_step.proposal and open_step.proposal.submission.by.name != caller.actor.name:
-        raise refusal(
-            "step",
-            "forbidden",
-            f"{spec.name} waits for signatures on the answer of {open_step.proposal.submission.by.name}"
-            ", who alone can replace it. A signer can send it back.",
-        )
+    permissions.require(permissions.why_cannot_answer(process, caller, case, spec))
+    if open_step.proposal:
+        permissions.require(permissions.why_cannot_replace(caller, spec.name, open_step.proposal))
     return spec
-
-
-def check_may_answer(
-    process: ConfiguredProcess, case: CaseState, caller: Caller, spec: StepSpec
-) -> None:
-    if not process.may_answer(caller, case, spec):
-        who = f"the role {spec.role}" if spec.role else f"the case's opener, {case.opener.name}"
-        raise refusal("step", "forbidden", f"{spec.name} is answered by {who}.")
-    if is_for_people(process, spec) and caller.actor.kind != "person":
-        raise refusal(
-            "step", "forbidden", f"Only a person may answer {spec.name}. Ask one to use the inbox."
-        )
 
 
 def _addressed(process: ConfiguredProcess, case: CaseState, data: Json) -> str:

@@ -1,4 +1,4 @@
-"""The life of an effect, from its release to its result, and of its undo."""
+"""An effect from its release to its result. `effect_outcomes` has what its worker reports."""
 
 import json
 from dataclasses import replace
@@ -8,20 +8,22 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model, field_validator
 
 from stepsign.core.actors import ADMIN
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import (
     CaseState,
-    EffectMemory,
     EffectRun,
     RunStatus,
     Signature,
     Submission,
     Undo,
 )
+from stepsign.core.case.view import StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import Gate, StepSpec
-from stepsign.core.errors import DefinitionError, Problem, refusal
+from stepsign.core.errors import DefinitionError, refusal
 from stepsign.core.hashing import fingerprint
+from stepsign.i18n.text import Text, sources_in
 
 MAX_NOTE = 8_000
 
@@ -88,7 +90,7 @@ def carry_out(
         return
     open_step = change.case.position.open[spec.name]
     key = fingerprint([change.case.id, spec.name, open_step.round])[:32]
-    since = change.log("started", spec.name, round=open_step.round, key=key, plan=submission)
+    since = change.log(events.Started(spec.name, open_step.round, key, submission))
     run = EffectRun(key, submission, signatures, since)
     change.put(
         spec.name, replace(open_step, proposal=None, run=run, stamp=since, failure=(), timers=())
@@ -101,89 +103,36 @@ def resume(change: Change, step: str, run: EffectRun, answer: Any) -> None:
         if answer.happened != (answer.result is not None):
             code = "missing" if answer.happened else "invalid"
             raise refusal("result", code, "Give the result if it happened, and only then.")
-        change.log("resolved", step, happened=answer.happened, comment=answer.comment)
+        change.log(events.Resolved(step, answer.happened, answer.comment))
         if answer.happened:
-            succeed(change, run.key, answer.result)
+            succeed(change, step, run, answer.result, StepContext())
         else:
-            _update(change, step, replace(run, status="failed", note="It did not take effect."))
+            note = as_note(change, Text("It did not take effect."))
+            update_run(change, step, replace(run, status="failed", note=note))
         return
     given = {run.question: answer.answer} if run.status == "asking" else {}
-    since = change.log("resumed", step, **({"comment": answer.answer} if given else {}))
-    _update(
+    since = change.log(events.Resumed(step, answer.answer if given else ""))
+    update_run(
         change, step, EffectRun(run.key, run.plan, run.signatures, since, memo=run.memo | given)
     )
 
 
-def note(change: Change, key: str, text: str | None, memo: dict[str, Any]) -> None:
-    """An effect's progress, or what it must find again after a restart."""
-    if found := running(change.case, key):
-        step, run = found
-        text = run.note if text is None else text[:MAX_NOTE]
-        noted = replace(run, note=text, memo=run.memo | memo)
-        if noted != run and run.status == "running":
-            change.log("progress", step, message="" if memo else text, memo=memo)
-            _update(change, step, noted)
-    elif memo and (undo := undoing(change.case, key)):
-        change.log("progress", undo.step, message="", memo=memo)
-        _update_undo(change, undo, replace(undo, trace=EffectMemory(key, undo.trace.memo | memo)))
+def succeed(
+    change: Change, step: str, run: EffectRun, result: BaseModel, context: StepContext
+) -> None:
+    spec, values = change.process.steps[step], result.model_dump(mode="json")
+    texts = run.plan.texts | dict(sources_in(values, context.texts))
+    done = replace(run.plan, result=values, trace=run.trace, texts=texts)
+    change.concluded = run.since
+    change.label(spec, result)
+    change.finish(spec, done, run.signatures)
 
 
-def succeed(change: Change, key: str, result: BaseModel) -> None:
-    values = result.model_dump(mode="json")
-    if found := running(change.case, key):
-        step, run = found
-        spec = change.process.steps[step]
-        done = replace(run.plan, result=values, trace=EffectMemory(key, run.memo))
-        change.concluded = run.since
-        change.label(spec, result)
-        change.finish(spec, done, run.signatures)
-        return
-    # The step was taken away meanwhile. The record, and the undo, must still learn of it.
-    undo = undoing(change.case, key)
-    change.log("late_result", undo.step if undo else None, key=key, result=values)
-    if undo:
-        _update_undo(change, undo, replace(undo, result=values))
+def as_note(change: Change, text: str) -> str:
+    """In the server's language, and no longer than the ledger keeps."""
+    return change.process.catalogue.translate(text) if len(text) <= MAX_NOTE else text[:MAX_NOTE]
 
 
-def stop(change: Change, key: str, status: RunStatus, text: str, question: str = "") -> None:
-    """The effect waits for someone. It keeps its key, since it may have happened."""
-    if (found := running(change.case, key)) and found[1].status == "running":
-        step, run = found
-        kind = "effect_failed" if status == "failed" else status
-        change.log(kind, step, key=key, message=text[:MAX_NOTE])
-        change.concluded = run.since
-        _update(change, step, replace(run, status=status, note=text[:MAX_NOTE], question=question))
-
-
-def decline(change: Change, key: str, problems: tuple[Problem, ...], fatal: bool) -> None:
-    """Surely nothing happened: the case fails, or the step opens for a new round."""
-    if found := running(change.case, key):
-        step, run = found
-        reason = " ".join(problem.message for problem in problems)[:MAX_NOTE]
-        change.log("effect_failed", step, key=key, message=reason)
-        change.concluded = run.since
-        change.void(step)
-        if fatal and not unsettled(change.process, change.case):
-            change.end("failed", reason, step)
-        else:
-            change.open(change.process.steps[step])
-            change.put(step, replace(change.case.position.open[step], failure=problems))
-
-
-def undone(change: Change, key: str, error: str = "") -> None:
-    undo = undoing(change.case, key)
-    if undo and not error:
-        change.log("undone", undo.step, round=undo.round, key=key)
-        change.move(undoing=tuple(u for u in change.case.position.undoing if u is not undo))
-    elif undo and error != undo.error:
-        change.log("undo_failed", undo.step, round=undo.round, error=error)
-        _update_undo(change, undo, replace(undo, error=error))
-
-
-def _update(change: Change, step: str, run: EffectRun) -> None:
+def update_run(change: Change, step: str, run: EffectRun) -> None:
     open_step = change.case.position.open[step]
     change.put(step, replace(open_step, run=run, stamp=change.case.seq))
-
-
-def _update_undo(change: Change, old: Undo, new: Undo) -> None:
-    change.move(undoing=tuple(new if u is old else u for u in change.case.position.undoing))

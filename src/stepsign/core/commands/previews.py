@@ -1,11 +1,14 @@
 """What a step shows before it is answered: fetched when it opens, and then held fixed."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Preview
-from stepsign.core.commands.effects import MAX_NOTE
+from stepsign.core.commands.base import Command
+from stepsign.core.commands.effects import as_note
 from stepsign.core.hashing import Json
+from stepsign.i18n.text import Source
 
 
 def loading(case: CaseState, key: str) -> tuple[str, Preview] | None:
@@ -16,20 +19,29 @@ def loading(case: CaseState, key: str) -> tuple[str, Preview] | None:
 
 
 def ask_again(change: Change, step: str) -> None:
-    change.log("resumed", step)
+    change.log(events.Resumed(step))
     change.fetch_preview(step)
 
 
-def settle(change: Change, key: str, value: Json | None, error: str = "") -> None:
-    """Keep what was fetched, or with no value why not. A step that has closed needs neither."""
-    if not (found := loading(change.case, key)):
-        return
-    step, preview = found
-    open_step, error = change.case.position.open[step], error[:MAX_NOTE]
-    change.concluded = change.case.seq
-    if value is None:
-        stamp = change.log("preview_failed", step, round=open_step.round, message=error)
-    else:
-        stamp = change.log("previewed", step, round=open_step.round, preview=value)
-    settled = replace(preview, loading=False, value=value, error=error)
-    change.put(step, replace(open_step, preview=settled, stamp=stamp))
+@dataclass(frozen=True)
+class KeepPreview(Command):
+    """What was fetched, or with no value why not. A step that has closed needs neither."""
+
+    key: str
+    value: Json | None
+    error: str
+    texts: dict[str, Source]
+
+    def apply(self, change: Change) -> None:
+        if not (found := loading(change.case, self.key)):
+            return
+        step, preview = found
+        open_step, error = change.case.position.open[step], as_note(change, self.error)
+        change.concluded = change.case.seq
+        change.texts |= self.texts
+        if self.value is None:
+            stamp = change.log(events.PreviewFailed(step, open_step.round, error))
+        else:
+            stamp = change.log(events.Previewed(step, open_step.round, self.value))
+        settled = replace(preview, loading=False, value=self.value, error=error)
+        change.put(step, replace(open_step, preview=settled, stamp=stamp))

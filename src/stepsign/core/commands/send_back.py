@@ -1,31 +1,47 @@
 """Returning a case to a step that has been answered."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from stepsign.core.actors import Caller
+from stepsign.core import permissions
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Returned
-from stepsign.core.commands.addressing import check_may_answer
+from stepsign.core.case.state import CaseState, Position, Returned
+from stepsign.core.commands.base import MAX_COMMENT, Command
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
+from stepsign.i18n.text import Text
 
-MAX_COMMENT = 4_000
 
-
-def go_back(change: Change, caller: Caller, data: Json, seen: CaseState) -> None:
+@dataclass(frozen=True)
+class SendBack(Command):
     """A caller returns to a step of their own, to answer it anew."""
-    if change.case.position != seen.position:
-        raise refusal("send_back", "wrong_step", "Another message moved the case first.")
-    to, comment = data["send_back"], data.get("comment")
-    if extra := data.keys() - {"send_back", "comment", "step", "round"}:
-        raise refusal(min(extra), "invalid", "Send only send_back and comment. Then answer anew.")
-    if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
-        raise refusal("comment", "missing", f"Say why, in at most {MAX_COMMENT} characters.")
-    if isinstance(to, str) and to in change.process.steps:
-        check_may_answer(change.process, change.case, caller, change.process.steps[to])
-    send_back(change, caller, to, comment.strip(), "send_back")
+
+    to: object
+    comment: str
+    seen: Position
+
+    @classmethod
+    def read(cls, data: Json, seen: Position, asked_at: tuple[str, int] | None) -> "SendBack":
+        if asked_at and asked_at not in {(name, step.round) for name, step in seen.open.items()}:
+            raise refusal("", "wrong_step", Text("The case has moved on."))
+        comment = data.get("comment")
+        if extra := data.keys() - {"send_back", "comment", "step", "round"}:
+            fix = Text("Send only send_back and comment. Then answer anew.")
+            raise refusal(min(extra), "invalid", fix)
+        if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
+            fix = Text("Say why, in at most {most} characters.", most=MAX_COMMENT)
+            raise refusal("comment", "missing", fix)
+        return cls(data["send_back"], comment.strip(), seen)
+
+    def apply(self, change: Change) -> None:
+        process, case = change.process, change.case
+        if case.position != self.seen:
+            raise refusal("send_back", "wrong_step", Text("Another message moved the case first."))
+        if isinstance(self.to, str) and (spec := process.steps.get(self.to)):
+            permissions.require(permissions.why_cannot_answer(process, change.caller, case, spec))
+        send_back(change, self.to, self.comment, "send_back")
 
 
 def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
@@ -43,7 +59,7 @@ def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
     return list(dict.fromkeys(targets))
 
 
-def send_back(change: Change, caller: Caller, to: object, comment: str, field: str) -> None:
+def send_back(change: Change, to: object, comment: str, field: str) -> None:
     targets = targets_of(change.process, change.case)
     if not isinstance(to, str) or to not in targets:
         choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
@@ -72,12 +88,12 @@ def send_back(change: Change, caller: Caller, to: object, comment: str, field: s
         undone = [standing[start], *standing[beside:]]
         same_pass = beside == len(standing) and to not in open_steps
     rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
-    seq = change.log("sent_back", to, comment=comment, superseded=rounds)
+    seq = change.log(events.SentBack(to, comment, rounds))
     for name in list(open_steps):
         if name == to or not (same_pass and stage_of[name] == stage_of[to]):
             change.close(name)
     change.supersede(undone, seq)
     change.open(change.process.steps[to])
-    returned = Returned(caller.actor.name, comment, previous.answer, previous.files)
+    returned = Returned(change.caller.actor.name, comment, previous.answer, previous.files)
     files = open_steps[to].earlier_files if to in open_steps and open_steps[to].proposal else ()
     change.put(to, replace(change.case.position.open[to], returned=returned, files=files))

@@ -1,62 +1,30 @@
 """A process as one server runs it: its declaration, joined with settings and texts."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
-from stepsign.core.actors import ADMIN, AUDITOR, Caller
-from stepsign.core.case.state import CaseState
+from stepsign.core.definition.process import Process, Repeat
 from stepsign.core.definition.steps import Signer, StepSpec
+from stepsign.core.errors import Problem
 from stepsign.core.hashing import fingerprint
 from stepsign.core.schema.fields import Field, layout_of
-from stepsign.i18n.process_texts import Language, StepTexts, Texts
+from stepsign.i18n.catalogue import Catalogue, Language
+from stepsign.i18n.process_texts import ProcessTexts, StepTexts, TextFile, process_texts
 from stepsign.values import Conventions
-
-if TYPE_CHECKING:
-    from stepsign.core.definition.process import Process, Repeat
-
-
-@dataclass(frozen=True)
-class Wording:
-    """Titles, instructions and labels, from the first catalogue that has each."""
-
-    catalogues: tuple[Texts, ...]
-
-    @property
-    def title(self) -> str:
-        return next((texts.title for texts in self.catalogues if texts.title), "")
-
-    @property
-    def description(self) -> str:
-        return next((texts.description for texts in self.catalogues if texts.description), "")
-
-    def step(self, name: str) -> StepTexts:
-        found = [texts.steps[name] for texts in self.catalogues if name in texts.steps]
-        return StepTexts(
-            title=next((texts.title for texts in found if texts.title), humanised(name)),
-            instructions=next((texts.instructions for texts in found if texts.instructions), ""),
-        )
-
-    def label(self, field: str) -> str | None:
-        return next((t.fields[field] for t in self.catalogues if field in t.fields), None)
-
-    def message(self, template: str) -> str:
-        found = (t.messages[template] for t in self.catalogues if template in t.messages)
-        return next(found, template)
-
-
-def humanised(name: str) -> str:
-    return name.replace("_", " ").capitalize()
 
 
 @dataclass(frozen=True, eq=False)
 class ConfiguredProcess:
-    definition: "Process"
+    definition: Process
     settings: BaseModel | None
-    catalogues: dict[str, Texts]
+    toml: dict[Language, TextFile]
+    po: dict[Language, Path]
     language: Language = "en"
     conventions: Conventions = Conventions()  # noqa: RUF009 - frozen
     timezone: tzinfo | None = UTC  # None is the machine's
@@ -87,7 +55,7 @@ class ConfiguredProcess:
         return stages
 
     @cached_property
-    def repeats(self) -> list["Repeat"]:
+    def repeats(self) -> list[Repeat]:
         declared, at = self.definition._stages, self.stage_of
         return [
             replace(b, first=at[declared[b.first][0].name], last=at[declared[b.last][-1].name])
@@ -127,11 +95,12 @@ class ConfiguredProcess:
         return frozenset(deadline.escalate_to for deadline in deadlines if deadline.escalate_to)
 
     @cached_property
-    def _seeing_roles(self) -> frozenset[str]:
-        # An admin has work wherever an effect can be in doubt.
-        doubts = any(spec.effect and not spec.effect.repeatable for spec in self.steps.values())
-        roles = self.working_roles | self.signing_roles | self.escalation_roles
-        return roles | ({AUDITOR, ADMIN} if doubts else {AUDITOR})
+    def roles(self) -> frozenset[str]:
+        return self.working_roles | self.signing_roles | self.escalation_roles
+
+    @cached_property
+    def can_be_in_doubt(self) -> bool:
+        return any(spec.effect and not spec.effect.repeatable for spec in self.steps.values())
 
     @cached_property
     def layouts(self) -> dict[str, tuple[Field, ...]]:
@@ -147,8 +116,8 @@ class ConfiguredProcess:
         return fingerprint(shapes)[:12]
 
     @cached_property
-    def words(self) -> Wording:
-        declared = Texts(
+    def texts(self) -> ProcessTexts:
+        declared = TextFile(
             title=self.definition._title,
             description=self.definition._description,
             steps={
@@ -156,23 +125,11 @@ class ConfiguredProcess:
                 for name, spec in self.steps.items()
             },
         )
-        found = [self.catalogues[key] for key in (self.language, "en") if key in self.catalogues]
-        return Wording((*found, declared))
+        return process_texts(self.language, declared, self.toml, self.po)
 
-    def sees_all(self, caller: Caller) -> bool:
-        return any(caller.holds(role, self.name) for role in self._seeing_roles)
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.texts.catalogue
 
-    def sees(self, caller: Caller, case: CaseState) -> bool:
-        return caller.actor.name in case.opener.parties or self.sees_all(caller)
-
-    def may_answer(self, caller: Caller, case: CaseState, spec: StepSpec) -> bool:
-        open_step = case.position.open.get(spec.name)
-        if (
-            open_step
-            and spec.role != ADMIN
-            and any(caller.holds(r, self.name) for r in open_step.escalated)
-        ):
-            return True
-        if spec.role:
-            return caller.holds(spec.role, self.name)
-        return caller.actor.name in case.opener.parties
+    def translated(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        return tuple(replace(p, message=self.catalogue.translate(p.message)) for p in problems)

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from stepsign.core.definition.configured import ConfiguredProcess, humanised
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import MAX_LEVELS, Json, is_shallow
 from stepsign.core.schema.fields import Field, file_list, layout_of
+from stepsign.i18n.process_texts import humanised
 from stepsign.values import Conventions
 
 # A2A carries every number as a double, which is exact only this far.
@@ -26,7 +27,7 @@ _PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 @cache
 def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> Json:
     """JSON Schema with no `$ref`. The result is shared: do not change it."""
-    words, step, model = process.words, spec.name, spec.form
+    texts, step, model = process.texts, spec.name, spec.form
     source = model.model_json_schema()
     definitions = source.pop("$defs", {})
 
@@ -57,9 +58,11 @@ def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> J
         return schema
 
     def labelled(schema: Json, name: str) -> Json:
-        automatic = schema.get("title", "").lower() in ("", humanised(name).lower())
-        title = words.label(name) or (humanised(name) if automatic else schema["title"])
-        return {**schema, "title": title}
+        declared = schema.get("title", "")
+        title = texts.label(name, "" if declared.lower() == humanised(name).lower() else declared)
+        if described := schema.get("description"):
+            schema = schema | {"description": texts.catalogue.gettext(described)}
+        return schema | {"title": title}
 
     form = plain(source, Field(step, "group", fields=layout_of(model)))
     address: Json = {"step": {"type": "string", "const": step, "title": "Step"}}
@@ -67,7 +70,7 @@ def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> J
         address["round"] = {"type": "integer", "minimum": 1, "title": "Round"}
     form.pop("description", None)
     return form | {
-        "title": words.step(step).title,
+        "title": texts.step(step).title,
         "properties": address | form["properties"],
         "propertyOrder": [*address, *form["propertyOrder"]],
         "required": ["step", *form.get("required", ())],

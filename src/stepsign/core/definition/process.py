@@ -1,15 +1,16 @@
 """Declaring a process. Every mistake that can be seen here fails at import."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Never, TypeVar, Unpack, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, Unpack, get_type_hints
 
 from pydantic import BaseModel
 
-from stepsign.core.case.view import Case
 from stepsign.core.definition import free_text, validation
 from stepsign.core.definition.documents import Report
 from stepsign.core.definition.migrations import Removal, Rename
@@ -27,6 +28,9 @@ from stepsign.core.errors import DefinitionError, Refused
 from stepsign.core.schema.fields import layout_of
 from stepsign.core.schema.tables import plan_tables
 
+if TYPE_CHECKING:
+    from stepsign.core.case.view import Case
+
 M = TypeVar("M", bound=BaseModel)
 F = TypeVar("F", bound=Callable[..., None])
 Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
@@ -42,7 +46,7 @@ class Repeat:
 class Steps(Generic[Absent]):
     """The ways to declare a step. Each returns a handle that is typed by the step's result."""
 
-    def __init__(self, process: "Process", when: Condition | None) -> None:
+    def __init__(self, process: Process, when: Condition | None) -> None:
         self._process = process
         self._when = when
 
@@ -292,7 +296,7 @@ class Process(Steps[Never]):
             self._stages.append([spec])
 
 
-def _no_plan(case: Case, gate: Gate) -> Gate:
+def _no_plan(case: object, gate: Gate) -> Gate:
     return gate
 
 

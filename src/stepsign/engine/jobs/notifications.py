@@ -2,27 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Connection
 
-from stepsign.auth.accounts import ANONYMOUS
-from stepsign.core.actors import Caller
-from stepsign.core.case import signatures
+from stepsign.core import permissions
+from stepsign.core.actors import ANONYMOUS, Caller
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.worklist import Wait, waits
-from stepsign.core.definition.configured import ConfiguredProcess, humanised
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.extras import require
+from stepsign.i18n.process_texts import humanised
 from stepsign.settings.model import Settings
 from stepsign.store import accounts, cases
+from stepsign.store.database import Store
 from stepsign.store.outbox import Job
-
-if TYPE_CHECKING:
-    from stepsign.engine.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -52,26 +51,31 @@ class Undelivered(StepsignError):
     """The outbox tries again."""
 
 
-class Notices:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine = engine
+class Notifications:
+    def __init__(
+        self, store: Store, processes: Mapping[str, ConfiguredProcess], settings: Settings
+    ) -> None:
+        self._store = store
+        self._processes = processes
+        self._settings = settings
         # A job names a key of the setting and a place in its list, so no URL is stored.
         self._urls = {
             (name.casefold(), place): url.get_secret_value()
-            for name, urls in engine.settings.notify.items()
+            for name, urls in settings.notify.items()
             for place, url in enumerate(urls)
         }
 
-    def follow(self, connection: Connection, change: Change) -> Iterator[Job]:
+    def jobs_for(self, connection: Connection, change: Change) -> Iterator[Job]:
         """One job for each URL, so that a service that is down holds up and repeats no other."""
         if not self._urls:
             return
         process, case = change.process, change.case
         before = {_identity(wait) for wait in waits(process, change.before)}
-        nudges = {event.step: event.kind for event in change.events if event.kind in _NUDGES}
-        copies = {e.step: e.data["copy_to"] for e in change.events if e.kind == "reminded"}
+        logged = [entry.event for entry in change.ledger]
+        nudges = {e.step: e.kind for e in logged if e.kind in _NUDGES}
+        copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
         news = [w for w in waits(process, case) if w.step in nudges or _identity(w) not in before]
-        everyone = accounts.able(connection) if news else []
+        everyone = accounts.active(connection) if news else []
         told = set()
         for wait in news:
             if wait.step not in nudges and _is_at_hand(change, wait, everyone):
@@ -94,28 +98,22 @@ class Notices:
                     yield Job(case.id, KIND, key, change.now, payload=payload)
 
     async def deliver(self, job: Job) -> None:
-        engine, name = self._engine, job.payload["to"]
+        name = job.payload["to"]
         url = self._urls.get((name, job.payload["place"]))
-        case = await engine.database.read(lambda db: cases.load(db, job.case_id))
+        case = await self._store.read(lambda db: cases.load(db, job.case_id))
         if not url or not case:
             return
-        process = engine.processes[case.process]
+        process = self._processes[case.process]
         wait = next((w for w in waits(process, case) if _identity(w) == job.payload["wait"]), None)
         if wait is None:
             return
         title, body = _wording(process, case, wait, job.payload["nudge"])
-        link = f"{engine.settings.url}/inbox/{case.id}/{wait.step}"
+        link = f"{self._settings.url}/inbox/{case.id}/{wait.step}"
         if await asyncio.to_thread(_send, url, title, f"{body}\n{link}"):
             return
         if job.attempts < MAX_ATTEMPTS:
             raise Undelivered(f"The notice for {name} was not delivered.")
         log.error("Gave up on the notice for %s.", name, extra={"case": case.id})
-
-
-def install(engine: "Engine") -> None:
-    notices = Notices(engine)
-    engine.followers.append(notices.follow)
-    engine.worker.handlers[KIND] = notices.deliver
 
 
 def check_urls(settings: Settings) -> None:
@@ -147,11 +145,9 @@ def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
     process, actor = change.process, change.actor
     if wait.awaits != "answer" or actor is None:
         return False
-    if actor.kind == "agent" and wait.step in process.people_only:
-        return False
     anonymous = Caller(actor, process.working_roles if actor.name == ANONYMOUS else frozenset())
     caller = next((each for each in everyone if each.actor == actor), anonymous)
-    return process.may_answer(caller, change.case, process.steps[wait.step])
+    return not permissions.why_cannot_answer(process, caller, change.case, process.steps[wait.step])
 
 
 def _addressees(
@@ -168,7 +164,9 @@ def _addressees(
     if not wait.role:
         return set()
     proposal = case.position.open[wait.step].proposal
-    barred = signatures.barred(case, proposal) if proposal and wait.awaits == "signature" else set()
+    barred = (
+        permissions.barred(case, proposal) if proposal and wait.awaits == "signature" else set()
+    )
     holders = [
         name
         for name, caller in able.items()
@@ -182,9 +180,9 @@ def _wording(
     configured: ConfiguredProcess, case: CaseState, wait: Wait, nudge: str | None
 ) -> tuple[str, str]:
     say = dict(zip(_TOPICS, _PHRASES[configured.language], strict=True))
-    title = f"{say[wait.awaits]}: {configured.words.step(wait.step).title}"
+    title = f"{say[wait.awaits]}: {configured.texts.step(wait.step).title}"
     headline = " ".join(case.headline.split())[:MAX_HEADLINE].translate(_INERT)
-    process = configured.words.title or humanised(configured.name)
+    process = configured.texts.title or humanised(configured.name)
     return (
         f"{say[nudge]} · {title}" if nudge else title,
         f"{process}: {headline.replace('://', '：//')}" if headline else process,

@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import StepsignError, Unavailable
+from stepsign.engine.live_case import RetryLater
 from stepsign.store import outbox
-from stepsign.store.database import Store, Unavailable
+from stepsign.store.database import Store
 from stepsign.store.outbox import Job
 
 log = logging.getLogger(__name__)
@@ -19,13 +20,6 @@ MAX_RUNNING = 64
 POLL_SECONDS = 2.0  # how soon a job that another replica added is noticed
 MAX_BACKOFF_SECONDS = 600
 DRAIN_SECONDS = 10
-
-
-class RetryLater(BaseException):
-    """Raised by a handler that has not failed, to be run again. No `except Exception` stops it."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
 
 
 class Worker:

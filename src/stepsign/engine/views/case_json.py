@@ -5,15 +5,15 @@ from typing import get_args
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
-from stepsign.core.case.signatures import missing_roles, unsignable
+from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import CaseState, OpenStep, State
-from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.errors import BadRequest
 from stepsign.core.hashing import Json
-from stepsign.engine.messages import BadRequest, Outcome
+from stepsign.engine.messages import Outcome
 from stepsign.engine.paging import page
 from stepsign.engine.views import documents
 from stepsign.engine.views.data_parts import open_parts
-from stepsign.store import accounts, case_search, ledger
+from stepsign.store import case_search, ledger
 
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
@@ -63,15 +63,6 @@ def record(connection: Connection, case: CaseState) -> Json:
         }
     )
     return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
-
-
-def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseState) -> Outcome:
-    unfilled = {
-        step: unsignable(case, open_step.proposal, accounts.able(connection))
-        for step, open_step in case.position.open.items()
-        if open_step.proposal
-    }
-    return Outcome(process, case, unsignable=unfilled)
 
 
 def offered(outcome: Outcome, base_url: str) -> Json:

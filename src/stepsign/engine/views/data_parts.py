@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 from pydantic_core import to_jsonable_python
 
+from stepsign.core import permissions
 from stepsign.core.case.attachments import last_answer, unnamed
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import Draft, EffectRun, OpenStep, Proposal
 from stepsign.core.case.view import Case
-from stepsign.core.commands.addressing import effective_step, is_for_people, lacks_preview
+from stepsign.core.commands.addressing import effective_step, lacks_preview
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.definition.free_text import FreeText, currency_shown, file_place
@@ -56,7 +57,7 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
 
 
 def step_label(process: ConfiguredProcess, name: str) -> Json:
-    title = process.words.step(name).title
+    title = process.texts.step(name).title
     return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
 
 
@@ -66,7 +67,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     repeated = open_step.round > 1 or any(b.first <= stage <= b.last for b in process.repeats)
     form = form_schema(process, spec, repeated)
     view = Case(process, case, case.updated_at)
-    instructions = [process.words.step(spec.name).instructions]
+    instructions = [process.texts.step(spec.name).instructions]
     if spec.hint:
         instructions.append(spec.hint(view))
     part: Json = {
@@ -82,7 +83,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     }
     if spec.role:
         part["role"] = spec.role
-    if is_for_people(process, spec):
+    if permissions.is_for_people(process, spec):
         part["people_only"] = True
     if spec.search:
         search = spec.search(view)

@@ -1,7 +1,7 @@
 """A specialist as a LangChain Runnable: prompt, model, comparison, tool."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import StructuredTool
+from pydantic import BaseModel
 
 from .llm_guard import Fuse
-from .specialist import Book, Specialist
 
 PROMPT = ChatPromptTemplate(
     [
@@ -27,14 +27,20 @@ PROMPT = ChatPromptTemplate(
 
 
 def chain(
-    specialist: Specialist, model: BaseChatModel, checked: Mapping[str, str], book: Book
+    name: str,
+    tool_name: str,
+    purpose: str,
+    form: type[BaseModel],
+    model: BaseChatModel,
+    checked: Mapping[str, str],
+    book: Callable[[], Awaitable[str]],
 ) -> Runnable[dict[str, Any], str]:
     def compare(reply: AIMessage) -> dict[str, str]:
         if reply.invalid_tool_calls:
             raise Fuse("wrong_arguments")
         if not reply.tool_calls:
             raise Fuse("no_tool" if reply.text.strip() else "empty")
-        if [call["name"] for call in reply.tool_calls] != [specialist.tool]:
+        if [call["name"] for call in reply.tool_calls] != [tool_name]:
             raise Fuse("wrong_tool")
         if {name: str(value) for name, value in reply.tool_calls[0]["args"].items()} != checked:
             raise Fuse("wrong_arguments")
@@ -43,11 +49,11 @@ def chain(
     async def run(**_: str) -> str:
         return await book()
 
-    described = {name: field.description for name, field in specialist.form.model_fields.items()}
+    described = {name: field.description for name, field in form.model_fields.items()}
     described["offer"] = "The id of the offer to book."
     tool = StructuredTool(
-        name=specialist.tool,
-        description=specialist.purpose,
+        name=tool_name,
+        description=purpose,
         args_schema={
             "type": "object",
             "properties": {
@@ -58,5 +64,5 @@ def chain(
         func=lambda **_: asyncio.run(run()),
         coroutine=run,
     )
-    prompt = PROMPT.partial(name=specialist.name, tool=specialist.tool)
+    prompt = PROMPT.partial(name=name, tool=tool_name)
     return prompt | model.bind_tools([tool], tool_choice="any") | RunnableLambda(compare) | tool

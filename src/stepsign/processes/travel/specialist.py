@@ -43,4 +43,4 @@ class Specialist:
         """From `{"input": text}` to a reference. It books only if the model asks for `checked`."""
         from .llm_chain import chain  # LangChain is an extra
 
-        return chain(self, model, checked, book)
+        return chain(self.name, self.tool, self.purpose, self.form, model, checked, book)

@@ -41,7 +41,7 @@ def agent_card(
     needs_token: bool,
     key: Ed25519PrivateKey | None = None,
 ) -> Json:
-    url, words = f"{base_url}/agents/{process.name}", process.words
+    url, words = f"{base_url}/agents/{process.name}", process.texts
     steps = "\n".join(
         f"{process.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
         for name, spec in process.steps.items()

@@ -13,22 +13,20 @@ from a2a.types import a2a_pb2 as pb
 from a2a.utils import errors
 from a2a.utils.proto_utils import validate_proto_required_fields
 from a2a.utils.task import validate_history_length, validate_page_size
-from sqlalchemy import Connection
 
-from stepsign.auth.bearer import Unauthenticated
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import Refused
+from stepsign.core.errors import BadRequest, Ended, NotFound, Refused, Unavailable
 from stepsign.core.hashing import Json
-from stepsign.engine.engine import WAIT_SECONDS, Engine
-from stepsign.engine.messages import BadRequest, Ended, NotFound, Outcome
-from stepsign.engine.paging import page
-from stepsign.protocols.a2a import push_configs, responses
+from stepsign.engine.commands import WAIT_SECONDS
+from stepsign.engine.engine import Engine
+from stepsign.engine.messages import Outcome
+from stepsign.engine.queries import Filter
+from stepsign.engine.webhooks import Webhook
+from stepsign.http.errors import Unauthenticated
+from stepsign.protocols.a2a import push, responses
 from stepsign.protocols.a2a.compat import as_proto
 from stepsign.protocols.a2a.requests import read_message
-from stepsign.store import case_search, cases
-from stepsign.store.database import Unavailable
-from stepsign.store.webhooks import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +34,13 @@ PAGE_SIZE = 50
 _STATE_NAMES = {number: name for name, number in responses.STATES.items()}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     caller: Caller
     base_url: str
     identify: Callable[[], Awaitable[Caller]]  # again: a stream may outlive a token or a role
     version: str
+    outage: Unavailable | None = None  # the SDK catches it, but it must become an HTTP status
 
 
 def call_of(context: ServerCallContext) -> Call:
@@ -50,7 +49,7 @@ def call_of(context: ServerCallContext) -> Call:
 
 
 @contextmanager
-def as_a2a_errors() -> Iterator[None]:
+def as_a2a_errors(call: Call) -> Iterator[None]:
     """The SDK would send any other exception's text to the client."""
     try:
         yield
@@ -63,6 +62,7 @@ def as_a2a_errors() -> Iterator[None]:
     except BadRequest as error:
         raise errors.InvalidParamsError(str(error)) from None
     except Unavailable as error:
+        call.outage = error
         log.warning("database unavailable: %s", error.__cause__)
         raise errors.InternalError(str(error), {"retryable": "true"}) from None
     except Exception:
@@ -77,7 +77,7 @@ class Handler(RequestHandler):
 
     async def send(self, params: pb.SendMessageRequest, call: Call) -> Json:
         """The reply as JSON. Most of a step's time would go into protobuf and out again."""
-        with as_a2a_errors():
+        with as_a2a_errors(call):
             wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
             reply = await self._send(params, call, wait)
             if isinstance(reply, Outcome):
@@ -96,7 +96,7 @@ class Handler(RequestHandler):
         self, params: pb.SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         call = call_of(context)
-        with as_a2a_errors():
+        with as_a2a_errors(call):
             reply = await self._send(params, call, 0)
             if not isinstance(reply, Outcome):
                 yield as_proto(reply, pb.Message())
@@ -116,7 +116,7 @@ class Handler(RequestHandler):
 
     async def on_get_task(self, params: pb.GetTaskRequest, context: ServerCallContext) -> pb.Task:
         call = call_of(context)
-        with as_a2a_errors():
+        with as_a2a_errors(call):
             validate_proto_required_fields(params)
             validate_history_length(params)
             return responses.task(await self._get(call.caller, params.id), call.base_url)
@@ -126,42 +126,35 @@ class Handler(RequestHandler):
     ) -> pb.ListTasksResponse:
         call = call_of(context)
         size = params.page_size if params.HasField("page_size") else PAGE_SIZE
-        scope = self._engine.scope(call.caller)
-
-        def read(connection: Connection) -> pb.ListTasksResponse:
-            after = params.status_timestamp_after
-            wanted = case_search.Filter(
+        after, queries = params.status_timestamp_after, self._engine.queries
+        with as_a2a_errors(call):
+            validate_page_size(size)
+            validate_history_length(params)
+            wanted = Filter(
                 process=self._process.name,
                 state=_STATE_NAMES.get(params.status, "submitted") if params.status else None,
                 context_id=params.context_id,
                 since=after.ToDatetime(UTC) if params.HasField("status_timestamp_after") else None,
             )
-            found = page(connection, scope, wanted, size, params.page_token)
-            whole = (cases.with_entries(connection, case) for case in found.cases)
-            outcomes = (self._engine.outcome(connection, case) for case in whole)
+            found = await queries.page(call.caller, wanted, size, params.page_token)
             return pb.ListTasksResponse(
                 tasks=[
                     responses.task(each, call.base_url, with_artifacts=params.include_artifacts)
-                    for each in outcomes
+                    for each in await queries.whole(found)
                 ],
                 next_page_token=found.next_token,
                 page_size=size,
-                total_size=case_search.count(connection, scope, wanted),
+                total_size=await queries.count(call.caller, wanted),
             )
-
-        with as_a2a_errors():
-            validate_page_size(size)
-            validate_history_length(params)
-            return await self._engine.database.read(read)
 
     async def on_cancel_task(
         self, params: pb.CancelTaskRequest, context: ServerCallContext
     ) -> pb.Task:
         call = call_of(context)
-        with as_a2a_errors():
+        with as_a2a_errors(call):
             validate_proto_required_fields(params)
             await self._get(call.caller, params.id)
-            outcome = await self._engine.cancel(call.caller, params.id)
+            outcome = await self._engine.commands.cancel(call.caller, params.id)
             if outcome.problems:
                 raise errors.TaskNotCancelableError(outcome.problems[0].message)
             return responses.task(outcome, call.base_url)
@@ -170,7 +163,7 @@ class Handler(RequestHandler):
         self, params: pb.SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         call = call_of(context)
-        with as_a2a_errors():
+        with as_a2a_errors(call):
             seen = await self._get(call.caller, params.id)
             if ending := seen.case.position.ending:
                 raise Ended(f"The case is {ending}, so nothing more will happen. Get the task.")
@@ -183,32 +176,32 @@ class Handler(RequestHandler):
     async def on_create_task_push_notification_config(
         self, params: pb.TaskPushNotificationConfig, context: ServerCallContext
     ) -> pb.TaskPushNotificationConfig:
-        with as_a2a_errors():
+        with as_a2a_errors(call_of(context)):
             seen = await self._get(call_of(context).caller, params.task_id)
             hook = await self._webhook(params, call_of(context))
-            await push_configs.keep(self._engine, hook, seen.case)
-            return push_configs.as_config(hook)
+            await self._engine.webhooks.keep(hook, seen.case)
+            return push.as_config(hook)
 
     async def on_get_task_push_notification_config(
         self, params: pb.GetTaskPushNotificationConfigRequest, context: ServerCallContext
     ) -> pb.TaskPushNotificationConfig:
-        with as_a2a_errors():
+        with as_a2a_errors(call_of(context)):
             hooks = await self._webhooks(call_of(context).caller, params.task_id)
             # 0.3 lets a caller leave the id out.
             if hook := hooks.get(params.id or next(iter(hooks), "")):
-                return push_configs.as_config(hook)
+                return push.as_config(hook)
             raise errors.TaskNotFoundError("You have no such push notification config on the task.")
 
     async def on_list_task_push_notification_configs(
         self, params: pb.ListTaskPushNotificationConfigsRequest, context: ServerCallContext
     ) -> pb.ListTaskPushNotificationConfigsResponse:
-        with as_a2a_errors():
+        with as_a2a_errors(call_of(context)):
             hooks = await self._webhooks(call_of(context).caller, params.task_id)
             size = params.page_size or PAGE_SIZE
             validate_page_size(size)
             left = [hook for id, hook in hooks.items() if id >= params.page_token]
             return pb.ListTaskPushNotificationConfigsResponse(
-                configs=map(push_configs.as_config, left[:size]),
+                configs=map(push.as_config, left[:size]),
                 next_page_token=left[size].id if len(left) > size else "",
             )
 
@@ -216,10 +209,10 @@ class Handler(RequestHandler):
         self, params: pb.DeleteTaskPushNotificationConfigRequest, context: ServerCallContext
     ) -> None:
         caller = call_of(context).caller
-        with as_a2a_errors():
+        with as_a2a_errors(call_of(context)):
             validate_proto_required_fields(params)
             await self._get(caller, params.task_id)
-            await push_configs.drop(self._engine, params.task_id, caller.actor.name, params.id)
+            await self._engine.webhooks.drop(params.task_id, caller.actor.name, params.id)
 
     async def on_get_extended_agent_card(
         self, params: pb.GetExtendedAgentCardRequest, context: ServerCallContext
@@ -252,27 +245,25 @@ class Handler(RequestHandler):
             hook = await self._webhook(params.configuration.task_push_notification_config, call)
         if hook and message.case_id:
             seen = await self._get(call.caller, message.case_id)
-            await push_configs.keep(self._engine, hook, seen.case)
+            await self._engine.webhooks.keep(hook, seen.case)
         try:
-            outcome = await self._engine.send(call.caller, message, wait)
+            outcome = await self._engine.commands.send(call.caller, message, wait)
         except Refused as refused:
             return responses.refusal_without_task(refused, params.message.context_id)
         if hook and not message.case_id:  # only now is its task known
-            await push_configs.keep(self._engine, hook, outcome.case, catch_up=True)
+            await self._engine.webhooks.keep(hook, outcome.case, catch_up=True)
         return outcome
 
     async def _webhook(self, config: pb.TaskPushNotificationConfig, call: Call) -> Webhook:
         name = call.caller.actor.name
-        return await push_configs.read_config(
-            self._engine, config, name, call.version, call.base_url
-        )
+        return await push.read_config(self._engine, config, name, call.version, call.base_url)
 
     async def _webhooks(self, caller: Caller, case_id: str) -> dict[str, Webhook]:
         await self._get(caller, case_id)
-        return await push_configs.owned(self._engine, case_id, caller.actor.name)
+        return await self._engine.webhooks.owned(case_id, caller.actor.name)
 
     async def _get(self, caller: Caller, case_id: str) -> Outcome:
-        outcome = await self._engine.get(caller, case_id)
+        outcome = await self._engine.queries.get(caller, case_id)
         if outcome.process is not self._process:
             raise NotFound
         return outcome

@@ -17,16 +17,15 @@ from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.auth.bearer import CHALLENGE, bearer
+from stepsign.auth.bearer import bearer
 from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body, replayed
-from stepsign.http.errors import STATUSES
+from stepsign.http.errors import CHALLENGE, STATUSES
 from stepsign.protocols.a2a import validation
 from stepsign.protocols.a2a.compat import as_old
 from stepsign.protocols.a2a.handler import Call, Handler
-from stepsign.store.database import Unavailable
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -48,7 +47,7 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         body = None
         try:
-            caller, source = await bearer(request, engine), await read_body(request)
+            caller, source = await bearer(request, engine.auth), await read_body(request)
             validation.check_call(body := parse_json(source))
             call = _call(engine, request, caller, body["method"])
             if body["method"] in _SENDS:
@@ -59,7 +58,7 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
             response = await endpoint(replayed(request, source))
             if error := validation.unreadable(response):
                 raise error
-            response = await _begun(response)
+            response = await _begun(response, call)
         except Malformed as fault:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(fault))))
         except _REFUSALS as fault:
@@ -75,7 +74,7 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
 def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         try:
-            _call(engine, request, await bearer(request, engine))
+            call = _call(engine, request, await bearer(request, engine.auth))
             source = await read_body(request)
             needs_json = source or (request.method == "POST" and "id" not in request.path_params)
             if needs_json and not isinstance(parse_json(source), dict):
@@ -83,7 +82,7 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             response = await endpoint(replayed(request, source))
             if error := validation.unreadable(response):
                 raise error
-            response = await _begun(response)
+            response = await _begun(response, call)
         except _REFUSALS as fault:
             error, status = _as_a2a_error(fault)
             payload = build_rest_error_payload(error)
@@ -102,21 +101,22 @@ def _call(engine: Engine, request: Request, caller: Caller, method: str = "") ->
     call = request.scope[_CALL] = Call(
         caller,
         base_url(request, engine.settings),
-        partial(bearer, request, engine),
+        partial(bearer, request, engine.auth),
         validation.version_of(asked, method),
     )
     return call
 
 
-async def _begun(response: Response) -> Response:
+async def _begun(response: Response, call: Call) -> Response:
     """Waits for a stream's first event, so that a lost database is still an HTTP status."""
+    first: Any = None
+    if isinstance(response, EventSourceResponse):
+        later = aiter(response.body_iterator)
+        first = await anext(later, None)
+    if call.outage:
+        raise call.outage
     if not isinstance(response, EventSourceResponse):
-        _check_available(bytes(response.body))
         return response
-    later = aiter(response.body_iterator)
-    first: Any = await anext(later, None)
-    if isinstance(first, dict):
-        _check_available(first["data"].encode())
 
     async def events() -> AsyncIterator[Any]:
         if first is not None:
@@ -125,13 +125,6 @@ async def _begun(response: Response) -> Response:
             yield event
 
     return EventSourceResponse(events(), shutdown_grace_period=LAST_EVENTS_SECONDS)
-
-
-def _check_available(reply: bytes) -> None:
-    """The SDK catches whatever a handler raises, so the fault is read back from its reply."""
-    fault = Unavailable()
-    if str(fault).encode() in reply and "error" in json.loads(reply):
-        raise fault
 
 
 def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:

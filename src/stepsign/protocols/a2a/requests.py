@@ -7,10 +7,10 @@ from a2a.types import a2a_pb2 as pb
 from google.protobuf.struct_pb2 import Value
 
 from stepsign.core.definition.forms import MAX_INTEGER
-from stepsign.core.errors import Problem
+from stepsign.core.errors import BadRequest, Problem
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
-from stepsign.engine.messages import BadRequest, Message
+from stepsign.engine.messages import Message
 from stepsign.http.body import Malformed, Unacceptable, parse_json
 
 MAX_ID = 256

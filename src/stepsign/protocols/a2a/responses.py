@@ -58,7 +58,7 @@ def checking(outcome: Outcome) -> pb.TaskStatusUpdateEvent | None:
     case, first = outcome.case, outcome.process.first
     if not first.free_text or any(entry.seq <= outcome.since for entry in case.entries):
         return None
-    text = f"Checking: {outcome.process.words.step(first.name).title}"
+    text = f"Checking: {outcome.process.texts.step(first.name).title}"
     status = {"state": _STATE_NAMES["working"], "message": _message(case, text, [])}
     return as_proto(_of(case) | {"status": status}, pb.TaskStatusUpdateEvent())
 

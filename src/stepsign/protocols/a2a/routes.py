@@ -14,14 +14,12 @@ from stepsign.http.base_url import base_url, is_own_address
 from stepsign.protocols.a2a import middleware
 from stepsign.protocols.a2a.card import agent_card
 from stepsign.protocols.a2a.handler import Handler
-from stepsign.protocols.a2a.push_sender import deliver_from
 
 # Private, since the card may be built from the address that its caller used.
 CARD_CACHING = "private, max-age=60"
 
 
 def a2a_routes(engine: Engine) -> list[Route]:
-    deliver_from(engine)
     first = next(iter(engine.processes.values()))
     routes = _card_routes(engine, first, "")
     for process in engine.processes.values():

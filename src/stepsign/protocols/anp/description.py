@@ -47,7 +47,7 @@ def collection(processes: Iterable[ConfiguredProcess], base_url: str) -> Json:
         "items": [
             {
                 "@type": "ad:AgentDescription",
-                "name": process.words.title,
+                "name": process.texts.title,
                 "@id": f"{base_url}/agents/{process.name}/ad.json",
             }
             for process in processes
@@ -56,7 +56,7 @@ def collection(processes: Iterable[ConfiguredProcess], base_url: str) -> Json:
 
 
 def agent_description(process: ConfiguredProcess, base_url: str, did: str) -> Json:
-    root, words, signed = f"{base_url}/agents/{process.name}", process.words, _sign_offs(process)
+    root, words, signed = f"{base_url}/agents/{process.name}", process.texts, _sign_offs(process)
     return {
         "protocolType": "ANP",
         "protocolVersion": ANP_VERSION,
@@ -106,7 +106,7 @@ def _openrpc(process: ConfiguredProcess, url: str) -> Json:
     return {
         "openrpc": "1.3.2",
         "info": {
-            "title": process.words.title,
+            "title": process.texts.title,
             "version": process.version,
             "x-anp-protocol-type": "ANP",
             "x-anp-protocol-version": ANP_VERSION,

@@ -6,15 +6,15 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.auth.bearer import CHALLENGE, Unauthenticated, bearer
+from stepsign.auth.bearer import bearer
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.errors import BadRequest, NotFound
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest, NotFound
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body
-from stepsign.http.errors import STATUSES
+from stepsign.http.errors import CHALLENGE, STATUSES, Unauthenticated
 from stepsign.protocols.operations import OPERATIONS
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ async def respond(engine: Engine, process: ConfiguredProcess, request: Request) 
     call: Json = {"id": None}
     status = 200
     try:
-        caller = await bearer(request, engine)
+        caller = await bearer(request, engine.auth)
         call = _checked(parse_json(await read_body(request)))
         reply = await _run(engine, process, caller, base_url(request, engine.settings), call)
     except tuple(STATUSES) as fault:
@@ -75,7 +75,7 @@ async def _run(
             raise BadRequest(f"process: this address serves {process.name}. Leave it out.")
         given = given | {"process": process.name}
     if "case_id" in operation.arguments.model_fields and isinstance(given.get("case_id"), str):
-        other = (await engine.get(caller, given["case_id"])).process.name
+        other = (await engine.queries.get(caller, given["case_id"])).process.name
         if other != process.name:
             raise BadRequest(f"case_id: this is a case of {other}. Call {url}/agents/{other}/anp.")
     result = (await operation(engine, caller, url, given)).data

@@ -11,7 +11,7 @@ from mcp import types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
-from stepsign.core.commands.addressing import aim
+from stepsign.core.commands.addressing import resolve_step
 from stepsign.core.errors import Refused, refusal
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
@@ -44,7 +44,7 @@ async def ask_user(
     call: Call, context: Context, params: types.CallToolRequestParams
 ) -> Result | types.InputRequiredResult:
     given = read_arguments(QuestionAsked, params.arguments or {})
-    seen = await call.engine.get(call.caller, given.case_id)
+    seen = await call.engine.queries.get(call.caller, given.case_id)
     try:
         reply = (params.input_responses or {}).get("form")
         if params.request_state and isinstance(reply, types.ElicitResult):
@@ -79,7 +79,7 @@ async def _answer(call: Call, asked: Json, reply: types.ElicitResult) -> Result:
 def _open_form(call: Call, seen: Outcome, step: str) -> Json:
     if ending := seen.case.position.ending:
         raise refusal("case_id", "wrong_step", f"The case is {ending}.")
-    name = aim(seen.process, seen.case, call.caller, {"step": step or None}).name
+    name = resolve_step(seen.process, seen.case, call.caller, {"step": step or None}).name
     part = next(p for p in open_parts(seen, call.base_url) if p["step"]["name"] == name)
     if part["type"] != "form":
         raise refusal("step", "wrong_step", f"{name} waits for signatures. Pass its link on.")

@@ -5,15 +5,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stepsign.engine.engine import Engine
 from stepsign.http.body import MAX_BODY
-from stepsign.protocols.mcp.routes import CALL
 from stepsign.protocols.mcp.server import mcp_server
 from stepsign.protocols.mcp.tools import Call, Context
 
 
-def http_app(engine: Engine) -> ASGIApp:
+def http_app(engine: Engine, call_key: str) -> ASGIApp:
     async def admitted(context: Context) -> Call:
         assert context.request is not None
-        return Call(engine, *context.request.scope[CALL])
+        return Call(engine, *context.request.scope[call_key])
 
     server = mcp_server(engine, admitted)
 

@@ -29,8 +29,8 @@ def listed_prompt(process: ConfiguredProcess) -> types.Prompt:
     )
     return types.Prompt(
         name=process.name,
-        title=process.words.title,
-        description=f"Take a case through: {process.words.description or process.words.title}",
+        title=process.texts.title,
+        description=f"Take a case through: {process.texts.description or process.texts.title}",
         arguments=[request],
     )
 
@@ -42,7 +42,8 @@ def prompt_text(process: ConfiguredProcess, request: str) -> str:
         for step in described(process)["steps"]
     ]
     paragraphs = [
-        f"Help me with a case of {process.name}: {process.words.title}. {process.words.description}",
+        f"Help me with a case of {process.name}: {process.texts.title}. "
+        f"{process.texts.description}",
         RULES,
         "\n".join(["The steps:", *steps]),
         f'Begin with start_case(process="{process.name}"), or find my open case with list_cases.',

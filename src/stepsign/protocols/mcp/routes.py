@@ -9,11 +9,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stepsign.auth.bearer import CHALLENGE, bearer
+from stepsign.auth.bearer import bearer
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url, is_own_host
 from stepsign.http.body import Malformed, parse_json, read_body, replayed
-from stepsign.http.errors import STATUSES
+from stepsign.http.errors import CHALLENGE, STATUSES
 
 CALL = "stepsign.mcp_call"
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
@@ -43,7 +43,7 @@ class _Endpoint:
         if self._is_foreign(request):
             fix = "Pages of other sites may not call this server. Leave out the Origin header."
             return _error(403, INVALID_REQUEST, fix), request
-        caller = await bearer(request, self._engine)
+        caller = await bearer(request, self._engine.auth)
         parse_json(body := await read_body(request))
         request.scope[CALL] = caller, base_url(request, self._engine.settings)
         async with self._loading:
@@ -61,7 +61,7 @@ class _Endpoint:
     def _load(self) -> ASGIApp:
         from stepsign.protocols.mcp.http import http_app
 
-        return http_app(self._engine)
+        return http_app(self._engine, CALL)
 
 
 def _read_once_more(request: Request, body: bytes) -> Request:

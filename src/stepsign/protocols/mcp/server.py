@@ -11,14 +11,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 
 from stepsign.core.definition.forms import form_schema
+from stepsign.core.errors import BadRequest
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest
 from stepsign.http.errors import STATUSES
 from stepsign.protocols.mcp import prompts
 from stepsign.protocols.mcp.elicitation import ASK_USER, ask_user
 from stepsign.protocols.mcp.tools import Call, Context, tools_of
 from stepsign.protocols.operations import Result, described
-from stepsign.store.secrets import secret
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +44,8 @@ def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
     )
-    with engine.database.writing() as connection:
-        key = secret(connection, "mcp request state")
     # The state grants nothing: whoever sends it back answers with their own token.
-    security = RequestStateSecurity(keys=[key], ttl=FORM_SECONDS, bind_principal=None)
+    security = RequestStateSecurity(keys=[engine.mcp_key], ttl=FORM_SECONDS, bind_principal=None)
     server.middleware.append(RequestStateBoundary(security, default_audience=server.name))
     return server
 
@@ -111,7 +108,7 @@ class _Handlers:
             types.Resource(
                 uri=PROCESSES + name,
                 name=name,
-                title=process.words.title,
+                title=process.texts.title,
                 description=f"The steps and forms of {name}.",
                 mime_type=JSON,
             )

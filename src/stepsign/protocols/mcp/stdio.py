@@ -6,13 +6,10 @@ from typing import TextIO
 import anyio
 from mcp.server.stdio import stdio_server
 
-from stepsign.auth.accounts import anonymous
 from stepsign.core.actors import Caller
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import BadRequest, StepsignError
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest
 from stepsign.http.body import MAX_BODY, TooLarge, parse_json
-from stepsign.protocols.a2a.push_sender import deliver_from
 from stepsign.protocols.mcp.server import mcp_server
 from stepsign.protocols.mcp.tools import Call, Context
 
@@ -20,10 +17,10 @@ _NO_TOKEN = "STEPSIGN_TOKEN is not a token of this database. Make one: stepsign 
 
 
 async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
-    """Until the client closes stdin. The outbox runs meanwhile."""
+    """Until the client closes stdin."""
 
     async def identify() -> Caller | None:
-        return await engine.identify(token) if token else anonymous(engine.processes.values())
+        return await engine.auth.identify(token) if token else engine.auth.anonymous
 
     async def admit(context: Context) -> Call:
         source = json.dumps(context.params, ensure_ascii=False).encode(errors="surrogatepass")
@@ -36,7 +33,6 @@ async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
 
     if await identify() is None:
         raise StepsignError(_NO_TOKEN)
-    deliver_from(engine)  # an A2A client may be following a case that moves here
     server = mcp_server(engine, admit)
-    async with engine.serving(), stdio_server(stdout=anyio.wrap_file(wire)) as (reading, writing):
+    async with stdio_server(stdout=anyio.wrap_file(wire)) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

@@ -11,10 +11,10 @@ from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.definition.steps import StepSpec
+from stepsign.core.errors import BadRequest
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.engine import Engine
-from stepsign.engine.messages import BadRequest
 from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation, Result
 
 Context = ServerRequestContext[Any, Any]
@@ -69,7 +69,7 @@ def _general(operation: Operation[Any]) -> Tool:
 
 
 def _starting(process: ConfiguredProcess) -> Tool:
-    form, words = _Typed(process, process.first, _START, repeated=False), process.words
+    form, words = _Typed(process, process.first, _START, repeated=False), process.texts
     description = [
         f"Open a new case: {words.title}.",
         words.description,
@@ -84,9 +84,10 @@ def _starting(process: ConfiguredProcess) -> Tool:
 
 
 def _answering(process: ConfiguredProcess, spec: StepSpec) -> Tool:
-    form, words = _Typed(process, spec, _ANSWER, repeated=True), process.words.step(spec.name)
+    form, words = _Typed(process, spec, _ANSWER, repeated=True), process.texts.step(spec.name)
     description = [
-        f"Answer step {process.numbers[spec.name]} of {process.name}, once it is open: {words.title}.",
+        f"Answer step {process.numbers[spec.name]} of {process.name}, once it is open: "
+        f"{words.title}.",
         f"Trigger: {spec.trigger}. Action: {spec.verb}.",
         words.instructions,
     ]
@@ -94,7 +95,7 @@ def _answering(process: ConfiguredProcess, spec: StepSpec) -> Tool:
     async def run(call: Call, given: Json) -> Result:
         arguments = form.arguments(given)
         if isinstance(case_id := arguments.get("case_id"), str):
-            found = (await call.engine.get(call.caller, case_id)).process
+            found = (await call.engine.queries.get(call.caller, case_id)).process
             if found is not process:
                 raise BadRequest(f"case_id: this is a case of {found.name}, not of {process.name}.")
         return await call.run(_ANSWER.name, arguments)

@@ -8,10 +8,10 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import Column, Connection, select
 
 from stepsign.core.case.change import Change
+from stepsign.core.case.renames import Renaming
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.migrations import Rename
-from stepsign.engine.jobs import scheduling
-from stepsign.store import cases, claims, definitions, outbox
+from stepsign.store import cases, claims, definitions, outbox, scheduling
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade.diff import Plan, outline_of, renamed
@@ -29,11 +29,11 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
         _alter_tables(connection, plan, tables)
         for case in cases_of(connection, process.name):
             change = carry(plan, case, now)
-            if change.events:
+            if change.ledger:
                 _rename_rows(connection, plan.renames, case, change.before)
                 claims.settle(connection, change)
                 cases.save(connection, tables, change, cases.take(connection, case)[1])
-                outbox.add(connection, process.name, scheduling.follow(connection, change))
+                outbox.add(connection, process.name, scheduling.jobs_for(connection, change))
             if change.case.position.open and plan.was.roles != declared.roles:
                 cases.save_waits(connection, process, change.case)
             _update_replies(connection, plan, change)
@@ -90,7 +90,7 @@ def _update_replies(connection: Connection, plan: Plan, change: Change) -> None:
         stored = cases.POSITION.validate_json(row.position)
         reply = replace(case, seq=row.seq, position=stored)
         for rename in plan.renames:
-            reply = replace(reply, position=rename.position(reply.position))
+            reply = replace(reply, position=Renaming(rename).position(reply.position))
         if not reply.position.open.keys() <= plan.process.steps.keys():
             reply = case
         if reply.position != stored:

@@ -1,11 +1,13 @@
 """Carrying one case over to a changed process. Nothing here writes."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import ValidationError
 
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
+from stepsign.core.case.renames import Renaming
 from stepsign.core.case.state import CaseState, Submission
 from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.migrations import within
@@ -21,15 +23,15 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
     """The change starts from the case under its new names."""
     felt = []
     for rename in plan.renames:
-        entries = tuple(map(rename.entry, case.entries))
-        after = replace(case, position=rename.position(case.position), entries=entries)
+        entries = tuple(map(Renaming(rename).entry, case.entries))
+        after = replace(case, position=Renaming(rename).position(case.position), entries=entries)
         if after != case:
             felt.append(rename)
         case = after
     change = Change(plan.process, case, None, now)
     for rename in felt:
         message = f"{rename.path} → {rename.new_path}"
-        change.log("renamed", rename.name(rename.step), rename=asdict(rename), message=message)
+        change.log(events.Renamed(rename.name(rename.step), rename, message))
     _check_results(plan, case)
     _check_effects(plan, case)
     if case.position.open:
@@ -146,13 +148,13 @@ def _place(plan: Plan, change: Change) -> None:
             )
     for step in gone:
         change.close(step)
-        change.log("moved", step, to=target, message=f"{step} → {target}")
+        change.log(events.Moved(step, target, f"{step} → {target}"))
     if not staying:
         change.advance(stage - 1)
         return
     for spec in process.stages[stage]:
         if spec.name not in old and (spec.when is None or spec.when(change.view())):
-            change.log("added", spec.name)
+            change.log(events.Added(spec.name))
             change.open(spec)
 
 

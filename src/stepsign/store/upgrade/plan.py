@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, inspect, select
 
+from stepsign.core.case.events import Moved, Voided
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import cases, definitions
@@ -54,10 +55,10 @@ def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
         except Stranded as reason:
             stranded[str(reason)].append(case.id)
             continue
-        for event in change.events:
-            if event.kind == "moved":
-                events[f"move from {event.step} to {event.data['to']}"] += 1
-            elif event.kind == "voided":
+        for event in (entry.event for entry in change.ledger):
+            if isinstance(event, Moved):
+                events[f"move from {event.step} to {event.to}"] += 1
+            elif isinstance(event, Voided):
                 events[f"void the proposal at {event.step}"] += 1
     plan.changes += [f"{what} ({_cases(count)})" for what, count in events.items()]
     plan.obstacles += [

@@ -9,14 +9,12 @@ from markupsafe import Markup
 from starlette.responses import Response
 from starlette.routing import Route
 
-from stepsign.core.case import signatures
+from stepsign.core import permissions
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.worklist import waits
-from stepsign.engine import paging
 from stepsign.engine.engine import Engine
+from stepsign.engine.queries import Filter
 from stepsign.engine.views import documents
-from stepsign.store import statistics
-from stepsign.store.case_search import Filter
 from stepsign.web import sse
 from stepsign.web.board import reports, timeline
 from stepsign.web.board.cards import Card, cards, trouble
@@ -65,25 +63,20 @@ async def _overview_page(visit: Visit) -> Response:
 
 
 async def _case_page(visit: Visit) -> Response:
-    seen = await visit.engine.get(visit.caller, visit.request.path_params["case"])
+    seen = await visit.engine.queries.get(visit.caller, visit.request.path_params["case"])
     return visit.render("board/case.html", part=await _case(visit), case=seen.case)
 
 
 async def _list(visit: Visit) -> str:
-    asked, scope = _asked(visit), visit.engine.scope(visit.caller)
+    asked = _asked(visit)
     process, _, step = asked["step"].rpartition(":")
     wanted = Filter(process or asked["process"], asked["state"], step, search=asked["q"])
-    found = await visit.engine.database.read(
-        lambda db: paging.page(db, scope, wanted, PAGE_SIZE, asked["after"])
-    )
+    found = await visit.engine.queries.page(visit.caller, wanted, PAGE_SIZE, asked["after"])
     return _part(visit, "board/rows.html", page=found, asked=asked, waits=waits)
 
 
 async def _overview(visit: Visit) -> str:
-    scope = visit.engine.scope(visit.caller)
-    piles, durations = await visit.engine.database.read(
-        lambda db: statistics.overview(db, scope, RECENT_STEPS)
-    )
+    piles, durations = await visit.engine.queries.overview(visit.caller, RECENT_STEPS)
     active = {process for process, _ in (*piles, *durations)}
     return _part(
         visit,
@@ -97,11 +90,10 @@ async def _overview(visit: Visit) -> str:
 
 
 async def _case(visit: Visit) -> str:
-    case = (await visit.engine.get(visit.caller, visit.request.path_params["case"])).case
+    seen = await visit.engine.queries.get(visit.caller, visit.request.path_params["case"])
+    case = seen.case
     hidden = 0 if visit.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
-    events = await visit.engine.database.read(
-        lambda db: statistics.events_between(db, case.id, hidden, case.seq)
-    )
+    events = await visit.engine.queries.ledger(seen, hidden)
     return _part(
         visit,
         "board/wall.html",
@@ -125,7 +117,9 @@ def _state_of(case: CaseState) -> tuple[str, str]:
 
 def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
     proposal = card.open_step.proposal if card.open_step else None
-    return proposal is not None and signatures.obstacle(visit.caller, case, proposal) is None
+    return (
+        proposal is not None and permissions.why_cannot_sign(visit.caller, case, proposal) is None
+    )
 
 
 def _asked(visit: Visit) -> dict[str, str]:

@@ -2,15 +2,17 @@
 
 from starlette.responses import Response
 
-from stepsign.engine.messages import NotFound
-from stepsign.store.query_reader import QueryReader
+from stepsign.core import permissions
+from stepsign.core.errors import NotFound
 from stepsign.web.context import Visit
 
 
 def reporting(visit: Visit) -> list[str]:
     """The processes whose report this reader may see."""
     processes = visit.engine.processes.values()
-    return [s.name for s in processes if s.definition._reports and s.sees_all(visit.caller)]
+    return [
+        s.name for s in processes if s.definition._reports and permissions.sees_all(s, visit.caller)
+    ]
 
 
 async def report_page(visit: Visit) -> Response:
@@ -19,14 +21,5 @@ async def report_page(visit: Visit) -> Response:
         raise NotFound
     process = visit.process(name)
 
-    def text(template: str, /, **values: object) -> str:
-        return process.words.message(template).format(**values)
-
-    charts = await visit.engine.database.read(
-        lambda db: [
-            chart
-            for report in process.definition._reports
-            for chart in report(QueryReader(db, name), text, process.timezone)
-        ]
-    )
+    charts = await visit.engine.queries.report(visit.caller, process)
     return visit.render("board/report.html", process=process, charts=charts)

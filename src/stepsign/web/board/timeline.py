@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from stepsign.core.actors import Actor
-from stepsign.core.definition.configured import humanised
 from stepsign.core.hashing import Json
+from stepsign.i18n.process_texts import humanised
 
 _KINDS = {
     "opened": ("Opened", ""),

@@ -3,12 +3,11 @@
 from pydantic import ValidationError
 from starlette.responses import Response
 
-from stepsign.core.commands.decide import Verdict
-from stepsign.core.commands.send_back import MAX_COMMENT
+from stepsign.core.commands.base import MAX_COMMENT
+from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.forms import form_schema
-from stepsign.core.errors import Problem
-from stepsign.engine.messages import BadRequest, Ended, Message, NotFound, Outcome
-from stepsign.store.inbox import has_signed
+from stepsign.core.errors import BadRequest, Ended, NotFound, Problem
+from stepsign.engine.messages import Message, Outcome
 from stepsign.web.context import Visit
 from stepsign.web.forms.parse import read_posted
 from stepsign.web.inbox.step_page import part_of, step_page, unopened
@@ -26,7 +25,7 @@ async def open_case(visit: Visit) -> Response:
     )
     if not key or posted.values.get("step") != step:
         raise BadRequest("This form is out of date. Go back, reload and try again.")
-    outcome = await visit.engine.send(visit.caller, message)
+    outcome = await visit.engine.commands.send(visit.caller, message)
     if outcome.problems:
         return step_page(visit, blank, step, outcome.problems, posted)
     return _done(visit, "answer", outcome)
@@ -34,7 +33,7 @@ async def open_case(visit: Visit) -> Response:
 
 async def act(visit: Visit) -> Response:
     path = visit.request.path_params
-    seen = await visit.engine.get(visit.caller, path["case"])
+    seen = await visit.engine.queries.get(visit.caller, path["case"])
     if path["step"] not in seen.process.steps:
         raise NotFound
     actions = {"sign": _sign, "back": _go_back, "cancel": _cancel}
@@ -56,7 +55,7 @@ async def _answer(visit: Visit, seen: Outcome, step: str) -> Response:
         keep=posted.keep,
     )
     try:
-        outcome = await visit.engine.send(visit.caller, message)
+        outcome = await visit.engine.commands.send(visit.caller, message)
     except Ended:
         return step_page(visit, seen, step, [_MOVED_ON], posted)
     if outcome.problems:
@@ -71,7 +70,7 @@ async def _sign(visit: Visit, seen: Outcome, step: str) -> Response:
     if not comment and decision != "approve":
         return step_page(visit, seen, step, [Problem("comment", "missing", "Say why.")])
     try:
-        verdict = Verdict.model_validate(
+        verdict = Sign.model_validate(
             {
                 "step": step,
                 "digest": _text(visit, "digest"),
@@ -83,27 +82,28 @@ async def _sign(visit: Visit, seen: Outcome, step: str) -> Response:
         )
     except ValidationError:
         raise BadRequest("This form is out of date. Go back, reload and try again.") from None
-    outcome = await visit.engine.sign(visit.caller, seen.case.id, verdict)
+    outcome = await visit.engine.commands.sign(visit.caller, seen.case.id, verdict)
     if outcome.problems:
-        repeated = decision == "approve" and await visit.engine.database.read(
-            lambda db: has_signed(db, visit.caller.actor.name, seen.case.id, verdict.digest)
-        )
-        if not repeated:
-            return step_page(visit, outcome, step, outcome.problems)
+        return step_page(visit, outcome, step, outcome.problems)
     return _done(visit, decision, outcome)
 
 
 async def _go_back(visit: Visit, seen: Outcome, step: str) -> Response:
     case, to, comment = seen.case, _text(visit, "back_to"), _text(visit, "back_comment")
-    here, there = case.position.open.get(step), case.position.open.get(to)
-    if here and str(here.round) == _text(visit, "round"):
-        data = {"send_back": to, "comment": comment}
-        message = Message(case.process, _text(visit, "_message"), case.id, data)
-        outcome = await visit.engine.send(visit.caller, message)
-        if outcome.problems:
-            return step_page(visit, outcome, step, outcome.problems)
-    elif not (there and there.returned and there.returned.comment == comment):  # else a repeat
+    round = _text(visit, "round")
+    message = Message(
+        case.process,
+        _text(visit, "_message"),
+        case.id,
+        {"send_back": to, "comment": comment},
+        asked_at=(step, int(round) if round.isdecimal() and len(round) < 10 else 0),
+    )
+    try:
+        outcome = await visit.engine.commands.send(visit.caller, message)
+    except Ended:
         return step_page(visit, seen, step, [_MOVED_ON])
+    if outcome.problems:
+        return step_page(visit, outcome, step, outcome.problems)
     return visit.redirect(f"/inbox/{case.id}/{to}")
 
 
@@ -112,7 +112,7 @@ async def _cancel(visit: Visit, seen: Outcome, step: str) -> Response:
     if len(reason) > MAX_COMMENT:
         return step_page(visit, seen, step, [Problem("", "invalid", "This is too long.")])
     if seen.case.position.ending != "canceled":  # else a repeat
-        seen = await visit.engine.cancel(visit.caller, seen.case.id, reason)
+        seen = await visit.engine.commands.cancel(visit.caller, seen.case.id, reason)
     if seen.problems:
         return step_page(visit, seen, step, seen.problems)
     return _done(visit, "cancel", seen)

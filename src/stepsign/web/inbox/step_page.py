@@ -8,14 +8,14 @@ from typing import Any
 
 from starlette.responses import Response
 
-from stepsign.core.case import signatures
+from stepsign.core import permissions
 from stepsign.core.case.state import CaseState
-from stepsign.core.commands import decide
-from stepsign.core.commands.addressing import check_may_answer, effective_step
+from stepsign.core.commands.addressing import effective_step
+from stepsign.core.commands.base import begin
 from stepsign.core.commands.send_back import targets_of
-from stepsign.core.errors import Problem, Refused
+from stepsign.core.errors import NotFound, Problem
 from stepsign.core.hashing import Json
-from stepsign.engine.messages import NotFound, Outcome
+from stepsign.engine.messages import Outcome
 from stepsign.engine.views.data_parts import open_parts
 from stepsign.web.context import Visit
 from stepsign.web.forms.parse import Posted
@@ -26,7 +26,9 @@ _SENTENCE_END = re.compile(r"(?<=[。\n])|(?<=\. )")
 
 async def show_step(visit: Visit) -> Response:
     path = visit.request.path_params
-    return step_page(visit, await visit.engine.get(visit.caller, path["case"]), path["step"])
+    return step_page(
+        visit, await visit.engine.queries.get(visit.caller, path["case"]), path["step"]
+    )
 
 
 async def new_case(visit: Visit) -> Response:
@@ -43,7 +45,7 @@ def unopened(visit: Visit) -> Outcome:
     if process is None:
         raise NotFound
     case = CaseState("", process.name, process.version, "", visit.caller.actor, now, now)
-    return Outcome(process, decide.begin(process, case, visit.caller, now).case)
+    return Outcome(process, begin(process, case, visit.caller, now).case)
 
 
 def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
@@ -53,11 +55,8 @@ def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
 
 def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
     process, case = outcome.process, outcome.case
-    try:
-        check_may_answer(process, case, visit.caller, effective_step(process, case, step))
-    except Refused:
-        return False
-    return True
+    spec = effective_step(process, case, step)
+    return not permissions.why_cannot_answer(process, visit.caller, case, spec)
 
 
 def step_page(
@@ -86,7 +85,7 @@ def step_page(
         "untaken": posted.values if posted else None,
         "targets": targets,
         "own_targets": [target for target in targets if may_answer(visit, outcome, target)],
-        "may_cancel": bool(part and case.id) and visit.caller.actor.name in case.opener.parties,
+        "may_cancel": bool(part and case.id) and permissions.is_opener(visit.caller, case),
         "message_id": (not stale and visit.form.get("_message")) or uuid.uuid4().hex,
     }
     template = "closed"
@@ -95,7 +94,7 @@ def step_page(
         context |= {
             "proposal": proposal,
             "entered": _beyond(part["answer"], part["proposal"]),
-            "obstacle": signatures.obstacle(visit.caller, case, proposal),
+            "obstacle": permissions.why_cannot_sign(visit.caller, case, proposal),
         }
     elif part and "form" in part and may_answer(visit, outcome, step):
         template = "form"

@@ -79,8 +79,11 @@ class DhtService:
         log.info("Network node at %s%s", Address(*bound.getsockname()[:2]), who)
         return [partial(self._serve, bound, offers)]
 
-    async def find(self, capability: str, dids: Sequence[str]) -> list[Record]:
-        """What these DIDs have published, in their order."""
+    async def find(self, capability: str, dids: Sequence[str]) -> list[tuple[str, str]]:
+        """The endpoints that these DIDs have published, in their order."""
+        return [(each.did, each.endpoint) for each in await self._records(capability, dids)]
+
+    async def _records(self, capability: str, dids: Sequence[str]) -> list[Record]:
         if not self._node:
             return await look_up(self._bootstrap, capability, dids) if self._bootstrap else []
         if not (found := await _find(self._node, capability, dids)):

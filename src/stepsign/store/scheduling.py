@@ -30,7 +30,7 @@ def jobs_of(process: ConfiguredProcess, case: CaseState) -> dict[str, Job]:
     return {job.key: job for job in jobs}
 
 
-def follow(connection: Connection, change: Change) -> list[Job]:
+def jobs_for(connection: Connection, change: Change) -> list[Job]:
     """Withdraws the jobs that a change has ended, and gives those to add."""
     before, after = jobs_of(change.process, change.before), jobs_of(change.process, change.case)
     outbox.withdraw(connection, change.case.id, before.keys() - after.keys())

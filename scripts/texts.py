@@ -1,0 +1,125 @@
+"""`make texts`: bring each gettext catalogue into line with the texts that the code uses."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from babel.messages import Catalog, pofile
+from jinja2 import Environment
+from jinja2.ext import extract_from_ast
+
+import stepsign
+from stepsign import Process
+from stepsign.cli.loader import load_processes
+from stepsign.engine.configure import configure
+from stepsign.i18n.catalogue import LOCALE, Language
+from stepsign.i18n.process_texts import humanised
+from stepsign.settings.model import load_settings
+from stepsign.values.units import UNITS
+
+SOURCE = Path(stepsign.__file__).parent
+APART = ("processes", "cli", "demo")  # with catalogues of their own, or in English
+TRANSLATED = [language for language in get_args(Language) if language != "en"]
+# The functions that take an id, and which of their arguments hold it and its plural.
+TAKERS = {"Text": slice(2), "_": slice(2), "plural": slice(2), "text": slice(1), "say": slice(1)}
+TAKERS |= {"fault": slice(2, 3)}
+
+
+class Id(NamedTuple):
+    forms: tuple[str, ...]  # the English text, and its plural if it has one
+    context: str | None = None
+
+
+def ids_by_folder() -> dict[Path, set[Id]]:
+    own = [p for p in SOURCE.rglob("*.py") if p.relative_to(SOURCE).parts[0] not in APART]
+    shared = {*_in_code(own), *_in_templates(), *(Id((unit, unit), "unit") for unit in UNITS)}
+    found = {LOCALE: shared}
+    for process in load_processes([]):
+        folder = process._texts
+        used = {*_in_code(folder.parent.rglob("*.py")), *_declared(process)}
+        found[folder] = found.get(folder, set()) | used
+    return found
+
+
+def read(path: Path) -> Catalog:
+    if not path.exists():
+        return Catalog(path.stem.replace("-", "_"))
+    with path.open("rb") as file:
+        return pofile.read_po(file, path.stem.replace("-", "_"))
+
+
+def updated(path: Path, ids: set[Id]) -> Catalog:
+    """A text that is used no more turns obsolete. It stays, since old records may hold its id."""
+    catalog, template = read(path), Catalog()
+    for forms, context in ids:
+        template.add(forms if len(forms) > 1 else forms[0], context=context)
+    obsolete = dict(catalog.obsolete)
+    catalog.update(template, no_fuzzy_matching=True, update_creation_date=False)
+    kept = {key: old for key, old in (obsolete | catalog.obsolete).items() if old.string}
+    for message in catalog:
+        message.flags.clear()
+        if old := kept.pop(catalog._key_for(message.id, message.context), None):
+            message.string = message.string or old.string
+    catalog.obsolete = kept
+    return catalog
+
+
+def write(path: Path, catalog: Catalog) -> None:
+    forms = f"Plural-Forms: {catalog.plural_forms}"
+    header = f'msgid ""\nmsgstr "Content-Type: text/plain; charset=utf-8\\n{forms}\\n"\n\n'
+    with path.open("wb") as file:
+        file.write(header.encode())
+        pofile.write_po(file, catalog, width=0, omit_header=True, sort_output=True)
+
+
+def _in_code(paths: Any) -> Iterator[Id]:
+    for path in paths:
+        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            name = getattr(call.func, "attr", getattr(call.func, "id", ""))
+            if name in TAKERS:
+                given = (getattr(argument, "value", None) for argument in call.args[TAKERS[name]])
+                if forms := tuple(each for each in given if isinstance(each, str)):
+                    yield Id(forms)
+
+
+def _in_templates() -> Iterator[Id]:
+    for path in (SOURCE / "web/templates").rglob("*.html"):
+        for _, _, given in extract_from_ast(Environment().parse(path.read_text("utf-8")), ["_"]):
+            if forms := tuple(filter(None, given if isinstance(given, tuple) else (given,))):
+                yield Id(forms)
+
+
+def _declared(process: Process) -> Iterator[Id]:
+    """Its titles, instructions and roles, and its fields' labels, descriptions and choices."""
+    configured = configure([process], load_settings([process], {}, ambient=False))[process.name]
+    texts, schemas = configured.texts, []
+    found = [texts.title, texts.description, *map(humanised, configured.roles)]
+    labels = {field for file in texts.english for field in file.fields}
+    for name, spec in configured.steps.items():
+        found += [texts.step(name).title, texts.step(name).instructions]
+        models = [spec.form, spec.result, *([spec.effect.plan] if spec.effect else ())]
+        schemas += [model.model_json_schema() for model in models]
+        schemas += [spec.preview._adapter.json_schema()] if spec.preview else []
+    schemas += [model for schema in schemas for model in schema.get("$defs", {}).values()]
+    for model in schemas:
+        for field, about in model.get("properties", {}).items() if model["title"] != "File" else ():
+            choices = (c for option in about.get("anyOf", [about]) for c in option.get("enum", ()))
+            labels |= {field, *map(str, choices)}
+            found.append(about.get("description", ""))
+    yield from (Id((text,)) for text in found if text)
+    yield from (Id((texts.label(field),), f"field {field}") for field in labels)
+
+
+def main() -> None:
+    for folder, ids in ids_by_folder().items():
+        for language in TRANSLATED:
+            path = folder / f"{language}.po"
+            write(path, catalog := updated(path, ids))
+            if lacking := sum(1 for m in catalog if m.id and not (m.string and all(m.string))):
+                print(f"{path}: {lacking} to translate")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,246 @@
+"""What a ledger records. Kinds and fields are stored: add to them, and rename none."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+
+from stepsign.core.actors import Actor
+from stepsign.core.case.state import Draft, Ending, RunStatus, Signature, Submission
+from stepsign.core.definition.migrations import Rename
+from stepsign.core.errors import Problem
+from stepsign.core.hashing import Json
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: ClassVar[str]
+    step: str | None
+
+
+@dataclass(frozen=True)
+class LedgerEntry:
+    seq: int
+    at: datetime
+    actor: Actor | None  # with none, the server did it
+    event: Event
+    data: Json  # the event's fields but its step, and the sources of its texts
+
+
+@dataclass(frozen=True)
+class Opened(Event):
+    kind = "opened"
+    process: str
+    version: str
+    context: str
+
+
+@dataclass(frozen=True)
+class Refusal(Event):
+    kind = "refused"
+    errors: tuple[Problem, ...]
+    sent: Json | None
+
+
+@dataclass(frozen=True)
+class Drafted(Event):
+    kind = "drafted"
+    round: int
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class Proposed(Event):
+    kind = "proposed"
+    round: int
+    submission: Submission
+    roles: tuple[str, ...]
+    digest: str
+
+
+@dataclass(frozen=True)
+class Signed(Event):
+    kind = "signed"
+    round: int
+    digest: str
+    signature: Signature
+
+
+@dataclass(frozen=True)
+class Voided(Event):
+    kind = "voided"
+    round: int
+    digest: str | None
+    signatures: list[str]  # the signers' names
+
+
+@dataclass(frozen=True)
+class Finished(Event):
+    kind = "finished"
+    round: int
+    opened_at: datetime
+    submission: Submission
+    signatures: tuple[Signature, ...]
+
+
+@dataclass(frozen=True)
+class Skipped(Event):
+    kind = "skipped"
+    round: int
+
+
+@dataclass(frozen=True)
+class SentBack(Event):
+    kind = "sent_back"
+    comment: str
+    superseded: list[Json]  # each has a step and a round
+
+
+@dataclass(frozen=True)
+class Ended(Event):
+    reason: str
+
+
+class Completed(Ended):
+    kind = "completed"
+
+
+class Rejected(Ended):
+    kind = "rejected"
+
+
+class Canceled(Ended):
+    kind = "canceled"
+
+
+class CaseFailed(Ended):
+    kind = "failed"
+
+
+@dataclass(frozen=True)
+class Previewed(Event):
+    kind = "previewed"
+    round: int
+    preview: Json
+
+
+@dataclass(frozen=True)
+class PreviewFailed(Event):
+    kind = "preview_failed"
+    round: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Started(Event):
+    kind = "started"
+    round: int
+    key: str
+    plan: Submission
+
+
+@dataclass(frozen=True)
+class Progressed(Event):
+    kind = "progress"
+    message: str
+    memo: Json
+
+
+@dataclass(frozen=True)
+class Stopped(Event):
+    """An effect gave no result."""
+
+    key: str
+    message: str
+
+
+class EffectFailed(Stopped):
+    kind = "effect_failed"
+
+
+class InDoubt(Stopped):
+    kind = "in_doubt"
+
+
+class Asked(Stopped):
+    kind = "asking"
+
+
+@dataclass(frozen=True)
+class Resumed(Event):
+    kind = "resumed"
+    comment: str = ""  # the answer, if the effect had asked
+
+
+@dataclass(frozen=True)
+class Resolved(Event):
+    kind = "resolved"
+    happened: bool
+    comment: str
+
+
+@dataclass(frozen=True)
+class LateResult(Event):
+    kind = "late_result"
+    key: str
+    result: Json
+
+
+@dataclass(frozen=True)
+class Undone(Event):
+    kind = "undone"
+    round: int
+    key: str
+
+
+@dataclass(frozen=True)
+class UndoFailed(Event):
+    kind = "undo_failed"
+    round: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Reminded(Event):
+    kind = "reminded"
+    copy_to: list[str]
+
+
+@dataclass(frozen=True)
+class Escalated(Event):
+    kind = "escalated"
+    role: str
+
+
+@dataclass(frozen=True)
+class Renamed(Event):
+    kind = "renamed"
+    rename: Rename
+    message: str
+
+
+@dataclass(frozen=True)
+class Moved(Event):
+    """An upgrade removed the step at which the case waited."""
+
+    kind = "moved"
+    to: str
+    message: str
+
+
+class Added(Event):
+    """An upgrade added a step beside the open ones."""
+
+    kind = "added"
+
+
+ENDINGS: dict[Ending, type[Ended]] = {
+    "completed": Completed,
+    "rejected": Rejected,
+    "canceled": Canceled,
+    "failed": CaseFailed,
+}
+STOPS: dict[RunStatus, type[Stopped]] = {
+    "failed": EffectFailed,
+    "in_doubt": InDoubt,
+    "asking": Asked,
+}

@@ -1,0 +1,170 @@
+"""Answering a step: its result is kept, put up for signature, or handed to its effect."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from stepsign.core.case import events
+from stepsign.core.case.change import Change, Claim
+from stepsign.core.case.signatures import digest_of
+from stepsign.core.case.state import CaseState, Draft, OpenStep, Proposal, Submission
+from stepsign.core.case.view import StepContext
+from stepsign.core.commands import effects, previews
+from stepsign.core.commands.addressing import lacks_preview
+from stepsign.core.commands.base import Command, refuse
+from stepsign.core.definition.dependencies import Prepare
+from stepsign.core.definition.steps import StepSpec
+from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
+from stepsign.core.files import File
+from stepsign.core.hashing import Json
+from stepsign.i18n.text import Text, sources_in
+from stepsign.values import ValueProblem
+
+
+class DraftConflict(Exception):
+    """Another message added to the draft first. This one is read again, on top of that."""
+
+    def __init__(self, case: CaseState) -> None:
+        self.case = case
+
+
+@dataclass(frozen=True)
+class Answer(Command):
+    """A well-formed answer to a step as it stood when the message arrived."""
+
+    spec: StepSpec
+    stamp: int
+    given: BaseModel
+    context: StepContext
+
+    def apply(self, change: Change) -> None:
+        spec, context = self.spec, self.context
+        open_step = _unchanged(change, spec.name, self.stamp)
+        change.look_up(spec, self.given, context)
+        if open_step.run:
+            effects.resume(change, spec.name, open_step.run, self.given)
+        elif lacks_preview(spec, open_step):
+            previews.ask_again(change, spec.name)
+        else:
+            submission, result = work(change, spec, self.given, context, change.now)
+            roles = signing_roles(change, spec, result, context)
+            take(change, spec, result, context)
+            if roles:
+                propose(change, spec, submission, roles, context)
+            else:
+                effects.carry_out(change, spec, submission)
+
+
+@dataclass(frozen=True)
+class AddToDraft(Command):
+    """A message to a step that takes free text. It answers the step once the draft is whole."""
+
+    step: str
+    seen: OpenStep
+    answer: Answer | None
+    errors: tuple[Problem, ...]
+    kept: Draft | None  # if the step stays open
+    in_words: bool
+    contents: dict[File, bytes]
+    sent: Json | None
+
+    def apply(self, change: Change) -> None:
+        open_step, errors = _unchanged(change, self.step, self.seen.stamp), self.errors
+        if open_step.draft != self.seen.draft:
+            raise DraftConflict(change.before)
+        if self.answer:
+            change.put(self.step, replace(open_step, draft=None))
+            try:
+                self.answer.apply(change)
+                return
+            except Refused as refused:
+                if not self.in_words:
+                    raise
+                errors = refused.problems
+        if self.kept:
+            draft = replace(self.kept, wanted=change.process.translated(self.kept.wanted))
+            change.log(events.Drafted(self.step, open_step.round, draft))
+            change.put(self.step, replace(open_step, draft=draft))
+            change.contents = {f: body for f, body in self.contents.items() if f in draft.files}
+        if errors:
+            refuse(change, errors, self.sent)
+
+
+def work(
+    change: Change, spec: StepSpec, given: BaseModel, context: StepContext, at: datetime
+) -> tuple[Submission, BaseModel]:
+    """Run the step's own code."""
+    view = change.view(context, at)
+    try:
+        result = spec.work(view, given)
+    except ValueProblem as problem:
+        raise refusal("", problem.code, problem.message) from None
+    model = spec.effect.plan if spec.effect else spec.result
+    if not isinstance(result, model):
+        raise DefinitionError(f"The step {spec.name} must return a {model.__name__}.")
+    values, warnings = result.model_dump(mode="json"), tuple(dict.fromkeys(context.warnings))
+    submission = Submission(
+        view.by,
+        at,
+        given.model_dump(mode="json", exclude_unset=True),
+        values,
+        tuple(context.files),
+        warnings,
+        texts=dict(sources_in([warnings, context.texts and values], context.texts)),
+    )
+    return submission, result
+
+
+def signing_roles(
+    change: Change, spec: StepSpec, result: BaseModel, context: StepContext
+) -> tuple[str, ...]:
+    view, signers = change.view(context), change.process.signers[spec.name]
+    return tuple(s.role for s in signers if s.when is None or s.when(view, result))
+
+
+def take(change: Change, spec: StepSpec, result: BaseModel, context: StepContext) -> None:
+    """What an answer holds from the moment it is taken, signed or not. It voids the one before."""
+    change.void(spec.name)
+    round = change.case.position.open[spec.name].round
+    change.use_round(spec.name, round)
+    change.claims += [Claim(key, spec.name, round, taken) for key, taken in context.claims.items()]
+    change.counters, change.contents = context.counters, context.contents
+    if not spec.effect:
+        change.label(spec, result)
+
+
+def propose(
+    change: Change,
+    spec: StepSpec,
+    submission: Submission,
+    roles: tuple[str, ...],
+    context: StepContext,
+) -> None:
+    now, before = change.case.position.open[spec.name], change.before.position.open.get(spec.name)
+    digest = digest_of(change.case.id, spec.name, now.round, submission, roles)
+    stamp = change.log(events.Proposed(spec.name, now.round, submission, roles, digest))
+    prepared = {
+        need._name: need._adapter.dump_python(value, mode="json")
+        for need, value in context.facts.items()
+        if isinstance(need, Prepare)
+    }
+    proposal = Proposal(
+        submission, roles, digest, prepared, early=context.early, version=change.process.version
+    )
+    if before and before.proposal:  # replacing a proposal buys no time
+        proposal = replace(proposal, escalated=before.proposal.escalated)
+    else:
+        now = replace(now, timers=change.timers(spec))
+    files = before.earlier_files if before else ()
+    change.put(spec.name, replace(now, proposal=proposal, stamp=stamp, failure=(), files=files))
+
+
+def _unchanged(change: Change, step: str, stamp: int) -> OpenStep:
+    open_step = change.case.position.open.get(step)
+    if open_step is None or open_step.stamp != stamp:
+        late = Text(
+            "Another message reached {step} first, so this answer was not taken.", step=step
+        )
+        raise refusal("step", "wrong_step", late)
+    return open_step

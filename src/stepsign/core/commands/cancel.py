@@ -1,0 +1,32 @@
+"""Giving a case up."""
+
+from dataclasses import dataclass
+
+from stepsign.core import permissions
+from stepsign.core.case.change import Change
+from stepsign.core.commands.base import Command
+from stepsign.core.commands.effects import unsettled
+from stepsign.core.errors import refusal
+from stepsign.i18n.text import Text
+
+
+@dataclass(frozen=True)
+class Cancel(Command):
+    reason: str = ""
+
+    def apply(self, change: Change) -> None:
+        case = change.case
+        if ending := case.position.ending:
+            raise refusal("", "wrong_step", Text("The case is {ending} already.", ending=ending))
+        permissions.require(permissions.why_cannot_cancel(change.caller, case))
+        if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
+            fix = Text("{step} is final and cannot be undone. Finish the case.", step=final)
+            raise refusal("", "forbidden", fix)
+        check_settled(change, "forbidden")
+        change.end("canceled", self.reason)
+
+
+def check_settled(change: Change, code: str) -> None:
+    if step := unsettled(change.process, change.case):
+        fix = Text("{step} has begun and has no undo. Await its outcome.", step=step)
+        raise refusal("", code, fix)

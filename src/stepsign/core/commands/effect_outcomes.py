@@ -1,0 +1,118 @@
+"""What the worker reports of an effect or its undo. Each names the effect by its key."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from stepsign.core.case import events
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import EffectMemory, RunStatus, Undo
+from stepsign.core.case.view import StepContext
+from stepsign.core.commands.base import Command
+from stepsign.core.commands.effects import as_note, running, succeed, undoing, unsettled, update_run
+from stepsign.core.errors import Problem
+from stepsign.core.hashing import Json
+
+
+@dataclass(frozen=True)
+class NoteProgress(Command):
+    """An effect's progress, or what it must find again after a restart."""
+
+    key: str
+    text: str | None
+    memo: Json
+
+    def apply(self, change: Change) -> None:
+        if found := running(change.case, self.key):
+            step, run = found
+            text = run.note if self.text is None else as_note(change, self.text)
+            noted = replace(run, note=text, memo=run.memo | self.memo)
+            if noted != run and run.status == "running":
+                change.log(events.Progressed(step, "" if self.memo else text, self.memo))
+                update_run(change, step, noted)
+        elif self.memo and (undo := undoing(change.case, self.key)):
+            change.log(events.Progressed(undo.step, "", self.memo))
+            _update_undo(
+                change,
+                undo,
+                replace(undo, trace=EffectMemory(self.key, undo.trace.memo | self.memo)),
+            )
+
+
+@dataclass(frozen=True)
+class KeepResult(Command):
+    key: str
+    result: BaseModel
+    context: StepContext
+
+    def apply(self, change: Change) -> None:
+        change.contents = self.context.contents
+        if found := running(change.case, self.key):
+            succeed(change, *found, self.result, self.context)
+            return
+        # The step was taken away meanwhile. The record, and the undo, must still learn of it.
+        undo, values = undoing(change.case, self.key), self.result.model_dump(mode="json")
+        change.log(events.LateResult(undo.step if undo else None, self.key, values))
+        if undo:
+            _update_undo(change, undo, replace(undo, result=values))
+
+
+@dataclass(frozen=True)
+class Stop(Command):
+    """The effect waits for someone. It keeps its key, since it may have happened."""
+
+    key: str
+    status: RunStatus
+    text: str
+    question: str = ""
+
+    def apply(self, change: Change) -> None:
+        if (found := running(change.case, self.key)) and found[1].status == "running":
+            (step, run), note = found, as_note(change, self.text)
+            change.log(events.STOPS[self.status](step, self.key, note))
+            change.concluded = run.since
+            stopped = replace(run, status=self.status, note=note, question=self.question)
+            update_run(change, step, stopped)
+
+
+@dataclass(frozen=True)
+class Decline(Command):
+    """Surely nothing happened: the case fails, or the step opens for a new round."""
+
+    key: str
+    problems: tuple[Problem, ...]
+    fatal: bool
+
+    def apply(self, change: Change) -> None:
+        if not (found := running(change.case, self.key)):
+            return
+        (step, run), problems = found, change.process.translated(self.problems)
+        messages = [problem.message for problem in problems]
+        reason = as_note(change, messages[0] if len(messages) == 1 else " ".join(messages))
+        change.log(events.EffectFailed(step, self.key, reason))
+        change.concluded = run.since
+        change.void(step)
+        if self.fatal and not unsettled(change.process, change.case):
+            change.end("failed", reason, step)
+        else:
+            change.open(change.process.steps[step])
+            change.put(step, replace(change.case.position.open[step], failure=problems))
+
+
+@dataclass(frozen=True)
+class EndUndo(Command):
+    key: str
+    error: str = ""
+
+    def apply(self, change: Change) -> None:
+        undo, error = undoing(change.case, self.key), as_note(change, self.error)
+        if undo and not error:
+            change.log(events.Undone(undo.step, undo.round, self.key))
+            change.move(undoing=tuple(u for u in change.case.position.undoing if u is not undo))
+        elif undo and error != undo.error:
+            change.log(events.UndoFailed(undo.step, undo.round, error))
+            _update_undo(change, undo, replace(undo, error=error))
+
+
+def _update_undo(change: Change, old: Undo, new: Undo) -> None:
+    change.move(undoing=tuple(new if u is old else u for u in change.case.position.undoing))

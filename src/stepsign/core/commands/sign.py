@@ -1,0 +1,146 @@
+"""A person's decision on a proposal."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from stepsign.core import permissions
+from stepsign.core.case import events
+from stepsign.core.case.change import Change
+from stepsign.core.case.signatures import missing_roles, unfilled
+from stepsign.core.case.state import Proposal, Signature, Submission
+from stepsign.core.case.view import StepContext
+from stepsign.core.commands import answer, effects
+from stepsign.core.commands.base import MAX_COMMENT, Command
+from stepsign.core.commands.cancel import check_settled
+from stepsign.core.commands.send_back import send_back
+from stepsign.core.definition.dependencies import Prepare
+from stepsign.core.definition.forms import read_answer
+from stepsign.core.definition.steps import StepSpec
+from stepsign.core.errors import Problem, refusal
+from stepsign.core.schema import fields
+from stepsign.i18n.text import Text, without_language
+
+
+class Sign(BaseModel, Command):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, frozen=True)
+
+    step: str
+    digest: str
+    decision: Literal["approve", "reject", "send_back"]
+    comment: str | None = Field(None, max_length=MAX_COMMENT)
+    to: str | None = None
+    acknowledge: list[str] = []
+
+    @property
+    def identity(self) -> object:
+        return [self.step, self.digest, self.decision, self.to or self.step]
+
+    def apply(self, change: Change) -> None:
+        proposal, comment = self._proposal(change), self.comment or ""
+        if self.decision == "reject":
+            check_settled(change, "wrong_step")
+            change.end("rejected", comment, self.step)
+        elif self.decision == "send_back":
+            send_back(change, self.to or self.step, comment, "to")
+        elif not missing_roles(signed := self._approve(change, proposal)):
+            _finish(change, change.process.steps[self.step], signed)
+
+    def _proposal(self, change: Change) -> Proposal:
+        open_step = change.case.position.open.get(self.step)
+        if not (proposal := open_step.proposal if open_step else None):
+            permissions.require(permissions.why_cannot_ever_sign(change.process, change.caller))
+            raise refusal("step", "stale", Text("Nothing waits for a signature at that step."))
+        permissions.require(permissions.why_cannot_sign(change.caller, change.case, proposal))
+        if proposal.digest != self.digest:
+            changed = Text("The proposal has changed. Read it again, then decide.")
+            raise refusal("digest", "stale", changed)
+        return proposal
+
+    def _approve(self, change: Change, proposal: Proposal) -> Proposal:
+        warnings, caller = proposal.submission.warnings, change.caller
+        demanded = tuple(dict.fromkeys(w.acknowledge for w in warnings if w.acknowledge))
+        if unread := [name for name in demanded if name not in self.acknowledge]:
+            fix = Text("Acknowledge the warning about: {names}.", names=unread)
+            raise refusal("acknowledge", "missing", fix)
+        roles = permissions.roles_held(caller, change.case, proposal)
+        signature = Signature(caller.actor.name, change.now, roles, self.comment or "", demanded)
+        open_step = change.case.position.open[self.step]
+        change.log(events.Signed(self.step, open_step.round, proposal.digest, signature))
+        signed = replace(proposal, signatures=(*proposal.signatures, signature))
+        change.put(self.step, replace(open_step, proposal=signed))
+        return signed
+
+
+def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
+    """Run the step again at its last signature. If it comes out otherwise, propose that."""
+    signed, context = proposal.submission, _context_of(spec, proposal)
+    given, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
+    change.look_up(spec, given, context)
+    # Today's checks must pass, but a result may well hold the day on which it was worked out.
+    answer.work(change, spec, given, replace(context, warnings=[], claims={}), change.now)
+    again, result = answer.work(change, spec, given, context, signed.at)
+    roles = answer.signing_roles(change, spec, result, context)
+    shape = fields.Field("", "group", fields=fields.layout_of(type(result)))
+    if (
+        _still_holds(signed.result, again.result, shape, signed, again)
+        and not unfilled(roles, [[role] for role in proposal.roles])
+        and _acknowledged(proposal, again, change.process.version)
+    ):
+        effects.carry_out(change, spec, signed, proposal.signatures)
+        return
+    answer.take(change, spec, result, context)
+    answer.propose(change, spec, again, roles or proposal.roles, context)
+    stale = Text("The result or its signers have changed since it was proposed. Read it again.")
+    change.problems = change.process.translated([Problem("digest", "stale", stale)])
+
+
+def _context_of(spec: StepSpec, proposal: Proposal) -> StepContext:
+    """As the step's `read` and `Prepare` functions left it."""
+    signed, early = proposal.submission, proposal.early
+    context = StepContext(signed.by, list(signed.files), early=early, texts=dict(signed.texts))
+    context.warnings, context.claims = list(early.warnings), dict(early.claims)
+    for need in spec.needs:
+        if isinstance(need, Prepare):
+            if need._name not in proposal.prepared:
+                changed = Text("The step has new checks since then. Send it back.")
+                raise refusal("", "stale", changed)
+            context.facts[need] = need._adapter.validate_python(proposal.prepared[need._name])
+    return context
+
+
+def _still_holds(
+    was: Any, now: Any, field: fields.Field | None, signed: Submission, again: Submission
+) -> bool:
+    """Whether each signed value is unchanged. A model may have gained fields, but a dict no key."""
+    if isinstance(was, list) and isinstance(now, list) and field and field.kind == "list":
+        pairs, item = zip(was, now, strict=True), field.fields[0]
+        return len(was) == len(now) and all(_still_holds(*p, item, signed, again) for p in pairs)
+    if isinstance(was, dict) and isinstance(now, dict) and field and field.kind != "json":
+        inside = {child.name: child for child in field.fields}
+        return all(
+            name in now and _still_holds(value, now[name], inside.get(name), signed, again)
+            for name, value in was.items()
+        )
+    return bool(was == now or _meaning(was, signed) == _meaning(now, again))
+
+
+def _acknowledged(proposal: Proposal, again: Submission, version: str) -> bool:
+    """Whether the signers have acknowledged all that the step demands today."""
+    if not proposal.version:  # of the first release: it needs no more than it needed then
+        return True
+    given, due = (
+        [(w.acknowledge, _meaning(w.text, each)) for w in each.warnings if w.acknowledge]
+        for each in (proposal.submission, again)
+    )
+    if proposal.version == version:
+        return given == due
+    # Another version of the process may word the same warning otherwise.
+    return {name for name, _ in due} <= {name for name, _ in given}
+
+
+def _meaning(value: Any, submission: Submission) -> object:
+    """A text is the same in any language."""
+    source = submission.texts.get(value) if isinstance(value, str) else None
+    return without_language(source) if source else value

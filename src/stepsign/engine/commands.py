@@ -1,0 +1,103 @@
+"""The three ways in which a caller changes a case: a message, a signature and a cancellation."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from stepsign.core.actors import Caller
+from stepsign.core.commands.answer import DraftConflict
+from stepsign.core.commands.base import Command
+from stepsign.core.commands.cancel import Cancel
+from stepsign.core.commands.sign import Sign
+from stepsign.core.errors import Ended
+from stepsign.core.hashing import Json
+from stepsign.engine.jobs.worker import POLL_SECONDS
+from stepsign.engine.live_case import LiveServices
+from stepsign.engine.messages import Message, Outcome, outcome_of
+from stepsign.engine.prepare import prepare
+from stepsign.engine.queries import Queries
+from stepsign.engine.routing import Target, needs_search, route
+from stepsign.engine.transaction import Transactions
+from stepsign.i18n.text import Text
+
+WAIT_SECONDS = 600  # for an effect, by a blocking send; it then gives the case as working
+BRIEF_WAIT_SECONDS = 10  # by a signature or a cancel
+
+
+@dataclass(frozen=True)
+class Commands:
+    _transactions: Transactions
+    _queries: Queries
+    _live_services: LiveServices
+    _salt: bytes  # of case ids
+
+    async def send(self, caller: Caller, message: Message, wait: float = WAIT_SECONDS) -> Outcome:
+        """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
+        own = self._transactions
+        process, store = own.processes[message.process], own.store
+        read = store.read if needs_search(process, message) else store.look_up
+        found = await read(
+            lambda db: route(db, own.cache, process, caller, message, self._salt, own.clock())
+        )
+        if repeated := found.repeated:
+            outcome = await store.read(lambda db: outcome_of(db, process, repeated))
+        elif ending := found.case.position.ending:
+            if found.opens:
+                return Outcome(process, found.case)
+            raise Ended(
+                Text(
+                    "The case is {ending} and takes no more messages. Open a new one.",
+                    ending=ending,
+                )
+            )
+        else:
+            outcome = await self._take(caller, message, found)
+        return await self.settled(caller, outcome, wait)
+
+    async def sign(
+        self, caller: Caller, case_id: str, command: Sign, wait: float = BRIEF_WAIT_SECONDS
+    ) -> Outcome:
+        sent = command.model_dump(exclude_defaults=True)
+        return await self._run(caller, case_id, command, sent, wait)
+
+    async def cancel(
+        self, caller: Caller, case_id: str, reason: str = "", wait: float = BRIEF_WAIT_SECONDS
+    ) -> Outcome:
+        return await self._run(caller, case_id, Cancel(reason), {"cancel": True}, wait)
+
+    async def settled(self, caller: Caller, outcome: Outcome, seconds: float) -> Outcome:
+        """The case once the effects and undos that a command set off have stopped."""
+        if seconds and outcome.unsettled:
+            with self._transactions.feed.watch(outcome.case.id) as changed, suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while outcome.unsettled:
+                        changed.clear()
+                        now = await self._queries.get(caller, outcome.case.id)
+                        outcome = replace(now, since=outcome.since)
+                        if outcome.unsettled:
+                            # On SQLite, nothing announces the work of a `stepsign mcp` beside us.
+                            with suppress(TimeoutError):
+                                async with asyncio.timeout(POLL_SECONDS):
+                                    await changed.wait()
+        return outcome
+
+    async def _take(self, caller: Caller, message: Message, found: Target) -> Outcome:
+        own = self._transactions
+        process = own.processes[message.process]
+        while True:
+            command = await prepare(
+                process, caller, message, found, self._live_services, own.clock()
+            )
+            try:
+                outcome = await own.run(found.case, command, caller, message.data, found.key)
+            except DraftConflict as conflict:
+                found = replace(found, case=conflict.case)
+            else:
+                return replace(outcome, sent=message.data) if outcome.problems else outcome
+
+    async def _run(
+        self, caller: Caller, case_id: str, command: Command, sent: Json, wait: float
+    ) -> Outcome:
+        seen = await self._queries.get(caller, case_id)
+        outcome = await self._transactions.run(seen.case, command, caller, sent)
+        return await self.settled(caller, outcome, wait)

@@ -1,0 +1,103 @@
+"""The translations of one language, from gettext files."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal
+
+from stepsign.i18n import formats
+from stepsign.i18n.text import Source, Text, as_given, english, fill, source_of
+
+Language = Literal["en", "zh-TW", "zh-CN", "de"]
+Messages = Mapping[str, tuple[str, ...]]  # by id: the translation, or its singular and plural
+
+LOCALE = Path(__file__).with_name("locale")
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Programs get translated words and values as they are. People get the values written too."""
+
+    language: Language
+    messages: Messages
+
+    def extended(self, messages: Messages) -> "Catalogue":
+        return replace(self, messages={**self.messages, **messages})
+
+    def gettext(self, id: str, context: str = "") -> str:
+        return (self.messages.get(_key(id, context)) or self.messages.get(id, (id,)))[0]
+
+    def text(self, id: str, plural: str = "", /, **values: object) -> Text:
+        """For programs. With `plural`, the value `count` chooses the form."""
+        return self._render(source_of(id, plural, values, self.gettext(id)), for_people=False)
+
+    def translate(self, text: str) -> str:
+        """For programs. A string that is no `Text` stays as it is."""
+        if isinstance(text, Text) and text.language != self.language:
+            return self._render(text.source, for_people=False)
+        return text
+
+    def show(self, text: str, source: Source | None = None) -> str:
+        """For people. A recorded text comes with its source; any other string may be an id."""
+        if source := text.source if isinstance(text, Text) else source:
+            with suppress(KeyError):  # a translation may ask for more than was recorded
+                return self._render(source, for_people=True)
+            return text
+        return self.gettext(text)
+
+    def value(self, kind: str, value: str) -> str:
+        """A value of a field's kind, from its form on the wire to the one that people write."""
+        return formats.written(kind, value, self.language, self.unit)
+
+    def unit(self, name: str, count: Decimal) -> str:
+        forms = self.messages.get(_key(name, "unit"), (name.replace("_", " "),))
+        return forms[0 if count == 1 else -1]
+
+    def _render(self, source: Source, for_people: bool) -> Text:
+        arguments = source["arguments"]
+        forms = self.messages.get(source["id"], (english(source),))
+        template = forms[0 if arguments.get("count", 1) == 1 else -1]
+        rendered = fill(template, arguments, partial(self._write, for_people))
+        return Text.rendered(rendered, source, self.language)
+
+    def _write(self, for_people: bool, argument: Any) -> str:
+        if isinstance(argument, list):
+            comma = "、" if self.language.startswith("zh") else ", "
+            return comma.join(self._write(for_people, item) for item in argument)
+        if isinstance(argument, dict):
+            if "id" in argument and (for_people or argument["language"] != self.language):
+                return self._render(argument, for_people)
+            if "kind" in argument and for_people:
+                return self.value(argument["kind"], argument["value"])
+        return as_given(argument)
+
+
+@cache
+def catalogue(language: Language) -> Catalogue:
+    """stepsign's own texts."""
+    return Catalogue(language, read_po(LOCALE / f"{language}.po"))
+
+
+@cache
+def read_po(path: Path) -> Messages:
+    """With the obsolete entries, whose ids may still be on record."""
+    from babel.messages import pofile  # slow to import, and the command line may not need it
+
+    with path.open("rb") as file:
+        found = pofile.read_po(file, abort_invalid=True)
+    messages = {}
+    for message in (*found.obsolete.values(), *found):
+        id, forms = (
+            tuple(each) if isinstance(each, list | tuple) else (each or "",)
+            for each in (message.id, message.string)
+        )
+        if id[0] and all(forms) and not message.fuzzy:
+            messages[_key(id[0], message.context)] = forms
+    return messages
+
+
+def _key(id: str, context: str | None) -> str:
+    return f"{context}\x04{id}" if context else id  # as gettext has it
