@@ -18,8 +18,8 @@ from pypdf import PdfReader
 from stepsign import Chart, DefinitionError, Document, Process
 from stepsign.app import routed
 from stepsign.http.base_url import MOUNT_PATH
-from stepsign.processes.procurement import outgoing
-from stepsign.processes.procurement.outgoing import fonts
+from stepsign.processes.procurement import documents as outgoing
+from stepsign.processes.procurement.documents import fonts
 from stepsign.store import accounts
 from stepsign.testing import Harness
 from stepsign.values import Money

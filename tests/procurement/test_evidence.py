@@ -7,8 +7,8 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from stepsign.processes.procurement import legible
-from stepsign.processes.procurement.passages import Passages
+from stepsign.processes.procurement.importers import extract_text
+from stepsign.processes.procurement.importers.text_search import Passages
 from stepsign.values import Conventions, UnitPrice
 from tests.procurement.pages import publish, visits
 from tests.procurement.purchase import GO, line, quote
@@ -40,7 +40,7 @@ def submit(purchase, *quotes, files=None):
 
 
 def states(page, excerpt, price, content_type="text/html"):
-    content = legible.read(page.encode() if isinstance(page, str) else page, content_type)
+    content = extract_text.read(page.encode() if isinstance(page, str) else page, content_type)
     return Passages(content.text, Conventions()).states(excerpt, UnitPrice.parse(price))
 
 
@@ -215,7 +215,7 @@ def test_a_pdf_is_read_only_with_the_extra(monkeypatch):
     offer = pdf(PRICE)
     assert states(offer, PRICE, PRICE, "application/pdf")
     monkeypatch.setitem(sys.modules, "pypdf", None)
-    assert legible.read(offer, "application/pdf").kind == "picture"
+    assert extract_text.read(offer, "application/pdf").kind == "picture"
 
 
 def test_doubtful_sources_and_prices_are_flagged_and_need_no_acknowledgement(office):

@@ -8,8 +8,8 @@ from pypdf import PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 
 from stepsign import Refused
-from stepsign.processes.procurement.incoming.invoices import read_invoice
-from stepsign.processes.procurement.incoming.printed import Printed
+from stepsign.processes.procurement.importers.invoices.formats import read_invoice
+from stepsign.processes.procurement.importers.invoices.printed import Printed
 from stepsign.values import Money
 from tests.procurement.purchase import GO, quote
 from tests.procurement.test_invoices import CII, PUBLIC, ubl

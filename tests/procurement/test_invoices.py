@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from stepsign import Refused
 from stepsign.cli import app
-from stepsign.processes.procurement.incoming.invoices import read_invoice
+from stepsign.processes.procurement.importers.invoices.formats import read_invoice
 from tests.procurement.purchase import GO, quote
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "data" / "invoices"

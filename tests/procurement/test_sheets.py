@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 from stepsign import Refused
 from stepsign.cli import app
-from stepsign.processes.procurement.forms import Line
-from stepsign.processes.procurement.incoming.layouts import Options
-from stepsign.processes.procurement.incoming.matching import Catalogue
-from stepsign.processes.procurement.incoming.sheets import read_lines, read_quotes
+from stepsign.processes.procurement.importers.line_names import Catalogue
+from stepsign.processes.procurement.importers.sheets.layouts import Options
+from stepsign.processes.procurement.importers.sheets.reader import read_lines, read_quotes
+from stepsign.processes.procurement.models.forms import Line
 from stepsign.values import Conventions
 from tests.procurement.purchase import line
 
@@ -144,7 +144,7 @@ def test_a_wrong_amount_is_kept_and_what_is_left_out_is_told():
     ],
 )
 def test_oversized_workbooks_and_entities_are_refused(change, message, monkeypatch):
-    monkeypatch.setattr("stepsign.processes.procurement.incoming.tables.MAX_CELLS", 10_000)
+    monkeypatch.setattr("stepsign.processes.procurement.importers.sheets.tables.MAX_CELLS", 10_000)
     with pytest.raises(Refused, match=message):
         read(repacked(xlsx(HEAD, ROW), change))
 

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from stepsign import Refused
 from stepsign.cli import app
-from stepsign.processes.procurement.incoming.layouts import Options
-from stepsign.processes.procurement.incoming.number_formats import formatted
-from stepsign.processes.procurement.incoming.sheets import read_lines
+from stepsign.processes.procurement.importers.sheets.layouts import Options
+from stepsign.processes.procurement.importers.sheets.number_formats import formatted
+from stepsign.processes.procurement.importers.sheets.reader import read_lines
 from stepsign.values import Conventions
 from tests.procurement.purchase import line
 from tests.procurement.test_sheets import HEAD, ROW, prices, read, repacked, xlsx

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from stepsign import Refused
-from stepsign.processes.procurement.incoming import china, taiwan
+from stepsign.processes.procurement.importers.invoices import china, taiwan
 from tests.procurement.tax_invoices import CONSUMER, allowance, fapiao, item, mig, qr, row
 
 PLATE = item("熱軋鋼板", 3, 2110, 6330)

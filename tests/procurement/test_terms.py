@@ -2,9 +2,10 @@ from datetime import date
 
 import pytest
 
-from stepsign.processes.procurement import legible, term_words
-from stepsign.processes.procurement.passages import Passages
-from stepsign.processes.procurement.term_scope import Layout
+from stepsign.processes.procurement.importers import extract_text
+from stepsign.processes.procurement.importers.text_search import Passages
+from stepsign.processes.procurement.sourcing.evidence import term_words
+from stepsign.processes.procurement.sourcing.evidence.term_scope import Layout
 from stepsign.values import Conventions, UnitPrice
 from tests.procurement.pages import publish
 from tests.procurement.purchase import GO, line
@@ -35,7 +36,9 @@ def award(purchase, vendor="Alpha"):
 
 
 def passages(page):
-    return Passages(legible.read(page.encode(), "text/html; charset=utf-8").text, Conventions())
+    return Passages(
+        extract_text.read(page.encode(), "text/html; charset=utf-8").text, Conventions()
+    )
 
 
 @pytest.mark.parametrize(

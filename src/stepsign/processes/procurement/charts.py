@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from stepsign import Case, Chart, Database
 from stepsign.values import Money
 
-from .forms import Requisition
-from .names import company
-from .results import Analysis
+from .models.forms import Requisition
+from .models.results import Analysis
+from .vendors.lookup import company
 
 # The sums are made here and not in SQL: SQLite would add decimal text up as floats.
 _PAID = """

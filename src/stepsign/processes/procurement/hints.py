@@ -2,10 +2,10 @@
 
 from stepsign import Case, Search
 
-from .account import Account
-from .arithmetic import as_quantity
-from .forms import Line, Requisition, Shortlist
-from .results import Bid, Delivery, Inspected
+from .models.forms import Line, Requisition, Shortlist
+from .models.results import Bid, Delivery, Inspected
+from .orders.balance import Account
+from .pricing import as_quantity
 
 _SEARCHED_LINES = 5  # a longer query finds nothing
 

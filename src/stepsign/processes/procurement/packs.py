@@ -12,10 +12,10 @@ from stepsign import Case
 from stepsign.values import Conventions, Quantity, UnitPrice, ValueProblem
 
 from . import process as steps  # it imports this module, so use it only inside functions
-from .arithmetic import by_content, converts
-from .fields import PACKS
-from .forms import Line
-from .quote_forms import Quote
+from .models.fields import PACKS
+from .models.forms import Line
+from .models.quotes import Quote
+from .pricing import by_content, converts
 
 _CONTAINERS = (
     *PACKS, "bag", "drum", "pallet", "ream", "bottle", "can", "canister", "case", "bucket", "tube",

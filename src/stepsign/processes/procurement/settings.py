@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from stepsign.values import Currency, Money, Number
 
-from .register import Registered, index
 from .tiers import Limits, Tiers
+from .vendors.register import Registered, index
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
 

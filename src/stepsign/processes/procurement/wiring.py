@@ -5,30 +5,21 @@ from typing import TypedDict
 
 from stepsign import Case, Chart, Database, Document, LiveCase, Prepare, Query, Search
 
-from . import (
-    amending,
-    awarding,
-    charts,
-    evidence,
-    forms,
-    hints,
-    negotiation_forms,
-    offer_evidence,
-    ordering,
-    outgoing,
-    price_flags,
-    results,
-    sourcing,
-    term_flags,
-)
+from . import charts, documents, hints
 from . import process as steps  # it imports this module, so use it only inside functions
-from .account import Account, accounts_of
-from .arithmetic import Pricing
-from .incoming import answers, invoice_answers
-from .incoming.attachments import Fields
-from .outgoing.paper import Paper
-from .quote_forms import Quote
+from .award import price_warnings, ranking, term_warnings
+from .documents.purchase_order import Paper
+from .importers.attachments import Fields
+from .importers.invoices import invoice_answers
+from .importers.sheets import answers
+from .models import forms, offers, results
+from .models.quotes import Quote
+from .orders import amendments, issue
+from .orders.balance import Account, accounts_of
+from .pricing import Pricing
 from .settings import Settings
+from .sourcing import quoting
+from .sourcing.evidence import check, offer_check
 
 
 class _Desk(TypedDict):
@@ -64,44 +55,42 @@ def all_delivered(case: Case) -> bool:
 
 
 def final_quotes(case: Case) -> list[Quote]:
-    return awarding.final_quotes(case[steps.quotes], case[steps.negotiation])
+    return ranking.final_quotes(case[steps.quotes], case[steps.negotiation])
 
 
-def past(case: Case) -> amending.Past:
-    return amending.Past(
+def past(case: Case) -> amendments.Past:
+    return amendments.Past(
         case.superseded(steps.quotes), case.superseded(steps.order), case.superseded(steps.receipt)
     )
 
 
 def binds(case: Case, drafted: forms.Contract) -> bool:
-    return ordering.binds(drafted, case.superseded(steps.contract))
+    return issue.binds(drafted, case.superseded(steps.contract))
 
 
 @Prepare
 async def proven(case: LiveCase, answer: forms.Quotes) -> results.CheckedQuotes:
-    taken = sourcing.take_quotes(case, case[steps.requisition], case[steps.vendors], answer)
+    taken = quoting.take_quotes(case, case[steps.requisition], case[steps.vendors], answer)
     priced = Pricing(case[steps.requisition], taken.rates)
-    return await evidence.check(case, priced, taken, case.superseded(steps.quotes))
+    return await check.check(case, priced, taken, case.superseded(steps.quotes))
 
 
 @Prepare
-async def offered(
-    case: LiveCase, answer: negotiation_forms.Negotiation
-) -> results.CheckedNegotiation:
+async def offered(case: LiveCase, answer: offers.Negotiation) -> results.CheckedNegotiation:
     quotes = case[steps.quotes]
-    taken = awarding.take_offers(case, pricing(case), case[steps.vendors], quotes, answer)
-    return await offer_evidence.check(case, taken, quotes, case.superseded(steps.negotiation))
+    taken = ranking.take_offers(case, pricing(case), case[steps.vendors], quotes, answer)
+    return await offer_check.check(case, taken, quotes, case.superseded(steps.negotiation))
 
 
 @Query
-def past_prices(db: Database, case: Case, answer: forms.Awards) -> list[price_flags.PastPrice]:
-    return price_flags.past_prices(db, case, case[steps.requisition])
+def past_prices(db: Database, case: Case, answer: forms.Awards) -> list[price_warnings.PastPrice]:
+    return price_warnings.past_prices(db, case, case[steps.requisition])
 
 
 def flag_prices(case: Case, decision: results.Decision) -> None:
     quotes, negotiation = case[steps.quotes].quotes, case[steps.negotiation]
-    price_flags.warn(case, pricing(case), quotes, negotiation, case[past_prices], decision)
-    term_flags.warn(case, pricing(case), quotes, negotiation, decision.awards)
+    price_warnings.warn(case, pricing(case), quotes, negotiation, case[past_prices], decision)
+    term_warnings.warn(case, pricing(case), quotes, negotiation, decision.awards)
 
 
 async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
@@ -122,7 +111,7 @@ def quote_search(case: Case) -> Search:
 
 
 def final_ranking(case: Case) -> str:
-    return hints.ranking(case, awarding.rank(case, pricing(case), final_quotes(case)))
+    return hints.ranking(case, ranking.rank(case, pricing(case), final_quotes(case)))
 
 
 def bid_charts(case: Case) -> list[Chart]:
@@ -130,13 +119,13 @@ def bid_charts(case: Case) -> list[Chart]:
 
 
 def bid_files(case: Case) -> list[Document]:
-    return outgoing.bids(
+    return documents.bids(
         case, lambda: (case[steps.requisition], case[steps.quotes], case[steps.analysis])
     )
 
 
 def order_files(case: Case) -> list[Document]:
-    return outgoing.orders(
+    return documents.orders(
         case[steps.order],
         lambda order: Paper(case, case[steps.requisition], pricing(case), order, steps.award),
     )

@@ -1,0 +1,1 @@
+"""Steps 5, 8 and 9: ranking, negotiating and awarding."""

@@ -1,0 +1,1 @@
+"""Steps 13 and 14: receiving and inspecting goods."""

@@ -1,0 +1,181 @@
+"""Steps 13 and 14: what arrived, and how much of it passed."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from stepsign import Case, Refused
+from stepsign.values import Quantity
+
+from ..models.forms import Inspection, Line, Receipt, ReceivedLine
+from ..models.results import Delivery, Inspected, Outcome
+from ..orders.balance import Account
+from ..packs import Packs
+from ..pricing import Pricing, as_quantity, converts, counted, nominal_kg
+from ..problems import Review
+from ..settings import Settings
+from ..vendors.lookup import identity, spelling
+
+
+def receive(case: Case, accounts: dict[str, Account], answer: Receipt) -> Delivery:
+    review = Review(case)
+    account = _sender(review, [account for account in accounts.values() if account.is_open], answer)
+    if spelling(answer.delivery_note) in {spelling(d.delivery_note) for d in account.deliveries}:
+        review.fault("delivery_note", "duplicate", "This delivery note has been booked already.")
+    allowed = 1 + Fraction(case.settings(Settings).over_delivery_tolerance) / 100
+    vendor, booked = account.order.vendor, []
+    packs = Packs(case, vendor)
+    for index, entry in enumerate(answer.lines):
+        at, number = f"lines.{index}", entry.line
+        if not review.has_line(f"{at}.line", number, account.terms):
+            continue
+        review.once(f"{at}.line", number)
+        line = account.pricing.lines[number]
+        quantity = packs.content(number, line, entry.quantity)
+        booked.append(entry.model_copy(update={"quantity": quantity}))
+        if not _is_counted(review, f"{at}.quantity", line, entry, packs):
+            continue
+        if (count := review.count(f"{at}.quantity", line, quantity)) is None:
+            continue
+        if count > (room := account.ordered[number] * allowed - account.accepted[number]):
+            _refuse_excess(review, f"{at}.quantity", entry, as_quantity(line, room))
+        if entry.weighed:
+            _check_weight(review, f"{at}.weighed", line, count, entry.weighed)
+    review.finish()
+    return Delivery(vendor=vendor, delivery_note=answer.delivery_note, lines=booked)
+
+
+def inspect(case: Case, pricing: Pricing, delivery: Delivery, answer: Inspection) -> Inspected:
+    review = Review(case)
+    received = {entry.line: entry for entry in delivery.lines}
+    outcomes, packs = [], Packs(case, delivery.vendor)
+    for index, entry in enumerate(answer.lines):
+        at = f"lines.{index}"
+        if not review.has_line(f"{at}.line", entry.line, received):
+            continue
+        review.once(f"{at}.line", entry.line)
+        line, arrived = pricing.lines[entry.line], received[entry.line]
+        accepted = packs.content(entry.line, line, entry.accepted)
+        rejected = packs.content(entry.line, line, entry.rejected) if entry.rejected else None
+        outcome = Outcome(
+            line=entry.line,
+            received=arrived.quantity,
+            # A sheet costs the same whatever it weighs, so its mass stays with the receipt.
+            weighed=None if packs.sold_by_count(entry.line, line) else arrived.weighed,
+            accepted=accepted,
+            rejected=rejected or Quantity(Decimal(0), accepted.unit),
+        )
+        outcomes.append(outcome)
+        passed = review.count(f"{at}.accepted", line, outcome.accepted)
+        failed = review.count(f"{at}.rejected", line, rejected) if rejected else 0
+        if passed is None or failed is None:
+            continue
+        if passed + failed != counted(line, arrived.quantity):
+            review.fault(
+                f"{at}.accepted",
+                "invalid",
+                "Accepted and rejected must add up to the {quantity} that arrived.",
+                quantity=arrived.quantity,
+            )
+    arrivals = {number for number, entry in received.items() if entry.quantity.amount}
+    for number in sorted(arrivals - {entry.line for entry in answer.lines}):
+        review.fault("lines", "missing", "Line {line} arrived too. Inspect it.", line=number)
+    if not arrivals and not answer.close:
+        review.fault(
+            "close",
+            "missing",
+            "Nothing arrived. Set 'close' to true, or send the case back to s13_receipt.",
+        )
+    review.finish()
+    return Inspected(
+        vendor=delivery.vendor,
+        delivery_note=delivery.delivery_note,
+        lines=outcomes,
+        close=answer.close,
+    )
+
+
+def _sender(review: Review, waiting: list[Account], answer: Receipt) -> Account:
+    """The order that a delivery belongs to: the named vendor's, or the only one that fits."""
+    if answer.vendor:
+        named = identity(review.case, answer.vendor)
+        fitting = [a for a in waiting if identity(review.case, a.order.vendor) == named]
+    else:
+        numbers = {entry.line for entry in answer.lines}
+        fitting = [a for a in waiting if numbers <= a.terms.keys()] or waiting
+    if len(fitting) != 1:
+        review.fault(
+            "vendor",
+            "invalid" if answer.vendor else "missing",
+            "Book one vendor's delivery at a time, and name that vendor. Goods are due from: "
+            "{vendors}.",
+            vendors=", ".join(account.order.vendor for account in waiting),
+        )
+        raise Refused(*review.problems)
+    return fitting[0]
+
+
+def _is_counted(review: Review, field: str, line: Line, entry: ReceivedLine, packs: Packs) -> bool:
+    """Refuses a reading of the scale where the goods are to be counted."""
+    if not converts(entry.quantity.unit, "kg"):
+        return True
+    unit, each = line.quantity.unit, line.each
+    if quote := packs.sold_by_count(entry.line, line):
+        unit, each = quote.price.unit, quote.each
+        if each and not entry.quantity.to("kg") % each.to("kg"):
+            return True
+    elif converts(unit, "kg") or not converts(unit, "kg", each):
+        return True
+    review.fault(
+        field,
+        "unit_mismatch",
+        "{item} is counted by the unit '{unit}', of {each} each. Give the count here, and the "
+        "mass on the scale in 'weighed'.",
+        item=line.item,
+        unit=unit,
+        each=each,
+    )
+    return False
+
+
+def _refuse_excess(review: Review, field: str, entry: ReceivedLine, room: Quantity) -> None:
+    if converts(entry.quantity.unit, "kg"):
+        review.fault(
+            field,
+            "over_delivery",
+            "Line {line} can take at most {room} more. If the goods only weigh more than nominal, "
+            "book the nominal quantity here and the mass on the scale in 'weighed', which may be "
+            "{percent}% off. Return anything beyond that.",
+            line=entry.line,
+            room=room,
+            percent=f"{review.case.settings(Settings).weight_tolerance:f}",
+        )
+    else:
+        review.fault(
+            field,
+            "over_delivery",
+            "Line {line} can take at most {room} more. Book no more than that, and return "
+            "the rest.",
+            line=entry.line,
+            room=room,
+        )
+
+
+def _check_weight(review: Review, field: str, line: Line, count: Fraction, mass: Quantity) -> None:
+    if not converts(mass.unit, "kg") or not converts(line.quantity.unit, "kg", line.each):
+        review.fault(
+            field,
+            "unit_mismatch",
+            "'weighed' takes a mass, and only for a line whose requisition states its mass.",
+        )
+        return
+    nominal, percent = nominal_kg(line, count), review.case.settings(Settings).weight_tolerance
+    if abs(mass.to("kg") - nominal) > nominal * Fraction(percent) / 100:
+        review.fault(
+            field,
+            "invalid",
+            "{weighed} is more than {percent}% off the nominal {nominal} kg. Count and weigh "
+            "again.",
+            weighed=mass,
+            percent=f"{percent:f}",
+            nominal=f"{Decimal(nominal.numerator) / nominal.denominator:.3f}",
+        )

@@ -1,0 +1,84 @@
+"""What a purchase order says, in whichever format."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+from stepsign import Case, Step
+from stepsign.values import Money
+
+from ..models.forms import Rate, Requisition
+from ..models.results import Decision, Order
+from ..pricing import Pricing, counted, total
+from ..settings import Settings
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def legible(text: str) -> str:
+    """With a space for each control character: XML cannot hold them, even escaped."""
+    return _NOT_IN_XML.sub(" ", text)
+
+
+@dataclass(frozen=True)
+class Paper:
+    case: Case
+    asked: Requisition
+    pricing: Pricing
+    order: Order
+    award: Step[Decision]
+
+    @property
+    def currency(self) -> str:
+        return self.order.total.currency
+
+    @property
+    def organisation(self) -> str:
+        return self.case.settings(Settings).organisation or self.asked.department
+
+    @property
+    def issued(self) -> date:
+        at = next(t.finished_at for t in self.case.timings if t.step == "s10_order")
+        return self._day(at)
+
+    @property
+    def approval(self) -> list[tuple[str, str]]:
+        """The revision and who signed for it, as labels and values."""
+        signed = [f"{s.by} ({self._day(s.at)})" for s in self.case.signatures(self.award)]
+        facts = {
+            self.case.label("revision"): str(self.order.revision),
+            self.case.label("changes"): "\n".join(self.order.changes),
+            self.case.text("Approved by"): ", ".join(signed),
+        }
+        return [(label, text) for label, text in facts.items() if text]
+
+    @property
+    def rates(self) -> list[Rate]:
+        """Those that went into this order's amounts."""
+        values = (value for line in self.order.lines for value in (line.price, line.freight))
+        used = {value.currency for value in values if value} | {self.currency}
+        rates = self.pricing.rates.values()
+        return [rate for rate in rates if rate.currency in used] if len(used) > 1 else []
+
+    @cached_property
+    def nets(self) -> list[Money]:
+        """Each line's amount, with freight and without tax. They add up to the order's net."""
+        lines, pricing = self.order.lines, self.pricing
+        nets = [
+            pricing.bill(
+                [(line, counted(pricing.lines[line.line], line.quantity))], self.currency
+            ).net
+            for line in lines
+        ]
+        # The order rounds its tax once, so lines that include tax share what is left over.
+        left = self.order.net - total(nets, self.currency)
+        for index, line in enumerate(lines):
+            if left.amount and line.tax_included and line.tax_rate:
+                unit = min(pricing.unit(self.currency), abs(left.exact))
+                share = Money.rounded(unit if left.amount > 0 else -unit, self.currency)
+                nets[index], left = nets[index] + share, left - share
+        return nets
+
+    def _day(self, moment: datetime) -> date:
+        return moment.astimezone(self.case.now.tzinfo).date()

@@ -1,0 +1,1 @@
+"""Invoices and credit notes from XML, PDFs and QR codes."""

@@ -1,0 +1,1 @@
+"""Requisition lines and quotes from CSV and xlsx files."""

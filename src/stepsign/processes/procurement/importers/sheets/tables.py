@@ -1,0 +1,61 @@
+"""Rows of cells, as a person sees them in a CSV or xlsx file."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from stepsign import Refused
+
+from ..errors import Say, unreadable
+
+MAX_BYTES = 50_000_000  # unpacked
+MAX_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str = ""
+    number: Decimal | None = None  # if stored as one; the text then has a decimal point
+    shown: str = ""  # the figure that its format displays, if that is another
+    kind: Literal["plain", "date", "scaled", "unknown"] = "plain"  # unknown: error, or not saved
+    merged: bool = False  # repeats the cell above
+    struck: bool = False  # the text lacks what is struck through
+
+
+EMPTY = Cell()
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of the worksheet; a CSV file has none
+    rows: dict[int, list[Cell]]  # by number, without the empty and the hidden ones
+    notes: list[str] = field(default_factory=list)  # what is stored and not seen
+
+    def place(self, row: int, text: Say) -> str:
+        if self.name:
+            return text("Row {row} of {sheet}", row=row, sheet=self.name)
+        return text("Row {row}", row=row)
+
+
+def row_text(cells: list[Cell]) -> str:
+    return " | ".join(" ".join(cell.text.split()) for cell in cells if cell.text)
+
+
+def cell_at(cells: list[Cell], index: int) -> Cell:
+    return cells[index] if index < len(cells) else EMPTY
+
+
+def letters(index: int) -> str:
+    """A column's name, A for 0."""
+    return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def too_large(text: Say) -> Refused:
+    return unreadable(
+        text(
+            "A sheet may unpack to {size} MB and {cells} cells. Copy the table alone into a new "
+            "file.",
+            size=MAX_BYTES // 10**6,
+            cells=MAX_CELLS,
+        )
+    )

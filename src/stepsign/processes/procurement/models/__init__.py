@@ -1,0 +1,1 @@
+"""What the steps ask for and what they work out. Each result becomes a table."""

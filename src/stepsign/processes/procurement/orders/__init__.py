@@ -1,0 +1,1 @@
+"""Steps 10 to 12: the orders and their revisions."""

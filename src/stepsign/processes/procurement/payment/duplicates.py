@@ -1,0 +1,128 @@
+"""Whether an invoice or a credit note belongs to an order, and is not booked already."""
+
+from datetime import timedelta
+
+from stepsign import Problem
+from stepsign.values import Money
+
+from .. import approvals
+from ..models.invoices import Invoice
+from ..models.results import Order
+from ..problems import Review
+from ..vendors.lookup import identity, keys, registered, spelling
+from .history import Booked, History, Use, claim_key, same_but_for_zeros
+
+_NUMBERS_RESTART = timedelta(days=300)  # some vendors count from 1 each year
+
+
+class Admission:
+    def __init__(self, review: Review, order: Order, history: History) -> None:
+        self._review = review
+        self._order = order
+        self._history = history
+        self._seen: set[tuple[str, str]] = set()
+
+    def invoice(self, at: str, invoice: Invoice) -> bool:
+        if invoice.payee:
+            approvals.check_vendor(self._review, f"{at}.payee", invoice.payee)
+        return self._admit(at, "invoice", invoice)
+
+    def credit(self, at: str, note: Invoice) -> Money:
+        """What a credit note leaves to deduct. Vendors print that with either sign."""
+        if not self._admit(at, "credit", note):
+            return Money.rounded(0, self._order.total.currency)
+        if note.prepaid and note.prepaid.amount:
+            case = self._review.case
+            case.warn(
+                case.text(
+                    "Credit note {number} says that {refund} is refunded already, so that is not "
+                    "deducted. Check that it has arrived.",
+                    number=note.number,
+                    refund=max(note.prepaid, -note.prepaid),
+                )
+            )
+        elif not note.total.amount:
+            self._review.fault(f"{at}.total", "invalid", "Give more than zero.")
+        return Money.rounded(abs(note.total.exact), note.total.currency)
+
+    def _admit(self, at: str, kind: str, paper: Invoice) -> bool:
+        """Claim the paper's number, and say whether its amount can be set against this order."""
+        review, order = self._review, self._order
+        case, faults = review.case, len(review.problems)
+        if spelling(paper.number):
+            self._claim(f"{at}.number", kind, paper)
+        else:
+            review.fault(f"{at}.number", "invalid", "Write this with letters or digits.")
+        if paper.date > case.today + timedelta(days=1):  # the vendor's time zone may be ahead
+            review.fault(f"{at}.date", "invalid", "That day lies in the future. Check the date.")
+        by_tax_number = registered(case, paper.vendor_tax_number or "")
+        issuer = by_tax_number.name if by_tax_number else paper.vendor
+        if issuer and identity(case, issuer) != identity(case, order.vendor):
+            _foreign(review, f"{at}.vendor", issuer, order.vendor)
+        if paper.order_number and spelling(paper.order_number) != spelling(order.number):
+            _foreign(review, f"{at}.order_number", paper.order_number, order.number)
+        for name, value in paper:
+            if isinstance(value, Money) and value.currency != order.total.currency:
+                _foreign(review, f"{at}.{name}", value.currency, order.total.currency)
+        return len(review.problems) == faults
+
+    def _claim(self, field: str, kind: str, paper: Invoice) -> None:
+        """Under each of the vendor's keys, so that a change of the register frees no number."""
+        case, vendor, number = self._review.case, self._order.vendor, spelling(paper.number)
+        vendor_keys = keys(case, vendor, paper.vendor_tax_number)
+        uses = self._history.uses.get((kind, paper.number), [])
+        uses = [use for use in uses if use.vendor_keys & vendor_keys]
+        earlier = [use.paper for use in uses if use.number == number]
+        taken = case.text(
+            "Number {number} of {vendor} is booked already, or waits for a signature.",
+            number=paper.number,
+            vendor=vendor,
+        )
+        if (kind, number) in self._seen or not all(_is_another(paper, old) for old in earlier):
+            self._review.problems.append(Problem(field, "duplicate", taken))
+        elif earlier:
+            text = case.text(
+                "{vendor} used the number {number} on {day} too, for another amount. Check that "
+                "this is a new document.",
+                vendor=vendor,
+                number=paper.number,
+                day=max(old.issued for old in earlier if old),
+            )
+            case.warn(text, acknowledge=paper.number)
+        else:
+            self._warn_of_padding(kind, paper, uses)
+        self._seen.add((kind, number))
+        for key in sorted(vendor_keys):
+            case.claim(claim_key(kind, key, number, len(earlier)), field=field, message=taken)
+
+    def _warn_of_padding(self, kind: str, paper: Invoice, uses: list[Use]) -> None:
+        case = self._review.case
+        others = [use.paper.number if use.paper else use.number for use in uses]
+        others += [n for k, n in self._seen if k == kind and same_but_for_zeros(paper.number, n)]
+        if others:
+            text = case.text(
+                "{number} differs from this vendor's {earlier} only in leading zeros. Check that "
+                "this is a new document.",
+                number=paper.number,
+                earlier=", ".join(sorted(set(others))),
+            )
+            case.warn(text, acknowledge=paper.number)
+
+
+def _is_another(paper: Invoice, old: Booked | None) -> bool:
+    return (
+        old is not None
+        and paper.date - old.issued >= _NUMBERS_RESTART
+        and abs(paper.total.amount) != abs(old.amount)
+    )
+
+
+def _foreign(review: Review, field: str, stated: str, ordered: str) -> None:
+    review.fault(
+        field,
+        "invoice_mismatch",
+        "The document says {stated}, but the order says {ordered}. Check that it belongs to this "
+        "order.",
+        stated=stated,
+        ordered=ordered,
+    )

@@ -1,0 +1,1 @@
+"""What shows that a vendor really stated a price and its terms."""

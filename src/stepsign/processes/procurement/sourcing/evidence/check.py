@@ -1,0 +1,187 @@
+"""Step 4: what shows that each quote's price was really stated."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from mimetypes import guess_type
+from typing import Any
+
+from stepsign import File, LiveCase, Refused
+
+from ...importers import extract_text
+from ...importers.sheets.files import is_sheet, read_tables
+from ...importers.text_search import Passages
+from ...models.forms import Quotes
+from ...models.quotes import Quote
+from ...models.results import CheckedQuote, CheckedQuotes
+from ...pricing import Pricing
+from ...problems import Review
+from ...settings import Settings
+from . import origins
+from .fetch import Miss, Page, carries_price, url_of, visit_all
+from .term_reading import TermReader
+
+
+@dataclass(frozen=True)
+class Document:
+    file: File
+    passages: Passages | None = None  # None for a picture
+    flaw: str | None = None
+
+    def states(self, quote: Quote) -> bool:
+        text = self.passages
+        return bool(text and (text.states(quote.excerpt, quote.price) or text.holds(quote.price)))
+
+
+async def check(
+    case: LiveCase, pricing: Pricing, taken: Quotes, earlier: list[CheckedQuotes]
+) -> CheckedQuotes:
+    """The quotes with their evidence, or a refusal of each one that has none."""
+    visits = await visit_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
+    before = [quote for old in earlier for quote in old.quotes if quote.attachment]
+    files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
+    documents = {file: await open_document(case, file, taken) for file in dict.fromkeys(files)}
+    judge = _Judge(case, visits, documents, before)
+    quotes = await asyncio.to_thread(judge.all, taken.quotes)
+    reader, authors = TermReader(case, pricing), origins.Authors(case, [e.quotes for e in earlier])
+    readings = await asyncio.to_thread(lambda: [reader.read(q, judge.source(q)) for q in quotes])
+    quotes = origins.trace(case, authors, quotes, readings)
+    fields: dict[str, Any] = dict(taken) | {"quotes": quotes}
+    return CheckedQuotes.model_construct(**fields)
+
+
+async def open_document(case: LiveCase, file: File, answer: Quotes | None = None) -> Document:
+    if is_sheet(file):
+        with suppress(Refused):  # it may still be text
+            text = await asyncio.to_thread(_sheet_text, await case.read(file), answer)
+            return Document(file, await asyncio.to_thread(Passages, text, case.conventions))
+    content = await asyncio.to_thread(extract_text.read, await case.read(file), file.media_type)
+    claims = (file.media_type, guess_type(file.name)[0] or "")
+    if content.kind == "picture":
+        return Document(file)
+    if any(claim.startswith("image/") for claim in claims):
+        flaw = case.text("{file} is no PNG, JPEG, GIF, WebP or TIFF picture.", file=file.name)
+        return Document(file, flaw=flaw)
+    if content.kind == "unknown":
+        flaw = case.text("{file} cannot be read as a PDF, a page or text.", file=file.name)
+        return Document(file, flaw=flaw)
+    return Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
+
+
+def _sheet_text(content: bytes, answer: Quotes | None) -> str:
+    """With its empty cells, so that each figure stays under its heading."""
+    columns = dict(answer.columns or {}) if answer else {}
+    named = {header: f"{header} {field}" for field, header in columns.items() if header}
+    tables = []
+    for table in read_tables(content, answer.encoding if answer else None, str.format):
+        rows = ([" ".join(cell.text.split()) for cell in row] for row in table.rows.values())
+        tables.append("\n".join("\t".join(named.get(cell, cell) for cell in row) for row in rows))
+    return f"\n{extract_text.SECTION}".join(tables)
+
+
+class _Judge:
+    def __init__(
+        self,
+        case: LiveCase,
+        visits: dict[str, Page | Miss],
+        documents: dict[File, Document],
+        before: list[CheckedQuote],
+    ) -> None:
+        self._case = case
+        self._review = Review(case)
+        self._visits = visits
+        self._documents = documents
+        self._by_name = {file.name: file for file in documents}
+        self._before = {(q.vendor, q.line, str(q.price)): q.attachment for q in before}
+
+    def all(self, quotes: list[Quote]) -> list[CheckedQuote]:
+        misses = [self._miss(quote) for quote in quotes]
+        named = [quote.attachment or self._by_name.get(quote.source) for quote in quotes]
+        taken = {file.sha256 for file in named if file}
+        unnamed = {file.sha256: file for file in self._case.files if file.sha256 not in taken}
+        spare = [self._documents[file] for file in unnamed.values()]
+        found = [
+            self._document(quote, file, spare) if miss else None
+            for quote, miss, file in zip(quotes, misses, named, strict=True)
+        ]
+        rows = list(zip(quotes, misses, found, strict=True))
+        # A picture that no quote names can only be meant for the one vendor that lacks evidence.
+        lacking = {quote.vendor for quote, miss, document in rows if miss and not document}
+        pictures = [d for d in spare if not d.passages and not d.flaw]
+        picture = pictures[0] if len(lacking) == len(pictures) == 1 else None
+        checked = [
+            self._checked(f"quotes.{index}", quote, miss, document or picture)
+            for index, (quote, miss, document) in enumerate(rows)
+        ]
+        self._review.finish()
+        return checked
+
+    def source(self, quote: CheckedQuote) -> Passages | None:
+        """The text that bore the quote out."""
+        if quote.evidence == "document" and quote.attachment:
+            return self._documents[quote.attachment].passages
+        visit = self._visits.get(url_of(quote) or "")
+        return visit.passages if isinstance(visit, Page) else None
+
+    def _miss(self, quote: Quote) -> Miss | None:
+        """Why the source does not bear the quote out, if it does not."""
+        case, visit = self._case, self._visits.get(url_of(quote) or "")
+        if not isinstance(visit, Page):
+            return visit or Miss(case.text("The source is no http(s) URL."))
+        if visit.passages.states(quote.excerpt, quote.price):
+            return None
+        if not visit.passages.has(quote.excerpt):
+            return Miss(case.text("The server read the page, and the excerpt is not on it."))
+        return Miss(
+            case.text("Where the excerpt stands, the page does not say {price}.", price=quote.price)
+        )
+
+    def _document(self, quote: Quote, named: File | None, spare: list[Document]) -> Document | None:
+        if named:
+            return self._documents[named]
+        earlier = self._before.get((quote.vendor, quote.line, str(quote.price)))
+        stating = (document for document in spare if document.states(quote))
+        return next(stating, self._documents[earlier] if earlier else None)
+
+    def _checked(
+        self, at: str, quote: Quote, miss: Miss | None, document: Document | None
+    ) -> CheckedQuote:
+        case, visit = self._case, self._visits.get(url_of(quote) or "")
+        facts: dict[str, Any] = {"evidence_reason": miss.reason if miss else None}
+        text = None
+        if isinstance(visit, Page):
+            facts |= {"page": visit.file, "fetched_at": visit.fetched_at}
+            text = visit.passages
+        if not miss:
+            facts |= {"evidence": "verified", "price_in_url": carries_price(case, quote)}
+        elif document:
+            self._check_document(at, quote, document)
+            text = document.passages
+            unread = None if text else case.text("The server read no text in the attachment.")
+            reason = " ".join(filter(None, [miss.reason if visit else None, unread])) or None
+            facts |= {"evidence": "document", "attachment": document.file}
+            facts["evidence_reason"] = reason
+        else:
+            facts["evidence"] = "unverified"
+            if not miss.shut_out or case.settings(Settings).refuse_unverified:
+                self._refuse(f"{at}.excerpt" if text else f"{at}.source", miss.reason)
+        facts["names_vendor"] = text.names(quote.vendor) if text else None
+        return CheckedQuote.model_construct(**dict(quote) | facts)
+
+    def _check_document(self, at: str, quote: Quote, document: Document) -> None:
+        if document.flaw:
+            self._refuse(f"{at}.attachment", document.flaw)
+        elif document.passages and not document.states(quote):
+            fact = self._case.text(
+                "{file} does not state {price}.", file=document.file.name, price=quote.price
+            )
+            self._refuse(f"{at}.attachment", fact)
+
+    def _refuse(self, field: str, fact: str) -> None:
+        self._review.fault(
+            field,
+            "no_evidence",
+            "{fact} Give a page that states the price and copy its words, or attach the vendor's "
+            "quotation or a screenshot and name it in 'attachment'. Else leave this quote out.",
+            fact=fact,
+        )

@@ -1,0 +1,99 @@
+"""Opening the pages that quotes name as their sources."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import unquote_plus
+
+from stepsign import FetchError, File, LiveCase
+
+from ...importers import extract_text
+from ...importers.text_search import Passages
+from ...models.offers import Offer
+from ...models.quotes import Quote
+from ...settings import Settings
+
+AT_ONCE = 8
+MAX_KEPT_BYTES = 100_000_000  # of all the pages of one answer
+
+_URL = re.compile(r"https?://(?P<host>[^/?#\s]*)(?P<rest>[^#]*)", re.I)
+_RESERVED_HOST = re.compile(r".*\.(example|invalid)\.?(:[0-9]+)?", re.I)  # RFC 2606
+
+
+@dataclass(frozen=True)
+class Page:
+    file: File
+    fetched_at: datetime
+    passages: Passages
+
+
+@dataclass(frozen=True)
+class Miss:
+    reason: str
+    shut_out: bool = False  # the page may well be there, but the server was not let in
+
+
+def url_of(quote: Quote | Offer) -> str | None:
+    found = _URL.match(quote.source or "")
+    return found[0] if found else None
+
+
+def carries_price(case: LiveCase, quote: Quote | Offer) -> bool:
+    """Whether the URL holds the price, which a search page would then repeat as its own text."""
+    found = _URL.match(quote.source or "")
+    parts = map(unquote_plus, re.split("[/?&=]", found["rest"] if found else ""))
+    return any(
+        Passages(part, case.conventions).holds(quote.price)
+        for part in parts
+        if not re.fullmatch("[0-9]{0,2}", part)  # as likely a page number
+    )
+
+
+async def visit_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Miss]:
+    """Fetches each URL once, and keeps each page that it can read."""
+    late = Miss(case.text("The time for reading the sources ran out."), shut_out=True)
+    visits: dict[str, Page | Miss] = dict.fromkeys(urls, late)
+    waiting, kept = sorted(urls), 0
+
+    async def work() -> None:
+        nonlocal kept
+        while waiting:
+            url = waiting.pop()
+            if kept > MAX_KEPT_BYTES:
+                visits[url] = Miss(case.text("The sources are too large to keep."))
+                continue
+            visits[url] = visit = await _visit(case, url)
+            kept += visit.file.size if isinstance(visit, Page) else 0
+
+    try:
+        async with asyncio.timeout(case.settings(Settings).evidence_seconds):
+            async with asyncio.TaskGroup() as group:
+                for _ in range(AT_ONCE):
+                    group.create_task(work())
+    except TimeoutError:
+        pass  # what was not read stays marked as late
+    return visits
+
+
+async def _visit(case: LiveCase, url: str) -> Page | Miss:
+    host = url.split("/")[2].partition("?")[0]
+    if _RESERVED_HOST.fullmatch(host):
+        return Miss(case.text("The domain {host} does not exist.", host=host))
+    try:
+        reply = await case.fetch(url)
+    except FetchError as error:
+        return Miss(str(error), shut_out=error.reason not in ("bad_url", "too_large"))
+    if reply.status in (404, 410):
+        return Miss(case.text("The page does not exist (HTTP {status}).", status=reply.status))
+    if not 200 <= reply.status < 300:
+        reason = case.text("The site turned the server away (HTTP {status}).", status=reply.status)
+        return Miss(reason, shut_out=True)
+    content_type = reply.headers.get("content-type", "")
+    content = await asyncio.to_thread(extract_text.read, reply.content, content_type)
+    if content.kind != "text":
+        return Miss(case.text("The source has no text that the server can read."))
+    passages = await asyncio.to_thread(Passages, content.text, case.conventions)
+    # Not .html: a download must not open as a live page either.
+    name = f"{host.replace(':', '-')}.{'pdf' if reply.content.startswith(b'%PDF-') else 'txt'}"
+    return Page(case.keep(name, reply.media_type, reply.content), case.now, passages)

@@ -1,0 +1,1 @@
+"""Which company a name stands for."""

@@ -1,0 +1,32 @@
+"""The vendor register: the names under which each known company goes."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .name_matching import company, spelling
+
+_Word = Annotated[str, Field(pattern=r"[^\W_]")]
+
+
+class Registered(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: _Word
+    aliases: list[_Word] = []
+    tax_number: _Word | None = None
+    blocked: bool = False
+
+
+def index(entries: list[Registered]) -> dict[str, Registered]:
+    """The entries by each of their names and by their tax numbers."""
+    known: dict[str, Registered] = {}
+    for entry in entries:
+        for name in filter(None, (entry.name, *entry.aliases, entry.tax_number)):
+            for key in (spelling(name), company(name)):
+                if (other := known.setdefault(key, entry)) is not entry:
+                    raise ValueError(
+                        f"{name!r} stands for both {other.name!r} and {entry.name!r}. "
+                        "Give each company one entry, with its other names in 'aliases'."
+                    )
+    return known
