@@ -73,7 +73,7 @@ old-clients: $(OLD_CLIENTS)
 .venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt | $(BIN)/python
 	$(SIDE_ENVIRONMENT)
 
-.venv-mcp-1/.installed: tests/mcp_server/mcp-1.txt | $(BIN)/python
+.venv-mcp-1/.installed: tests/protocols/mcp/mcp-1.txt | $(BIN)/python
 	$(SIDE_ENVIRONMENT)
 
 # The official JavaScript client. Needs Node 20 or later.
@@ -92,11 +92,11 @@ local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
 .model_cache/model.gguf:
 	$(PYTHON) -m venv --clear .model_cache/convert
 	.model_cache/convert/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
-		-r tests/models/convert.txt
-	.model_cache/convert/bin/python tests/models/convert.py $@
+		-r tests/outbound/llm/convert.txt
+	.model_cache/convert/bin/python tests/outbound/llm/convert.py $@
 
 # Google ADK pins its own dependencies, so its test has an environment too.
 adk: .venv-adk/.installed
 
-.venv-adk/.installed: tests/expense/adk.txt | $(BIN)/python
+.venv-adk/.installed: tests/processes/expense/adk.txt | $(BIN)/python
 	$(SIDE_ENVIRONMENT)

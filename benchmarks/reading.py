@@ -17,7 +17,7 @@ from stepsign.engine.engine import language_model
 from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.settings.model import load_settings
 from stepsign.values import Conventions, Money, Place
-from tests.models import local
+from tests.outbound.llm import local
 
 TODAY = date(2025, 3, 12)
 HOME = {"en": "USD", "de": "EUR", "zh": "CNY"}

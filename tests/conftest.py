@@ -8,7 +8,7 @@ from stepsign.server import GC_ALLOCATIONS
 from tests import postgres
 
 # Tests in these folders that use `db` run on both databases.
-ON_BOTH = {"audit", "engine", "store", "upgrades"}
+ON_BOTH = {"audit", "engine", "store", "upgrade"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,7 +1,7 @@
 from stepsign.processes.procurement import procurement
 from stepsign.testing import Harness
-from tests.procurement.conftest import Office
-from tests.procurement.purchase import quote
+from tests.processes.procurement.conftest import Office
+from tests.processes.procurement.purchase import quote
 
 
 def test_a_whole_order_verifies(stepsign, db):

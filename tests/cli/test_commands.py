@@ -8,10 +8,11 @@ from typer.testing import CliRunner
 
 from stepsign.cli import main
 from stepsign.cli.accounts import agent as agent_commands
-from tests.a2a.wire import PROCEED, TRIP, Wire, part, state
+from tests.paths import ROOT
+from tests.protocols.a2a.wire import PROCEED, TRIP, Wire, part, state
 from tests.servers import Server
 
-TRIP_FILE = str(Path(__file__).parents[1] / "a2a" / "trip.py")
+TRIP_FILE = str(ROOT / "tests/protocols/a2a/trip.py")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from examples import langchain_agent
-from tests.models.scripted import Scripted, call
+from tests.outbound.llm.scripted import Scripted, call
 from tests.scenario import steel_plate, vendor_site
 
 

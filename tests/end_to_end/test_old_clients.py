@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.paths import ROOT
 from tests.scenario import Reply, play
 
 HERE = Path(__file__).parent
@@ -66,7 +67,7 @@ class TextOnlyClient(OldClient):
 
 @contextmanager
 def relay_on(release, server, token):
-    python = HERE.parents[1] / f".venv-a2a-{release}" / "bin" / "python"
+    python = ROOT / f".venv-a2a-{release}" / "bin" / "python"
     if not python.exists():
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing(f"a2a-sdk {release} is not installed. Run: make old-clients")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from tests.a2a import wire
+from tests.protocols.a2a import wire
 from tests.scenario import Reply
 
 PATIENCE_SECONDS = 120

@@ -23,9 +23,10 @@ from stepsign.processes.quote import quote
 from stepsign.processes.sales import sales
 from stepsign.processes.travel import travel
 from stepsign.testing import Harness
-from tests.procurement import purchase
+from tests.paths import ROOT
+from tests.processes.procurement import purchase
+from tests.processes.travel.trips import GO, TRIP, finish
 from tests.servers import Server
-from tests.travel.trips import GO, TRIP, finish
 
 HERE = Path(__file__).parent
 SIGN = "sign"
@@ -125,7 +126,7 @@ def main():
             }
         sql = dump(db)
     assert processes.keys() == set(BUILT_IN)
-    assert not any(path in sql for path in (folder, sys.prefix, str(HERE.parents[1])))
+    assert not any(path in sql for path in (folder, sys.prefix, str(ROOT)))
     notes = {"made_at": datetime.now(UTC).isoformat(), "processes": processes}
     for suffix, text in (("sql", sql), ("json", json.dumps(notes, ensure_ascii=False) + "\n")):
         (HERE / f"{version('stepsign')}.{suffix}").write_bytes(text.encode())

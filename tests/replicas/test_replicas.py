@@ -13,8 +13,8 @@ import httpx
 import psycopg
 import pytest
 
-from tests.a2a.wire import codes, events, part, results, state, unwrapped
 from tests.end_to_end.current_client import connect
+from tests.protocols.a2a.wire import codes, events, part, results, state, unwrapped
 from tests.scenario import ENVIRONMENT, play, steel_plate, vendor_site
 from tests.servers import Server
 

@@ -7,7 +7,7 @@ from starlette.testclient import TestClient
 
 from stepsign import Case, LiveCase, Process, create_app
 from stepsign.auth.accounts import add_caller
-from tests.a2a.wire import PROCEED, Wire, events, part, results, state, unwrapped
+from tests.protocols.a2a.wire import PROCEED, Wire, events, part, results, state, unwrapped
 from tests.web.test_inbox import send, waiting
 
 

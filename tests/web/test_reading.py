@@ -16,8 +16,8 @@ from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
 from stepsign.settings.model import load_settings
 from stepsign.web.retelling import retold
-from tests.operating.waiting import eventually
-from tests.travel.trips import TRIP, YEAR
+from tests.ops.waiting import eventually
+from tests.processes.travel.trips import TRIP, YEAR
 from tests.web.test_inbox import send, waiting
 
 

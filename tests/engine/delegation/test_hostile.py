@@ -1,0 +1,90 @@
+from contextlib import ExitStack
+
+import pytest
+
+from stepsign.testing import Harness
+from tests.engine.delegation.parts import buyer, listener, settle, start
+
+TOKEN = "a-secret-token"
+
+
+def card(url):
+    interface = {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+    return 200, {"name": "maker", "supportedInterfaces": [interface]}, {}
+
+
+def result(value):
+    return 200, {"jsonrpc": "2.0", "id": 1, "result": value}, {}
+
+
+def task(state, text="", **more):
+    status = {"state": f"TASK_STATE_{state}", "message": {"parts": [{"text": text}]}}
+    return result({"task": {"id": "t1", "status": status, **more}})
+
+
+@pytest.fixture
+def run():
+    """Delegates to an agent that gives `reply` to every call, and gives our settled reply."""
+    with ExitStack() as stack:
+
+        def delegate(reply, own_card=None):
+            def respond(request):
+                return reply if request.rpc else own_card or card(mock.url)
+
+            mock = stack.enter_context(listener(respond))
+            agents = {"maker": {"url": mock.url, "token": TOKEN}}
+            harness = stack.enter_context(Harness(buyer, agents=agents))
+            return settle(harness, *start(harness)), mock
+
+        yield delegate
+
+
+def test_a_bare_message_is_the_result(run):
+    reply, mock = run(result({"message": {"messageId": "m", "parts": [{"text": "<b>\0made"}]}}))
+    assert reply.results["work"] == {"task_id": "", "text": "<b>made"}
+    assert mock.seen[-1].headers["authorization"] == f"Bearer {TOKEN}"
+
+
+@pytest.mark.parametrize("state", ["FAILED", "REJECTED", "CANCELED"])
+def test_a_task_that_ends_badly_is_a_refusal(run, state):
+    reply, mock = run(task(state, "No steel.\x1b[2J" + "x" * 50_000))
+    said = reply.errors[0].message
+    assert f"t1 as {state.lower()}. No steel.[2J" in said and len(said) < 7_000
+    assert reply.step == "work" and len(mock.seen) == 2
+
+
+def test_nothing_goes_to_another_origin(run):
+    with listener(lambda request: card("")) as other:
+        away = (307, b"", {"location": other.url})
+        for reply, own_card in [(None, card(other.url)), (None, away), (away, None)]:
+            assert "agents.maker.url" in run(reply, own_card)[0].errors[0].message
+        assert not other.seen
+
+
+@pytest.mark.parametrize(
+    ("reply", "own_card", "words"),
+    [
+        (None, (200, b"<html>", {}), "no valid A2A card"),
+        (None, (404, b"", {}), "has no card"),
+        (None, (200, b" " * 2_100_000, {}), "over 2,000,000 bytes"),
+        ((200, b"[" * 100_000, {}), None, "no valid A2A reply"),
+        ((401, b"", {}), None, "agents.maker.token"),
+        (None, None, "broke off"),
+        (task("COMPLETED", id="t\0"), None, "no valid A2A reply"),
+        (task("COMPLETED", artifacts=[{"parts": [{"data": {}}]}]), None, "text: Field required"),
+        (result({"message": {"parts": [{"data": {"text": "\0"}}]}}), None, "NUL"),
+    ],
+    ids=["html", "no card", "huge", "deep", "token", "dropped", "bad id", "wrong shape", "NUL"],
+)
+def test_a_bad_agent_gives_a_clear_failure_that_can_be_retried(run, reply, own_card, words):
+    if words.startswith("text"):  # it is read again on each attempt
+        reply[1]["result"] |= reply[1]["result"]["task"]
+    ours, mock = run(reply, own_card)
+    assert ours.step == "work" and words in ours.errors[0].message and TOKEN not in ours.text
+    sent = (r.rpc["params"] for r in mock.seen if r.rpc.get("method") == "SendMessage")
+    assert len({params["message"]["messageId"] for params in sent}) <= 1
+
+
+def test_an_agent_that_is_not_set_is_named():
+    with Harness(buyer) as harness:
+        assert "Set agents.maker.url" in settle(harness, *start(harness)).errors[0].message

@@ -1,0 +1,48 @@
+"""Sample clients against `stepsign serve expense --open`."""
+
+import json
+import os
+import subprocess
+
+import httpx
+import pytest
+
+from tests.paths import ROOT
+from tests.servers import Server
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("expense"), "expense", "--open") as running:
+        yield running
+
+
+def test_a_stream_at_the_root_shows_progress_and_the_ledger_verifies(server):
+    def stream(task_id, *parts):
+        message = {"role": "user", "messageId": "1", "taskId": task_id, "parts": parts}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "message/stream"}
+        reply = httpx.post(server.url, json=call | {"params": {"message": message}}, timeout=60)
+        events = (line[5:] for line in reply.text.splitlines() if line.startswith("data:"))
+        results = [json.loads(event)["result"] for event in events]
+        return [result for result in results if result["kind"] == "status-update"]
+
+    receipt = {"kind": "file", "file": {"name": "taxi.txt", "bytes": "VGF4aQ=="}}
+    _, form = stream(None, {"kind": "text", "text": "$30 for a taxi"}, receipt)
+    working, done = stream(form["taskId"], {"kind": "text", "text": "yesterday"})
+    states = [event["status"]["state"] for event in (form, working, done)]
+    assert states == ["input-required", "working", "completed"]
+    assert working["status"]["message"]["parts"][0]["text"] == "Checking: Claim"
+    assert "taxi.txt" in server.run("expense", "export")
+    server.run("audit", "verify")
+
+
+def test_google_adk_finishes_a_claim_through_its_form(server):
+    python = ROOT / ".venv-adk" / "bin" / "python"
+    if not python.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ADK is missing. Run: make adk")
+    command = [python, ROOT / "examples" / "adk_client.py", server.url]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180)
+    assert done.returncode == 0, done.stderr
+    form, _, outcome = done.stdout.partition("Done: claim")
+    assert "Still needed: date" in form
+    assert '"amount": "18.00 USD"' in outcome and '"status": "approved"' in outcome
