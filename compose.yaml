@@ -1,4 +1,4 @@
-# Two replicas on one PostgreSQL, behind one address. See docs/deploying.md.
+# Two replicas on one PostgreSQL, behind one address. See docs/guides/operator/deploying.md.
 services:
   database:
     image: postgres:17

@@ -1,4 +1,4 @@
-"""Compares stepsign with what one would otherwise build. docs/performance.md has the method."""
+"""Compares stepsign with its alternatives. docs/reference/performance.md has the method."""
 
 import argparse
 import asyncio

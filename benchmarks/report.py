@@ -16,7 +16,7 @@ import psutil
 
 from tests import postgres
 
-PAGE = Path(__file__).parent.parent / "docs/performance.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/performance.md"
 PACKAGES = ("a2a-sdk", "langgraph", "langgraph-checkpoint-sqlite", "uvicorn")
 IMAGE = "![Bar chart of the table's steps a second, at 32 cases at once](performance.svg)"
 

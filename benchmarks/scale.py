@@ -22,7 +22,7 @@ from benchmarks.scaling.filling import GO, PROCESSES, REQUISITION, Seed, fill, s
 from stepsign.store.count_cache import KEEP_SECONDS
 from tests.servers import STEPSIGN, Server
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/performance.md"
 SIZES = (1_000, 10_000, 100_000)
 REPEATS = 15
 ROUNDS = (5, 50, 500)

@@ -25,7 +25,7 @@ ROOT = Path(__file__).parent.parent
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 README = (ROOT / "README.md").read_text("utf-8")
-REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
+REFERENCE = (ROOT / "docs/reference/reference.md").read_text("utf-8")
 
 
 def blocks(text, language):
@@ -100,8 +100,10 @@ def test_relative_links_resolve(page):
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in DOCS if f"](docs/{page.name}) |" not in README] == []
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / link for link in re.findall(r"\]\((.*?)\)", prose(index))}
+    assert set(DOCS) - listed == {index}
 
 
 def defaults(settings, prefix=""):
