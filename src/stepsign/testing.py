@@ -4,6 +4,7 @@ import asyncio
 import tempfile
 import uuid
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -18,15 +19,22 @@ from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import Ended, NotFound, Problem
 from stepsign.core.files import file_of
+from stepsign.engine.configure import configure
 from stepsign.engine.messages import Message, Outcome
 from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.documents import offered
 from stepsign.engine.views.text import narrate
-from stepsign.settings.model import load_settings
+from stepsign.settings.model import Settings, load_settings
+from stepsign.store.database import Store, sqlite_path
+from stepsign.store.upgrade.diff import outline_of
+from stepsign.store.upgrade.install import install
 
 __all__ = ["Client", "Ended", "Harness", "NotFound", "Reply"]
 
 T = TypeVar("T")
+
+# SQLite files with tables and nothing else, not even keys. A copy is quicker than an install.
+_installed: dict[str, bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,8 @@ class Harness:
         self._ahead = timedelta()
         given = {"db": Path(self._folder.name) / "test.db", **settings}
         loaded = load_settings([process], given, ambient=False)
+        if (path := sqlite_path(loaded.db)) and path.parent.is_dir() and not path.exists():
+            self._create_database(path, loaded)
         self._engine = wire([process], loaded, lambda: self.now)
 
     def __enter__(self) -> Self:
@@ -109,6 +119,17 @@ class Harness:
         """Read the tables as an auditor would."""
         with self._engine.store.reading() as connection:
             return [dict(row) for row in connection.execute(text(query), parameters).mappings()]
+
+    def _create_database(self, path: Path, settings: Settings) -> None:
+        [process] = configure([self._process], settings).values()
+        key = repr((process.name, outline_of(process), self._start))
+        if key in _installed:
+            path.touch(0o600)
+            path.write_bytes(_installed[key])
+            return
+        with closing(Store(str(path))) as store:
+            install(store, [process], self.now)
+        _installed[key] = path.read_bytes()
 
     def _add(self, name: str, kind: Kind, roles: Sequence[str], acts_for: str | None) -> "Client":
         with self._engine.store.writing() as connection:

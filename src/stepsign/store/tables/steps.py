@@ -1,6 +1,7 @@
 """The typed tables of a process: one for each step, and one for each list in a result."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Date, MetaData, Table, Text
@@ -30,11 +31,7 @@ class StepTables:
         self.number = number  # of the definition that a server was started with
         self.process = process
         self.layouts = layouts
-        self.metadata = MetaData()
-        self.by_step = {
-            step: [self._table(plan) for plan in plan_tables(f"{process}_{step}", fields)]
-            for step, fields in layouts.items()
-        }
+        self.metadata, self.by_step = _define(process, tuple(layouts.items()))
         self._inserts = {name: Statement(t.insert()) for name, t in self.metadata.tables.items()}
 
     def rows(self, case_id: str, entry: StepRecord) -> dict[str, list[Json]]:
@@ -57,11 +54,24 @@ class StepTables:
             same = (table.c.case_id == case_id) & (table.c.round == entry.round)
             connection.execute(table.update().where(same).values(superseded=True))
 
-    def _table(self, plan: TablePlan) -> Table:
-        # Fields may be null: one that is added later has no value in the rows before it.
-        columns = [
-            Column(name, COLUMN_TYPES[kind], primary_key=name in plan.key, autoincrement=False)
-            for name, kind in plan.columns.items()
-            if name != "case_id"
-        ]
-        return Table(plan.name, self.metadata, case_key(), *columns)
+
+@lru_cache(maxsize=64)
+def _define(
+    process: str, layouts: tuple[tuple[str, tuple[Field, ...]], ...]
+) -> tuple[MetaData, dict[str, list[Table]]]:
+    """Cached: SQLAlchemy is slow to define a table, and a start asks for the same ones thrice."""
+    metadata = MetaData()
+    return metadata, {
+        step: [_table(plan, metadata) for plan in plan_tables(f"{process}_{step}", fields)]
+        for step, fields in layouts
+    }
+
+
+def _table(plan: TablePlan, metadata: MetaData) -> Table:
+    # Fields may be null: one that is added later has no value in the rows before it.
+    columns = [
+        Column(name, COLUMN_TYPES[kind], primary_key=name in plan.key, autoincrement=False)
+        for name, kind in plan.columns.items()
+        if name != "case_id"
+    ]
+    return Table(plan.name, metadata, case_key(), *columns)
