@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 INSTALL := $(PIP) install -c constraints.txt
+# The tests start many servers, which share the bytecode of the modules that they import.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile
 JS := tests/end_to_end/js
 OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
 
@@ -12,7 +14,7 @@ $(PIP) --python $(@D) install --no-compile -r $<
 @touch $@
 endef
 
-.PHONY: run demo test environments package js-client scale faults bench lint texts old-clients local-model adk
+.PHONY: run demo test test-more environments package js-client scale faults bench lint texts old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -20,8 +22,11 @@ run: .venv/.base
 demo: .venv/.base
 	$(BIN)/stepsign demo $(ARGS)
 
-test: environments
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+test: .venv/.dev
+	$(PYTEST) -m 'not more' $(ARGS)
+
+test-more: environments
+	$(PYTEST) -m more $(ARGS)
 
 environments: .venv/.dev adk old-clients $(if $(shell command -v npm 2>/dev/null),js-client)
 

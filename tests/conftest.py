@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from stepsign.server import GC_ALLOCATIONS
 from tests import postgres
+from tests.paths import SHARED
 
 # Tests in these folders that use `db` run on both databases.
 ON_BOTH = {"audit", "engine", "store", "upgrade"}
@@ -31,6 +32,32 @@ def pytest_collection_finish():
     gc.set_threshold(GC_ALLOCATIONS)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for mark in item.iter_markers("shared"):
+            if not (SHARED / mark.args[0]).exists():
+                item.add_marker(pytest.mark.skip(f"../shared/{mark.args[0]} is not here."))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    excused = item.get_closest_marker("shared") and not SHARED.is_dir()
+    return report if excused else fail_skip_in_ci(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skip_in_ci((yield))
+
+
+def fail_skip_in_ci(report):
+    """CI installs all that the tests need, so a skip there would hide a fault."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
+    return report
+
+
 def pytest_generate_tests(metafunc):
     if "db" in metafunc.fixturenames and metafunc.definition.path.parent.name in ON_BOTH:
         metafunc.parametrize("db", ["sqlite", "postgres"], indirect=True)
@@ -40,7 +67,7 @@ def pytest_generate_tests(metafunc):
 def cluster():
     """One PostgreSQL server for each test process."""
     if not postgres.binaries():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed.")
+        pytest.skip("PostgreSQL is not installed.")
     with postgres.Cluster() as running:
         yield running
 

@@ -1,6 +1,5 @@
 """People watch, sign and answer in a real Chromium."""
 
-import os
 import shutil
 
 import pytest
@@ -20,7 +19,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-    if path is None and not os.environ.get("CI"):
+    if path is None:
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)

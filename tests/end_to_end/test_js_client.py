@@ -1,7 +1,6 @@
-"""The official JavaScript client finishes the order. `make test` installs it, given npm."""
+"""The official JavaScript client finishes the order. `make test-more` installs it, given npm."""
 
 import json
-import os
 import shutil
 import subprocess
 import uuid
@@ -38,10 +37,10 @@ class JsClient:
 
 
 @pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+@pytest.mark.more
 def test_the_javascript_client_runs_the_order(server, token, sign, moves, binding):
     if not (shutil.which("node") and (JS / "node_modules").exists()):
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
-        missing("@a2a-js/sdk is not installed. With Node 20 or later, run: make js-client")
+        pytest.skip("@a2a-js/sdk is not installed. With Node 20 or later, run: make js-client")
     command = ["node", JS / "relay.js", server.url, token, binding]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"

@@ -56,6 +56,7 @@ def lazy_buyer(moves, site):
     yield status["state"]
 
 
+@pytest.mark.more
 def test_the_agent_runs_the_order(server, token, sign, site, searxng):
     moves = steel_plate(site)
     signers = [move.signed_by for move in moves if move.signed_by]

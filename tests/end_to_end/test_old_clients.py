@@ -1,7 +1,6 @@
-"""Clients on older a2a-sdk releases finish the order. `make test` builds their environments."""
+"""Clients on older a2a-sdk releases finish the order. `make test-more` installs them."""
 
 import json
-import os
 import re
 import subprocess
 import uuid
@@ -69,8 +68,7 @@ class TextOnlyClient(OldClient):
 def relay_on(release, server, token):
     python = ROOT / f".venv-a2a-{release}" / "bin" / "python"
     if not python.exists():
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
-        missing(f"a2a-sdk {release} is not installed. Run: make old-clients")
+        pytest.skip(f"a2a-sdk {release} is not installed. Run: make old-clients")
     command = [python, HERE / "old_clients" / "relay.py", server.url, token]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -81,6 +79,7 @@ def relay_on(release, server, token):
 
 @pytest.mark.parametrize("client", [OldClient, TextOnlyClient])
 @pytest.mark.parametrize("release", ["0.2", "0.3"])
+@pytest.mark.more
 def test_an_old_client_runs_the_order(server, token, sign, moves, release, client):
     with relay_on(release, server, token) as relay:
         last = play(moves, client(relay), sign)

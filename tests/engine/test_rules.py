@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -264,6 +265,7 @@ class Rules(RuleBasedStateMachine):
                 self.seen.add("superseded")
 
 
+@pytest.mark.more
 def test_random_messages_hold_the_rules(db):
     with Harness(deal, db=db) as harness:
         clients = {name: harness.person(name, *roles) for name, roles in PEOPLE.items()}

@@ -1,6 +1,10 @@
 """The short form of `make faults`. The run itself asserts what must hold."""
 
+import pytest
+
 from tests.faults.run import fault_run
+
+pytestmark = pytest.mark.more
 
 
 def test_one_server_on_sqlite_survives_kills(tmp_path):

@@ -1,7 +1,6 @@
 """A real server through a full disk, a lost database and a stop."""
 
 import json
-import os
 import resource
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +57,7 @@ def test_a_full_disk_is_retryable_and_passes(tmp_path):
         assert server.output.count("The database is unavailable") == 1
 
 
-@pytest.mark.skipif(not binaries() and not os.environ.get("CI"), reason="needs PostgreSQL")
+@pytest.mark.skipif(not binaries(), reason="needs PostgreSQL")
 def test_a_lost_database_is_retryable_and_passes(tmp_path):
     with (
         Cluster() as cluster,

@@ -1,5 +1,4 @@
 import json
-import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -108,11 +107,11 @@ def test_a_cancel_is_passed_down(remote, relay, lost):
     assert sum(r.rpc.get("method") == "SendMessage" for r in relay.seen) == 1
 
 
+@pytest.mark.more
 def test_an_agent_of_0_3_alone():
     python = ROOT / ".venv-a2a-0.3" / "bin" / "python"
     if not python.exists():
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
-        missing("a2a-sdk 0.3 is not installed. Run: make old-clients")
+        pytest.skip("a2a-sdk 0.3 is not installed. Run: make old-clients")
     with subprocess.Popen([python, HERE / "old_agent.py"], stdout=subprocess.PIPE) as old:
         try:
             url = old.stdout.readline().decode().strip()

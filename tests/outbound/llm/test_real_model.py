@@ -1,7 +1,5 @@
 """A real model, small enough to be often wrong, behind both processes."""
 
-import os
-
 import pytest
 from langchain_core.callbacks import get_usage_metadata_callback
 
@@ -12,11 +10,13 @@ from stepsign.values import Money, Place
 from tests.outbound.llm import local
 from tests.processes.travel import trips
 
+pytestmark = pytest.mark.more
+
 
 @pytest.fixture(scope="module")
 def settings():
     if not local.is_prepared():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Run `make local-model`.")
+        pytest.skip("Run `make local-model`.")
     with local.serving(reply_tokens=80) as given:
         yield given
 

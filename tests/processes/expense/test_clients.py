@@ -1,7 +1,6 @@
 """Sample clients against `stepsign serve expense --open`."""
 
 import json
-import os
 import subprocess
 
 import httpx
@@ -36,10 +35,11 @@ def test_a_stream_at_the_root_shows_progress_and_the_ledger_verifies(server):
     server.run("audit", "verify")
 
 
+@pytest.mark.more
 def test_google_adk_finishes_a_claim_through_its_form(server):
     python = ROOT / ".venv-adk" / "bin" / "python"
     if not python.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("ADK is missing. Run: make adk")
+        pytest.skip("ADK is missing. Run: make adk")
     command = [python, ROOT / "examples" / "adk_client.py", server.url]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180)
     assert done.returncode == 0, done.stderr

@@ -172,9 +172,8 @@ def test_the_ubl_order_adds_up(office, buy):
 
 
 @pytest.mark.parametrize("buy", [steel, awkward])
+@pytest.mark.shared("data/ubl-xsd")
 def test_the_ubl_order_fits_the_oasis_schema(office, buy):
-    if not SCHEMA.exists():
-        pytest.skip("The UBL 2.1 schemas are not here.")
     schema = etree.XMLSchema(etree.parse(SCHEMA))
     schema.assertValid(etree.fromstring(download(buy(office), ".xml").content))
 

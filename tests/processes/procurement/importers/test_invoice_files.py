@@ -161,7 +161,7 @@ def test_the_declared_encoding_is_read(encoding):
         read_invoice(xml.replace(encoding.encode(), b"UTF-8"))
 
 
-@pytest.mark.skipif(not HYBRIDS.is_dir(), reason="the public hybrid PDFs are not here")
+@pytest.mark.shared("data/hybrid-pdfs")
 def test_public_hybrid_pdfs_read_as_expected():
     for name, want in json.loads((HYBRIDS / "expected.json").read_text("utf-8")).items():
         got = read_invoice((HYBRIDS / name).read_bytes())

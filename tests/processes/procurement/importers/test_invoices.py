@@ -52,7 +52,7 @@ def exact(value):
     return None if value is None else Decimal(getattr(value, "amount", value))
 
 
-@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public sample invoices are not here")
+@pytest.mark.shared("data/invoices")
 def test_public_invoices_read_as_expected():
     expected = json.loads((PUBLIC / "expected.json").read_text("utf-8"))
     assert expected
