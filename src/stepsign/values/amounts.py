@@ -9,13 +9,15 @@ from typing import Any, ClassVar, Self
 
 from pydantic_core import CoreSchema
 
+from stepsign.i18n.text import Text
+
 from . import grammar, price_search
 from .conventions import NO_CONVENTIONS, NOT_AN_ANSWER, Conventions, ValueProblem, field_schema
 from .currencies import minor_units
 from .numbers import tidy, write
 from .units import check_unit, factor
 
-_ABOVE_ZERO = "Give a price above zero for a quantity above zero, like '5.32 CNY/kg'."
+_ABOVE_ZERO = Text("Give a price above zero for a quantity above zero, like '5.32 CNY/kg'.")
 
 
 @cache
@@ -87,11 +89,15 @@ class Money(_Value):
         places = minor_units(currency)
         vars(self).update(amount=tidy(amount, places), currency=currency)
         if (self.exact * 10**places).denominator != 1:
-            raise ValueProblem(
-                "invalid",
-                f"{self.currency} has {places} decimals, but {write(self.amount)} has more. "
-                f"Round it, as in '{self.rounded(self.amount, self.currency)}'.",
+            fix = Text(
+                "{currency} has {places} decimals, but {amount} has more. Round it, as in "
+                "'{example}'.",
+                currency=currency,
+                places=places,
+                amount=Decimal(write(self.amount)),
+                example=self.rounded(self.amount, currency),
             )
+            raise ValueProblem("invalid", fix)
 
     @classmethod
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
@@ -136,9 +142,10 @@ class Money(_Value):
         if not isinstance(other, Money):
             raise TypeError(f"Money goes only with Money, not with {type(other).__name__}.")
         if other.currency != self.currency:
-            raise ValueProblem(
-                "invalid", f"{self} and {other} differ in currency. Convert one of them first."
+            fix = Text(
+                "{a} and {b} differ in currency. Convert one of them first.", a=self, b=other
             )
+            raise ValueProblem("invalid", fix)
         return other.exact
 
 
@@ -156,7 +163,7 @@ class Quantity(_Value):
         check_unit(unit)
         vars(self).update(amount=tidy(amount), unit=unit)
         if self.amount < 0:
-            raise ValueProblem("invalid", "A quantity cannot be negative. Give zero or more.")
+            raise ValueProblem("invalid", Text("A quantity cannot be negative. Give zero or more."))
 
     @classmethod
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
@@ -173,11 +180,14 @@ class Quantity(_Value):
             return Fraction(self.amount) * direct
         if each and each.amount and (through := factor(each.unit, unit)):
             return Fraction(self.amount) * Fraction(each.amount) * through
-        raise ValueProblem(
-            "unit_mismatch",
-            f"{self}{f' of {each} each' if each else ''} cannot be converted to {unit}. "
-            f"Use {self.unit}, or give as 'each' how many {unit} one {self.unit} is.",
+        fix = Text(
+            "{quantity} cannot be converted to {unit}. "
+            "Use {own}, or give as 'each' how many {unit} one {own} is.",
+            quantity=Text("{quantity} of {each} each", quantity=self, each=each) if each else self,
+            unit=unit,
+            own=self.unit,
         )
+        raise ValueProblem("unit_mismatch", fix)
 
     def __str__(self) -> str:
         return f"{self.amount:f} {self.unit}"

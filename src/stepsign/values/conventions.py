@@ -8,6 +8,9 @@ from typing import Any, Literal
 
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
+from stepsign.i18n.joining import sentences
+from stepsign.i18n.text import Text
+
 MAX_LENGTH = 200
 
 _LOOKALIKES = str.maketrans("−–—’‘ʼ", "---'''", "\u200b\u200e\u200f\u2060\ufeff")
@@ -41,6 +44,16 @@ class ValueProblem(ValueError):
         return self.message
 
 
+def ambiguous(text: str, readings: str, fix: str) -> ValueProblem:
+    cause = Text("{text!r} may mean {readings}.", text=text, readings=readings)
+    return ValueProblem("ambiguous", sentences(cause, fix))
+
+
+def unreadable(text: str, wanted: str, example: str) -> ValueProblem:
+    fix = Text("Write {wanted}, such as '{example}'.", wanted=wanted, example=example)
+    return ValueProblem("invalid", sentences(Text("Cannot read {text!r}.", text=text), fix))
+
+
 def fold(text: str) -> str:
     """Turn full-width characters and typographic spaces into plain ones."""
     # NFKC alone would turn 10² into 102.
@@ -52,11 +65,13 @@ def fold(text: str) -> str:
 
 def clean(text: object, example: str) -> str:
     if not isinstance(text, str):
-        raise ValueProblem("invalid", f"Write this as a string, such as '{example}'.")
-    if len(text) > MAX_LENGTH:
         raise ValueProblem(
-            "invalid", f"A value has at most {MAX_LENGTH} characters. Write it like '{example}'."
+            "invalid", Text("Write this as a string, such as '{example}'.", example=example)
         )
+    if len(text) > MAX_LENGTH:
+        fix = Text("Write it like '{example}'.", example=example)
+        limit = Text("A value has at most {most} characters.", most=MAX_LENGTH)
+        raise ValueProblem("invalid", sentences(limit, fix))
     return " ".join(fold(text).split())
 
 

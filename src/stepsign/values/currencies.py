@@ -2,7 +2,10 @@
 
 import iso4217
 
-from .conventions import Conventions, ValueProblem, any_of
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
+from .conventions import Conventions, ValueProblem, ambiguous, any_of
 
 # Codes with no minor unit, such as XAU for gold, are not money that an order is paid in.
 _MINOR_UNITS: dict[str, int] = {
@@ -63,19 +66,19 @@ def read_currency(names: list[str], conventions: Conventions) -> str:
     for name in names[1:]:
         codes = [code for code in codes if code in currency_meanings(name)]
     if not codes:
-        raise ValueProblem("invalid", f"{' and '.join(names)} differ. Name one currency.")
+        fix = Text("{one} and {other} differ. Name one currency.", one=names[:-1], other=names[-1])
+        raise ValueProblem("invalid", fix)
     if len(codes) == 1:
         return codes[0]
     if conventions.currency in codes:
         return str(conventions.currency)
-    raise ValueProblem(
-        "ambiguous",
-        f"{names[0]!r} may mean {' or '.join(codes)}. "
-        "Write that code in its place, or set currency to it.",
+    raise ambiguous(
+        names[0], either(codes), Text("Write that code in its place, or set currency to it.")
     )
 
 
 def _unknown(name: str) -> ValueProblem:
-    return ValueProblem(
-        "invalid", f"{name!r} is not a currency. Use an ISO 4217 code, such as CNY, EUR or USD."
+    fix = Text(
+        "{name!r} is not a currency. Use an ISO 4217 code, such as CNY, EUR or USD.", name=name
     )
+    return ValueProblem("invalid", fix)

@@ -3,7 +3,10 @@
 import re
 from datetime import date
 
-from .conventions import Conventions, ValueProblem, clean
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
+from .conventions import Conventions, ValueProblem, ambiguous, clean, unreadable
 
 _MONTH_NAMES = (
     "january jan januar jänner",
@@ -55,9 +58,7 @@ def read_day(typed: str, conventions: Conventions) -> date:
 
     match = _YEAR_LAST.fullmatch(text)
     if not match:
-        raise ValueProblem(
-            "invalid", f"Cannot read {text!r}. Write year, month and day, such as '2024-01-15'."
-        )
+        raise unreadable(text, Text("year, month and day"), "2024-01-15")
     first, second, year = int(match[1]), int(match[3]), int(match["year"])
     if first == second or max(first, second) > 12:
         return _day(text, year, min(first, second), max(first, second))
@@ -66,17 +67,14 @@ def read_day(typed: str, conventions: Conventions) -> date:
         return days[conventions.date_order]
     if match[2] == "." and not conventions.date_order:
         return days["DMY"]  # Dots are the German spelling, which puts the day first.
-    raise ValueProblem(
-        "ambiguous",
-        f"{text!r} may mean {days['DMY']} (DMY) or {days['MDY']} (MDY). "
-        f"Write one of these{'' if conventions.date_order else ', or set date_order'}.",
-    )
+    readings = either(f"{day} ({order})" for order, day in days.items())
+    fix = Text("Write one of these, or set {setting}.", setting="date_order")
+    raise ambiguous(text, readings, Text("Write one of these.") if conventions.date_order else fix)
 
 
 def _day(text: str, year: int, month: int, day: int) -> date:
     try:
         return date(year, month, day)
     except ValueError:
-        raise ValueProblem(
-            "invalid", f"{text!r} is not in the calendar. Check the month and the day."
-        ) from None
+        fix = Text("{text!r} is not in the calendar. Check the month and the day.", text=text)
+        raise ValueProblem("invalid", fix) from None

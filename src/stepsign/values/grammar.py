@@ -3,7 +3,9 @@
 import re
 from decimal import Decimal
 
-from .conventions import Conventions, ValueProblem, clean
+from stepsign.i18n.text import Text
+
+from .conventions import Conventions, clean, unreadable
 from .currencies import COMMA_GROUPS, CURRENCY, minor_units, read_currency
 from .numbers import MULTIPLIER, NUMBER, read_number
 from .units import UNIT, group_mark, read_unit
@@ -36,7 +38,7 @@ def read_money(typed: str, conventions: Conventions) -> tuple[Decimal, str]:
     text = clean(typed, "1234.50 EUR")
     match = _AMOUNT.fullmatch(text)
     if not match or not _currency_names(match):
-        raise _unreadable(text, "an amount and its currency", "1234.50 EUR")
+        raise unreadable(text, Text("an amount and its currency"), "1234.50 EUR")
     currency = read_currency(_currency_names(match), conventions)
     thousandths = minor_units(currency) >= 3
     is_output = thousandths and text.endswith(f"{match['number']} {currency}")
@@ -54,7 +56,7 @@ def read_quantity(typed: str, conventions: Conventions) -> tuple[Decimal, str]:
     text = clean(typed, "50 sheet")
     match = _QUANTITY.fullmatch(text)
     if not match:
-        raise _unreadable(text, "a number and its unit", "50 sheet")
+        raise unreadable(text, Text("a number and its unit"), "50 sheet")
     unit = read_unit(match["unit"], conventions)
     amount = read_number(
         match["number"],
@@ -70,7 +72,7 @@ def read_price(typed: str, conventions: Conventions) -> tuple[Decimal, str, str,
     text = clean(typed, "5.32 CNY/kg")
     match = _PRICES[0].fullmatch(text) or _PRICES[1].fullmatch(text)
     if not match or not _currency_names(match):
-        raise _unreadable(text, "an amount, its currency and the unit it buys", "5.32 CNY/kg")
+        raise unreadable(text, Text("an amount, its currency and the unit it buys"), "5.32 CNY/kg")
     currency = read_currency(_currency_names(match), conventions)
     unit = read_unit(match["unit"], conventions)
     is_output = text.startswith(f"{match['number']} {currency}/") and match["unit"] == unit
@@ -96,7 +98,7 @@ def read_plain_number(typed: str, conventions: Conventions) -> Decimal:
     text = clean(typed, "12.5")
     match = _NUMBER.fullmatch(text)
     if not match:
-        raise _unreadable(text, "a number alone", "12.5")
+        raise unreadable(text, Text("a number alone"), "12.5")
     return _signed(read_number(match["number"], conventions, output_places=0), match)
 
 
@@ -112,7 +114,3 @@ def _currency_names(match: re.Match[str]) -> list[str]:
 def _signed(amount: Decimal, match: re.Match[str]) -> Decimal:
     negative = "-" in (match["sign"], match.groupdict().get("late_sign"))
     return amount.copy_negate() if negative else amount
-
-
-def _unreadable(text: str, wanted: str, example: str) -> ValueProblem:
-    return ValueProblem("invalid", f"Cannot read {text!r}. Write {wanted}, such as '{example}'.")

@@ -4,7 +4,10 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from .conventions import Conventions, ValueProblem, has_chinese
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
+from .conventions import Conventions, ValueProblem, ambiguous, has_chinese
 
 MAX_WHOLE_DIGITS = 30
 MAX_DECIMALS = 30
@@ -81,9 +84,8 @@ def read_number(
     found = readings(token)
     values = set(found.values())
     if not values:
-        raise ValueProblem(
-            "invalid", f"The marks in {token!r} do not fit together. Write it like 1234.5."
-        )
+        fix = Text("The marks in {text!r} do not fit together. Write it like 1234.5.", text=token)
+        raise ValueProblem("invalid", fix)
     if len(values) == 1:
         return values.pop()
 
@@ -104,11 +106,11 @@ def read_number(
     plain = write(decimal)
     if len(set(readings(plain).values())) > 1:
         plain += "0"
-    raise ValueProblem(
-        "ambiguous",
-        f"{token!r} may mean {write(grouped)} or {write(decimal)}. Write {write(grouped)} or "
-        + (f"{plain}." if setting else f"{plain}, or set decimal_mark."),
-    )
+    clear = either([write(grouped), plain])
+    fix = Text("Write {choice}.", choice=clear)
+    if not setting:
+        fix = Text("Write {choice}, or set decimal_mark.", choice=clear)
+    raise ambiguous(token, either([write(grouped), write(decimal)]), fix)
 
 
 def write(amount: Decimal, places: int = 0) -> str:
@@ -124,14 +126,15 @@ def tidy(amount: Decimal | int, places: int = 0) -> Decimal:
         raise ValueProblem("invalid", "Give the amount as a Decimal or an int.")
     amount = Decimal(amount)
     if not amount.is_finite():
-        raise ValueProblem("invalid", "Give a finite number, such as 12.5.")
+        raise ValueProblem("invalid", Text("Give a finite number, such as 12.5."))
     if amount and (
         not -MAX_DECIMALS <= amount.adjusted() < MAX_WHOLE_DIGITS
         or (Fraction(amount) * 10**MAX_DECIMALS).denominator != 1
     ):
-        raise ValueProblem(
-            "invalid",
-            f"Use at most {MAX_WHOLE_DIGITS} digits before the decimal mark "
-            f"and {MAX_DECIMALS} after it.",
+        fix = Text(
+            "Use at most {whole} digits before the decimal mark and {decimals} after it.",
+            whole=MAX_WHOLE_DIGITS,
+            decimals=MAX_DECIMALS,
         )
+        raise ValueProblem("invalid", fix)
     return Decimal(write(amount, places))

@@ -10,7 +10,10 @@ from typing import Any, Self
 import airportsdata
 from pydantic_core import CoreSchema
 
-from .conventions import NO_CONVENTIONS, Conventions, ValueProblem, clean, field_schema
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
+from .conventions import NO_CONVENTIONS, Conventions, ValueProblem, ambiguous, clean, field_schema
 from .place_names import AIRPORT_NAMES, CITY_AIRPORTS, CITY_NAMES
 
 _GENERIC = re.compile(r"\b(?:international|intl|airport|flughafen)\b|(?:国际|國際)?[机機][场場]|市")
@@ -105,15 +108,13 @@ def _read(text: str) -> str:
         return codes[0]
     if codes:
         choices = [f"{a.iata} ({a.name}, {a.country})" for a in map(_airport, codes[:8])]
-        raise ValueProblem(
-            "ambiguous",
-            f"{text!r} may mean {' or '.join(choices)}{' or others' if codes[8:] else ''}. "
-            "Write the airport's IATA code.",
-        )
+        choices += [Text("others")] if codes[8:] else []
+        raise ambiguous(text, either(choices), Text("Write the airport's IATA code."))
     if key.upper() in _all_airports():
         return key.upper()
-    raise ValueProblem(
-        "invalid",
-        f"No airport is known for {text!r}. Name the nearest city that has one, such as "
+    fix = Text(
+        "No airport is known for {text!r}. Name the nearest city that has one, such as "
         "'Beijing', or its IATA code, such as 'PVG'.",
+        text=text,
     )
+    raise ValueProblem("invalid", fix)

@@ -3,7 +3,10 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from .conventions import Conventions, ValueProblem, any_of
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
+from .conventions import Conventions, ValueProblem, ambiguous, any_of
 
 
 class Unit(NamedTuple):
@@ -88,8 +91,8 @@ _OF_THE_TRADE = {
     "bottle": ("bottles btl btls", "flasche flaschen fl", "瓶", "XBO"),
     "can": ("cans tin tins", "dose dosen", "罐 听 聽", "XCX XCA XTN"),
     "canister": ("canisters jerrycan jerrycans", "kanister", "壶 壺", "XCI"),
-    "case": ("cases cs crate crates", "kasten kästen", "", "XCS XCR"),
-    "bucket": ("buckets pail pails", "eimer", "", "XBJ XPL"),
+    "case": ("cases cs crate crates", "kasten kästen", "整箱", "XCS XCR"),
+    "bucket": ("buckets pail pails", "eimer", "提桶", "XBJ XPL"),
     "tube": ("tubes", "tuben", "管", "XTU"),
     "bundle": ("bundles bdl", "bund bunde bündel", "捆 綑 束 扎 紮", "XBE"),
     "coil": ("coils", "", "钢卷 鋼捲 鋼卷", "XCL"),
@@ -146,16 +149,13 @@ def read_unit(name: str, conventions: Conventions) -> str:
     if "t" in units:
         if conventions.ton:
             return _TONS[conventions.ton]
-        choice = "t (1000 kg), short_ton (907 kg) or long_ton (1016 kg)"
+        choice = either(["t (1000 kg), short_ton (907 kg)", "long_ton (1016 kg)"])
     else:
         if conventions.jin:
             return _JINS[conventions.jin]
-        choice = "市斤 (shijin, 500 g) or 台斤 (taijin, 600 g)"
-    raise ValueProblem(
-        "ambiguous",
-        f"{name!r} may mean {choice}. "
-        f"Write one of these, or set {'ton' if 't' in units else 'jin'}.",
-    )
+        choice = either(["市斤 (shijin, 500 g)", "台斤 (taijin, 600 g)"])
+    fix = Text("Write one of these, or set {setting}.", setting="ton" if "t" in units else "jin")
+    raise ambiguous(name, choice, fix)
 
 
 def group_mark(name: str, unit: str) -> str:
@@ -182,4 +182,5 @@ def _listed(name: str) -> str:
 
 
 def _unknown(name: str) -> ValueProblem:
-    return ValueProblem("invalid", f"{name!r} is not a unit. Use one of: {', '.join(UNITS)}.")
+    fix = Text("{name!r} is not a unit. Use one of: {units}.", name=name, units=list(UNITS))
+    return ValueProblem("invalid", fix)

@@ -1,0 +1,18 @@
+"""Several texts as one, which each reader still gets in their language."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from stepsign.i18n.text import Text
+
+
+def either(choices: Iterable[str]) -> str:
+    return reduce(lambda one, other: Text("{one} or {other}", one=one, other=other), choices)
+
+
+def sentences(*parts: str) -> str:
+    """Empty ones are left out. Halving keeps the nesting shallow, however many there are."""
+    said = [part for part in parts if part]
+    if not (half := len(said) // 2):
+        return said[0] if said else ""
+    return Text("{first} {second}", first=sentences(*said[:half]), second=sentences(*said[half:]))
