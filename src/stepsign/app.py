@@ -46,10 +46,10 @@ from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
 from stepsign.protocols.anp.dht.service import DhtService
 from stepsign.settings.model import Settings, load_settings
-from stepsign.store import keys, scheduling
+from stepsign.store import scheduling
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
-from stepsign.store.secrets import secret
+from stepsign.store.secrets import secret, signing_key
 from stepsign.store.upgrade.install import install
 
 Clock = Callable[[], datetime]
@@ -97,7 +97,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         tables = install(store, processes.values(), clock())
         with store.writing() as db:
             salt, mcp_key = secret(db, "case ids"), secret(db, "mcp request state")
-            key = keys.signing_key(db)
+            key = signing_key(db)
         on_error.pop_all()
 
     feed, cache, guest = ChangeFeed(), CaseCache(), anonymous(processes.values())

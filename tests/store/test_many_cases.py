@@ -65,11 +65,14 @@ def test_the_inbox_merges_desks_by_longest_wait(harness, connection, monkeypatch
 def test_only_a_large_count_is_kept(harness, connection, monkeypatch, seconds, last):
     monkeypatch.setattr(count_cache, "ALWAYS_FRESH", 2)
     monkeypatch.setattr(count_cache, "KEEP_SECONDS", seconds)
-    agent = harness.agent("one")
+    agent, cache = harness.agent("one"), count_cache.CountCache()
     for expected in (1, 2, 3, last):
         agent.open(NOTE)
-        assert case_search.count(connection, EVERYONE, Filter()) == expected
-        assert statistics.overview(connection, EVERYONE, 10)[0]["desk", "check"].cases == expected
+        assert case_search.count(connection, EVERYONE, Filter(), cache) == expected
+        assert (
+            statistics.overview(connection, EVERYONE, 10, cache)[0]["desk", "check"].cases
+            == expected
+        )
     stranger = Scope("other", ["desk"], [])
-    assert case_search.count(connection, stranger, Filter()) == 0
-    assert statistics.overview(connection, stranger, 10) == ({}, {})
+    assert case_search.count(connection, stranger, Filter(), cache) == 0
+    assert statistics.overview(connection, stranger, 10, cache) == ({}, {})

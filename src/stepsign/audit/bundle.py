@@ -17,7 +17,7 @@ from stepsign.audit.rows import case_faults
 from stepsign.audit.verify import snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
-from stepsign.store import files, keys
+from stepsign.store import files, secrets
 from stepsign.store.database import Store
 from stepsign.store.tables.system import ledger
 
@@ -58,12 +58,12 @@ def export(database: Store, case_id: str, now: datetime) -> Bundle:
         kept = (files.read(connection, case_id, sha256) for sha256 in _named_files(case_id, links))
         contents = {file.sha256: b64encode(body).decode() for file, body in filter(None, kept)}
     with database.writing() as connection:
-        key = keys.signing_key(connection)
+        key = secrets.signing_key(connection)
     bundle = Bundle(
         format="stepsign bundle 1",
         case_id=case_id,
         exported_at=now.isoformat(),
-        public_key=keys.public_hex(key),
+        public_key=secrets.public_hex(key),
         ledger=links,
         files=contents,
         signature="0" * 128,

@@ -77,11 +77,11 @@ def export(
 def public_key(db: Db = None) -> None:
     """Print the public key that verifies this server's bundles."""
     from stepsign.cli.database import existing
-    from stepsign.store import keys
+    from stepsign.store import secrets
 
     with existing(db) as database, database.writing() as connection:
-        key = keys.signing_key(connection)
-    print(keys.public_hex(key))
+        key = secrets.signing_key(connection)
+    print(secrets.public_hex(key))
 
 
 def _verify_bundle(path: Path, key: str | None) -> None:

@@ -98,7 +98,7 @@ def show(
 ) -> None:
     """Print the DID with which the server signs its calls."""
     from stepsign.auth.did import own_did
-    from stepsign.store.keys import signing_key
+    from stepsign.store.secrets import signing_key
 
     with writing(db) as connection:
         key = signing_key(connection)

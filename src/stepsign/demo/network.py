@@ -22,7 +22,7 @@ from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
 from stepsign.settings.network import Address, address
 from stepsign.store.database import Store
-from stepsign.store.keys import signing_key
+from stepsign.store.secrets import signing_key
 
 CAPABILITY = "generate-quote"
 PUBLISHER = {"bind": f"{LOOPBACK}:0", "publish": True}

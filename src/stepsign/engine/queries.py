@@ -60,7 +60,9 @@ class Queries:
         )
 
     async def count(self, caller: Caller, wanted: Filter) -> int:
-        return await self._store.read(lambda db: case_search.count(db, self._scope(caller), wanted))
+        return await self._store.read(
+            lambda db: case_search.count(db, self._scope(caller), wanted, self._store.counts)
+        )
 
     async def inbox(self, caller: Caller, tokens: Mapping[str, str]) -> dict[str, inbox.Section]:
         return await self._store.read(
@@ -69,9 +71,9 @@ class Queries:
 
     async def overview(
         self, caller: Caller, limit: int
-    ) -> tuple[statistics.Piles, statistics.Durations]:
+    ) -> tuple[statistics.Backlogs, statistics.Durations]:
         return await self._store.read(
-            lambda db: statistics.overview(db, self._scope(caller), limit)
+            lambda db: statistics.overview(db, self._scope(caller), limit, self._store.counts)
         )
 
     async def report(self, caller: Caller, process: ConfiguredProcess) -> Sequence[Chart]:

@@ -37,15 +37,10 @@ class CaseCache:
     def keep(self, case: CaseState, head: str) -> None:
         earlier = self._kept.pop(case.id, None)
         self._size -= earlier.size if earlier else 0
-        if case.position.ending or any(
-            open_step.proposal for open_step in case.position.open.values()
-        ):
+        steps = case.position.open.values()
+        if case.position.ending or any(step.proposal for step in steps):
             return  # no message is about to follow
-        open_steps = case.position.open.values()
-        if any(
-            open_step.draft or open_step.returned or open_step.preview or open_step.run
-            for open_step in open_steps
-        ):
+        if any(step.draft or step.returned or step.preview or step.run for step in steps):
             return  # these can be large, and only entries are counted
         added = case.entries[len(earlier.case.entries) if earlier else 0 :]
         held = [(e.submission.answer, e.submission.result) for e in added if e.submission]

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from stepsign.core.case.state import CaseState
 from stepsign.store.cases import from_row
-from stepsign.store.count_cache import tally
+from stepsign.store.count_cache import CountCache
 from stepsign.store.tables.system import cases, waiting
 from stepsign.store.tables.types import UtcTime
 
@@ -84,10 +84,10 @@ def find(
     return [from_row(row) for row in connection.execute(query)]
 
 
-def count(connection: Connection, scope: Scope | None, wanted: Filter) -> int:
+def count(connection: Connection, scope: Scope | None, wanted: Filter, cache: CountCache) -> int:
     """A large count may be a few seconds old."""
     query = select(func.count()).select_from(cases).where(*_clauses(cases, scope, wanted))
-    return tally(connection, (scope, wanted), lambda: connection.scalar(query) or 0, int)
+    return cache.get((scope, wanted), lambda: connection.scalar(query) or 0, int)
 
 
 def _newest(
@@ -105,9 +105,9 @@ def _clauses(rows: FromClause, scope: Scope | None, wanted: Filter) -> list[Colu
     if wanted.ids is not None:
         clauses.append(rows.c.id.in_(wanted.ids))
     if wanted.step:
-        pile = select(waiting.c.case_id).where(waiting.c.step == wanted.step)
-        few = pile.where(waiting.c.case_id == rows.c.id).exists()
-        clauses.append(rows.c.id.in_(pile) if rows is cases else few)
+        at_step = select(waiting.c.case_id).where(waiting.c.step == wanted.step)
+        few = at_step.where(waiting.c.case_id == rows.c.id).exists()
+        clauses.append(rows.c.id.in_(at_step) if rows is cases else few)
     if wanted.since:
         clauses.append(rows.c.updated_at >= wanted.since)
     for word in (wanted.search or "").split()[:10]:

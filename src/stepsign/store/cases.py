@@ -202,9 +202,5 @@ def _save_signatures(connection: Connection, change: Change) -> None:
             }
             connection.execute(signatures.insert(), row)
     for step, round in change.voided:
-        same = (
-            (signatures.c.case_id == change.case.id)
-            & (signatures.c.step == step)
-            & (signatures.c.round == round)
-        )
-        connection.execute(signatures.update().where(same).values(void=True))
+        same = signatures.update().filter_by(case_id=change.case.id, step=step, round=round)
+        connection.execute(same.values(void=True))

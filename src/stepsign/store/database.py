@@ -14,6 +14,7 @@ from sqlalchemy import Connection, exc
 from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.extras import require
 from stepsign.store.backends.sqlite import Sqlite
+from stepsign.store.count_cache import CountCache
 
 if TYPE_CHECKING:
     from stepsign.store.backends.postgres import Postgres
@@ -42,6 +43,7 @@ class Store:
         self.path = sqlite_path(address)
         self._backend = Sqlite(self.path) if self.path else _postgres(address)
         self._readers = ThreadPoolExecutor(READERS, "stepsign-reader")
+        self.counts = CountCache()
         self.on_failed_write: Callable[[], None] = lambda: None
 
     @contextmanager

@@ -9,36 +9,37 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from stepsign.core.hashing import Json
 from stepsign.store.case_search import Scope
-from stepsign.store.count_cache import tally
+from stepsign.store.count_cache import CountCache
 from stepsign.store.tables.system import cases, entries, ledger, waiting
 
 
 @dataclass(frozen=True)
-class Pile:
+class Backlog:
     cases: int
     oldest: datetime
 
 
-Piles = dict[tuple[str, str], Pile]
+Backlogs = dict[tuple[str, str], Backlog]
 Durations = dict[tuple[str, str], list[float]]
 
 
-def overview(connection: Connection, scope: Scope, limit: int) -> tuple[Piles, Durations]:
+def overview(
+    connection: Connection, scope: Scope, limit: int, cache: CountCache
+) -> tuple[Backlogs, Durations]:
     """Where many cases wait, this may be a few seconds old."""
-    return tally(
-        connection,
+    return cache.get(
         (scope, limit),
-        lambda: (_piles(connection, scope), _durations(connection, scope, limit)),
-        lambda found: sum(pile.cases for pile in found[0].values()),
+        lambda: (_backlogs(connection, scope), _durations(connection, scope, limit)),
+        lambda found: sum(backlog.cases for backlog in found[0].values()),
     )
 
 
-def _piles(connection: Connection, scope: Scope) -> Piles:
+def _backlogs(connection: Connection, scope: Scope) -> Backlogs:
     """The cases that wait, by process and step."""
     step = (waiting.c.step, waiting.c.process)
     query = select(*step, func.count(waiting.c.case_id.distinct()), func.min(waiting.c.since))
     found = connection.execute(query.where(_seen(waiting, scope)).group_by(*step))
-    return {(process, name): Pile(count, oldest) for name, process, count, oldest in found}
+    return {(process, name): Backlog(count, oldest) for name, process, count, oldest in found}
 
 
 def _durations(connection: Connection, scope: Scope, limit: int) -> Durations:
