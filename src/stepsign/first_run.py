@@ -47,21 +47,21 @@ def welcome(engine: Engine, store: Store, url: str) -> None:
     print(text, flush=True)
 
 
-def _offer_roles(engine: Engine, store: Store, able: list[Caller]) -> None:
+def _offer_roles(engine: Engine, store: Store, active: list[Caller]) -> None:
     """An edit may bring roles that the first start could not hand out."""
-    people = [caller for caller in able if caller.actor.kind == "person"]
+    people = [caller for caller in active if caller.actor.kind == "person"]
     signing: set[str] = set()
     working: set[str] = set()
     for name, process in engine.processes.items():
         signs = process.signing_roles | process.escalation_roles
         signing |= {role for role in signs if not any(c.holds(role, name) for c in people)}
-        working |= {r for r in process.working_roles if not any(c.holds(r, name) for c in able)}
+        working |= {r for r in process.working_roles if not any(c.holds(r, name) for c in active)}
     offers = {
         (FIRST_PERSON, "person"): ("user", signing),
         (FIRST_AGENT, "agent"): ("agent", working),
     }
     db = engine.settings.db if store.path else "URL"  # which may hold a password
-    for caller in able:
+    for caller in active:
         group, lacking = offers.get((caller.actor.name, caller.actor.kind), ("", set()))
         if lacking:
             words = ["stepsign", group, "roles", caller.actor.name]

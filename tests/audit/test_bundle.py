@@ -2,7 +2,7 @@ import json
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from stepsign.audit.bundle import bundle_faults, read_bundle
+from stepsign.audit.bundle import bundle_problems, read_bundle
 from stepsign.store.secrets import public_hex
 
 
@@ -41,7 +41,7 @@ def test_a_signature_does_not_excuse_the_content(office, stepsign, db):
     def faults(**changes):
         forged = bundle.model_copy(update={"public_key": public_hex(key), **changes})
         forged.signature = key.sign(forged.signed_bytes()).hex()
-        return bundle_faults(forged, None)
+        return bundle_problems(forged, None)
 
     assert "missing or altered" in faults(files={})[0]
     assert "out of place" in faults(ledger=bundle.ledger[1:])[0]

@@ -81,7 +81,7 @@ def test_rows_of_a_vanished_case(office, stepsign, db):
 def test_a_write_during_the_check_is_no_fault(office):
     with verify.snapshot(office.database) as (connection, tables):
         assert office.cashier.sign(office.waiting).step == "thanks"
-        assert rows.case_faults(connection, office.waiting, tables) == []
+        assert rows.case_problems(connection, office.waiting, tables) == []
         assert ledger.read(connection, office.waiting)[-1]["kind"] == "signed"
 
 

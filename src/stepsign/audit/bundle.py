@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from stepsign.audit.chain import Broken, events_of
 from stepsign.audit.replay import replay
-from stepsign.audit.rows import case_faults
+from stepsign.audit.rows import case_problems
 from stepsign.audit.verify import snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
@@ -50,7 +50,7 @@ class Bundle(_Closed):
 def export(database: Store, case_id: str, now: datetime) -> Bundle:
     with snapshot(database) as (connection, tables):
         # The key must not vouch for a record that has been altered.
-        if case_faults(connection, case_id, tables):
+        if case_problems(connection, case_id, tables):
             raise StepsignError(f"The case has faults. See them: stepsign audit verify {case_id}")
         query = select(ledger.c.payload, ledger.c.hash).where(ledger.c.case_id == case_id)
         rows = connection.execute(query.order_by(ledger.c.seq))
@@ -86,7 +86,7 @@ def read_bundle(source: bytes) -> Bundle:
     raise StepsignError(f"--bundle: {cause}. Give the file as `stepsign audit export` wrote it.")
 
 
-def bundle_faults(bundle: Bundle, trusted_key: str | None) -> list[str]:
+def bundle_problems(bundle: Bundle, trusted_key: str | None) -> list[str]:
     if trusted_key not in (None, bundle.public_key):
         return [f"the bundle names another key, {bundle.public_key}"]
     try:

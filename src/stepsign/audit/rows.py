@@ -1,4 +1,4 @@
-"""Holding the stored rows of one case against its ledger. Each check yields faults as text."""
+"""Holding the stored rows of one case against its ledger. Each check yields problems as text."""
 
 import hashlib
 from collections import defaultdict
@@ -23,7 +23,7 @@ from stepsign.store.tables.types import in_utc
 MAX_SHOWN = 60  # characters of a value
 
 
-def case_faults(
+def case_problems(
     connection: Connection, case_id: str, tables: Mapping[str, StepTables]
 ) -> list[str]:
     """The connection must see a single moment."""
@@ -44,16 +44,16 @@ def case_faults(
         return [str(broken)]
     except GARBLED:
         return ["ledger: a value cannot be read"]
-    faults = []
+    problems = []
     for name, check in checks.items():
         try:
-            for fault in check:
-                faults.append(fault)
+            for problem in check:
+                problems.append(problem)
         except Broken as broken:
-            faults.append(str(broken))
+            problems.append(str(broken))
         except GARBLED:
-            faults.append(f"{name}: a value cannot be read")
-    return faults
+            problems.append(f"{name}: a value cannot be read")
+    return problems
 
 
 def _repeated(event: Json) -> Json:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, exists, inspect, select
 
 from stepsign.audit.chain import Broken
-from stepsign.audit.rows import case_faults
+from stepsign.audit.rows import case_problems
 from stepsign.store import definitions
 from stepsign.store.backends.dialect import freeze
 from stepsign.store.database import Store
@@ -15,7 +15,7 @@ from stepsign.store.tables.steps import StepTables
 
 BATCH = 200  # cases to a snapshot: a long one would keep the database from tidying its log
 
-Finding = tuple[str, list[str]]  # a case, and its faults if any
+Finding = tuple[str, list[str]]  # a case, and its problems if any
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def snapshot(database: Store) -> Iterator[tuple[Connection, dict[str, StepTables
 
 def verify_case(database: Store, case_id: str) -> Finding:
     with snapshot(database) as (connection, tables):
-        return case_id, case_faults(connection, case_id, tables)
+        return case_id, case_problems(connection, case_id, tables)
 
 
 def verify_all(database: Store) -> Iterator[Finding]:
@@ -44,7 +44,7 @@ def verify_all(database: Store) -> Iterator[Finding]:
         with snapshot(database) as (connection, tables):
             ids = connection.scalars(query).all()
             for case_id in ids:
-                yield case_id, case_faults(connection, case_id, tables)
+                yield case_id, case_problems(connection, case_id, tables)
             if len(ids) < BATCH:
                 yield from _strays(connection, tables)
                 return

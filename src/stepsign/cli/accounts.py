@@ -132,14 +132,14 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         from stepsign.store import accounts, dids
 
         with _existing(db) as connection:
-            everyone, able = accounts.everyone(connection), set(accounts.active(connection))
+            everyone, active = accounts.everyone(connection), set(accounts.active(connection))
             named = dids.by_name(connection) if kind == "agent" else {}
         rows = [
             {
                 "name": caller.actor.name,
                 "for": caller.actor.acts_for,
                 "roles": " ".join(sorted(caller.roles)),
-                "access": "active" if caller in able else "revoked",
+                "access": "active" if caller in active else "revoked",
             }
             for caller in everyone
             if caller.actor.kind == kind

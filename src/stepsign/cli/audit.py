@@ -85,7 +85,7 @@ def public_key(db: Db = None) -> None:
 
 
 def _verify_bundle(path: Path, key: str | None) -> None:
-    from stepsign.audit.bundle import KEY_PATTERN, bundle_faults, read_bundle
+    from stepsign.audit.bundle import KEY_PATTERN, bundle_problems, read_bundle
     from stepsign.cli.display import plain
 
     if key is not None and not re.fullmatch(KEY_PATTERN, key := key.strip().lower()):
@@ -94,7 +94,7 @@ def _verify_bundle(path: Path, key: str | None) -> None:
         bundle = read_bundle(path.read_bytes())
     except OSError as error:
         raise StepsignError(f"--bundle: cannot read {path}: {error.strerror}.") from None
-    _report([(bundle.case_id, bundle_faults(bundle, key))])
+    _report([(bundle.case_id, bundle_problems(bundle, key))])
     print(plain(f"Case {bundle.case_id}, exported at {bundle.exported_at}"))
     print(f"Ledger entries: {len(bundle.ledger)}. Files: {len(bundle.files)}.")
     print(f"Last hash {bundle.ledger[-1].hash}\nSigned by {bundle.public_key}")

@@ -53,7 +53,7 @@ def mcp(
         servers = {"mcpServers": {"stepsign": {"command": sys.executable, **entry}}}
         print(json.dumps(servers, indent=2, ensure_ascii=False), file=stdout, flush=True)
     elif url:
-        _relay(url, token, stdout)
+        _proxy(url, token, stdout)
     else:
         _serve(names, flags | given(db=db), token, stdout)
 
@@ -66,12 +66,12 @@ def _take_stdout() -> TextIO:
     return stdout
 
 
-def _relay(url: str, token: str | None, stdout: TextIO) -> None:
+def _proxy(url: str, token: str | None, stdout: TextIO) -> None:
     import asyncio
 
-    from stepsign.protocols.mcp.stdio_proxy import endpoint, relay
+    from stepsign.protocols.mcp.stdio_proxy import endpoint, proxy
 
-    asyncio.run(relay(endpoint(url), token, stdout))
+    asyncio.run(proxy(endpoint(url), token, stdout))
 
 
 def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: TextIO) -> None:

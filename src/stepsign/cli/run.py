@@ -16,21 +16,21 @@ def run(
 ) -> None:
     """Work through a case with any A2A agent, one prompt at a time."""
     from stepsign.cli.terminal.agent import Agent
+    from stepsign.cli.terminal.console import Terminal
     from stepsign.cli.terminal.conversation import Conversation
-    from stepsign.cli.terminal.screen import Screen
 
-    screen = Screen()
-    with closing(Agent(url, (token or "").strip(), screen.note)) as agent:
-        conversation = Conversation(agent, screen)
+    terminal = Terminal()
+    with closing(Agent(url, (token or "").strip(), terminal.note)) as agent:
+        conversation = Conversation(agent, terminal)
         try:
             status = conversation.hold(case)
         except EOFError:
             status = 1 if conversation.open_case else 0
         except KeyboardInterrupt:
-            screen.say("")
+            terminal.say("")
             status = 130
         finally:
             if left := conversation.open_case:
                 command = shlex.join(["stepsign", "run", url, "--case", left])
-                screen.say(f"\nThe case is kept. To resume it:\n{command}")
+                terminal.say(f"\nThe case is kept. To resume it:\n{command}")
     raise typer.Exit(status)

@@ -120,7 +120,7 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
     }
     latest = {entry.step: entry.submission for entry in case.standing if entry.submission}
     if warned := {step: done.warnings for step, done in latest.items() if done.warnings}:
-        data["warnings"] = {step: list(map(asdict, flags)) for step, flags in warned.items()}
+        data["warnings"] = {step: list(map(asdict, warnings)) for step, warnings in warned.items()}
     if outcome.problems:
         data["errors"] = [asdict(problem) for problem in outcome.problems]
     if case.position.reason:

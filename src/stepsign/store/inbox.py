@@ -56,25 +56,25 @@ def items(
     connection: Connection,
     name: str,
     awaits: str,
-    desks: Collection[WorkQueue],
+    queues: Collection[WorkQueue],
     after: Cursor | None,
 ) -> Iterator[Item]:
-    """Each desk is read in the order of its index, so a caller pays only for what it takes."""
+    """Each queue is read in the order of its index, so a caller pays only for what it takes."""
     last = None
-    stacks = (_stack(connection, name, awaits, desk, after) for desk in desks)
-    for row in heapq.merge(*stacks, key=_place):
+    rows = (_rows(connection, name, awaits, queue, after) for queue in queues)
+    for row in heapq.merge(*rows, key=_place):
         if last != _place(row):  # a step has a row for each wanted role
             last = _place(row)
             yield Item(from_row(row), row.step, row.since)
 
 
-def _stack(
-    connection: Connection, name: str, awaits: str, desk: WorkQueue, after: Cursor | None
+def _rows(
+    connection: Connection, name: str, awaits: str, queue: WorkQueue, after: Cursor | None
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    whose = {"name": name, "awaits": awaits, **vars(desk)}
+    whose = {"name": name, "awaits": awaits, **vars(queue)}
     while True:
         cursor = dict(zip(("since", "case", "step"), after or _START, strict=True))
-        rows = connection.execute(_of_role if desk.role else _of_opener, whose | cursor).all()
+        rows = connection.execute(_of_role if queue.role else _of_opener, whose | cursor).all()
         yield from rows
         if len(rows) < BATCH:
             return

@@ -7,9 +7,9 @@ import uuid
 from a2a.types import a2a_pb2 as pb
 
 from stepsign.cli.terminal.agent import Agent
+from stepsign.cli.terminal.console import Command, Terminal
 from stepsign.cli.terminal.fields import Answer, fields_of
 from stepsign.cli.terminal.replies import BUSY, Replies
-from stepsign.cli.terminal.screen import Command, Screen
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
 
@@ -24,9 +24,9 @@ _ENDINGS = {
 
 
 class Conversation:
-    def __init__(self, agent: Agent, screen: Screen) -> None:
-        self._agent, self._screen = agent, screen
-        self._replies = Replies(screen)
+    def __init__(self, agent: Agent, terminal: Terminal) -> None:
+        self._agent, self._terminal = agent, terminal
+        self._replies = Replies(terminal)
         self._answers: dict[tuple[str, object], Answer] = {}
         self._has_forms = False
 
@@ -37,13 +37,13 @@ class Conversation:
     def hold(self, case: str | None) -> int:
         """Returns the exit status, once the case ends or the user leaves a gate shut."""
         card, replies = self._agent.connect(), self._replies
-        self._screen.say(card.name, "bold")
+        self._terminal.say(card.name, "bold")
         if (about := card.description.partition("\n")[0]) != card.name:
-            self._screen.note(about)
+            self._terminal.note(about)
         if case:
             self._refresh(case)
         elif "application/json" in card.default_input_modes:
-            self._send(pb.Part(text=self._screen.line("Say what you need, or press Enter: ")))
+            self._send(pb.Part(text=self._terminal.line("Say what you need, or press Enter: ")))
         else:
             self._chat()
         while True:
@@ -64,7 +64,7 @@ class Conversation:
             else:
                 replies.show_message()
                 if state in _ENDINGS and state != pb.TASK_STATE_COMPLETED:
-                    self._screen.say(f"The task is {_ENDINGS[state]}.", "red")
+                    self._terminal.say(f"The task is {_ENDINGS[state]}.", "red")
                 self._chat()
 
     def _take_turn(self, forms: list[Json]) -> bool:
@@ -72,12 +72,12 @@ class Conversation:
             self._show_signoff(part)
         if forms:
             return self._answer(self._choose(forms))
-        self._screen.note("Waiting. Ctrl-C leaves the case as it is.")
+        self._terminal.note("Waiting. Ctrl-C leaves the case as it is.")
         self._wait()
         return True
 
     def _chat(self) -> None:
-        while not (text := self._screen.line("> ")):
+        while not (text := self._terminal.line("> ")):
             pass
         self._send(pb.Part(text=text))
 
@@ -86,12 +86,12 @@ class Conversation:
             return forms[0]
         numbered = {str(number): part for number, part in enumerate(forms, 1)}
         first = next((number for number, part in numbered.items() if part.get("errors")), "1")
-        self._screen.say("\nSeveral steps are open.", "bold")
+        self._terminal.say("\nSeveral steps are open.", "bold")
         for number, part in numbered.items():
             role = f" ({part['role']})" if part.get("role") else ""
-            self._screen.say(f"  {number}) {_title(part)}{role}")
-        while (choice := self._screen.line(f"Which one [{first}]: ") or first) not in numbered:
-            self._screen.say("Type its number.", "red")
+            self._terminal.say(f"  {number}) {_title(part)}{role}")
+        while (choice := self._terminal.line(f"Which one [{first}]: ") or first) not in numbered:
+            self._terminal.say("Type its number.", "red")
         return numbered[choice]
 
     def _answer(self, part: Json) -> bool:
@@ -107,27 +107,27 @@ class Conversation:
         key = _title(part), given.get("round")
         refused = key in self._answers and bool(part.get("errors"))
         if key not in self._answers or not (refused or "missing" in part):
-            self._answers[key] = Answer(self._screen)
+            self._answers[key] = Answer(self._terminal)
         answer = self._answers[key]
         answer.kept = _kept(part)
         answer.values |= {name: value for name, value in given.items() if name in fields}
         answer.values |= {n: field["const"] for n, field in fields.items() if "const" in field}
-        faults = part.get("errors") or part.get("missing") or []
-        paths = [fault.get("field") or "" for fault in faults]
+        problems = part.get("errors") or part.get("missing") or []
+        paths = [problem.get("field") or "" for problem in problems]
         takes_words = part.get("free_text") and not refused
         if paths and takes_words:  # a draft lists only the required fields that it lacks
             paths += [name for name in fields_of(form) if name not in answer.values]
         if not refused:
             self._show_form(part)
-        for fault in faults:
-            if part.get("errors") or fault.get("code") != "missing":
-                self._screen.say(f"✗ {_fault(fault)}", "red")
+        for problem in problems:
+            if part.get("errors") or problem.get("code") != "missing":
+                self._terminal.say(f"✗ {_problem_line(problem)}", "red")
         while True:
             try:
                 if takes_words and (words := self._sentence()):
                     raise Command("/say", words)
                 answer.mend(form, [path for path in paths if path != "step"])
-                if is_gate and not self._screen.confirm("Proceed?", None):
+                if is_gate and not self._terminal.confirm("Proceed?", None):
                     return False
                 break
             except Command as command:
@@ -146,21 +146,21 @@ class Conversation:
         return True
 
     def _sentence(self) -> str:
-        return self._screen.ask("Say it in a sentence, or press Enter for the fields: ")
+        return self._terminal.ask("Say it in a sentence, or press Enter for the fields: ")
 
     def _show_form(self, part: Json) -> None:
-        screen = self._screen
+        terminal = self._terminal
         if not self._has_forms:
             self._has_forms = True
-            screen.note(f"Case {self._replies.task_id}\n{HELP}")
-        screen.say(f"\n{_title(part)}", "bold cyan")
+            terminal.note(f"Case {self._replies.task_id}\n{HELP}")
+        terminal.say(f"\n{_title(part)}", "bold cyan")
         if back := part.get("sent_back"):
-            screen.say(f"Sent back by {back.get('by')}: {back.get('comment')}", "yellow")
+            terminal.say(f"Sent back by {back.get('by')}: {back.get('comment')}", "yellow")
         instructions = part.get("instructions")
         if instructions and not _title(part).endswith(str(instructions)):
-            screen.say(instructions)
+            terminal.say(instructions)
         if search := part.get("search"):
-            screen.show({"Search for": search.get("query"), "Look in": search.get("targets")})
+            terminal.show({"Search for": search.get("query"), "Look in": search.get("targets")})
         if preview := part.get("preview"):
             self._replies.show(preview)
         if "missing" in part:
@@ -168,16 +168,16 @@ class Conversation:
             self._replies.show({k: v for k, v in known if k not in ("step", "round")})
 
     def _show_signoff(self, part: Json) -> None:
-        screen, self._has_forms = self._screen, True
-        screen.say(f"\n{_title(part)}", "bold cyan")
+        terminal, self._has_forms = self._terminal, True
+        terminal.say(f"\n{_title(part)}", "bold cyan")
         self._replies.show(part.get("proposal"))
         for warning in part.get("warnings", ()):
-            screen.say(f"Warning: {warning.get('text')}", "yellow")
-        for fault in part.get("errors", ()):
-            screen.say(f"✗ {_fault(fault)}", "red")
-        screen.say(f"To be signed by {', '.join(part.get('roles', ()))} at\n{part.get('url')}")
+            terminal.say(f"Warning: {warning.get('text')}", "yellow")
+        for problem in part.get("errors", ()):
+            terminal.say(f"✗ {_problem_line(problem)}", "red")
+        terminal.say(f"To be signed by {', '.join(part.get('roles', ()))} at\n{part.get('url')}")
         if notice := part.get("notice"):
-            screen.say(notice, "yellow")
+            terminal.say(notice, "yellow")
 
     def _show_ending(self) -> None:
         status = self._replies.status
@@ -187,7 +187,7 @@ class Conversation:
         rest = [line for line in lines if not line.startswith("Done: ")]
         if not any(line.startswith(ending) for line in rest):
             rest.append(ending)
-        self._screen.say("\n" + "\n".join(rest), "bold")
+        self._terminal.say("\n" + "\n".join(rest), "bold")
 
     def _wait(self) -> None:
         def position() -> object:
@@ -230,8 +230,8 @@ def _title(part: Json) -> str:
     return str(part.get("form", {}).get("title", "Form"))
 
 
-def _fault(fault: Json) -> str:
+def _problem_line(problem: Json) -> str:
     """People count a list's items from 1."""
-    names = (fault.get("field") or "").split(".")
+    names = (problem.get("field") or "").split(".")
     where = " ".join(str(int(name) + 1) if name.isdecimal() else name for name in names)
-    return f"{where}: {fault.get('message')}" if where else str(fault.get("message"))
+    return f"{where}: {problem.get('message')}" if where else str(problem.get("message"))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stepsign.cli.terminal.screen import Screen
+from stepsign.cli.terminal.console import Terminal
 from stepsign.core.hashing import Json
 
 MAX_FILE = 7_000_000  # in base64, about the 10 MB that a request may have
@@ -24,10 +24,10 @@ def fields_of(schema: Json) -> dict[str, Json]:
 class Answer:
     """What the user has typed into one form. The agent is the judge of it."""
 
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, terminal: Terminal) -> None:
         self.values: Json = {}
         self.kept: dict[str, str] = {}  # the hashes of the files that the agent holds, by name
-        self._screen = screen
+        self._terminal = terminal
         self._files: dict[str, bytes] = {}
 
     @property
@@ -82,10 +82,10 @@ class Answer:
             holder[key] = schema["const"]
             return
         if hint := _hint(schema):
-            self._screen.note(indent + hint)
+            self._terminal.note(indent + hint)
         if "properties" in schema:
-            if required or self._screen.confirm(f"{indent}{title}: fill in?", bool(known)):
-                self._screen.say(indent + title, "bold")
+            if required or self._terminal.confirm(f"{indent}{title}: fill in?", bool(known)):
+                self._terminal.say(indent + title, "bold")
                 holder[key] = known if isinstance(known, dict) else {}
                 self._group(schema, holder[key], f"{indent}  ")
             else:
@@ -109,10 +109,10 @@ class Answer:
         index = 0
         while index < len(items):
             label = f"{title} {index + 1}"
-            self._screen.show(items[index])
-            if self._screen.confirm(f"{indent}{label}: keep as it is?", True):
+            self._terminal.show(items[index])
+            if self._terminal.confirm(f"{indent}{label}: keep as it is?", True):
                 index += 1
-            elif self._screen.confirm(f"{indent}{label}: remove?", False):
+            elif self._terminal.confirm(f"{indent}{label}: remove?", False):
                 del items[index]
             else:
                 self._field(item, items, index, label, True, indent)
@@ -120,7 +120,7 @@ class Answer:
         while len(items) < schema.get("maxItems", math.inf):
             short = len(items) < least
             question = f"{indent}{title}: add {'another' if items else 'one'}?"
-            if not (short and required) and not self._screen.confirm(question, short):
+            if not (short and required) and not self._terminal.confirm(question, short):
                 return
             items.append(None)
             try:
@@ -132,15 +132,17 @@ class Answer:
     def _scalar(self, schema: Json, known: Any, title: str, required: bool, at_top: bool) -> Any:
         default = schema.get("default") if known in (None, "") else known
         if schema.get("type") == "boolean" and (required or isinstance(default, bool)):
-            return self._screen.confirm(f"{title}?", default if isinstance(default, bool) else None)
+            return self._terminal.confirm(
+                f"{title}?", default if isinstance(default, bool) else None
+            )
         if schema.get("type") == "boolean":
             schema = {"enum": [True, False]}
         for number, option in enumerate(schema.get("enum", ()), 1):
-            self._screen.say(f"  {number}) {option}")
+            self._terminal.say(f"  {number}) {option}")
         prompt = title if required else f"{title} (optional)"
         prompt += ": " if default is None else f" [{default}]: "
         while True:
-            typed = self._screen.ask(prompt)
+            typed = self._terminal.ask(prompt)
             if not typed and default is not None:
                 return default
             try:
@@ -150,7 +152,7 @@ class Answer:
                     return None
                 raise ValueError("This is required.")
             except ValueError as error:
-                self._screen.say(error, "red")
+                self._terminal.say(error, "red")
 
     def _read(self, schema: Json, typed: str, at_top: bool) -> Any:
         if options := schema.get("enum"):

@@ -5,18 +5,18 @@ from typing import Any
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import MessageToDict
 
+from stepsign.cli.terminal.console import Terminal
 from stepsign.cli.terminal.fields import fields_of
-from stepsign.cli.terminal.screen import Screen
 from stepsign.core.hashing import Json
 
 BUSY = (pb.TASK_STATE_SUBMITTED, pb.TASK_STATE_WORKING)
 
 
 class Replies:
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, terminal: Terminal) -> None:
         self.task_id = self.context_id = ""
         self.status = pb.TaskStatus()
-        self._screen = screen
+        self._terminal = terminal
         self._artifacts: dict[tuple[str, str], pb.Artifact] = {}
         self._shown: dict[tuple[str, str], list[pb.Part]] = {}
         self._progress = ""
@@ -57,14 +57,14 @@ class Replies:
             new = parts[len(before) :] if grown else [p for p in parts if p not in before]
             self._shown[key] = parts
             if new and "superseded" not in artifact.metadata.fields:
-                self._screen.say(f"\n✓ {artifact.name or 'Result'}", "bold green")
+                self._terminal.say(f"\n✓ {artifact.name or 'Result'}", "bold green")
                 self._show_parts(new)
 
     def show_message(self) -> None:
         self._show_parts(list(self.status.message.parts))
 
     def show(self, value: Any) -> None:
-        self._screen.show(self._ordered(value))
+        self._terminal.show(self._ordered(value))
 
     def learn_order(self, schema: Json) -> None:
         """Results arrive with their keys shuffled, and read best in the order of the forms."""
@@ -80,18 +80,18 @@ class Replies:
         lines = [part.get("progress") or "Working." for part in self.parts("working")]
         progress = " ".join(lines or [part.text for part in status.message.parts]).strip()
         if progress and progress != self._progress:
-            self._screen.note(f"… {progress}")
+            self._terminal.note(f"… {progress}")
             self._progress = progress
 
     def _show_parts(self, parts: list[pb.Part]) -> None:
         if text := "".join(part.text for part in parts):
-            self._screen.say(text.replace("\r\n", "\n").expandtabs(4))
+            self._terminal.say(text.replace("\r\n", "\n").expandtabs(4))
         for part in parts:
             if part.HasField("data"):
                 self.show(_data(part))
             elif not part.HasField("text"):
                 where = part.url or f"{len(part.raw)} bytes, not saved"
-                self._screen.say(f"  {part.filename or 'File'}: {where}")
+                self._terminal.say(f"  {part.filename or 'File'}: {where}")
 
     def _ordered(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -178,28 +178,28 @@ class Handler(RequestHandler):
     ) -> pb.TaskPushNotificationConfig:
         with as_a2a_errors(call_of(context)):
             seen = await self._get(call_of(context).caller, params.task_id)
-            hook = await self._webhook(params, call_of(context))
-            await self._engine.webhooks.keep(hook, seen.case)
-            return push.as_config(hook)
+            webhook = await self._webhook(params, call_of(context))
+            await self._engine.webhooks.keep(webhook, seen.case)
+            return push.as_config(webhook)
 
     async def on_get_task_push_notification_config(
         self, params: pb.GetTaskPushNotificationConfigRequest, context: ServerCallContext
     ) -> pb.TaskPushNotificationConfig:
         with as_a2a_errors(call_of(context)):
-            hooks = await self._webhooks(call_of(context).caller, params.task_id)
+            webhooks = await self._webhooks(call_of(context).caller, params.task_id)
             # 0.3 lets a caller leave the id out.
-            if hook := hooks.get(params.id or next(iter(hooks), "")):
-                return push.as_config(hook)
+            if webhook := webhooks.get(params.id or next(iter(webhooks), "")):
+                return push.as_config(webhook)
             raise errors.TaskNotFoundError("You have no such push notification config on the task.")
 
     async def on_list_task_push_notification_configs(
         self, params: pb.ListTaskPushNotificationConfigsRequest, context: ServerCallContext
     ) -> pb.ListTaskPushNotificationConfigsResponse:
         with as_a2a_errors(call_of(context)):
-            hooks = await self._webhooks(call_of(context).caller, params.task_id)
+            webhooks = await self._webhooks(call_of(context).caller, params.task_id)
             size = params.page_size or PAGE_SIZE
             validate_page_size(size)
-            left = [hook for id, hook in hooks.items() if id >= params.page_token]
+            left = [webhook for id, webhook in webhooks.items() if id >= params.page_token]
             return pb.ListTaskPushNotificationConfigsResponse(
                 configs=map(push.as_config, left[:size]),
                 next_page_token=left[size].id if len(left) > size else "",
@@ -240,18 +240,18 @@ class Handler(RequestHandler):
     async def _send(self, params: pb.SendMessageRequest, call: Call, wait: float) -> Outcome | Json:
         validate_history_length(params.configuration)
         message = read_message(self._process.name, params)
-        hook = None
+        webhook = None
         if params.configuration.HasField("task_push_notification_config"):
-            hook = await self._webhook(params.configuration.task_push_notification_config, call)
-        if hook and message.case_id:
+            webhook = await self._webhook(params.configuration.task_push_notification_config, call)
+        if webhook and message.case_id:
             seen = await self._get(call.caller, message.case_id)
-            await self._engine.webhooks.keep(hook, seen.case)
+            await self._engine.webhooks.keep(webhook, seen.case)
         try:
             outcome = await self._engine.commands.send(call.caller, message, wait)
         except Refused as refused:
             return responses.refusal_without_task(refused, params.message.context_id)
-        if hook and not message.case_id:  # only now is its task known
-            await self._engine.webhooks.keep(hook, outcome.case, catch_up=True)
+        if webhook and not message.case_id:  # only now is its task known
+            await self._engine.webhooks.keep(webhook, outcome.case, catch_up=True)
         return outcome
 
     async def _webhook(self, config: pb.TaskPushNotificationConfig, call: Call) -> Webhook:

@@ -56,14 +56,16 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
                 answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
                 return Response(to_json(answer), media_type="application/json")
             response = await endpoint(replayed(request, source))
-            if error := validation.unreadable(response):
-                raise error
+            if unreadable := validation.unreadable(response):
+                raise unreadable
             response = await _begun(response, call)
-        except Malformed as fault:
-            return JSONResponse(build_error_response(None, JSONParseError(message=str(fault))))
-        except _REFUSALS as fault:
-            error, status = _as_a2a_error(fault)
-            return _refusal(build_error_response(validation.request_id(body), error), status or 200)
+        except Malformed as error:
+            return JSONResponse(build_error_response(None, JSONParseError(message=str(error))))
+        except _REFUSALS as error:
+            refusal, status = _as_a2a_error(error)
+            return _refusal(
+                build_error_response(validation.request_id(body), refusal), status or 200
+            )
         if body["method"] == "message/stream" and isinstance(response, EventSourceResponse):
             response.body_iterator = _marked_final(response.body_iterator)
         return response
@@ -80,12 +82,12 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             if needs_json and not isinstance(parse_json(source), dict):
                 raise Unacceptable("Send one JSON object.")
             response = await endpoint(replayed(request, source))
-            if error := validation.unreadable(response):
-                raise error
+            if unreadable := validation.unreadable(response):
+                raise unreadable
             response = await _begun(response, call)
-        except _REFUSALS as fault:
-            error, status = _as_a2a_error(fault)
-            payload = build_rest_error_payload(error)
+        except _REFUSALS as error:
+            refusal, status = _as_a2a_error(error)
+            payload = build_rest_error_payload(refusal)
             if status:
                 named = _STATUS_NAMES.get(status, payload["error"]["status"])
                 payload["error"] |= {"code": status, "status": named}
@@ -127,14 +129,14 @@ async def _begun(response: Response, call: Call) -> Response:
     return EventSourceResponse(events(), shutdown_grace_period=LAST_EVENTS_SECONDS)
 
 
-def _as_a2a_error(fault: Exception) -> tuple[errors.A2AError, int | None]:
+def _as_a2a_error(error: Exception) -> tuple[errors.A2AError, int | None]:
     """With the HTTP status, where it says more than A2A's error can."""
-    if isinstance(fault, errors.A2AError):
-        return fault, 503 if (fault.data or {}).get("retryable") else None
-    status, _ = STATUSES[type(fault)]
+    if isinstance(error, errors.A2AError):
+        return error, 503 if (error.data or {}).get("retryable") else None
+    status, _ = STATUSES[type(error)]
     if status in (429, 503):
-        return errors.InternalError(str(fault), {"retryable": "true"}), status
-    return errors.InvalidRequestError(str(fault)), None if status == 400 else status
+        return errors.InternalError(str(error), {"retryable": "true"}), status
+    return errors.InvalidRequestError(str(error)), None if status == 400 else status
 
 
 def _refusal(payload: dict[str, Any], status: int, media_type: str | None = None) -> Response:

@@ -38,27 +38,27 @@ async def read_config(
     return Webhook(config.task_id, caller, name, url, token, scheme, credentials, version, base_url)
 
 
-def as_config(hook: Webhook) -> pb.TaskPushNotificationConfig:
+def as_config(webhook: Webhook) -> pb.TaskPushNotificationConfig:
     config = pb.TaskPushNotificationConfig(
-        task_id=hook.case_id, id=hook.id, url=hook.url, token=hook.token
+        task_id=webhook.case_id, id=webhook.id, url=webhook.url, token=webhook.token
     )
-    if hook.scheme:
-        config.authentication.scheme = hook.scheme
-        config.authentication.credentials = hook.credentials
+    if webhook.scheme:
+        config.authentication.scheme = webhook.scheme
+        config.authentication.credentials = webhook.credentials
     return config
 
 
-def push_request(hook: Webhook, outcome: Outcome) -> tuple[dict[str, str], bytes]:
+def push_request(webhook: Webhook, outcome: Outcome) -> tuple[dict[str, str], bytes]:
     """The headers and body that tell a webhook of a task."""
-    task = responses.task(outcome, hook.base_url)
-    if hook.version == "0.3":
+    task = responses.task(outcome, webhook.base_url)
+    if webhook.version == "0.3":
         headers = {"Content-Type": "application/json"}
         body = to_compat_task(task).model_dump(mode="json", by_alias=True, exclude_none=True)
     else:
         headers = {"Content-Type": "application/a2a+json"}
         body = MessageToDict(pb.StreamResponse(task=task))
-    if hook.token:
-        headers["X-A2A-Notification-Token"] = hook.token
-    if hook.credentials:
-        headers["Authorization"] = f"{hook.scheme} {hook.credentials}"
+    if webhook.token:
+        headers["X-A2A-Notification-Token"] = webhook.token
+    if webhook.credentials:
+        headers["Authorization"] = f"{webhook.scheme} {webhook.credentials}"
     return headers, json.dumps(body, ensure_ascii=False).encode()

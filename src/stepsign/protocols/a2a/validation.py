@@ -82,8 +82,8 @@ def _read_old_call(body: Json) -> Any:
     except ValidationError as error:
         first = error.errors()[0]
         path = ".".join(str(step) for step in first["loc"] if not str(step)[:1].isupper())
-        fault = "is missing" if first["type"] == "missing" else "has the wrong type"
-        raise errors.InvalidParamsError(f"{path}: {fault}.") from None
+        why = "is missing" if first["type"] == "missing" else "has the wrong type"
+        raise errors.InvalidParamsError(f"{path}: {why}.") from None
     except ValueError:
         message = "params: a file's bytes are not base64, or a number is out of range."
         raise errors.InvalidParamsError(message) from None

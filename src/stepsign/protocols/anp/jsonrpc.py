@@ -37,10 +37,10 @@ async def respond(engine: Engine, process: ConfiguredProcess, request: Request) 
         caller = await bearer(request, engine.auth)
         call = _checked(parse_json(await read_body(request)))
         reply = await _run(engine, process, caller, base_url(request, engine.settings), call)
-    except tuple(STATUSES) as fault:
-        meant, reason = STATUSES[type(fault)]
-        code = _CODES.get(type(fault), INTERNAL_ERROR if meant in _RETRY else INVALID_REQUEST)
-        reply = _error(code, str(fault), reason)
+    except tuple(STATUSES) as error:
+        meant, reason = STATUSES[type(error)]
+        code = _CODES.get(type(error), INTERNAL_ERROR if meant in _RETRY else INVALID_REQUEST)
+        reply = _error(code, str(error), reason)
         status = meant if meant in _FOR_HTTP_TOO else 200
     except Exception:
         log.exception("An ANP call to %s failed.", process.name)

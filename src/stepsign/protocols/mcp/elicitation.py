@@ -26,7 +26,7 @@ _FORMATS = ("date", "date-time", "email", "uri")
 _INSTEAD = "Ask the user yourself, and send what they say with answer_step."
 
 
-class QuestionAsked(Arguments):
+class Asking(Arguments):
     case_id: CaseId
     step: str = Field("", description="The step, if several are open.")
 
@@ -35,7 +35,7 @@ ASK_USER = types.Tool(
     name="ask_user",
     description="Show the form of an open `human` step to your user, and answer the step with what "
     "they enter. Needs a client with elicitation, and a form with no lists. It cannot sign.",
-    input_schema=schema_of(QuestionAsked),
+    input_schema=schema_of(Asking),
     output_schema=CASE_SCHEMA,
 )
 
@@ -43,7 +43,7 @@ ASK_USER = types.Tool(
 async def ask_user(
     call: Call, context: Context, params: types.CallToolRequestParams
 ) -> Result | types.InputRequiredResult:
-    given = read_arguments(QuestionAsked, params.arguments or {})
+    given = read_arguments(Asking, params.arguments or {})
     seen = await call.engine.queries.get(call.caller, given.case_id)
     try:
         reply = (params.input_responses or {}).get("form")
@@ -99,8 +99,8 @@ def _flat(part: Json) -> Json:
             raise refusal(name, "unsupported", f"A client's form cannot hold this. {_INSTEAD}")
         fields[name] = {key: field[key] for key in _KEYWORDS if key in field}
         if examples := field.get("examples"):
-            said = field.get("description", "")
-            fields[name]["description"] = f"{said} Written like {examples[0]}".strip()
+            description = field.get("description", "")
+            fields[name]["description"] = f"{description} Written like {examples[0]}".strip()
         if field.get("format") in _FORMATS:
             fields[name]["format"] = field["format"]
         if (known := part["form_data"].get(name, field.get("default"))) is not None:

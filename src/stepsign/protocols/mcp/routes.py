@@ -33,10 +33,10 @@ class _Endpoint:
         request = Request(scope, receive)
         try:
             app, request = await self._admit(request)
-        except tuple(STATUSES) as fault:
-            status, _ = STATUSES[type(fault)]
+        except tuple(STATUSES) as error:
+            status, _ = STATUSES[type(error)]
             code = INTERNAL_ERROR if status in (429, 503) else INVALID_REQUEST
-            app = _error(status, PARSE_ERROR if isinstance(fault, Malformed) else code, str(fault))
+            app = _error(status, PARSE_ERROR if isinstance(error, Malformed) else code, str(error))
         await app(scope, request.receive, send)
 
     async def _admit(self, request: Request) -> tuple[ASGIApp, Request]:

@@ -57,10 +57,10 @@ def _as_mcp_errors(data: object = None) -> Iterator[None]:
         yield
     except MCPError:
         raise
-    except tuple(STATUSES) as fault:
-        status, _ = STATUSES[type(fault)]
+    except tuple(STATUSES) as error:
+        status, _ = STATUSES[type(error)]
         code = types.INTERNAL_ERROR if status >= 500 else types.INVALID_PARAMS
-        raise MCPError(code, str(fault), data) from None
+        raise MCPError(code, str(error), data) from None
     except Exception:
         log.exception("request failed")
         raise MCPError(types.INTERNAL_ERROR, "The server failed. Its log has the cause.") from None

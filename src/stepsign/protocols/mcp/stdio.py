@@ -16,7 +16,7 @@ from stepsign.protocols.mcp.tools import Call, Context
 _NO_TOKEN = "STEPSIGN_TOKEN is not a token of this database. Make one: stepsign agent add NAME"
 
 
-async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
+async def serve(engine: Engine, token: str | None, stdout: TextIO) -> None:
     """Until the client closes stdin."""
 
     async def identify() -> Caller | None:
@@ -34,5 +34,5 @@ async def serve(engine: Engine, token: str | None, wire: TextIO) -> None:
     if await identify() is None:
         raise StepsignError(_NO_TOKEN)
     server = mcp_server(engine, admit)
-    async with stdio_server(stdout=anyio.wrap_file(wire)) as (reading, writing):
+    async with stdio_server(stdout=anyio.wrap_file(stdout)) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

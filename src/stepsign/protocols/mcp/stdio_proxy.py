@@ -1,6 +1,6 @@
 """MCP on stdio, passed on to a running server.
 
-That server keeps no session and answers in plain JSON, so each request is one POST. The relay
+That server keeps no session and answers in plain JSON, so each request is one POST. The proxy
 therefore outlives a restart of the server.
 """
 
@@ -32,7 +32,7 @@ def endpoint(url: str) -> httpx.URL:
     return address
 
 
-async def relay(url: httpx.URL, token: str | None, wire: TextIO) -> None:
+async def proxy(url: httpx.URL, token: str | None, stdout: TextIO) -> None:
     if token and not (token.isascii() and token.isprintable()):
         raise StepsignError("STEPSIGN_TOKEN is not a token. Make one: stepsign agent add NAME")
     http = httpx.AsyncClient(
@@ -41,7 +41,7 @@ async def relay(url: httpx.URL, token: str | None, wire: TextIO) -> None:
         trust_env=not is_loopback(url.host),
     )
     server = _Server(http, url)
-    async with http, stdio_server(stdout=anyio.wrap_file(wire)) as (reading, writing):
+    async with http, stdio_server(stdout=anyio.wrap_file(stdout)) as (reading, writing):
 
         async def pass_on(request: types.JSONRPCRequest) -> None:
             await writing.send(SessionMessage(await server.ask(request)))
@@ -66,8 +66,8 @@ class _Server:
             response = await self._http.post(self._url, json=body, headers=self._headers(request))
             reply = types.jsonrpc_message_adapter.validate_json(response.content)
         except httpx.HTTPError as error:
-            fault = f"No reply from {self._url} ({type(error).__name__}). Is stepsign serving?"
-            return _failure(request, f"{fault} To retry a call safely, give it the same key.")
+            why = f"No reply from {self._url} ({type(error).__name__}). Is stepsign serving?"
+            return _failure(request, f"{why} To retry a call safely, give it the same key.")
         except ValueError:
             reply = None
         if not isinstance(reply, Reply):

@@ -116,7 +116,7 @@ def test_a_server_starts_with_its_peer_down_and_publishes_once_it_is_up(tmp_path
         assert client.get("/healthz").status_code == 200
         eventually(lambda: "keeps trying" in caplog.text)
         with portal.wrap_async_context_manager(node_on(silent)) as node:
-            eventually(lambda: node.shelf.under(key_of("buyer")))
+            eventually(lambda: node.storage.under(key_of("buyer")))
             [record] = portal.call(look_up, [peer], "buyer")
     assert record.endpoint.endswith("/agents/buyer")
 

@@ -28,7 +28,7 @@ def test_ten_publishers_among_thirty_nodes_are_found_also_after_eight_stop():
                 await node.publish(publisher.record())
             assert dids(await look_up([nodes[-1].address], "quote")) == dids(publishers)
             # The worst eight to lose: those that hold the most.
-            others = sorted(nodes[10:], key=lambda node: -len(node.shelf.under(key_of("quote"))))
+            others = sorted(nodes[10:], key=lambda node: -len(node.storage.under(key_of("quote"))))
             for node in others[:8]:
                 node.close()
             lookups = [look_up([others[-1].address], "quote")]
@@ -57,7 +57,7 @@ def test_bad_records_that_a_node_hands_out_are_dropped():
     async def scene():
         async with network(1) as [liar]:
             honest = Publisher()
-            liar.shelf.under = lambda _: [*bad_records().values(), honest.record()]
+            liar.storage.under = lambda _: [*bad_records().values(), honest.record()]
             assert dids(await look_up([liar.address], "quote")) == [honest.did]
 
     asyncio.run(scene())
@@ -79,7 +79,7 @@ def test_malformed_datagrams_neither_stop_a_node_nor_reach_the_log(caplog):
                         stranger.sendto(head + body, node.address)
                         await asyncio.sleep(0)
             await other.publish((publisher := Publisher()).record())
-            assert len(node.shelf.under(key_of("quote"))) == 1
+            assert len(node.storage.under(key_of("quote"))) == 1
             assert dids(await look_up([node.address], "quote")) == [publisher.did]
 
     asyncio.run(scene())

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from stepsign.core.errors import StepsignError
-from stepsign.protocols.anp.dht import storage as shelves
+from stepsign.protocols.anp.dht import storage as storage_module
 from stepsign.protocols.anp.dht.protocol import may_refer
 from stepsign.protocols.anp.dht.records import key_of
 from stepsign.protocols.anp.dht.storage import RecordStorage
@@ -14,36 +14,36 @@ KEY = key_of("quote")
 
 
 def test_a_renewal_replaces_a_record_and_a_replay_does_not_bring_it_back():
-    shelf, agent = RecordStorage(), Publisher()
+    storage, agent = RecordStorage(), Publisher()
     old, moved = agent.record(), agent.record(endpoint="http://127.0.0.1:2/", lasts=700)
-    assert [shelf.put(KEY, raw) for raw in (old, moved, old)] == [True, True, False]
-    assert shelf.under(KEY) == [moved]
+    assert [storage.put(KEY, raw) for raw in (old, moved, old)] == [True, True, False]
+    assert storage.under(KEY) == [moved]
 
 
 def test_bad_records_are_not_stored():
-    shelf = RecordStorage()
-    assert [name for name, raw in bad_records().items() if shelf.put(KEY, raw)] == []
+    storage = RecordStorage()
+    assert [name for name, raw in bad_records().items() if storage.put(KEY, raw)] == []
 
 
 @pytest.mark.parametrize("limit", ["MAX_PER_KEY", "MAX_RECORDS"])
 def test_a_full_shelf_takes_renewals_and_has_room_once_records_expire(monkeypatch, limit):
-    monkeypatch.setattr(shelves, limit, 2)
+    monkeypatch.setattr(storage_module, limit, 2)
     now = time.time()
-    shelf, (a, b, c) = RecordStorage(lambda: now), (Publisher() for _ in range(3))
+    storage, (a, b, c) = RecordStorage(lambda: now), (Publisher() for _ in range(3))
     taken = [
-        shelf.put(KEY, raw) for raw in (a.record(), b.record(), c.record(), a.record(lasts=900))
+        storage.put(KEY, raw) for raw in (a.record(), b.record(), c.record(), a.record(lasts=900))
     ]
     assert taken == [True, True, False, True]
     now += 700
-    assert len(shelf.under(KEY)) == 1
-    assert shelf.put(KEY, c.record(lasts=900))
+    assert len(storage.under(KEY)) == 1
+    assert storage.put(KEY, c.record(lasts=900))
 
 
 def test_only_its_holder_writes_under_a_did():
-    shelf, holder = RecordStorage(), Publisher()
+    storage, holder = RecordStorage(), Publisher()
     key = key_of("quote", holder.did)
-    assert not shelf.put(key, Publisher().record())
-    assert shelf.put(key, holder.record())
+    assert not storage.put(key, Publisher().record())
+    assert storage.put(key, holder.record())
 
 
 @pytest.mark.parametrize(

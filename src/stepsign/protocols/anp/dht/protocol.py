@@ -13,7 +13,7 @@ from stepsign.protocols.anp.dht.storage import MAX_PER_KEY, RecordStorage
 
 K = 20  # nodes that keep each record
 ID_BYTES = 20
-VISITOR = bytes(ID_BYTES)  # the id of a one-off lookup, which no node remembers
+CLIENT_ID = bytes(ID_BYTES)  # the id of a one-off lookup, which no node remembers
 MAX_DATAGRAM = 1_500
 
 _REQUEST, _REPLY = b"\x00", b"\x01"
@@ -27,9 +27,9 @@ for _library in ("kademlia", "rpcudp"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
-class Wire(KademliaProtocol):  # type: ignore[misc]
-    def __init__(self, node_id: bytes, shelf: RecordStorage, seconds: float) -> None:
-        super().__init__(Contact(node_id), shelf, K)
+class DhtProtocol(KademliaProtocol):  # type: ignore[misc]
+    def __init__(self, node_id: bytes, storage: RecordStorage, seconds: float) -> None:
+        super().__init__(Contact(node_id), storage, K)
         self._wait_timeout = seconds
 
     def datagram_received(self, data: bytes, sender: Sender) -> None:
@@ -40,7 +40,7 @@ class Wire(KademliaProtocol):  # type: ignore[misc]
         try:
             if kind == _REPLY and message_id in self._outstanding:
                 self._settle(message_id, (True, umsgpack.unpackb(data[21:])))
-            elif kind == _REQUEST and self.source_node.id != VISITOR:
+            elif kind == _REQUEST and self.source_node.id != CLIENT_ID:
                 reply = self._answer(sender, *umsgpack.unpackb(data[21:]))
                 self.transport.sendto(_REPLY + message_id + umsgpack.packb(reply), sender)
         except Exception:  # whatever bytes a stranger sends, the node goes on
@@ -75,7 +75,7 @@ class Wire(KademliaProtocol):  # type: ignore[misc]
 
     def welcome_if_new(self, contact: Contact) -> None:
         """Hands over no records, as the sender's address may be false. Publishers republish."""
-        if contact.id not in (VISITOR, self.source_node.id):
+        if contact.id not in (CLIENT_ID, self.source_node.id):
             self.router.add_contact(contact)
 
     async def greet(self, host: str, port: int) -> Contact | None:

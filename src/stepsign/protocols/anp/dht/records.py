@@ -34,8 +34,8 @@ class Record(BaseModel, frozen=True, strict=True, extra="forbid"):
         return endpoint
 
     @property
-    def open_step(self) -> tuple[str, tuple[str, ...]]:
-        """A later record of the same slot replaces this one, as when its agent has moved."""
+    def identity(self) -> tuple[str, tuple[str, ...]]:
+        """A later record of the same identity replaces this one, as when its agent has moved."""
         return self.did, self.capabilities
 
     @property

@@ -39,7 +39,7 @@ async def look_up(
     from stepsign.protocols.anp.dht.node import bind, node_on, routes_to
 
     for host in await routes_to(bootstrap):
-        async with node_on(bind(Address(host, 0)), visitor=True) as node:
+        async with node_on(bind(Address(host, 0)), client_only=True) as node:
             if await node.join(bootstrap):
                 return await _find(node, capability, dids)
     named = ", ".join(map(str, bootstrap))
@@ -73,8 +73,8 @@ class DhtService:
         try:
             bound = bind(address(where))
         except OSError as error:
-            said = f"Cannot listen on {where}: {error.strerror}. Choose another network.bind."
-            raise StepsignError(said) from None
+            message = f"Cannot listen on {where}: {error.strerror}. Choose another network.bind."
+            raise StepsignError(message) from None
         who = f", publishing as {did_key(key.public_key())}" if offers else ""
         log.info("Network node at %s%s", Address(*bound.getsockname()[:2]), who)
         return [partial(self._serve, bound, offers)]
@@ -112,15 +112,15 @@ class DhtService:
         async with node_on(bound) as node:
             self._node = node
             try:
-                await self._keep_up(node, offers)
+                await self._republish(node, offers)
             finally:
                 self._node = None
 
-    async def _keep_up(self, node: "Node", offers: Sequence[Offer]) -> None:
+    async def _republish(self, node: "Node", offers: Sequence[Offer]) -> None:
         """Often at first, when other nodes may be starting too, and then seldom."""
         pause, was_joined = 1.0, None
         while True:
-            node.shelf.sweep()
+            node.storage.sweep()
             joined = await node.join(self._bootstrap)
             for offer in offers:
                 await node.publish(offer(time.time() + LIFETIME))

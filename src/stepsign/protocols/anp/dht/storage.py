@@ -24,14 +24,14 @@ class RecordStorage:
             return False
         assert isinstance(raw, bytes)
         held = self._live(key)
-        if earlier := held.get(record.open_step):
+        if earlier := held.get(record.identity):
             if earlier[0].expires > record.expires:
                 return False
         elif len(held) >= MAX_PER_KEY or self._count >= MAX_RECORDS:
             return False
         else:
             self._count += 1
-        self._keys.setdefault(key, held)[record.open_step] = record, raw
+        self._keys.setdefault(key, held)[record.identity] = record, raw
         return True
 
     def under(self, key: bytes) -> list[bytes]:
@@ -53,7 +53,7 @@ class RecordStorage:
 
     def _live(self, key: bytes) -> dict[object, tuple[Record, bytes]]:
         held, now = self._keys.pop(key, {}), self._clock()
-        live = {open_step: kept for open_step, kept in held.items() if kept[0].expires > now}
+        live = {identity: kept for identity, kept in held.items() if kept[0].expires > now}
         self._count -= len(held) - len(live)
         if live:
             self._keys[key] = live

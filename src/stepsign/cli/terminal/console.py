@@ -22,7 +22,7 @@ class Command(Exception):
         self.name, self.text = name, text
 
 
-class Screen:
+class Terminal:
     def __init__(self) -> None:
         self._console = Console()
         self._typing = sys.stdin.isatty()
