@@ -55,6 +55,24 @@ def warn(
                 groups[doubt.quote.vendor, doubt.term, doubt.kind].append(doubt)
     for group in groups.values():
         case.warn(_sentence(case, group, total(map(sums.of, group), pricing.currency)))
+    _warn_of_extra_freight(case, [q for q in quotes if (q.vendor, q.line) in sums.awarded])
+
+
+def _warn_of_extra_freight(case: Case, won: list[CheckedQuote]) -> None:
+    charging = {quote.vendor for quote in won if quote.freight and quote.freight.amount}
+    lines = defaultdict(list)
+    for quote in won:
+        if quote.stated and quote.stated.freight_extra and quote.vendor not in charging:
+            lines[quote.vendor].append(quote.line)
+    for vendor, numbers in lines.items():
+        case.warn(
+            case.text(
+                "Line {line}: the source says that freight is extra, but the quote of {vendor} "
+                "has none. Ask the vendor for it.",
+                line=listed(numbers),
+                vendor=vendor,
+            )
+        )
 
 
 def _doubts(case: Case, quote: CheckedQuote, offer: CheckedOffer | None) -> list[_Doubt]:
@@ -63,6 +81,8 @@ def _doubts(case: Case, quote: CheckedQuote, offer: CheckedOffer | None) -> list
         found.append(_Doubt(quote, "price", "word", offer.price, quote.price))
     usual, stated = case.settings(Settings).usual_tax_rate, quote.stated or Stated()
     for term, says in stated:
+        if term == "freight_extra":
+            continue  # no term of a quote, and it has no sum
         given = getattr(quote, term)
         if says is not None and says != given and (says, given) != (0, None):
             kind: Kind = "left_out" if given is None else "differs"

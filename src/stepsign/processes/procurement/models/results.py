@@ -44,6 +44,7 @@ class Stated(BaseModel):
     min_quantity: Quantity | None = None
     each: Quantity | None = None
     valid_until: Day | None = None
+    freight_extra: bool | None = None  # said to be due, with no sum
 
 
 class CheckedQuote(Quote):

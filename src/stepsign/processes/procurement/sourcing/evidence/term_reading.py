@@ -38,7 +38,8 @@ class Reading:
 
     @property
     def stated(self) -> Stated:
-        return Stated.model_construct(**{t: v for t, v in self.values.items() if t != "price"})
+        terms = {term: value for term, value in self.values.items() if term != "price"}
+        return Stated.model_construct(freight_extra=self.freight_extra or None, **terms)
 
 
 class TermReader:
