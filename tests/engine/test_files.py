@@ -45,9 +45,9 @@ class WorkQueue:
     def send(self, answer, *files):
         attached = {file_of(name, "", body.encode()): body.encode() for name, body in files}
         message = Message("filing", repr((answer, files)), self.case, answer, files=attached)
-        reply = self.agent._reply(self.harness._engine.send(self.agent._caller, message))
+        reply = self.agent._reply(self.harness._engine.commands.send(self.agent._caller, message))
         self.case, self.part = reply.case_id, reply.open[0]
-        assert not any(faults for _, faults in verify_all(self.harness._engine.database))
+        assert not any(faults for _, faults in verify_all(self.harness._engine.store))
         return [error.code for error in reply.errors]
 
     def back(self):

@@ -18,7 +18,7 @@ def test_a_caller_has_a_burst_and_then_the_rate():
 
 
 def test_every_door_says_429_and_when_to_come_back(serve, monkeypatch):
-    monkeypatch.setattr("stepsign.app.RateLimit", partial(RateLimit, clock=lambda: 0))
+    monkeypatch.setattr("stepsign.routes.RateLimit", partial(RateLimit, clock=lambda: 0))
     site = serve(rate_limit=2)
     token = site.token("person", "clerk")
     site.http.post("/login", data={"token": token})

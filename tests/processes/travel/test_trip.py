@@ -205,7 +205,7 @@ import sys
 sys.modules["langchain_core"] = sys.modules["langchain"] = None
 from stepsign.processes.travel import travel
 from stepsign.testing import Harness
-from tests.travel.trips import TRIP, finish
+from tests.processes.travel.trips import TRIP, finish
 with Harness(travel) as harness:
     agent = harness.agent("bot")
     print(finish(agent, agent.open(TRIP)).results["ride"]["path"])

@@ -69,7 +69,7 @@ def test_a_server_starts_without_the_sdk(tmp_path):
     program = """
 import sys, stepsign.cli
 from stepsign import create_app
-from stepsign.cli.loading import load_processes
+from stepsign.cli.loader import load_processes
 create_app(*load_processes([])).open()
 assert not {"mcp", "mcp_types"} & sys.modules.keys()
 """

@@ -71,6 +71,8 @@ class Answer:
 
     def _group(self, schema: Json, values: Json, indent: str) -> None:
         for name, field in fields_of(schema).items():
+            if "onlyWith" in field and not values.get(field["onlyWith"]):
+                continue
             required = name in schema.get("required", ())
             self._field(field, values, name, field.get("title", name), required, indent)
 

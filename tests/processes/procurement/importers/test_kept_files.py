@@ -57,11 +57,11 @@ def office(open_office, tmp_path):
     engine, _ = app.open()
     office.harness.person("clerk", "buyer")
     browser = office.browser = TestClient(app, base_url="http://127.0.0.1")
-    with engine.database.writing() as connection:
+    with engine.store.writing() as connection:
         token = accounts.issue(connection, "clerk", "session", engine.clock())
     browser.cookies[sessions._cookie_name(browser.build_request("GET", "/"))] = token
     yield office
-    engine.database.close()
+    engine.store.close()
 
 
 def post(purchase, page, typed=(), files=()):

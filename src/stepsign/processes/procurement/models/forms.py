@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from pydantic import BaseModel, Field
+from pydantic.config import JsonDict
 
 from stepsign import File
 from stepsign.values import Currency, Day, Number, Quantity
@@ -10,14 +11,20 @@ from stepsign.values import Currency, Day, Number, Quantity
 from .fields import MAX_LINES, MAX_QUOTES, MAX_VENDORS, Encoding, LineNumber, Name, Text, VendorName
 from .quotes import Quote
 
+# The terminal asks for these only once a file is given.
+_WITH_FILE: JsonDict = {"onlyWith": "file"}
 Columns = Annotated[
     dict[Name, Name] | None,
     Field(
+        json_schema_extra=_WITH_FILE,
         description="The sheet's header for each field that it names otherwise.",
         examples=[{"item": "Part", "quantity": "Count"}],
     ),
 ]
-DefaultUnit = Annotated[Name | None, Field(description="For a sheet's rows that state no unit.")]
+DefaultUnit = Annotated[
+    Name | None,
+    Field(description="For a sheet's rows that state no unit.", json_schema_extra=_WITH_FILE),
+]
 
 
 class Line(BaseModel):
@@ -76,8 +83,12 @@ class Quotes(BaseModel):
     encoding: Encoding = None
     columns: Columns = None
     unit: DefaultUnit = None
-    vendor: Name | None = Field(default=None, description="For a sheet that names no vendor.")
-    currency: Currency | None = Field(default=None, description="For a sheet that names none.")
+    vendor: Name | None = Field(
+        default=None, description="For a sheet that names no vendor.", json_schema_extra=_WITH_FILE
+    )
+    currency: Currency | None = Field(
+        default=None, description="For a sheet that names none.", json_schema_extra=_WITH_FILE
+    )
     rates: list[Rate] = Field(
         default=[], max_length=200, description="One for each foreign currency in the quotes."
     )
