@@ -116,7 +116,8 @@ class Conversation:
         paths = [problem.get("field") or "" for problem in problems]
         takes_words = part.get("free_text") and not refused
         if paths and takes_words:  # a draft lists only the required fields that it lacks
-            paths += [name for name in fields_of(form) if name not in answer.values]
+            always = (name for name, field in fields.items() if "onlyWith" not in field)
+            paths += [name for name in always if name not in answer.values]
         if not refused:
             self._show_form(part)
         for problem in problems:
