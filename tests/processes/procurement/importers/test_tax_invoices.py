@@ -174,7 +174,7 @@ def codes(encoding, left, right=b"", between=b"\n"):
         codes(1, "熱軋鋼板:3:2000".encode(), "3M膠帶:2:165".encode(), b" "),
         codes(1, ITEMS.encode()[:4], ITEMS.encode()[4:]),
         codes(0, ITEMS.encode("big5")),
-        codes(0, ITEMS.encode()),
+        codes(0, ITEMS.encode()).decode(),  # pasted into a message
         codes(2, b64encode(ITEMS.encode())[:7], b64encode(ITEMS.encode())[7:]),
         codes(2, b64encode(ITEMS.encode()[:13]), b64encode(ITEMS.encode()[13:])),
         f"\ufeff**3M膠帶:2:165\n{qr(6330, 6647, ':**********:2:2:1:熱軋鋼板:3:2000:')}\n".encode(),

@@ -52,6 +52,9 @@ def states(page, excerpt, price, content_type="text/html"):
         "<p>單價\n  ５．３２　ＣＮＹ／ｋｇ</p>",
         "<table><tr><td>單價<td>5.32<td>CNY/kg</table>",
         "<ul><li hidden>old<li>單\u200b價 5.32 CNY/kg</ul>",
+        "<p hidden><b>old<p></b>單價 5.32 CNY/kg",
+        "<table><tr><td><s>6</s><td hidden><span>old<td>單價 5.32 CNY/kg</table>",
+        pytest.param("<div>" * 5_000 + "單價 5.32 CNY/kg", id="deep"),
         '<meta charset="big5"><p>單價 5.32 CNY/kg'.encode("big5"),
         "<meta charset=gb2312>單價 5.32 CNY/kg".encode("gbk"),
         "單價 5.32 CNY/kg".encode("utf-16"),
@@ -73,6 +76,8 @@ def test_a_page_is_read_as_a_reader_sees_it(page):
         ("<p>15.32 CNY/kg plate<p>5.32 CNY/kg scrap", "5.32 CNY/kg plate"),
         ("<script>5.32 CNY/kg</script><style>5.32 CNY/kg</style>", "5.32 CNY/kg"),
         ("<!-- 5.32 CNY/kg --><div style='display: none'><p>5.32 CNY/kg</div>", "5.32 CNY/kg"),
+        ("<p><s>Was<p>5.32 CNY/kg", "5.32 CNY/kg"),
+        ("<div hidden/>5.32 CNY/kg", "5.32 CNY/kg"),
         pytest.param("15.32 CNY/kg " * 20_000, "5.32 CNY/kg", id="long"),
     ],
 )

@@ -1,11 +1,11 @@
 """The words that a reader sees in a page or a file."""
 
 import re
-from collections import Counter
-from html.parser import HTMLParser
+from collections.abc import Iterator
 from io import BytesIO
 from typing import Literal, NamedTuple
 
+from turbohtml import Element, Node, Text, parse
 from w3lib.encoding import html_to_unicode
 
 MAX_PDF_PAGES = 200
@@ -14,11 +14,11 @@ SECTION = "\f"  # in a text, before a heading or the like
 _PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*", re.S)
 _MARKUP = re.compile(r"\s*<[!?a-z]", re.I)
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.I)
-_UNSEEN = {"script", "style", "template", "del", "s", "strike"}  # what is struck out does not hold
+_BARE_ROW = re.compile(r"\s*<t[dhr]\b", re.I)
+_UNSEEN = {"iframe", "noembed", "noframes", "script", "style", "template"}
+_STRUCK = {"del", "s", "strike"}  # what is struck out does not hold
 _SECTIONS = {"article", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "section"}
-_CELLS = {"td", "th"}
-_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
-_ENDED_BY_THE_NEXT = {*_CELLS, "dd", "dt", "li", "option", "p", "tr"}
+_STARTS = {"td": "\t", "th": "\t"} | dict.fromkeys(_SECTIONS, SECTION)
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "br", "caption", "dd", "div", "dt", "footer"),
     *("form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "option"),
@@ -41,10 +41,7 @@ def read(content: bytes, content_type: str) -> Content:
     if "\0" in text:
         return Content("unknown")
     if "html" in content_type.lower() or _MARKUP.match(text):
-        page = _Page()
-        page.feed(text)
-        page.close()
-        text = "".join(page.seen)
+        text = "".join(_visible(text))
     return Content("text", text)
 
 
@@ -63,42 +60,29 @@ def _read_pdf(content: bytes) -> Content:
         return Content("unknown")
 
 
-class _Page(HTMLParser):
-    """Gathers the visible text, with a line break between blocks and a tab between cells."""
+def _visible(page: str) -> Iterator[str]:
+    """The text, with a line break between blocks and a tab between cells."""
+    # Outside a table, a parser would run the cells of a copied row together.
+    waiting: list[Node | str] = [
+        *parse(f"<table>{page}" if _BARE_ROW.match(page) else page).children
+    ]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, str):
+            yield node
+        elif isinstance(node, Text):
+            yield re.sub(r"\s+", " ", node.data)
+        elif isinstance(node, Element):
+            gap = "\n" if node.tag in _BLOCKS else ""
+            yield gap + _STARTS.get(node.tag, "")
+            waiting += [gap] if _is_hidden(node) else [gap, *reversed(node.children)]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.seen: list[str] = []
-        self._open: list[tuple[str, bool]] = []  # each tag, and whether its content is hidden
-        self._counts: Counter[str] = Counter()
 
-    @property
-    def _hidden(self) -> bool:
-        return bool(self._open) and self._open[-1][1]
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _ENDED_BY_THE_NEXT and self._open and self._open[-1][0] == tag:
-            self.handle_endtag(tag)
-        self._part(tag)
-        if not self._hidden and (tag in _CELLS or tag in _SECTIONS):
-            self.seen.append("\t" if tag in _CELLS else SECTION)
-        if tag not in _VOID:
-            given = dict(attrs)
-            hides = tag in _UNSEEN or "hidden" in given or _HIDING.search(given.get("style") or "")
-            self._open.append((tag, self._hidden or bool(hides)))
-            self._counts[tag] += 1
-
-    def handle_endtag(self, tag: str) -> None:
-        closed = None
-        while self._counts[tag] and closed != tag:
-            closed, _ = self._open.pop()
-            self._counts[closed] -= 1
-        self._part(tag)
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.seen.append(re.sub(r"\s+", " ", data))
-
-    def _part(self, tag: str) -> None:
-        if not self._hidden and tag in _BLOCKS:
-            self.seen.append("\n")
+def _is_hidden(element: Element) -> bool:
+    styled = _HIDING.search(element.attr("style") or "")
+    return (
+        element.tag in _UNSEEN
+        or element.tag in _STRUCK
+        or "hidden" in element.attrs
+        or bool(styled)
+    )

@@ -124,7 +124,7 @@ def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
     found = []
     for words in (given.get("invoice"), message):
         start = _QR_START.search(words) if isinstance(words, str) else None
-        if start and (stated := taiwan.read_qr(start.string[start.start() :].encode(), case.text)):
+        if start and (stated := taiwan.read_qr(start.string[start.start() :], case.text)):
             found.append(_Read(case.text("QR code"), stated))
             if words == given.get("invoice"):
                 del given["invoice"]

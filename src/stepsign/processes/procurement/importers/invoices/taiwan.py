@@ -190,8 +190,9 @@ def _tax_number(identifier: str | None) -> str | None:
     return identifier if identifier and identifier.strip("0") else None
 
 
-def read_qr(code: bytes, text: Say = str.format) -> Stated | None:
+def read_qr(scanned: bytes | str, text: Say = str.format) -> Stated | None:
     """The left code's text, with the right one's before or after it. None for any other text."""
+    code = scanned.encode() if isinstance(scanned, str) else scanned
     if len(code) > _MAX_QR_BYTES:
         return None
     code = code.removeprefix(BOM_UTF8).strip()
@@ -225,7 +226,7 @@ def read_qr(code: bytes, text: Say = str.format) -> Stated | None:
     buyer = _tax_number(head["buyer"].decode())
     # A till that does not work out the tax gives 0, or a consumer the total again.
     net = sales if sales.amount and (buyer or sales != total) else None
-    lines = _qr_lines(code[counts.end() :], counts) if counts else []
+    lines = _qr_lines(code[counts.end() :], counts, isinstance(scanned, str)) if counts else []
     return Stated(
         kind="invoice",
         syntax="QR",
@@ -245,11 +246,12 @@ def read_qr(code: bytes, text: Say = str.format) -> Stated | None:
     )
 
 
-def _qr_lines(items: bytes, counts: re.Match[bytes]) -> list[StatedLine]:
+def _qr_lines(items: bytes, counts: re.Match[bytes], pasted: bool) -> list[StatedLine]:
     """All of the invoice's lines or none: a part does not show whether prices include tax."""
     wanted = 3 * int(counts["count"])
     left, _, right = (half.strip() for half in items.partition(b"**"))
-    for words in _readings(left, right, counts["encoding"]):
+    charset = "cp950" if counts["encoding"] == b"0" and not pasted else "utf-8"
+    for words in _readings(left, right, charset, base64=counts["encoding"] == b"2"):
         fields = [field.strip() for field in words.split(":")[:wanted]]  # a remark may follow
         names, quantities, prices = fields[::3], fields[1::3], fields[2::3]
         if len(fields) == wanted and all(map(DECIMAL.fullmatch, quantities + prices)):
@@ -263,17 +265,15 @@ def _qr_line(number: int, name: str, quantity: Decimal, price: Decimal) -> State
     return line(number, name or None, quantity, None, price, amount, _DOLLAR)
 
 
-def _readings(left: bytes, right: bytes, encoding: bytes) -> Iterator[str]:
+def _readings(left: bytes, right: bytes, charset: str, base64: bool) -> Iterator[str]:
     """Tills break the items at any byte or between fields, and encode them before or after."""
     halves = [(left, right)]
-    if encoding == b"2":
+    if base64:
         halves = []
         for first, second in ((left, right), (left + right, b"")):
             with suppress(ValueError):
                 halves.append((b64decode(first, validate=True), b64decode(second, validate=True)))
     for first, second in halves:
         for joined in (first + second, first.rstrip(b":") + b":" + second.lstrip(b":")):
-            # Pasted text is UTF-8 whatever the code says.
-            for charset in ("utf-8", "cp950") if encoding == b"0" else ("utf-8",):
-                with suppress(UnicodeDecodeError):
-                    yield joined.decode(charset)
+            with suppress(UnicodeDecodeError):
+                yield joined.decode(charset)
