@@ -289,3 +289,17 @@ def test_a_remark_that_scales_the_prices_is_not_passed_over(sheet, remark):
 def test_rows_may_repeat_the_scale_of_a_remark():
     sheet = "Prices per 100 pieces\nVendor,Item,Price\nAlpha,Bolt,2.50 EUR/100 pcs"
     assert prices(sheet) == prices(sheet.partition("\n")[2])
+
+
+@pytest.mark.parametrize("remark", ["per 100", "/100 pcs", "ab Lager; je 1.000 Stück", "每百個"])
+def test_a_scale_in_a_row_s_own_remark_is_not_passed_over(remark):
+    sheet = "Vendor,Item,Price,Remark\nAlpha,Bolt,{price}," + remark
+    with pytest.raises(Refused, match=r"Row 2: .*but the rows do not"):
+        read(sheet.format(price="2.50 EUR/pc"))
+    assert prices(sheet.format(price="2.50 EUR/100 pcs")) == [("Alpha", "2.50 EUR/100 piece")]
+
+
+@pytest.mark.parametrize("remark", ["packed per 100", "每100個一箱", "ships 2026/10/1"])
+def test_a_remark_on_packing_leaves_the_price(remark):
+    sheet = f"Vendor,Item,Price,Remark\nAlpha,Bolt,2.50 EUR/pc,{remark}"
+    assert prices(sheet) == [("Alpha", "2.50 EUR/piece")]

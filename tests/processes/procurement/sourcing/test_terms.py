@@ -253,3 +253,5 @@ def test_freight_that_is_extra_without_a_sum_is_asked_for(office, words, freight
     given = quoted("Alpha", "5,800", f"<p>Alpha 每張 5,800元<p>{words}", freight=freight)
     purchase = steel(office).shortlisted().send({"quotes": [given]})
     assert ("freight is extra, but the quote of Alpha" in str(purchase.reply)) is told
+    warnings = award(purchase.send(GO, GO, MEETING, {"offers": []})).warnings
+    assert ("freight is extra, but the quote of Alpha" in warnings) is told

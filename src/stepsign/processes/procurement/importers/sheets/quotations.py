@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 from pydantic import TypeAdapter, ValidationError
 
+from stepsign import Refused
 from stepsign.values import Day, Money, ValueProblem
 
 from ...vendors.lookup import spelling
@@ -56,6 +57,7 @@ _IN_THOUSANDS = re.compile(
     r"|(?:[單单]位|[幣币][別别种]|[價价]格?)[ :|(為为以均]*(?:新[台臺]幣|人民[币幣])?[千仟萬万]元",
     re.I,
 )
+_PACKING = re.compile(r"pack|box|carton|karton|bag|beutel|[箱包袋盒]", re.I)
 _DAY = TypeAdapter[date](Day)
 
 
@@ -72,7 +74,7 @@ def take_terms(found: Sections, vendors: Sequence[str], notes: list[str]) -> Non
     with suppress(ValueProblem):  # it tells what 元 or $ means in this table
         code = _code(titles.get("currency", EMPTY).text)
         found.layout.conventions = replace(found.layout.conventions, currency=code)
-    _check_scale(found)
+    _check_scale(found, notes)
     _take_validity(found, notes)
     _take_gross(found, notes)
     for kind, row in found.sums:
@@ -186,7 +188,7 @@ def implied_rate(found: Sections, net: Money, notes: list[str]) -> Decimal | Non
     return None
 
 
-def _check_scale(found: Sections) -> None:
+def _check_scale(found: Sections, notes: list[str]) -> None:
     """A remark such as "prices per 100" would leave every price wrong by that factor."""
     layout = found.layout
     priced = [row for row in found.goods if re.search(r"\d", row.cell("price").text)]
@@ -200,12 +202,26 @@ def _check_scale(found: Sections) -> None:
         else:
             continue
         if not repeated:
-            message = row.text(
-                "This says '{remark}', but the rows do not. Write each price in full with its "
-                "unit, such as 2.50 EUR/100 pcs, and remove the remark, or type the quotes.",
-                remark=clause[:200],
-            )
-            raise row.problem("", message, "ambiguous")
+            raise _not_scaled(row, clause)
+    for row in priced:
+        if _PER_MANY.search(heading) or _is_for_many(row):
+            continue
+        for clause in _CLAUSE.split(normalize("NFKC", row.cell("remark").text)):
+            scales = _PER_MANY.search(re.sub(r"(?<!\d)/", " per ", clause))
+            if not (scales or _IN_THOUSANDS.search(clause)) or _FREIGHT.search(clause):
+                continue
+            if _PRICES.search(clause) or not _PACKING.search(clause):
+                raise _not_scaled(row, clause.strip())
+            notes.append(_unread(row, clause.strip()))
+
+
+def _not_scaled(row: Record, remark: str) -> Refused:
+    message = row.text(
+        "This says '{remark}', but the rows do not. Write each price in full with its "
+        "unit, such as 2.50 EUR/100 pcs, and remove the remark, or type the quotes.",
+        remark=remark[:200],
+    )
+    return row.problem("", message, "ambiguous")
 
 
 def _is_for_many(row: Record) -> bool:
