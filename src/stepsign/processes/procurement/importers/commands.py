@@ -1,20 +1,17 @@
 """`stepsign procurement read-...`: what the steps would read from a file."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Option
 
-from stepsign import Problem, Refused
-from stepsign.values import Conventions, ValueProblem
+from stepsign.values import Conventions
 
-from .errors import unreadable
+from .errors import english, naming, unreadable
 from .invoices import formats
-from .sheets import reader as sheets
+from .sheets import reader
 from .sheets.layouts import Options
 
-T = TypeVar("T")
 Columns = Annotated[list[str] | None, Option(help="A field and its header, such as item=Part.")]
 Default = Annotated[str | None, Option(help="For the rows that state none.")]
 
@@ -28,7 +25,9 @@ def read_lines(
 ) -> None:
     """Print as JSON the requisition lines in a CSV or xlsx file."""
     options = Options(encoding, _columns(column), unit)
-    sheet = _read(file, lambda content: sheets.read_lines(content, conventions, options))
+    content = _content(file)
+    with naming(file.name, english):
+        sheet = reader.read_lines(content, conventions, options)
     print(sheet.model_dump_json(indent=2))
 
 
@@ -43,7 +42,9 @@ def read_quotes(
 ) -> None:
     """Print as JSON the quotes in a CSV or xlsx file."""
     options = Options(encoding, _columns(column), unit, vendor, currency)
-    sheet = _read(file, lambda body: sheets.read_quotes(file.name, body, conventions, options))
+    content = _content(file)
+    with naming(file.name, english):
+        sheet = reader.read_quotes(file.name, content, conventions, options)
     print(sheet.model_dump_json(indent=2, exclude_none=True))
 
 
@@ -57,17 +58,6 @@ def _columns(pairs: list[str] | None) -> dict[str, str]:
     if not all(header.strip() for _, _, header in split):
         raise unreadable("Write a field and its header, such as item=Part.", field="column")
     return {name.strip(): header for name, _, header in split}
-
-
-def _read(file: Path, reader: Callable[[bytes], T]) -> T:
-    content = _content(file)
-    try:
-        return reader(content)
-    except ValueProblem as problem:
-        raise unreadable(f"{file.name}: {problem}", problem.code) from None
-    except Refused as refused:
-        named = (Problem(p.field, p.code, f"{file.name}: {p.message}") for p in refused.problems)
-        raise Refused(*named) from None
 
 
 def _content(file: Path) -> bytes:

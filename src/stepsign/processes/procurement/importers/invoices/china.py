@@ -5,9 +5,10 @@ from decimal import Decimal
 from fractions import Fraction
 from xml.etree.ElementTree import Element
 
-from ..errors import Say
-from .stated import Stated, StatedLine
-from .tax_invoices import Part, discounted, line, line_warnings, total_warnings
+from ..errors import Translate, english
+from .stated import Stated, StatedLine, line_warnings
+from .tax_invoices import discounted, line, total_warnings
+from .xml_nodes import Node
 
 _FEN = Fraction(1, 100)
 _SELLER = "EInvoiceData/SellerInformation"
@@ -16,11 +17,11 @@ _SUMS = "EInvoiceData/BasicInformation"
 _TAX_CLASS = re.compile(r"^\*[^*]+\*")  # as in *黑色金属冶炼压延品*热轧钢板
 
 
-def read_xml(root: Element, text: Say = str.format) -> Stated | None:
+def read_xml(root: Element, text: Translate = english) -> Stated | None:
     """None if this is another format. A red-letter invoice keeps its negative amounts."""
     if root.find("{*}EInvoiceData") is None:
         return None
-    head = Part(root, "CNY", text, text("The invoice"))
+    head = Node(root, "CNY", text, text("The invoice"))
     net, tax = head.money(f"{_SUMS}/TotalAmWithoutTax"), head.money_or_zero(f"{_SUMS}/TotalTaxAm")
     total = head.money(f"{_SUMS}/TotalTax-includedAmount")
     red = total.amount < 0 or head.words("Header/InherentLabel/InIssuType/LabelCode") == "N"
@@ -30,7 +31,6 @@ def read_xml(root: Element, text: Say = str.format) -> Stated | None:
     return Stated(
         kind="credit_note" if red else "invoice",
         syntax="数电票",
-        type_code=None,
         number=head.required("TaxSupervisionInfo/InvoiceNumber"),
         date=head.day("TaxSupervisionInfo/IssueTime"),
         vendor=head.required(f"{_SELLER}/SellerName"),
@@ -39,20 +39,17 @@ def read_xml(root: Element, text: Say = str.format) -> Stated | None:
         buyer_tax_number=head.words(f"{_BUYER}/BuyerIdNum"),
         accounts=[account] if account else [],
         corrects=[original] if original else [],
-        order_reference=None,
         line_total=net,
         tax=tax,
         tax_exclusive=net,
         tax_inclusive=total,
-        prepaid=None,
-        rounding=None,
         total=total,
         lines=lines,
-        warnings=line_warnings(lines, net, _FEN, text) + total_warnings(net, tax, total, text),
+        warnings=[*line_warnings(lines, net, _FEN, text), *total_warnings(net, tax, total, text)],
     )
 
 
-def _lines(parts: list[Part]) -> list[StatedLine]:
+def _lines(parts: list[Node]) -> list[StatedLine]:
     lines: list[StatedLine] = []
     above = None
     for number, part in enumerate(parts, 1):

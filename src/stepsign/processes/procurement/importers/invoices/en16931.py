@@ -1,15 +1,16 @@
 """An EN 16931 invoice or credit note, in UBL or CII, with its figures as stated."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from xml.etree.ElementTree import Element
 
 from stepsign.values import Money
 
 from ...models.invoices import Kind, PaidBy
-from ..errors import Say
-from .en16931_terms import Node
-from .stated import Stated, StatedLine
+from ..errors import Translate
+from .en16931_terms import Terms
+from .stated import Stated, StatedLine, line_warnings
 
 _UBL = "{urn:oasis:names:specification:ubl:schema:xsd:"
 _CII = "{urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100}CrossIndustryInvoice"
@@ -37,15 +38,15 @@ _MEANS: dict[PaidBy, set[str]] = {
 _NO_MEANS = {"1", "ZZZ"}
 
 
-def read_xml(root: Element, text: Say) -> Stated | None:
+def read_xml(root: Element, text: Translate) -> Stated | None:
     if root.tag not in _ROOTS:
         return None
-    head = Node(root, root.tag == _CII, text, text("The invoice"))
-    currency, code = head.required("currency"), head.words("type_code")
+    head = Terms(root, "", text, text("The invoice"), cii=root.tag == _CII)
+    head, code = replace(head, currency=head.required("currency")), head.words("type_code")
     vendor, payee = head.required("vendor"), head.first("payee")
-    billed = (n for n in head.below("lines") if n.first("role") not in ("GROUP", "INFORMATION"))
+    billed = (n for n in head.lines("lines") if n.first("role") not in ("GROUP", "INFORMATION"))
     sums = {
-        term: head.money(term, currency) if head.words(term) else None
+        term: head.money(term) if head.words(term) else None
         for term in ("line_total", "tax_exclusive", "tax_inclusive", "prepaid", "rounding")
     }
     stated = Stated(
@@ -54,7 +55,7 @@ def read_xml(root: Element, text: Say) -> Stated | None:
         type_code=code,
         special="copy" if head.holds("copy") else _special(code),
         number=head.required("number"),
-        date=head.day(),
+        date=head.day("date"),
         vendor=vendor,
         vendor_tax_number=_tax_number(head.every("vendor_tax_number")),
         buyer=head.first("buyer"),
@@ -66,19 +67,18 @@ def read_xml(root: Element, text: Say) -> Stated | None:
         corrects=head.every("corrects"),
         delivery_notes=head.every("delivery_notes"),
         order_reference=head.words("order"),
-        allowances=_overall(head, currency, charge=False),
-        charges=_overall(head, currency, charge=True),
-        tax=head.figure("tax", currency),
-        total=head.money("total", currency),
-        lines=[_line(node, currency) for node in billed],
-        warnings=[],
+        allowances=_overall(head, charge=False),
+        charges=_overall(head, charge=True),
+        tax=head.figure("tax"),
+        total=head.money("total"),
+        lines=[_line(node) for node in billed],
         **sums,
     )
     # The MINIMUM profile has no place for a prepayment: it shows only in a lower amount due.
     minimum = (head.first("profile") or "").endswith(":minimum")
     if minimum and not stated.prepaid and (whole := stated.tax_inclusive):
         stated.prepaid = whole - stated.total if whole > stated.total else None
-    stated.warnings = [*_wrong_sums(stated, text), *_doubts(stated, head, text)]
+    stated.warnings = [*_wrong_sums(stated, text), *_doubts(stated, head)]
     return stated
 
 
@@ -91,7 +91,7 @@ def _tax_number(numbers: list[str]) -> str | None:
     return min(numbers, key=lambda number: not number[:2].isalpha(), default=None)
 
 
-def _paid_by(head: Node) -> PaidBy | None:
+def _paid_by(head: Terms) -> PaidBy | None:
     if head.first("mandate"):
         return "direct_debit"
     if head.first("card"):
@@ -100,34 +100,34 @@ def _paid_by(head: Node) -> PaidBy | None:
     return next((means for means, codes in _MEANS.items() if codes.intersection(offered)), None)
 
 
-def _overall(head: Node, currency: str, charge: bool) -> Money | None:
+def _overall(head: Terms, charge: bool) -> Money | None:
     """The allowances, or the charges, on the whole invoice."""
-    if stated := head.figure("charges" if charge else "allowances", currency):
+    if stated := head.figure("charges" if charge else "allowances"):
         return stated
     parts = (part for part in head.below("overall") if part.holds("is_charge") == charge)
-    added = sum(_exact(part.figure("adjustment", currency)) for part in parts)
-    return Money.rounded(added, currency) if added else None
+    added = sum(_exact(part.figure("adjustment")) for part in parts)
+    return Money.rounded(added, head.currency) if added else None
 
 
 def _exact(money: Money | None) -> Fraction:
     return money.exact if money else Fraction(0)
 
 
-def _line(node: Node, currency: str) -> StatedLine:
+def _line(node: Terms) -> StatedLine:
     quantity, price = node.decimal("quantity"), node.decimal("price")
-    node.check_currency("price", currency)
+    node.check_currency("price")
     base = node.decimal("base_quantity") if node.words("base_quantity") else None
     if base is not None and base <= 0:
         raise node.problem("base_quantity", node.text("This is not above zero. Ask for a new one."))
-    discount = charge = Money.rounded(0, currency)
+    discount = charge = Money.rounded(0, node.currency)
     for part in node.below("adjustments"):
         if part.required("is_charge").lower() in ("true", "1"):
-            charge += part.money("adjustment", currency)
+            charge += part.money("adjustment")
         else:
-            discount += part.money("adjustment", currency)
+            discount += part.money("adjustment")
     adjustment = charge - discount
     exact = Fraction(quantity) * Fraction(price) / Fraction(base or 1) + adjustment.exact
-    amount, recomputed = node.money("amount", currency), Money.rounded(exact, currency)
+    amount, recomputed = node.money("amount"), Money.rounded(exact, node.currency)
     return StatedLine(
         id=node.required("id"),
         item=node.words("item"),
@@ -144,24 +144,9 @@ def _line(node: Node, currency: str) -> StatedLine:
     )
 
 
-def _wrong_sums(stated: Stated, text: Say) -> Iterator[str]:
+def _wrong_sums(stated: Stated, text: Translate) -> Iterator[str]:
     """By the standard's rules BR-CO-10, 13, 15 and 16."""
-    currency = stated.total.currency
-    for line in stated.lines:
-        if line.recomputed:
-            yield text(
-                "{place} states {amount}, but quantity times price is {product}.",
-                place=text("Invoice line {line}", line=line.id),
-                amount=line.amount,
-                product=line.recomputed,
-            )
-    added = Money.rounded(sum(line.amount.exact for line in stated.lines), currency)
-    if stated.lines and stated.line_total not in (None, added):
-        yield text(
-            "The lines add up to {added}, not to the stated {stated}.",
-            added=added,
-            stated=stated.line_total,
-        )
+    yield from line_warnings(stated.lines, stated.line_total, Fraction(0), text)
     for start, change, end in (
         (
             stated.line_total,
@@ -175,12 +160,13 @@ def _wrong_sums(stated: Stated, text: Say) -> Iterator[str]:
             yield text(
                 "Its totals do not add up: it states {stated} where its own figures give {added}.",
                 stated=end,
-                added=Money.rounded(start.exact + change, currency),
+                added=Money.rounded(start.exact + change, end.currency),
             )
 
 
-def _doubts(stated: Stated, head: Node, text: Say) -> Iterator[str]:
+def _doubts(stated: Stated, head: Terms) -> Iterator[str]:
     """What bears on the payment and has no field in the form."""
+    text = head.text
     if head.holds("test"):
         yield text("It is marked as a test.")
     if stated.type_code in _FACTORED_CODES and not stated.payee:
@@ -189,5 +175,5 @@ def _doubts(stated: Stated, head: Node, text: Say) -> Iterator[str]:
         yield text(
             "It names the payment means {codes}, which is no bank transfer. Check that it is not "
             "paid already.",
-            codes=", ".join(sorted(codes)),
+            codes=sorted(codes),
         )

@@ -1,19 +1,16 @@
 """Where each term of EN 16931 stands in UBL and in CII, and how it is spelt."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from decimal import Decimal
 from fractions import Fraction
-from unicodedata import normalize
 from xml.etree.ElementTree import Element
 
 from stepsign import Refused
 from stepsign.values import Money, ValueProblem
 
-from ..errors import Say, unreadable
+from .xml_nodes import DECIMAL, Node, words_of
 
-_DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})")
 _DAY = re.compile(r"([0-9]{4})-?([0-9]{2})-?([0-9]{2})(?:Z|[-+][0-9]{2}:[0-9]{2})?")
 
 _TRADE = "SupplyChainTradeTransaction"
@@ -123,36 +120,20 @@ _PATHS = {
 
 
 @dataclass(frozen=True)
-class Node:
-    element: Element
-    cii: bool
-    text: Say
-    place: str
+class Terms(Node):
+    """A node whose values are found by their term, in either syntax."""
 
-    def below(self, term: str) -> list["Node"]:
-        return [
-            Node(
-                element,
-                self.cii,
-                self.text,
-                self.text("Invoice line {line}", line=n) if term == "lines" else self.place,
-            )
-            for n, element in enumerate(self._all(term), 1)
-        ]
+    cii: bool
+
+    def below(self, term: str) -> list["Terms"]:
+        return [replace(self, element=element) for element in self._all(term)]
 
     def problem(self, term: str, message: str, code: str = "invalid") -> Refused:
-        element = _PATHS[term][self.cii].split()[0].rpartition("/")[2]
-        return unreadable(f"{self.place}, {element}: {message}", code)
-
-    def words(self, term: str) -> str | None:
-        found = set(map(_words, self._all(term)))
-        if len(found) > 1:
-            raise self.problem(term, self.text("This is stated twice. Ask for a new one."))
-        return "".join(found) or None
+        return super().problem(_PATHS[term][self.cii].split()[0].rpartition("/")[2], message, code)
 
     def every(self, term: str) -> list[str]:
         """Of a term that may be stated several times."""
-        return list(dict.fromkeys(filter(None, map(_words, self._all(term)))))
+        return list(dict.fromkeys(filter(None, map(words_of, self._all(term)))))
 
     def first(self, term: str) -> str | None:
         return next(iter(self.every(term)), None)
@@ -160,66 +141,39 @@ class Node:
     def holds(self, term: str) -> bool:
         return (self.first(term) or "").lower() in ("true", "1")
 
-    def figure(self, term: str, currency: str) -> Money | None:
+    def figure(self, term: str) -> Money | None:
         """Of a sum that only checks others. The tax may be repeated in a second currency."""
         for element in self._all(term):
-            words = _words(element)
-            if element.get("currencyID", currency) == currency and _DECIMAL.fullmatch(words):
-                return Money.rounded(Fraction(words), currency)
+            own, words = element.get("currencyID", self.currency), words_of(element)
+            if own == self.currency and DECIMAL.fullmatch(words):
+                return Money.rounded(Fraction(words), own)
         return None
-
-    def required(self, term: str) -> str:
-        if not (words := self.words(term)):
-            raise self.problem(term, self.text("This is missing. Ask for a new one."), "missing")
-        return words
 
     def attribute(self, term: str, name: str) -> str | None:
         return next((element.get(name) for element in self._all(term)), None)
 
-    def decimal(self, term: str) -> Decimal:
-        if not _DECIMAL.fullmatch(words := self.required(term)):
-            raise self._misspelt(term, words, "1234.50")
-        return Decimal(words)
-
-    def money(self, term: str, currency: str) -> Money:
-        self.check_currency(term, currency)
+    def money(self, term: str) -> Money:
+        self.check_currency(term)
         try:
-            return Money(self.decimal(term), currency)
+            return Money(self.decimal(term), self.currency)
         except ValueProblem as problem:
             raise self.problem(term, problem.message) from None
 
-    def check_currency(self, term: str, currency: str) -> None:
-        if (own := self.attribute(term, "currencyID")) not in (None, currency):
-            raise self.problem(
-                term,
-                self.text(
-                    "This is in {own}, but the invoice is in {currency}.",
-                    own=own,
-                    currency=currency,
-                ),
+    def check_currency(self, term: str) -> None:
+        if (own := self.attribute(term, "currencyID")) not in (None, self.currency):
+            message = self.text(
+                "This is in {own}, but the invoice is in {currency}.",
+                own=own,
+                currency=self.currency,
             )
+            raise self.problem(term, message)
 
-    def day(self) -> date:
-        match = _DAY.fullmatch(words := self.required("date"))
+    def day(self, term: str) -> date:
+        match = _DAY.fullmatch(words := self.required(term))
         try:
             return date.fromisoformat("-".join(match.groups()) if match else "")
         except ValueError:
-            raise self._misspelt("date", words, "2024-01-15") from None
-
-    def _misspelt(self, term: str, words: str, example: str) -> Refused:
-        message = self.text(
-            "'{typed}' is not written like {example}. Ask for a new one.",
-            typed=words[:50],
-            example=example,
-        )
-        return self.problem(term, message)
+            raise self.misspelt(term, words, "2024-01-15") from None
 
     def _all(self, term: str) -> list[Element]:
-        for path in _PATHS[term][self.cii].split():
-            if found := self.element.findall("{*}" + path.replace("/", "/{*}")):
-                return found
-        return []
-
-
-def _words(element: Element) -> str:
-    return normalize("NFC", " ".join((element.text or "").split()))
+        return next(filter(None, map(super()._all, _PATHS[term][self.cii].split())), [])

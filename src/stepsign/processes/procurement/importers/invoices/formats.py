@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from w3lib.encoding import html_to_unicode
 
-from ..errors import Say, library, unreadable
+from ..errors import Translate, english, library, unreadable
 from . import china, en16931, taiwan
 from .stated import Stated
 
@@ -16,7 +16,7 @@ _READERS = (en16931.read_xml, taiwan.read_mig, china.read_xml)
 _HYBRID_NAMES = {"factur-x.xml", "zugferd-invoice.xml", "xrechnung.xml"}
 
 
-def read_invoice(content: bytes, text: Say = str.format) -> Stated:
+def read_invoice(content: bytes, text: Translate = english) -> Stated:
     if stated := find_invoice(content, text):
         return stated
     raise unreadable(
@@ -27,7 +27,7 @@ def read_invoice(content: bytes, text: Say = str.format) -> Stated:
     )
 
 
-def find_invoice(content: bytes, text: Say) -> Stated | None:
+def find_invoice(content: bytes, text: Translate) -> Stated | None:
     """None if the file is no e-invoice. One that is faulty is refused."""
     if len(content) > MAX_BYTES:
         raise unreadable(
@@ -36,7 +36,7 @@ def find_invoice(content: bytes, text: Say) -> Stated | None:
     if is_xml(content):
         found = _read_xml(content, text)
     elif is_pdf(content):
-        found = [stated for xml in _embedded(content) for stated in _read_xml(xml, text)]
+        found = [stated for xml in _embedded(content, text) for stated in _read_xml(xml, text)]
     else:
         return taiwan.read_qr(content, text)
     if len({(stated.kind, stated.number, stated.total) for stated in found}) > 1:
@@ -52,9 +52,9 @@ def is_xml(content: bytes) -> bool:
     return html_to_unicode(None, content[:4096])[1].lstrip().startswith("<")
 
 
-def _embedded(pdf: bytes) -> list[bytes]:
+def _embedded(pdf: bytes, text: Translate) -> list[bytes]:
     """The XML under the name that the standards give it: other files only support the invoice."""
-    reader = library("pypdf").PdfReader
+    reader = library("pypdf", text).PdfReader
     try:
         files = list(reader(BytesIO(pdf)).attachment_list)
         named = [f for f in files if (f.alternative_name or f.name).lower() in _HYBRID_NAMES]
@@ -64,7 +64,7 @@ def _embedded(pdf: bytes) -> list[bytes]:
         return []
 
 
-def _read_xml(content: bytes, text: Say) -> list[Stated]:
+def _read_xml(content: bytes, text: Translate) -> list[Stated]:
     """An envelope, such as Peppol's, may hold the invoice at any depth."""
     found, waiting = [], [_parse(content, text)]
     while waiting:
@@ -76,11 +76,13 @@ def _read_xml(content: bytes, text: Say) -> list[Stated]:
     return found
 
 
-def _parse(content: bytes, text: Say) -> Element:
-    parse, errors = library("defusedxml.ElementTree").fromstring, library("defusedxml")
+def _parse(content: bytes, text: Translate) -> Element:
+    parser, errors = library("defusedxml.ElementTree", text), library("defusedxml", text)
     encoding, _ = html_to_unicode(None, content[:4096])  # the parser knows neither Big5 nor GBK
     try:
-        root: Element = parse(content.decode(encoding).lstrip("\ufeff \t\r\n"), forbid_dtd=True)
+        root: Element = parser.fromstring(
+            content.decode(encoding).lstrip("\ufeff \t\r\n"), forbid_dtd=True
+        )
     except errors.DefusedXmlException:
         raise unreadable(
             text("An e-invoice has no DOCTYPE or entities. Ask for a new one.")

@@ -14,7 +14,7 @@ from ...models.results import Order
 from ...vendors.lookup import spelling
 from .. import extract_text
 from ..attachments import Fields, read_file
-from ..errors import unreadable
+from ..errors import located, unreadable
 from . import formats, taiwan
 from .lines import invoice_lines, overall
 from .printed import Printed
@@ -115,7 +115,7 @@ def _doubt_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
             "missing",
             "invoice",
         )
-    names = ", ".join(file.name for file in unread)
+    names = [file.name for file in unread]
     case.warn(case.text("Check that {files} holds no invoice for this delivery.", files=names))
 
 
@@ -167,7 +167,7 @@ def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]
             stated=stated.order_reference,
             number=order.number,
         )
-        case.warn(f"{read.source}: {other}", acknowledge=stated.number)
+        case.warn(located(read.source, other, case.text), acknowledge=stated.number)
     fields: Fields = {
         name: (getattr(stated, term) or "")[:_MAX_NAME] for name, term in _NAMES.items()
     }
@@ -184,11 +184,11 @@ def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]
             notes.append(
                 case.text(
                     "It names several accounts, of which the first is taken: {accounts}.",
-                    accounts=", ".join(stated.accounts),
+                    accounts=stated.accounts,
                 )
             )
     for note in notes:
-        case.warn(f"{read.source}: {note}")
+        case.warn(located(read.source, note, case.text))
     return {name: value for name, value in fields.items() if value}
 
 

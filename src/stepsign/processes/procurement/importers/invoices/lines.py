@@ -11,13 +11,13 @@ from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 from ...models.forms import Line
 from ...models.results import Order
 from ...pricing import converts, total
-from ..errors import Say
+from ..errors import Translate
 from ..line_names import Catalogue
 from .stated import Stated, StatedLine
 
 
 def invoice_lines(
-    stated: Stated, order: Order, lines: Mapping[int, Line], text: Say, notes: list[str]
+    stated: Stated, order: Order, lines: Mapping[int, Line], text: Translate, notes: list[str]
 ) -> list[dict[str, Any]]:
     terms = {terms.line: terms for terms in order.lines}
     catalogue = Catalogue({number: lines[number] for number in terms})
@@ -47,7 +47,7 @@ def invoice_lines(
                 "These lines of invoice {number} match no single order line, and count only in "
                 "its total: {lines}.",
                 number=stated.number,
-                lines=", ".join(unmatched),
+                lines=unmatched,
             )
         )
     return matched

@@ -1,7 +1,9 @@
 """An invoice or credit note with its figures as stated, whatever its format."""
 
+from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from fractions import Fraction
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,17 +11,18 @@ from pydantic import BaseModel
 from stepsign.values import Money
 
 from ...models.invoices import Kind, PaidBy
+from ..errors import Translatable, Translate
 
 
 class StatedLine(BaseModel):
     id: str
     item: str | None
-    order_line: str | None
+    order_line: str | None = None
     quantity: Decimal
     unit_code: str | None
     price: Decimal  # net of tax, for the base quantity
-    base_quantity: Decimal | None
-    base_unit_code: str | None
+    base_quantity: Decimal | None = None
+    base_unit_code: str | None = None
     adjustment: Money  # the line's charges less its allowances
     charge: Money | None = None  # the charges alone
     amount: Money
@@ -30,7 +33,7 @@ class StatedLine(BaseModel):
 class Stated(BaseModel):
     kind: Literal["invoice", "credit_note"]
     syntax: Literal["UBL", "CII", "MIG", "QR", "数电票"]
-    type_code: str | None
+    type_code: str | None = None
     special: Kind | None = None  # if it is no ordinary invoice
     number: str
     date: date
@@ -44,15 +47,41 @@ class Stated(BaseModel):
     payment_reference: str | None = None
     delivery_notes: list[str] = []
     corrects: list[str] = []  # the numbers of earlier invoices
-    order_reference: str | None
-    line_total: Money | None
+    order_reference: str | None = None
+    line_total: Money | None = None
     allowances: Money | None = None  # on the whole invoice, as are the charges
     charges: Money | None = None
     tax: Money | None = None
     tax_exclusive: Money | None
     tax_inclusive: Money | None
-    prepaid: Money | None
-    rounding: Money | None
+    prepaid: Money | None = None
+    rounding: Money | None = None
     total: Money  # the amount payable
     lines: list[StatedLine]
-    warnings: list[str]
+    warnings: list[Translatable] = []
+
+
+def added(lines: list[StatedLine], currency: str) -> Money:
+    return Money.rounded(sum(line.amount.exact for line in lines), currency)
+
+
+def line_warnings(
+    lines: list[StatedLine], stated: Money | None, step: Fraction, text: Translate
+) -> Iterator[str]:
+    """Their sum may be off by less than `step` for each line."""
+    for line in lines:
+        if line.recomputed:
+            yield text(
+                "{place} states {amount}, but quantity times price is {product}.",
+                place=text("Invoice line {line}", line=line.id),
+                amount=line.amount,
+                product=line.recomputed,
+            )
+    if lines and stated:
+        together = added(lines, stated.currency)
+        if together != stated and abs(together.exact - stated.exact) >= step * len(lines):
+            yield text(
+                "The lines add up to {added}, not to the stated {stated}.",
+                added=together,
+                stated=stated,
+            )

@@ -12,18 +12,10 @@ from xml.etree.ElementTree import Element
 
 from stepsign.values import Money
 
-from ..errors import Say, unreadable
-from .stated import Stated, StatedLine
-from .tax_invoices import (
-    DECIMAL,
-    Part,
-    added,
-    discounted,
-    line,
-    line_warnings,
-    read_day,
-    total_warnings,
-)
+from ..errors import Translate, english, unreadable
+from .stated import Stated, StatedLine, added, line_warnings
+from .tax_invoices import discounted, line, total_warnings
+from .xml_nodes import DECIMAL, Node, read_day
 
 _DOLLAR = Fraction(1)
 _MESSAGE = re.compile(r"\{urn:GEINV:eInvoiceMessage:([A-Z][0-9]{4}):")
@@ -41,7 +33,7 @@ _COUNTS = re.compile(rb"[^:]*:[^:]*:[0-9]+:(?P<count>[0-9]{1,4}):(?P<encoding>[0
 _RIGHT = re.compile(rb"\*\*:?[^:*\n]+:[-0-9.]+:[-0-9.]+(?::.*)?")
 
 
-def read_mig(root: Element, text: Say = str.format) -> Stated | None:
+def read_mig(root: Element, text: Translate = english) -> Stated | None:
     """None if this is another format."""
     name, message = root.tag.rpartition("}")[2], _MESSAGE.match(root.tag)
     if _WITHDRAWAL.fullmatch(name):
@@ -62,7 +54,7 @@ def read_mig(root: Element, text: Say = str.format) -> Stated | None:
                 element=name,
             )
         )
-    head = Part(root, "TWD", text, text("The invoice"))
+    head = Node(root, "TWD", text, text("The invoice"))
     buyer = _tax_number(head.words("Main/Buyer/Identifier"))
     return Stated(
         syntax="MIG",
@@ -75,13 +67,11 @@ def read_mig(root: Element, text: Say = str.format) -> Stated | None:
         buyer=named if buyer and (named := head.words("Main/Buyer/Name")) != buyer else None,
         buyer_tax_number=buyer,
         order_reference=None,  # RelateNumber is the seller's own
-        prepaid=None,
-        rounding=None,
         **(_invoice(head) if name == "Invoice" else _allowance(head)),
     )
 
 
-def _invoice(head: Part) -> dict[str, Any]:
+def _invoice(head: Node) -> dict[str, Any]:
     taxable, total = head.money("Amount/SalesAmount"), head.money("Amount/TotalAmount")
     tax, deducted = head.money("Amount/TaxAmount"), head.money_or_zero("Amount/DiscountAmount")
     sales = (
@@ -114,7 +104,7 @@ def _invoice(head: Part) -> dict[str, Any]:
     }
 
 
-def _allowance(head: Part) -> dict[str, Any]:
+def _allowance(head: Node) -> dict[str, Any]:
     """Unlike an invoice's, an allowance note's TotalAmount is without tax."""
     net, parts = head.money("Amount/TotalAmount"), _items(head)
     total = net + head.money("Amount/TaxAmount")
@@ -129,17 +119,17 @@ def _allowance(head: Part) -> dict[str, Any]:
     }
 
 
-def _items(head: Part) -> list[Part]:
+def _items(head: Node) -> list[Node]:
     return head.lines("Details/ProductItem")
 
 
-def _line(number: int, part: Part, description: str) -> StatedLine:
+def _line(number: int, part: Node, description: str) -> StatedLine:
     quantity, price = part.decimal("Quantity"), part.decimal("UnitPrice")
     item, unit = part.words(description), part.words("Unit")
     return line(number, item, quantity, unit, price, part.money("Amount"), _DOLLAR)
 
 
-def _currency(head: Part, total: Money) -> list[str]:
+def _currency(head: Node, total: Money) -> list[str]:
     """Amounts are in TWD beside a foreign original. Only a seller abroad bills in its own."""
     currency, original = head.words("Amount/Currency"), "Amount/OriginalCurrencyAmount"
     if currency in (None, "TWD", "NTD"):
@@ -156,7 +146,9 @@ def _currency(head: Part, total: Money) -> list[str]:
     ]
 
 
-def _figures(lines: list[StatedLine], net: Money | None, gross: Money, text: Say) -> dict[str, Any]:
+def _figures(
+    lines: list[StatedLine], net: Money | None, gross: Money, text: Translate
+) -> dict[str, Any]:
     """Nothing says whether the lines include tax, but their sum shows it."""
     together = added(lines, "TWD").exact
     stated = gross
@@ -167,7 +159,7 @@ def _figures(lines: list[StatedLine], net: Money | None, gross: Money, text: Say
     return {
         "lines": _with_discounts(lines),
         "line_total": None if with_tax or not lines else net,
-        "warnings": line_warnings(lines, stated, _DOLLAR, text),
+        "warnings": list(line_warnings(lines, stated, _DOLLAR, text)),
     }
 
 
@@ -190,7 +182,7 @@ def _tax_number(identifier: str | None) -> str | None:
     return identifier if identifier and identifier.strip("0") else None
 
 
-def read_qr(scanned: bytes | str, text: Say = str.format) -> Stated | None:
+def read_qr(scanned: bytes | str, text: Translate = english) -> Stated | None:
     """The left code's text, with the right one's before or after it. None for any other text."""
     code = scanned.encode() if isinstance(scanned, str) else scanned
     if len(code) > _MAX_QR_BYTES:
@@ -230,17 +222,13 @@ def read_qr(scanned: bytes | str, text: Say = str.format) -> Stated | None:
     return Stated(
         kind="invoice",
         syntax="QR",
-        type_code=None,
         number=head["number"].decode(),
         date=day,
         vendor=None,
         vendor_tax_number=head["seller"].decode(),
         buyer_tax_number=buyer,
-        order_reference=None,
         tax_exclusive=net,
         tax_inclusive=total,
-        prepaid=None,
-        rounding=None,
         total=total,
         **_figures(lines, net, total, text),
     )

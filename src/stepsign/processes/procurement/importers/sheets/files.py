@@ -9,7 +9,7 @@ from itertools import islice
 
 from stepsign import File
 
-from ..errors import Say, unreadable
+from ..errors import Translate, unreadable
 from .headers import MAX_TITLE_ROWS, heading
 from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, too_large
 from .workbooks import read_workbook
@@ -23,7 +23,7 @@ def is_sheet(file: File) -> bool:
     return file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES)
 
 
-def read_tables(content: bytes, encoding: str | None, text: Say) -> list[Table]:
+def read_tables(content: bytes, encoding: str | None, text: Translate) -> list[Table]:
     if len(content) > MAX_BYTES:
         raise too_large(text)
     if content.startswith(b"PK\x03\x04"):
@@ -35,7 +35,7 @@ def read_tables(content: bytes, encoding: str | None, text: Say) -> list[Table]:
     return [_csv(content, encoding or "utf-8", text)]
 
 
-def _csv(content: bytes, encoding: str, text: Say) -> Table:
+def _csv(content: bytes, encoding: str, text: Translate) -> Table:
     wrong_encoding = unreadable(
         text(
             "This file is not {encoding} text. Save it as 'CSV UTF-8' or xlsx, or give its "

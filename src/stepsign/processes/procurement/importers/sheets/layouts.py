@@ -9,7 +9,7 @@ from unicodedata import normalize
 from stepsign import Refused
 from stepsign.values import Conventions
 
-from ..errors import Say, unreadable
+from ..errors import Translate, unreadable
 from .headers import FIELDS, MAX_TITLE_ROWS, NUMERIC, Heading, heading, heading_as
 from .tables import EMPTY, Cell, Table, cell_at
 
@@ -41,7 +41,7 @@ class Options:
 class Layout:
     table: Table
     conventions: Conventions
-    text: Say
+    text: Translate
     options: Options
     header: list[str]
     first: int  # the header's first row
@@ -59,14 +59,14 @@ class Layout:
 
 
 def find_layouts(
-    tables: list[Table], key: str, conventions: Conventions, options: Options, text: Say
+    tables: list[Table], key: str, conventions: Conventions, options: Options, text: Translate
 ) -> list[Layout]:
     """Of each table whose header has the column `key`."""
     if unknown := [name for name in options.columns if name not in FIELDS]:
         message = text(
             "'{name}' is no field of a sheet. The fields are: {fields}.",
             name=unknown[0],
-            fields=", ".join(FIELDS),
+            fields=list(FIELDS),
         )
         raise unreadable(message, field="columns")
     found = [x for table in tables if (x := _layout(table, key, conventions, options, text))]
@@ -79,7 +79,7 @@ def find_layouts(
 
 
 def with_headers(
-    lack: str, tables: list[Table], layouts: list[Layout], text: Say, field: str = "file"
+    lack: str, tables: list[Table], layouts: list[Layout], text: Translate, field: str = "file"
 ) -> Refused:
     """A refusal that lists the headers, so that the caller can name them."""
     rows = [(x.table, x.first, x.header) for x in layouts] or [
@@ -95,7 +95,7 @@ def with_headers(
         "{example}, or with --column item=Part.",
         lack=lack,
         place=table.place(number, text),
-        headers=", ".join(f"'{label[:80]}'" for label in labels if label),
+        headers=[f"'{label[:80]}'" for label in labels if label],
         example='{"item": "Part"}',
     )
     return unreadable(message, field=field)
@@ -112,7 +112,7 @@ def _likeness(labels: list[str]) -> int:
 
 
 def _layout(
-    table: Table, key: str, conventions: Conventions, options: Options, text: Say
+    table: Table, key: str, conventions: Conventions, options: Options, text: Translate
 ) -> Layout | None:
     for first, cells in islice(table.rows.items(), MAX_TITLE_ROWS):
         below = table.rows.get(first + 1, [])

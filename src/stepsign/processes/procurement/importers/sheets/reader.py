@@ -19,7 +19,7 @@ from stepsign.values import (
 )
 
 from ...models.fields import PACKS
-from ..errors import Say, unreadable
+from ..errors import Translatable, Translate, english, joined, unreadable
 from . import quotations
 from .files import read_tables
 from .layouts import Options, find_layouts, with_headers
@@ -32,7 +32,7 @@ _MAX_EXCERPT = 4_000
 
 
 class LineRow(BaseModel):
-    place: str = Field(exclude=True)
+    place: Translatable = Field(exclude=True)
     item: str
     spec: str | None
     quantity: Quantity
@@ -43,11 +43,11 @@ class LineRow(BaseModel):
 
 class LineSheet(BaseModel):
     lines: list[LineRow]
-    warnings: list[str]
+    warnings: list[Translatable]
 
 
 class QuoteRow(BaseModel):
-    place: str
+    place: Translatable
     vendor: str
     line: int | None
     own_number: bool = Field(exclude=True)  # `line` is the vendor's position, and may not be ours
@@ -70,11 +70,11 @@ class QuoteRow(BaseModel):
 
 class QuoteSheet(BaseModel):
     quotes: list[QuoteRow]
-    warnings: list[str]
+    warnings: list[Translatable]
 
 
 def read_lines(
-    content: bytes, conventions: Conventions, options: Options = _PLAIN, text: Say = str.format
+    content: bytes, conventions: Conventions, options: Options = _PLAIN, text: Translate = english
 ) -> LineSheet:
     notes: list[str] = []
     tables = read_tables(content, options.encoding, text)
@@ -101,7 +101,7 @@ def read_lines(
             notes.append(text("{place} has no quantity and is left out.", place=row.place))
     if not lines:
         lack = text("No lines were found: they need the columns 'item' and 'quantity'.")
-        raise with_headers(" ".join([*notes, lack]), tables, layouts, text)
+        raise with_headers(joined([*notes, lack], text), tables, layouts, text)
     return LineSheet(lines=lines, warnings=notes)
 
 
@@ -110,7 +110,7 @@ def read_quotes(
     content: bytes,
     conventions: Conventions,
     options: Options = _PLAIN,
-    text: Say = str.format,
+    text: Translate = english,
     vendors: Sequence[str] = (),
     is_requested: Callable[[str], bool] = lambda _: False,
 ) -> QuoteSheet:
@@ -124,15 +124,15 @@ def read_quotes(
         quotes += _quotes(name, found, notes)
     if not quotes:
         lack = text("No quotes were found: they need the columns 'item' and 'price'.")
-        raise with_headers(" ".join([*notes, lack]), tables, layouts, text)
+        raise with_headers(joined([*notes, lack], text), tables, layouts, text)
     return QuoteSheet(quotes=quotes, warnings=notes)
 
 
-def which_percent(rate: Decimal, text: Say) -> str:
+def which_percent(rate: Decimal, text: Translate) -> str:
     return text(
         "{rate} may mean {rate}% or {percent}%. Write it with the % sign.",
         rate=rate,
-        percent=f"{rate.scaleb(2):f}",
+        percent=rate.scaleb(2),
     )
 
 

@@ -22,7 +22,7 @@ from stepsign.values import (
     says_free,
 )
 
-from ..errors import Say, unreadable
+from ..errors import Translate, located, message_of, unreadable
 from .headers import PER, Heading
 from .layouts import Layout
 from .tables import Cell, cell_at, letters
@@ -34,21 +34,8 @@ _BARE = re.compile(r"[-+]?[\d.,'’\s]+[万萬]?")
 _TWO_WAYS = re.compile(r"(?<![\d.,])([1-9]\d{0,2})([.,])(\d{3})(?![\d.,])")
 _BLANK = ("", "-", "--", "–", "—", "/", "n/a", "无", "無")
 _YES = ("yes", "y", "true", "1", "included", "ja", "j", "wahr", "是", "含", "含税", "含稅")
-_NO = (
-    "no",
-    "n",
-    "false",
-    "0",
-    "excluded",
-    "nein",
-    "falsch",
-    "否",
-    "不含",
-    "不含税",
-    "不含稅",
-    "未税",
-    "未稅",
-)
+_NO = ("no", "n", "false", "0", "excluded", "nein", "falsch")
+_NO_IN_CHINESE = ("否", "不含", "不含税", "不含稅", "未税", "未稅")
 _DAY, _NUMBER = TypeAdapter[Any](Day), TypeAdapter[Decimal](Number)
 
 
@@ -59,7 +46,7 @@ class Record:
     cells: list[Cell]
 
     @property
-    def text(self) -> Say:
+    def text(self) -> Translate:
         return self.layout.text
 
     @property
@@ -74,11 +61,15 @@ class Record:
         if name not in self.layout.columns:
             return self.place
         index = self.layout.columns[name][0]
-        cell = self.text("cell {cell}", cell=f"{letters(index)}{self.number}")
-        return f"{self.place}, {self.layout.header[index]} ({cell})"
+        return self.text(
+            "{place}, {header} (cell {cell})",
+            place=self.place,
+            header=self.layout.header[index],
+            cell=f"{letters(index)}{self.number}",
+        )
 
     def problem(self, name: str, message: str, code: str = "invalid") -> Refused:
-        return unreadable(f"{self.where(name)}: {message}", code)
+        return unreadable(located(self.where(name), message, self.text), code)
 
     def heading(self, name: str) -> Heading:
         return self.layout.columns.get(name, (0, Heading(name)))[1]
@@ -183,7 +174,7 @@ class Record:
 
     def yes(self, name: str) -> bool | None:
         words = self.words(name).casefold()
-        if words and words not in _YES + _NO:
+        if words and words not in _YES + _NO + _NO_IN_CHINESE:
             raise self.problem(name, self.text("Write yes or no."))
         return words in _YES if words else None
 
@@ -248,7 +239,7 @@ class Record:
             raise self.problem(name, problem.message, problem.code) from None
         except ValidationError as error:
             detail = error.errors()[0]
-            raise self.problem(name, detail["msg"], detail["type"]) from None
+            raise self.problem(name, message_of(detail), detail["type"]) from None
 
 
 def _validator(adapter: TypeAdapter[T]) -> Callable[[str, Conventions], T]:

@@ -55,7 +55,7 @@ def sections(
     found, text, rows = Sections(layout), layout.text, layout.table.rows
     notes += layout.table.notes
     if unread := layout.unread(tuple(name for name in FIELDS if name != "discount")):
-        notes.append(text("These columns are not read: {columns}.", columns=", ".join(unread)))
+        notes.append(text("These columns are not read: {columns}.", columns=unread))
     header = {row_text(rows[layout.first]), row_text(rows[layout.last])}
     for number, cells in rows.items():
         row = Record(layout, number, cells)

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from stepsign import Refused
 
-from ..errors import Say, library, unreadable
+from ..errors import Translate, library, unreadable
 from . import tables
 from .number_formats import formatted, hides_text
 from .tables import EMPTY, Cell, Table, cell_at, letters, too_large
@@ -25,9 +25,9 @@ _LISTED = 20  # places in one warning
 Rows = dict[int, list[Cell]]
 
 
-def read_workbook(content: bytes, text: Say) -> list[Table]:
-    library("defusedxml")  # with it, openpyxl refuses XML entities
-    load = library("openpyxl").load_workbook
+def read_workbook(content: bytes, text: Translate) -> list[Table]:
+    library("defusedxml", text)  # with it, openpyxl refuses XML entities
+    load = library("openpyxl", text).load_workbook
     try:
         with ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it drops
@@ -48,7 +48,7 @@ def read_workbook(content: bytes, text: Say) -> list[Table]:
 class _Worksheets:
     """Reads a workbook's sheets within one limit for them all."""
 
-    def __init__(self, archive: ZipFile, book: Any, text: Say) -> None:
+    def __init__(self, archive: ZipFile, book: Any, text: Translate) -> None:
         self._archive, self._book, self._text = archive, book, text
         self._size = 0
         main = [name for name in archive.namelist() if name.endswith("workbook.xml")]
@@ -66,7 +66,7 @@ class _Worksheets:
 
     def _parser(self, sheet: Any, saved: bool) -> Any:
         """A read-only worksheet tells nothing of what is hidden or merged, but its parser does."""
-        return library("openpyxl.worksheet._reader").WorkSheetParser(
+        return library("openpyxl.worksheet._reader", self._text).WorkSheetParser(
             self._archive.open(sheet._worksheet_path),
             sheet._shared_strings,
             data_only=saved,
@@ -78,7 +78,7 @@ class _Worksheets:
 
     def _rows(self, sheet: Any, parser: Any) -> tuple[Rows, list[str]]:
         """The rows, and the cells that hold a value and look empty."""
-        styled = library("openpyxl.cell.read_only").ReadOnlyCell
+        styled = library("openpyxl.cell.read_only", self._text).ReadOnlyCell
         rows: Rows = {}
         unseen, zeros, calculated, last = [], [], False, 0
         formulas = self._parser(sheet, saved=False).parse()
@@ -140,7 +140,7 @@ class _Worksheets:
             yield text(
                 "These rows, columns or cells of {sheet} are hidden and left out: {places}.",
                 sheet=name,
-                places=", ".join(unseen[:_LISTED] + ["…"] * (len(unseen) > _LISTED)),
+                places=unseen[:_LISTED] + ["…"] * (len(unseen) > _LISTED),
             )
         rules = (rule for area in parser.formatting for rule in area.rules)
         styles = (self._book._differential_styles[r.dxfId] for r in rules if r.dxfId is not None)

@@ -9,6 +9,7 @@ from typing import Any
 from stepsign import File, LiveCase, Refused
 
 from ...importers import extract_text
+from ...importers.errors import english, joined
 from ...importers.sheets.files import is_sheet, read_tables
 from ...importers.text_search import Passages
 from ...models.forms import Quotes
@@ -73,7 +74,7 @@ def _sheet_text(content: bytes, answer: Quotes | None) -> str:
     columns = dict(answer.columns or {}) if answer else {}
     named = {header: f"{header} {field}" for field, header in columns.items() if header}
     tables = []
-    for table in read_tables(content, answer.encoding if answer else None, str.format):
+    for table in read_tables(content, answer.encoding if answer else None, english):
         rows = ([" ".join(cell.text.split()) for cell in row] for row in table.rows.values())
         tables.append("\n".join("\t".join(named.get(cell, cell) for cell in row) for row in rows))
     return f"\n{extract_text.SECTION}".join(tables)
@@ -157,10 +158,11 @@ class _Judge:
         elif document:
             self._check_document(at, quote, document)
             text = document.passages
-            unread = None if text else case.text("The server read no text in the attachment.")
-            reason = " ".join(filter(None, [miss.reason if visit else None, unread])) or None
+            reasons = [miss.reason] if visit else []
+            if not text:
+                reasons.append(case.text("The server read no text in the attachment."))
             facts |= {"evidence": "document", "attachment": document.file}
-            facts["evidence_reason"] = reason
+            facts["evidence_reason"] = joined(reasons, case.text) if reasons else None
         else:
             facts["evidence"] = "unverified"
             if not miss.shut_out or case.settings(Settings).refuse_unverified:

@@ -83,7 +83,9 @@ async def _visit(case: LiveCase, url: str) -> Page | Miss:
     try:
         reply = await case.fetch(url)
     except FetchError as error:
-        return Miss(str(error), shut_out=error.reason not in ("bad_url", "too_large"))
+        return Miss(
+            case.written(error.args[0]), shut_out=error.reason not in ("bad_url", "too_large")
+        )
     if reply.status in (404, 410):
         return Miss(case.text("The page does not exist (HTTP {status}).", status=reply.status))
     if not 200 <= reply.status < 300:
