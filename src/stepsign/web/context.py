@@ -65,8 +65,8 @@ templates.tests["web_address"] = lambda value: bool(_WEB_ADDRESS.fullmatch(str(v
 
 
 @dataclass
-class Visit:
-    """One request for a page. Templates have it as `visit`, and its `say` as `_`."""
+class PageContext:
+    """One request for a page. Templates have it as `page`, and its `say` as `_`."""
 
     request: Request
     engine: Engine
@@ -135,7 +135,7 @@ class Visit:
         return self.duration((self.engine.clock() - moment).total_seconds())
 
     def html(self, template: str, /, **context: Any) -> str:
-        shared = {"visit": self, "_": self.say, "languages": words.LANGUAGES}
+        shared = {"page": self, "_": self.say, "languages": words.LANGUAGES}
         return templates.get_template(template).render(shared | context)
 
     def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
@@ -145,48 +145,48 @@ class Visit:
         return RedirectResponse(self.url(path, **query), 303)
 
     def fail(self, status: int, message: str) -> Response:
-        return self.render("fault.html", status, code=status, message=self.say(message))
+        return self.render("error.html", status, code=status, message=self.say(message))
 
 
-Handler = Callable[[Visit], Awaitable[Response]]
+Handler = Callable[[PageContext], Awaitable[Response]]
 
 
-def page(
+def page_route(
     engine: Engine, path: str, handler: Handler, method: str = "GET", *, public: bool = False
 ) -> Route:
     """A guarded route. A POST needs a person's session and our own form, unless it is public."""
 
-    async def admit(visit: Visit) -> Response:
-        request = visit.request
+    async def admit(page: PageContext) -> Response:
+        request = page.request
         if public or method == "POST":
-            visit.reader = await sessions.session_holder(request, engine.auth)
+            page.reader = await sessions.session_holder(request, engine.auth)
         else:
-            visit.reader = await sessions.reader(request, engine.auth)
-        if not public and visit.reader is None:
+            page.reader = await sessions.reader(request, engine.auth)
+        if not public and page.reader is None:
             raise Unauthenticated
         if method == "POST":
-            visit.form = await read_form(request)
+            page.form = await read_form(request)
             # Before a login there is no session to tie the form to.
-            proven = public or sessions.is_own_form(request, visit.form.get("csrf"))
+            proven = public or sessions.is_own_form(request, page.form.get("csrf"))
             if not (proven and sessions.is_same_origin(request)):
-                return visit.fail(403, "This form is out of date. Go back, reload and try again.")
-        return await handler(visit)
+                return page.fail(403, "This form is out of date. Go back, reload and try again.")
+        return await handler(page)
 
     async def endpoint(request: Request) -> Response:
         if not is_own_host(request, engine.settings):
             fix = "Unknown host. An admin can set --public-url or --trusted-hosts."
             return PlainTextResponse(fix, 421, HEADERS)
-        visit = Visit(request, engine)
+        page = PageContext(request, engine)
         try:
-            response = await admit(visit)
+            response = await admit(page)
         except Unauthenticated:
-            response = visit.redirect("/login", next=visit.here() if method == "GET" else None)
-        except tuple(STATUSES) as fault:
-            response = visit.fail(STATUSES[type(fault)][0], str(fault))
+            response = page.redirect("/login", next=page.here() if method == "GET" else None)
+        except tuple(STATUSES) as error:
+            response = page.fail(STATUSES[type(error)][0], str(error))
         finally:
-            await visit.form.close()
+            await page.form.close()
         if "lang" in request.query_params:
-            response.set_cookie(words.COOKIE, visit.language, 365 * 86_400, httponly=True)
+            response.set_cookie(words.COOKIE, page.language, 365 * 86_400, httponly=True)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         return response

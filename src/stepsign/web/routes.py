@@ -7,14 +7,14 @@ from starlette.staticfiles import StaticFiles
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
-from stepsign.web.context import Visit, page
+from stepsign.web.context import PageContext, page_route
 from stepsign.web.inbox.routes import inbox_routes
 from stepsign.web.login import login_routes
 
 
 def web_routes(engine: Engine) -> list[BaseRoute]:
     return [
-        page(engine, "/", _home, public=True),
+        page_route(engine, "/", _home, public=True),
         *login_routes(engine),
         *api_routes(engine),
         *inbox_routes(engine),
@@ -23,5 +23,5 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
     ]
 
 
-async def _home(visit: Visit) -> Response:
-    return visit.redirect("/ui")
+async def _home(page: PageContext) -> Response:
+    return page.redirect("/ui")

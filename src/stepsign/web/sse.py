@@ -12,33 +12,33 @@ from starlette.responses import Response
 from stepsign.auth import sessions
 from stepsign.core.errors import StepsignError
 from stepsign.engine.engine import Engine
-from stepsign.web.context import Visit
+from stepsign.web.context import PageContext
 
 PAUSE_SECONDS = 0.2  # changes that come within it are sent as one
 IDLE_SECONDS = 15  # waiting times grow, and access can end, with no change to any case
 CASE_IDLE_SECONDS = 60  # a case's page shows whole minutes, and there may be very many open
 
-Part = Callable[[Visit], Awaitable[str]]
+Part = Callable[[PageContext], Awaitable[str]]
 
 # Parts are made one at a time, so that a message never queues behind every open page.
 _turns: WeakKeyDictionary[Engine, asyncio.Lock] = WeakKeyDictionary()
 
 
-async def stream(visit: Visit, part: Part, case_id: str | None = None) -> Response:
+async def stream(page: PageContext, part: Part, case_id: str | None = None) -> Response:
     """Each event holds the whole part, so a reader who reconnects has missed nothing."""
-    await part(visit)  # a fault is still an HTTP status here
-    turn = _turns.setdefault(visit.engine, asyncio.Lock())
+    await part(page)  # an error is still an HTTP status here
+    turn = _turns.setdefault(page.engine, asyncio.Lock())
     idle = CASE_IDLE_SECONDS if case_id else IDLE_SECONDS
 
     async def events() -> AsyncIterator[dict[str, str]]:
         sent = None
-        with visit.engine.feed.watch(case_id) as changed, suppress(StepsignError):
+        with page.engine.feed.watch(case_id) as changed, suppress(StepsignError):
             while True:
                 async with turn:
                     changed.clear()
                     started = time.monotonic()
-                    visit.reader = await sessions.reader(visit.request, visit.engine.auth)
-                    html = await part(visit)
+                    page.reader = await sessions.reader(page.request, page.engine.auth)
+                    html = await part(page)
                 cost = time.monotonic() - started
                 if html != sent:
                     sent = html

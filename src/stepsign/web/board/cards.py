@@ -1,4 +1,4 @@
-"""A case as a wall of cards, one for each step."""
+"""A case as cards, one for each step."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,7 +39,7 @@ class Card:
         return f"{self.status} {self.shown.seq if self.shown else 0} {signed}"
 
 
-def trouble(open_step: OpenStep) -> str | None:
+def stop_label(open_step: OpenStep) -> str | None:
     """The phrase for an effect that has stopped short."""
     return (
         {"failed": "Failed", "in_doubt": "In doubt"}.get(open_step.run.status)
@@ -60,7 +60,7 @@ def cards(process: ConfiguredProcess, case: CaseState, events: list[Json]) -> li
         rounds = [entry for entry in reversed(case.entries) if entry.step == name]
         latest = next((entry for entry in rounds if entry.superseded_by is None), None)
         status: Status
-        if open_step and trouble(open_step):
+        if open_step and stop_label(open_step):
             status = "failed"
         elif open_step:
             status = "signature" if open_step.proposal else "current"

@@ -17,8 +17,8 @@ from stepsign.engine.queries import Filter
 from stepsign.engine.views import documents
 from stepsign.web import sse
 from stepsign.web.board import reports, timeline
-from stepsign.web.board.cards import Card, cards, trouble
-from stepsign.web.context import Visit, page
+from stepsign.web.board.cards import Card, cards, stop_label
+from stepsign.web.context import PageContext, page_route
 
 PAGE_SIZE = 25
 RECENT_STEPS = 2_000
@@ -38,99 +38,97 @@ STATES = {
 
 def board_routes(engine: Engine) -> list[Route]:
     return [
-        page(engine, "/ui", _list_page),
-        page(engine, "/ui/events", partial(_events, _list)),
-        page(engine, "/ui/overview", _overview_page),
-        page(engine, "/ui/overview/events", partial(_events, _overview)),
-        page(engine, "/ui/reports/{process}", reports.report_page),
-        page(engine, "/ui/cases/{case}", _case_page),
-        page(engine, "/ui/cases/{case}/events", partial(_events, _case)),
+        page_route(engine, "/ui", _list_page),
+        page_route(engine, "/ui/events", partial(_events, _list)),
+        page_route(engine, "/ui/overview", _overview_page),
+        page_route(engine, "/ui/overview/events", partial(_events, _overview)),
+        page_route(engine, "/ui/reports/{process}", reports.report_page),
+        page_route(engine, "/ui/cases/{case}", _case_page),
+        page_route(engine, "/ui/cases/{case}/events", partial(_events, _case)),
     ]
 
 
-async def _events(part: sse.Part, visit: Visit) -> Response:
-    return await sse.stream(visit, part, visit.request.path_params.get("case"))
+async def _events(part: sse.Part, page: PageContext) -> Response:
+    return await sse.stream(page, part, page.request.path_params.get("case"))
 
 
-async def _list_page(visit: Visit) -> Response:
-    part = await _list(visit)
-    return visit.render("board/list.html", part=part, asked=_asked(visit), states=STATES)
+async def _list_page(page: PageContext) -> Response:
+    part = await _list(page)
+    return page.render("board/list.html", part=part, asked=_asked(page), states=STATES)
 
 
-async def _overview_page(visit: Visit) -> Response:
-    part = await _overview(visit)
-    return visit.render("board/overview.html", part=part, reporting=reports.reporting(visit))
+async def _overview_page(page: PageContext) -> Response:
+    part = await _overview(page)
+    return page.render("board/overview.html", part=part, reporting=reports.reporting(page))
 
 
-async def _case_page(visit: Visit) -> Response:
-    seen = await visit.engine.queries.get(visit.caller, visit.request.path_params["case"])
-    return visit.render("board/case.html", part=await _case(visit), case=seen.case)
+async def _case_page(page: PageContext) -> Response:
+    seen = await page.engine.queries.get(page.caller, page.request.path_params["case"])
+    return page.render("board/case.html", part=await _case(page), case=seen.case)
 
 
-async def _list(visit: Visit) -> str:
-    asked = _asked(visit)
+async def _list(page: PageContext) -> str:
+    asked = _asked(page)
     process, _, step = asked["step"].rpartition(":")
     wanted = Filter(process or asked["process"], asked["state"], step, search=asked["q"])
-    found = await visit.engine.queries.page(visit.caller, wanted, PAGE_SIZE, asked["after"])
-    return _part(visit, "board/rows.html", page=found, asked=asked, waits=waits)
+    found = await page.engine.queries.page(page.caller, wanted, PAGE_SIZE, asked["after"])
+    return _part(page, "board/list_part.html", found=found, asked=asked, waits=waits)
 
 
-async def _overview(visit: Visit) -> str:
-    piles, durations = await visit.engine.queries.overview(visit.caller, RECENT_STEPS)
-    active = {process for process, _ in (*piles, *durations)}
+async def _overview(page: PageContext) -> str:
+    backlogs, durations = await page.engine.queries.overview(page.caller, RECENT_STEPS)
+    active = {process for process, _ in (*backlogs, *durations)}
     return _part(
-        visit,
-        "board/piles.html",
-        processes=[name for name in visit.engine.processes if name in active],
-        piles=piles,
+        page,
+        "board/overview_part.html",
+        processes=[name for name in page.engine.processes if name in active],
+        backlogs=backlogs,
         medians={step: median(seconds) for step, seconds in durations.items()},
         samples={step: len(seconds) for step, seconds in durations.items()},
         recent=RECENT_STEPS,
     )
 
 
-async def _case(visit: Visit) -> str:
-    seen = await visit.engine.queries.get(visit.caller, visit.request.path_params["case"])
+async def _case(page: PageContext) -> str:
+    seen = await page.engine.queries.get(page.caller, page.request.path_params["case"])
     case = seen.case
-    hidden = 0 if visit.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
-    events = await visit.engine.queries.ledger(seen, hidden)
+    hidden = 0 if page.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
+    events = await page.engine.queries.ledger(seen, hidden)
     return _part(
-        visit,
-        "board/wall.html",
+        page,
+        "board/case_part.html",
         case=case,
-        cards=cards(visit.process(case.process), case, events),
+        cards=cards(page.process(case.process), case, events),
         lines=[timeline.line(event) for event in events if timeline.tells(event)],
         hidden=hidden,
-        signs=partial(_may_sign, visit, case),
-        documents=partial(documents.links, visit.engine.processes[case.process], case),
-        trouble=trouble,
+        signs=partial(_may_sign, page, case),
+        documents=partial(documents.links, page.engine.processes[case.process], case),
+        stop_label=stop_label,
         rows=SHOWN_ROWS,
     )
 
 
 def _state_of(case: CaseState) -> tuple[str, str]:
-    troubles = {trouble(open_step) for open_step in case.position.open.values()}
-    if "In doubt" in troubles:
+    stops = {stop_label(open_step) for open_step in case.position.open.values()}
+    if "In doubt" in stops:
         return "In doubt", "red"
-    return ("Step failed", "red") if "Failed" in troubles else STATES[case.position.state]
+    return ("Step failed", "red") if "Failed" in stops else STATES[case.position.state]
 
 
-def _may_sign(visit: Visit, case: CaseState, card: Card) -> bool:
+def _may_sign(page: PageContext, case: CaseState, card: Card) -> bool:
     proposal = card.open_step.proposal if card.open_step else None
-    return (
-        proposal is not None and permissions.why_cannot_sign(visit.caller, case, proposal) is None
-    )
+    return proposal is not None and permissions.why_cannot_sign(page.caller, case, proposal) is None
 
 
-def _asked(visit: Visit) -> dict[str, str]:
+def _asked(page: PageContext) -> dict[str, str]:
     names = ("q", "process", "state", "step", "after")
-    return {name: visit.request.query_params.get(name, "") for name in names}
+    return {name: page.request.query_params.get(name, "") for name in names}
 
 
-def _part(visit: Visit, template: str, **context: Any) -> str:
+def _part(page: PageContext, template: str, **context: Any) -> str:
     def age(moment: datetime) -> str:
         # With seconds in it, a part would differ at every change to anyone's case.
-        seconds = (visit.engine.clock() - moment).total_seconds()
-        return visit.duration(seconds) if seconds >= 60 else visit.say("< 1 min")
+        seconds = (page.engine.clock() - moment).total_seconds()
+        return page.duration(seconds) if seconds >= 60 else page.say("< 1 min")
 
-    return Markup(visit.html(template, state_of=_state_of, age=age, **context))
+    return Markup(page.html(template, state_of=_state_of, age=age, **context))

@@ -4,22 +4,22 @@ from starlette.responses import Response
 
 from stepsign.core import permissions
 from stepsign.core.errors import NotFound
-from stepsign.web.context import Visit
+from stepsign.web.context import PageContext
 
 
-def reporting(visit: Visit) -> list[str]:
+def reporting(page: PageContext) -> list[str]:
     """The processes whose report this reader may see."""
-    processes = visit.engine.processes.values()
+    processes = page.engine.processes.values()
     return [
-        s.name for s in processes if s.definition._reports and permissions.sees_all(s, visit.caller)
+        s.name for s in processes if s.definition._reports and permissions.sees_all(s, page.caller)
     ]
 
 
-async def report_page(visit: Visit) -> Response:
-    name = visit.request.path_params["process"]
-    if name not in reporting(visit):
+async def report_page(page: PageContext) -> Response:
+    name = page.request.path_params["process"]
+    if name not in reporting(page):
         raise NotFound
-    process = visit.process(name)
+    process = page.process(name)
 
-    charts = await visit.engine.queries.report(visit.caller, process)
-    return visit.render("board/report.html", process=process, charts=charts)
+    charts = await page.engine.queries.report(page.caller, process)
+    return page.render("board/report.html", process=process, charts=charts)

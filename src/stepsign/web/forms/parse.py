@@ -20,7 +20,7 @@ _HASHES = TypeAdapter(dict[str, str])  # by name
 
 
 @dataclass
-class Posted:
+class FormAnswer:
     """Blank fields, rows and optional groups are left out of `values`."""
 
     values: Json = field(default_factory=dict)
@@ -89,7 +89,7 @@ class _Files:
         return file.name
 
 
-async def read_posted(form: FormData, schema: Json) -> Posted:
+async def read_form_answer(form: FormData, schema: Json) -> FormAnswer:
     tree = _Node()
     inputs = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
     files = _Files(form, (value for name, value in inputs if _is_file(schema, name)))
@@ -109,7 +109,7 @@ async def read_posted(form: FormData, schema: Json) -> Posted:
             tree.at(name).texts.append(value.replace("\r\n", "\n"))
     values = _group(schema, tree, files, at_top=True) or {}
     sent = (files.contents[n] for n in (*files.named, *files.unnamed) if n in files.contents)
-    return Posted(values, dict(sent), tuple(files.unnamed))
+    return FormAnswer(values, dict(sent), tuple(files.unnamed))
 
 
 def _is_file(schema: Json, path: str) -> bool:

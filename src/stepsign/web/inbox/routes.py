@@ -3,15 +3,15 @@
 from starlette.routing import Route
 
 from stepsign.engine.engine import Engine
-from stepsign.web.context import page
+from stepsign.web.context import page_route
 from stepsign.web.inbox import actions, list_page, step_page
 
 
 def inbox_routes(engine: Engine) -> list[Route]:
     return [
-        page(engine, "/inbox", list_page.inbox),
-        page(engine, "/inbox/new/{process}", step_page.new_case),
-        page(engine, "/inbox/new/{process}", actions.open_case, "POST"),
-        page(engine, "/inbox/{case}/{step}", step_page.show_step),
-        page(engine, "/inbox/{case}/{step}", actions.act, "POST"),
+        page_route(engine, "/inbox", list_page.inbox),
+        page_route(engine, "/inbox/new/{process}", step_page.new_case),
+        page_route(engine, "/inbox/new/{process}", actions.open_case, "POST"),
+        page_route(engine, "/inbox/{case}/{step}", step_page.show_step),
+        page_route(engine, "/inbox/{case}/{step}", actions.act, "POST"),
     ]

@@ -17,60 +17,58 @@ from stepsign.core.errors import NotFound, Problem
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
 from stepsign.engine.views.data_parts import open_parts
-from stepsign.web.context import Visit
-from stepsign.web.forms.parse import Posted
+from stepsign.web.context import PageContext
+from stepsign.web.forms.parse import FormAnswer
 from stepsign.web.forms.widgets import choices, control, written
 
 _SENTENCE_END = re.compile(r"(?<=[。\n])|(?<=\. )")
 
 
-async def show_step(visit: Visit) -> Response:
-    path = visit.request.path_params
-    return step_page(
-        visit, await visit.engine.queries.get(visit.caller, path["case"]), path["step"]
-    )
+async def show_step(page: PageContext) -> Response:
+    path = page.request.path_params
+    return step_page(page, await page.engine.queries.get(page.caller, path["case"]), path["step"])
 
 
-async def new_case(visit: Visit) -> Response:
-    outcome = unopened(visit)
-    return step_page(visit, outcome, outcome.process.first.name)
+async def new_case(page: PageContext) -> Response:
+    outcome = unopened(page)
+    return step_page(page, outcome, outcome.process.first.name)
 
 
-def unopened(visit: Visit) -> Outcome:
+def unopened(page: PageContext) -> Outcome:
     """A case as it would stand if the reader opened it now. It has no id, and is not stored."""
     process, now = (
-        visit.engine.processes.get(visit.request.path_params["process"]),
-        visit.engine.clock(),
+        page.engine.processes.get(page.request.path_params["process"]),
+        page.engine.clock(),
     )
     if process is None:
         raise NotFound
-    case = CaseState("", process.name, process.version, "", visit.caller.actor, now, now)
-    return Outcome(process, begin(process, case, visit.caller, now).case)
+    case = CaseState("", process.name, process.version, "", page.caller.actor, now, now)
+    return Outcome(process, begin(process, case, page.caller, now).case)
 
 
-def part_of(visit: Visit, outcome: Outcome, step: str) -> Json | None:
-    spoken = replace(outcome, process=visit.process(outcome.case.process), problems=())
+def part_of(page: PageContext, outcome: Outcome, step: str) -> Json | None:
+    spoken = replace(outcome, process=page.process(outcome.case.process), problems=())
     return next((part for part in open_parts(spoken, "") if part["step"]["name"] == step), None)
 
 
-def may_answer(visit: Visit, outcome: Outcome, step: str) -> bool:
+def may_answer(page: PageContext, outcome: Outcome, step: str) -> bool:
     process, case = outcome.process, outcome.case
     spec = effective_step(process, case, step)
-    return not permissions.why_cannot_answer(process, visit.caller, case, spec)
+    return not permissions.why_cannot_answer(process, page.caller, case, spec)
 
 
 def step_page(
-    visit: Visit,
+    page: PageContext,
     outcome: Outcome,
     step: str,
     problems: Sequence[Problem] = (),
-    posted: Posted | None = None,
+    answer: FormAnswer | None = None,
 ) -> Response:
-    """`posted` is the answer that `problems` turned down."""
-    case, process = outcome.case, visit.process(outcome.case.process)
+    """`answer` is the answer that `problems` turned down."""
+    case, process = outcome.case, page.process(outcome.case.process)
     if step not in process.steps:
         raise NotFound
-    part = part_of(visit, outcome, step)
+    part = part_of(page, outcome, step)
     stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
     forbidden = any(problem.code == "forbidden" for problem in problems)
     targets = targets_of(process, case)
@@ -82,11 +80,11 @@ def step_page(
         "problems": problems,
         "placed": (),
         "stale": stale,
-        "untaken": posted.values if posted else None,
+        "untaken": answer.values if answer else None,
         "targets": targets,
-        "own_targets": [target for target in targets if may_answer(visit, outcome, target)],
-        "may_cancel": bool(part and case.id) and permissions.is_opener(visit.caller, case),
-        "message_id": (not stale and visit.form.get("_message")) or uuid.uuid4().hex,
+        "own_targets": [target for target in targets if may_answer(page, outcome, target)],
+        "may_cancel": bool(part and case.id) and permissions.is_opener(page.caller, case),
+        "message_id": (not stale and page.form.get("_message")) or uuid.uuid4().hex,
     }
     template = "closed"
     if part and (proposal := case.position.open[step].proposal):
@@ -94,15 +92,15 @@ def step_page(
         context |= {
             "proposal": proposal,
             "entered": _beyond(part["answer"], part["proposal"]),
-            "obstacle": permissions.why_cannot_sign(visit.caller, case, proposal),
+            "cannot_sign": permissions.why_cannot_sign(page.caller, case, proposal),
         }
-    elif part and "form" in part and may_answer(visit, outcome, step):
+    elif part and "form" in part and may_answer(page, outcome, step):
         template = "form"
         run = case.position.open[step].run
-        context |= _form(part, None if stale else posted)
+        context |= _form(part, None if stale else answer)
         context |= {"run": run, "attempted": run and _beyond(run.plan.result, {})}
     status = 409 if stale else 403 if forbidden else 422 if problems else 200
-    return visit.render(f"inbox/{template}.html", status, **context)
+    return page.render(f"inbox/{template}.html", status, **context)
 
 
 def _beyond(values: Json, shown: Json) -> Json:
@@ -117,8 +115,8 @@ def _offered(preview: Json, name: str) -> list[str]:
     return [written(row[name]) for row in rows if isinstance(row, dict) and name in row]
 
 
-def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
-    form = control(part["form"], posted.values if posted else part["form_data"])
+def _form(part: Json, answer: FormAnswer | None) -> dict[str, Any]:
+    form = control(part["form"], answer.values if answer else part["form_data"])
     # The round keeps a page that was left open from answering a later one.
     fixed = {"step": part["step"]["name"], "round": part["step"]["round"]}
     if part["trigger"] == "auto":
@@ -128,15 +126,15 @@ def _form(part: Json, posted: Posted | None) -> dict[str, Any]:
     sentences = [s for s in _SENTENCE_END.split(part["instructions"]) if '{"' not in s]
     kept = {file["name"]: file["sha256"] for file in part.get("files", ())}
     named = {name for each in form.walk() for name in each.files}
-    carried = posted.carried() if posted else {}
-    held = [*kept, *(file.name for file in posted.files)] if posted and carried else kept
+    carried = answer.carried() if answer else {}
+    held = [*kept, *(file.name for file in answer.files)] if answer and carried else kept
     return {
         "form": form,
-        "unnamed": {name: not posted or name in posted.keep for name in held if name not in named},
+        "unnamed": {name: not answer or name in answer.keep for name in held if name not in named},
         "hidden": fixed | carried | ({"_kept": written(kept)} if kept else {}),
         "placed": {each.path for each in form.walk()} - {""},
         "instructions": "".join(sentences).strip(),
         "offered": {c.path: _offered(part.get("preview", {}), c.path) for c in form.children},
         "choices": choices,
         "written": written,
-    } | ({"untaken": None} if posted else {})
+    } | ({"untaken": None} if answer else {})
