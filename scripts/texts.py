@@ -1,7 +1,9 @@
 """`make texts`: bring each gettext catalogue into line with the texts that the code uses."""
 
 import ast
+import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -12,18 +14,28 @@ from jinja2.ext import extract_from_ast
 import stepsign
 from stepsign import Process
 from stepsign.cli.loader import load_processes
+from stepsign.core.actors import ADMIN, AUDITOR
+from stepsign.core.case.events import STOPS
+from stepsign.core.commands.effects import interrupted
 from stepsign.engine.configure import configure
 from stepsign.i18n.catalogue import LOCALE, Language
 from stepsign.i18n.process_texts import humanised
 from stepsign.settings.model import load_settings
 from stepsign.values.units import UNITS
+from stepsign.web.localised import allowed
 
 SOURCE = Path(stepsign.__file__).parent
 APART = ("processes", "cli", "demo")  # with catalogues of their own, or in English
 TRANSLATED = [language for language in get_args(Language) if language != "en"]
 # The functions that take an id, and which of their arguments hold it and its plural.
-TAKERS = {"Text": slice(2), "_": slice(2), "plural": slice(2), "text": slice(1), "say": slice(1)}
-TAKERS |= {"fault": slice(2, 3)}
+TAKERS = {
+    "Text": slice(2),
+    "gettext": slice(2),
+    "_": slice(2),
+    "plural": slice(2),
+    "text": slice(1),
+}
+TAKERS |= {"say": slice(1), "fault": slice(2, 3)}
 
 
 class Id(NamedTuple):
@@ -34,12 +46,16 @@ class Id(NamedTuple):
 def ids_by_folder() -> dict[Path, set[Id]]:
     own = [p for p in SOURCE.rglob("*.py") if p.relative_to(SOURCE).parts[0] not in APART]
     shared = {*_in_code(own), *_in_templates(), *(Id((unit, unit), "unit") for unit in UNITS)}
+    shared |= {Id((humanised(role),)) for role in (ADMIN, AUDITOR)}
     found = {LOCALE: shared}
     for process in load_processes([]):
+        for spec, status in product(process._specs.values(), STOPS):
+            for name, field in interrupted(spec, status).form.model_fields.items():
+                shared |= {Id((text,)) for text in (humanised(name), field.description) if text}
         folder = process._texts
         used = {*_in_code(folder.parent.rglob("*.py")), *_declared(process)}
         found[folder] = found.get(folder, set()) | used
-    return found
+    return {folder: set(filter(_has_words, ids)) for folder, ids in found.items()}
 
 
 def read(path: Path) -> Catalog:
@@ -73,12 +89,16 @@ def write(path: Path, catalog: Catalog) -> None:
         pofile.write_po(file, catalog, width=0, omit_header=True, sort_output=True)
 
 
+def _has_words(id: Id) -> bool:
+    return bool(re.sub(r"{\w+}", "", id.forms[0]))
+
+
 def _in_code(paths: Any) -> Iterator[Id]:
     for path in paths:
-        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
-        for call in (node for node in nodes if isinstance(node, ast.Call)):
+        code = path.read_text("utf-8")
+        for call in (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)):
             name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-            if name in TAKERS:
+            if name in TAKERS and not (name == "text" and "sqlalchemy" in code):  # that is SQL
                 given = (getattr(argument, "value", None) for argument in call.args[TAKERS[name]])
                 if forms := tuple(each for each in given if isinstance(each, str)):
                     yield Id(forms)
@@ -102,11 +122,10 @@ def _declared(process: Process) -> Iterator[Id]:
         models = [spec.form, spec.result, *([spec.effect.plan] if spec.effect else ())]
         schemas += [model.model_json_schema() for model in models]
         schemas += [spec.preview._adapter.json_schema()] if spec.preview else []
-    schemas += [model for schema in schemas for model in schema.get("$defs", {}).values()]
-    for model in schemas:
+    definitions = {name: model for each in schemas for name, model in each.get("$defs", {}).items()}
+    for model in (*schemas, *(m for each in schemas for m in each.get("$defs", {}).values())):
         for field, about in model.get("properties", {}).items() if model["title"] != "File" else ():
-            choices = (c for option in about.get("anyOf", [about]) for c in option.get("enum", ()))
-            labels |= {field, *map(str, choices)}
+            labels |= {field, *map(str, allowed(about, definitions))}
             found.append(about.get("description", ""))
     yield from (Id((text,)) for text in found if text)
     yield from (Id((texts.label(field),), f"field {field}") for field in labels)

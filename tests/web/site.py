@@ -6,6 +6,7 @@ from datetime import timedelta
 from html import unescape
 
 import httpx
+from starlette.testclient import TestClient
 
 from stepsign.app import App, system_clock
 from stepsign.auth import accounts
@@ -54,3 +55,12 @@ def submit(browser, page, having, **values):
     action = re.match(r'<form[^>]* action="([^"]*)"', form)
     address = page.url.join(unescape(action[1])) if action else page.url
     return browser.post(address, data={name: unescape(value) for name, value in hidden} | values)
+
+
+def log_in(app, name, *roles):
+    """A new person's browser."""
+    engine, browser = app.open()[0], TestClient(app, "http://127.0.0.1")
+    with engine.store.writing() as connection:
+        token = accounts.add_caller(connection, name, "person", roles, engine.clock())
+    browser.post("/login", data={"token": token})
+    return browser

@@ -101,7 +101,7 @@ def test_the_overview_counts_and_times_what_the_reader_may_see(board):
     board.boss.sign(first)
     html = board.get("/ui/overview").text
     assert re.findall(r'step=errand%3A(\w+)"><b>(\d+)', html) == [("plan", "2"), ("report", "1")]
-    assert "<span>5 h</span>" in html
+    assert "<span>5 hours</span>" in html
     assert "No cases yet" in board.get("/ui/overview", "bob").text
     for path in (f"/ui/cases/{first}", f"/ui/cases/{first}/events"):
         assert board.get(path, "bob").status_code == 404
@@ -138,4 +138,4 @@ def test_a_stream_sends_only_the_readers_cases_and_ends_with_their_access(board)
 def test_an_unknown_kind_of_event_gets_a_readable_line():
     event = {"seq": 1, "at": "2026-01-01T00:00:00+00:00", "step": None, "actor": None}
     line = timeline.line(event | {"kind": "deadline_passed", "data": {"reason": "Late", "n": 3}})
-    assert (line.phrase, line.notes) == ("Deadline passed", ["Late"])
+    assert (line.label, line.reason) == ("Deadline passed", "Late")

@@ -15,7 +15,7 @@ from stepsign.processes.expense import expense
 from stepsign.processes.procurement import procurement
 from stepsign.processes.travel import travel
 from stepsign.settings.model import load_settings
-from stepsign.web.retelling import retold
+from stepsign.web.localised import localised
 from tests.ops.waiting import eventually
 from tests.processes.travel.trips import TRIP, YEAR
 from tests.web.test_inbox import send, waiting
@@ -53,7 +53,7 @@ def test_offers_are_readable_for_the_traveller_and_the_signer(people):
     send(employee, employee.get("/inbox/new/travel"), TRIP)
     (address,) = waiting(employee)
     gate = employee.get(address)
-    assert f"{YEAR}-03-02 09:30 UTC+08:00" in gate.text
+    assert f"Mar 2, {YEAR} 09:30 UTC+08:00" in gate.text
     assert '<option value="PEK-PVG-3">' in gate.text
     send(employee, gate, {"offer": "PEK-PVG-3"})
     assert "PEK-PVG-1" in boss.get(address).text.partition("What there was to choose from")[2]
@@ -78,14 +78,13 @@ def test_only_the_opener_cancels_in_the_inbox(people):
 
 
 def in_language(process, language):
-    return configure([process], load_settings([process], {}, ambient=False))[
-        process.name
-    ].in_language(language)
+    configured = configure([process], load_settings([process], {}, ambient=False))
+    return localised(configured[process.name], language)
 
 
 @pytest.mark.parametrize("process", [procurement, expense, travel])
 @pytest.mark.parametrize("language", ["de", "zh-TW"])
-def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
+def test_a_sentence_with_no_source_is_translated_rightly_or_not_at_all(process, language):
     setup, changed = in_language(process, language), 0
     templates = read_po(process._texts / f"{language}.po").keys()
     templates = [
@@ -97,14 +96,14 @@ def test_a_sentence_is_retold_rightly_or_not_at_all(process, language):
             template.format(**values),
             setup.catalogue.gettext(template).format(**values),
         )
-        assert retold(setup, english) in (english, wanted)
-        changed += retold(setup, english) != english
+        assert setup.recorded(english, {}) in (english, wanted)
+        changed += setup.recorded(english, {}) != english
     assert changed > len(templates) / 2
 
 
 def test_a_value_that_holds_its_sentences_own_words_is_not_cut():
     text = "With this the trip costs 1, which is over the limit of 2, which is over the limit of 3."
-    assert retold(in_language(travel, "de"), text) == text
+    assert in_language(travel, "de").recorded(text, {}) == text
 
 
 def test_the_board_shows_what_was_rejected_and_what_was_undone(people):

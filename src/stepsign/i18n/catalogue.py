@@ -1,8 +1,8 @@
 """The translations of one language, from gettext files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
@@ -23,6 +23,9 @@ class Catalogue:
 
     language: Language
     messages: Messages
+    for_people: bool = False  # `text` writes its values for people too
+    # How people read an argument that is named for what it holds, such as `step` or `open_steps`.
+    titles: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
 
     def extended(self, messages: Messages) -> "Catalogue":
         return replace(self, messages={**self.messages, **messages})
@@ -31,8 +34,8 @@ class Catalogue:
         return (self.messages.get(_key(id, context)) or self.messages.get(id, (id,)))[0]
 
     def text(self, id: str, plural: str = "", /, **values: object) -> Text:
-        """For programs. With `plural`, the value `count` chooses the form."""
-        return self._render(source_of(id, plural, values, self.gettext(id)), for_people=False)
+        """With `plural`, the value `count` chooses the form."""
+        return self._render(source_of(id, plural, values, self.gettext(id)), self.for_people)
 
     def translate(self, text: str) -> str:
         """For programs. A string that is no `Text` stays as it is."""
@@ -53,15 +56,23 @@ class Catalogue:
         return formats.written(kind, value, self.language, self.unit)
 
     def unit(self, name: str, count: Decimal) -> str:
-        forms = self.messages.get(_key(name, "unit"), (name.replace("_", " "),))
+        forms = self.messages.get(_key(name, "unit")) or formats.english_unit(name)
         return forms[0 if count == 1 else -1]
 
     def _render(self, source: Source, for_people: bool) -> Text:
         arguments = source["arguments"]
+        if for_people and self.titles:
+            arguments = {name: self._titled(name, value) for name, value in arguments.items()}
         forms = self.messages.get(source["id"], (english(source),))
         template = forms[0 if arguments.get("count", 1) == 1 else -1]
         rendered = fill(template, arguments, partial(self._write, for_people))
         return Text.rendered(rendered, source, self.language)
+
+    def _titled(self, name: str, argument: Any) -> Any:
+        if isinstance(argument, list):
+            return [self._titled(name, item) for item in argument]
+        title = self.titles.get(name.rpartition("_")[2].removesuffix("s"))
+        return title(argument) if title and isinstance(argument, str) else argument
 
     def _write(self, for_people: bool, argument: Any) -> str:
         if isinstance(argument, list):

@@ -8,6 +8,7 @@ from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import Case
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
+from stepsign.i18n.catalogue import Catalogue
 from stepsign.values import Money
 
 
@@ -24,7 +25,7 @@ def charts_of(process: ConfiguredProcess, case: CaseState, step: str) -> Sequenc
     return charts(Case(process, case, case.updated_at)) if charts and step in case.results else ()
 
 
-def bars_of(chart: Chart) -> list[Bar]:
+def bars_of(chart: Chart, catalogue: Catalogue) -> list[Bar]:
     measured = [
         (value.currency, float(value.amount)) if isinstance(value, Money) else ("", float(value))
         for _, value in chart.bars
@@ -33,6 +34,10 @@ def bars_of(chart: Chart) -> list[Bar]:
     for scale, size in measured:
         longest[scale] = max(longest[scale], abs(size))
     return [
-        Bar(label, str(value), round(100 * size / (longest[scale] or 1), 1))
+        Bar(
+            label,
+            catalogue.value("money" if scale else "decimal", str(value)),
+            round(100 * size / (longest[scale] or 1), 1),
+        )
         for (label, value), (scale, size) in zip(chart.bars, measured, strict=True)
     ]

@@ -10,7 +10,8 @@ from stepsign.auth import sessions
 from stepsign.auth.authenticator import TokenKind
 from stepsign.auth.login_throttle import Throttle
 from stepsign.engine.engine import Engine
-from stepsign.web.context import PageContext, page_route
+from stepsign.web.context import PageContext
+from stepsign.web.routing import page_route
 
 # A browser reads //host and /\host as another site, also with a tab between the slashes.
 _OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f]*")

@@ -7,9 +7,10 @@ from starlette.staticfiles import StaticFiles
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
-from stepsign.web.context import PageContext, page_route
+from stepsign.web.context import PageContext
 from stepsign.web.inbox.routes import inbox_routes
 from stepsign.web.login import login_routes
+from stepsign.web.routing import page_route
 
 
 def web_routes(engine: Engine) -> list[BaseRoute]:

@@ -8,8 +8,11 @@ from stepsign.core.case.worklist import Wait, waits
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.hashing import Json
+from stepsign.i18n.text import Text
 
 Status = Literal["done", "current", "later", "skipped", "failed", "signature", "undone"]
+
+_STOPS = {"failed": Text("Failed"), "in_doubt": Text("In doubt")}
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,16 @@ class Card:
     rejected: Json | None  # the proposal with which the case ended
 
     @property
-    def unfinished(self) -> Json | None:
-        """What a step holds short of a result: an effect's plan, a draft, a preview."""
-        if self.open_step is None or self.open_step.proposal:
-            return self.rejected
-        if self.open_step.run:
-            return {k: v for k, v in self.open_step.run.plan.result.items() if k != "proceed"}
-        return self.open_step.draft.values if self.open_step.draft else self.open_step.shown
+    def unfinished(self) -> tuple[str, Json] | None:
+        """What a step holds short of a result, and which of the step's models that is."""
+        step = self.open_step
+        if step is None or step.proposal:
+            part, values = "plan", self.rejected
+        elif step.run:
+            part, values = "plan", {k: v for k, v in step.run.plan.result.items() if k != "proceed"}
+        else:
+            part, values = ("form", step.draft.values) if step.draft else ("preview", step.shown)
+        return (part, values) if values else None
 
     @property
     def stamp(self) -> str:
@@ -40,12 +46,8 @@ class Card:
 
 
 def stop_label(open_step: OpenStep) -> str | None:
-    """The phrase for an effect that has stopped short."""
-    return (
-        {"failed": "Failed", "in_doubt": "In doubt"}.get(open_step.run.status)
-        if open_step.run
-        else None
-    )
+    """For an effect that has stopped short."""
+    return _STOPS.get(open_step.run.status) if open_step.run else None
 
 
 def cards(process: ConfiguredProcess, case: CaseState, events: list[Json]) -> list[Card]:

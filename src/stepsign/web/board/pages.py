@@ -15,25 +15,18 @@ from stepsign.core.case.worklist import waits
 from stepsign.engine.engine import Engine
 from stepsign.engine.queries import Filter
 from stepsign.engine.views import documents
+from stepsign.i18n.text import Text
 from stepsign.web import sse
 from stepsign.web.board import reports, timeline
 from stepsign.web.board.cards import Card, cards, stop_label
-from stepsign.web.context import PageContext, page_route
+from stepsign.web.context import PageContext
+from stepsign.web.localised import STATES
+from stepsign.web.routing import page_route
 
 PAGE_SIZE = 25
 RECENT_STEPS = 2_000
 TIMELINE_LINES = 200
 SHOWN_ROWS = 200
-
-STATES = {
-    "input-required": ("In progress", "amber"),
-    "working": ("Running", "amber"),
-    "auth-required": ("Awaiting signature", "violet"),
-    "completed": ("Completed", "green"),
-    "rejected": ("Rejected", "red"),
-    "canceled": ("Canceled", ""),
-    "failed": ("Failed", "red"),
-}
 
 
 def board_routes(engine: Engine) -> list[Route]:
@@ -101,6 +94,7 @@ async def _case(page: PageContext) -> str:
         cards=cards(page.process(case.process), case, events),
         lines=[timeline.line(event) for event in events if timeline.tells(event)],
         hidden=hidden,
+        sources=timeline.sources(events) | case.texts,
         signs=partial(_may_sign, page, case),
         documents=partial(documents.links, page.engine.processes[case.process], case),
         stop_label=stop_label,
@@ -109,10 +103,10 @@ async def _case(page: PageContext) -> str:
 
 
 def _state_of(case: CaseState) -> tuple[str, str]:
-    stops = {stop_label(open_step) for open_step in case.position.open.values()}
-    if "In doubt" in stops:
-        return "In doubt", "red"
-    return ("Step failed", "red") if "Failed" in stops else STATES[case.position.state]
+    statuses = {step.run.status for step in case.position.open.values() if step.run}
+    if "in_doubt" in statuses:
+        return Text("In doubt"), "red"
+    return (Text("Step failed"), "red") if "failed" in statuses else STATES[case.position.state]
 
 
 def _may_sign(page: PageContext, case: CaseState, card: Card) -> bool:
@@ -129,6 +123,6 @@ def _part(page: PageContext, template: str, **context: Any) -> str:
     def age(moment: datetime) -> str:
         # With seconds in it, a part would differ at every change to anyone's case.
         seconds = (page.engine.clock() - moment).total_seconds()
-        return page.duration(seconds) if seconds >= 60 else page.say("< 1 min")
+        return page.duration(seconds) if seconds >= 60 else page.gettext("< 1 min")
 
     return Markup(page.html(template, state_of=_state_of, age=age, **context))

@@ -6,35 +6,39 @@ from datetime import datetime
 from stepsign.core.actors import Actor
 from stepsign.core.hashing import Json
 from stepsign.i18n.process_texts import humanised
+from stepsign.i18n.text import Source, Text
 
 _KINDS = {
-    "opened": ("Opened", ""),
-    "finished": ("Done", "green"),
-    "skipped": ("Skipped", ""),
-    "refused": ("Refused", "red"),
-    "drafted": ("Draft kept", ""),
-    "proposed": ("Put up for signature", "violet"),
-    "signed": ("Signed", "violet"),
-    "voided": ("Proposal voided", "amber"),
-    "sent_back": ("Sent back", "amber"),
-    "previewed": ("Shown", ""),
-    "preview_failed": ("Failed", "red"),
-    "started": ("Started", ""),
-    "progress": ("Progress", ""),
-    "asking": ("Question", "amber"),
-    "resumed": ("Resumed", ""),
-    "effect_failed": ("Failed", "red"),
-    "in_doubt": ("In doubt", "red"),
-    "resolved": ("Resolved", ""),
-    "late_result": ("Late result", "amber"),
-    "undone": ("Undone", "amber"),
-    "undo_failed": ("Undo failed", "red"),
-    "reminded": ("Reminder", "amber"),
-    "escalated": ("Escalated", "amber"),
-    "completed": ("Completed", "green"),
-    "rejected": ("Rejected", "red"),
-    "canceled": ("Canceled", "red"),
-    "failed": ("Failed", "red"),
+    "opened": (Text("Opened"), ""),
+    "finished": (Text("Done"), "green"),
+    "skipped": (Text("Skipped"), ""),
+    "refused": (Text("Refused"), "red"),
+    "drafted": (Text("Draft kept"), ""),
+    "proposed": (Text("Put up for signature"), "violet"),
+    "signed": (Text("Signed"), "violet"),
+    "voided": (Text("Proposal voided"), "amber"),
+    "sent_back": (Text("Sent back"), "amber"),
+    "previewed": (Text("Shown"), ""),
+    "preview_failed": (Text("Failed"), "red"),
+    "started": (Text("Started"), ""),
+    "progress": (Text("Progress"), ""),
+    "asking": (Text("Question"), "amber"),
+    "resumed": (Text("Resumed"), ""),
+    "effect_failed": (Text("Failed"), "red"),
+    "in_doubt": (Text("In doubt"), "red"),
+    "resolved": (Text("Resolved"), ""),
+    "late_result": (Text("Late result"), "amber"),
+    "undone": (Text("Undone"), "amber"),
+    "undo_failed": (Text("Undo failed"), "red"),
+    "reminded": (Text("Reminder"), "amber"),
+    "escalated": (Text("Escalated"), "amber"),
+    "renamed": (Text("Renamed"), ""),
+    "moved": (Text("Moved"), ""),
+    "added": (Text("Added"), ""),
+    "completed": (Text("Completed"), "green"),
+    "rejected": (Text("Rejected"), "red"),
+    "canceled": (Text("Canceled"), "red"),
+    "failed": (Text("Failed"), "red"),
 }
 
 
@@ -42,12 +46,14 @@ _KINDS = {
 class Line:
     seq: int
     at: datetime
-    phrase: str
+    label: str
     tone: str
     step: str | None
     actor: Actor | None
     notes: list[str]  # what someone wrote
-    told: list[tuple[str, str]]  # what the server said, and of which field
+    reason: str  # why the case ended, by a person or by the server
+    role: str
+    messages: list[tuple[str, str]]  # what the server said, and of which field
 
 
 def tells(event: Json) -> bool:
@@ -55,22 +61,30 @@ def tells(event: Json) -> bool:
     return event["kind"] != "progress" or bool(event["data"]["message"])
 
 
+def sources(events: list[Json]) -> dict[str, Source]:
+    """Of the texts in these entries, and in the proposals that they hold."""
+    holders = (each for e in events for each in (e["data"], e["data"].get("submission", {})))
+    return {text: source for each in holders for text, source in each.get("texts", {}).items()}
+
+
 def line(event: Json) -> Line:
-    phrase, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
+    label, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
     data = event["data"]
-    said = [data.get(name) for name in ("comment", "reason", "role")]
-    told = [("", data[name]) for name in ("message", "error") if data.get(name)]
+    said = [data.get("comment")]
+    messages = [("", data[name]) for name in ("message", "error") if data.get(name)]
     if event["kind"] == "signed":
         said.append(data["signature"]["comment"])
     if event["kind"] == "refused":
-        told += [(error["field"], error["message"]) for error in data["errors"]]
+        messages += [(error["field"], error["message"]) for error in data["errors"]]
     return Line(
         event["seq"],
         datetime.fromisoformat(event["at"]),
-        phrase,
+        label,
         tone,
         event["step"],
         Actor(**event["actor"]) if event["actor"] else None,
         [note for note in said if note and isinstance(note, str)],
-        told,
+        data.get("reason", ""),
+        data.get("role", ""),
+        messages,
     )

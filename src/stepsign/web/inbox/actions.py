@@ -8,11 +8,13 @@ from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.errors import BadRequest, Ended, NotFound, Problem
 from stepsign.engine.messages import Message, Outcome
+from stepsign.i18n.text import Text
 from stepsign.web.context import PageContext
 from stepsign.web.forms.parse import read_form_answer
 from stepsign.web.inbox.step_page import part_of, step_page, unopened
+from stepsign.web.routing import OUT_OF_DATE
 
-_MOVED_ON = Problem("", "wrong_step", "The case has moved on.")
+_MOVED_ON = Problem("", "wrong_step", Text("The case has moved on."))
 
 
 async def open_case(page: PageContext) -> Response:
@@ -26,7 +28,7 @@ async def open_case(page: PageContext) -> Response:
         blank.process.name, key, data=answer.values, files=answer.files, opening_key=key
     )
     if not key or answer.values.get("step") != step:
-        raise BadRequest("This form is out of date. Go back, reload and try again.")
+        raise BadRequest(OUT_OF_DATE)
     outcome = await page.engine.commands.send(page.caller, message)
     if outcome.problems:
         return step_page(page, blank, step, outcome.problems, answer)
@@ -68,9 +70,11 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
 async def _sign(page: PageContext, seen: Outcome, step: str) -> Response:
     comment, decision = _text(page, "comment"), _text(page, "decision")
     if len(comment) > MAX_COMMENT:
-        return step_page(page, seen, step, [Problem("comment", "invalid", "This is too long.")])
+        return step_page(
+            page, seen, step, [Problem("comment", "invalid", Text("This is too long."))]
+        )
     if not comment and decision != "approve":
-        return step_page(page, seen, step, [Problem("comment", "missing", "Say why.")])
+        return step_page(page, seen, step, [Problem("comment", "missing", Text("Say why."))])
     try:
         verdict = Sign.model_validate(
             {
@@ -83,7 +87,7 @@ async def _sign(page: PageContext, seen: Outcome, step: str) -> Response:
             }
         )
     except ValidationError:
-        raise BadRequest("This form is out of date. Go back, reload and try again.") from None
+        raise BadRequest(OUT_OF_DATE) from None
     outcome = await page.engine.commands.sign(page.caller, seen.case.id, verdict)
     if outcome.problems:
         return step_page(page, outcome, step, outcome.problems)
@@ -112,7 +116,7 @@ async def _go_back(page: PageContext, seen: Outcome, step: str) -> Response:
 async def _cancel(page: PageContext, seen: Outcome, step: str) -> Response:
     reason = _text(page, "cancel_reason")
     if len(reason) > MAX_COMMENT:
-        return step_page(page, seen, step, [Problem("", "invalid", "This is too long.")])
+        return step_page(page, seen, step, [Problem("", "invalid", Text("This is too long."))])
     if seen.case.position.ending != "canceled":  # else a repeat
         seen = await page.engine.commands.cancel(page.caller, seen.case.id, reason)
     if seen.problems:

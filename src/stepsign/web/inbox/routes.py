@@ -3,8 +3,8 @@
 from starlette.routing import Route
 
 from stepsign.engine.engine import Engine
-from stepsign.web.context import page_route
 from stepsign.web.inbox import actions, list_page, step_page
+from stepsign.web.routing import page_route
 
 
 def inbox_routes(engine: Engine) -> list[Route]:

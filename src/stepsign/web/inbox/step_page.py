@@ -17,6 +17,7 @@ from stepsign.core.errors import NotFound, Problem
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
 from stepsign.engine.views.data_parts import open_parts
+from stepsign.i18n.text import Text
 from stepsign.web.context import PageContext
 from stepsign.web.forms.parse import FormAnswer
 from stepsign.web.forms.widgets import choices, control, written
@@ -47,8 +48,8 @@ def unopened(page: PageContext) -> Outcome:
 
 
 def part_of(page: PageContext, outcome: Outcome, step: str) -> Json | None:
-    spoken = replace(outcome, process=page.process(outcome.case.process), problems=())
-    return next((part for part in open_parts(spoken, "") if part["step"]["name"] == step), None)
+    shown = replace(outcome, process=page.process(outcome.case.process), problems=())
+    return next((part for part in open_parts(shown, "") if part["step"]["name"] == step), None)
 
 
 def may_answer(page: PageContext, outcome: Outcome, step: str) -> bool:
@@ -71,10 +72,11 @@ def step_page(
     part = part_of(page, outcome, step)
     stale = any(problem.code in ("stale", "wrong_step") for problem in problems)
     forbidden = any(problem.code == "forbidden" for problem in problems)
-    targets = targets_of(process, case)
+    targets, sources = targets_of(process, case), case.texts
     context: dict[str, Any] = {
         "case": case,
         "process": process,
+        "sources": sources,
         "step": step,
         "part": part,
         "problems": problems,
@@ -97,6 +99,8 @@ def step_page(
     elif part and "form" in part and may_answer(page, outcome, step):
         template = "form"
         run = case.position.open[step].run
+        if run or isinstance(part["instructions"], Text):  # else made for this reader
+            part["instructions"] = process.recorded(part["instructions"], sources)
         context |= _form(part, None if stale else answer)
         context |= {"run": run, "attempted": run and _beyond(run.plan.result, {})}
     status = 409 if stale else 403 if forbidden else 422 if problems else 200

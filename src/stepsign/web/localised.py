@@ -1,0 +1,125 @@
+"""A process as the pages show it: its texts and values in one reader's language."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from functools import cache, cached_property
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel
+
+from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.errors import DefinitionError
+from stepsign.core.hashing import Json
+from stepsign.core.schema.fields import Field, layout_of
+from stepsign.i18n.catalogue import Language
+from stepsign.i18n.languages import LANGUAGES
+from stepsign.i18n.legacy import LegacyTexts
+from stepsign.i18n.process_texts import ProcessTexts, humanised
+from stepsign.i18n.text import Source, Text
+
+STATES = {
+    "input-required": (Text("In progress"), "amber"),
+    "working": (Text("Running"), "amber"),
+    "auth-required": (Text("Awaiting signature"), "violet"),
+    "completed": (Text("Completed"), "green"),
+    "rejected": (Text("Rejected"), "red"),
+    "canceled": (Text("Canceled"), ""),
+    "failed": (Text("Failed"), "red"),
+}
+
+
+class LocalisedProcess(ConfiguredProcess):
+    """Its hints, searches and charts come out for people, as `case.text` uses its catalogue."""
+
+    @cached_property
+    def texts(self) -> ProcessTexts:
+        plain = super().texts
+        titles = {"step": self._title, "role": self.role, "field": self.path, "state": self._state}
+        return replace(plain, catalogue=replace(plain.catalogue, for_people=True, titles=titles))
+
+    def role(self, name: str) -> str:
+        return self.catalogue.gettext(humanised(name))
+
+    def path(self, field: str) -> str:
+        """A dotted path as labels, with its rows counted from 1."""
+        names = field.split(".")
+        labels = (str(int(n) + 1) if n.isdecimal() else self.texts.label(n) for n in names)
+        return " › ".join(labels)
+
+    def recorded(self, text: str, sources: Mapping[str, Source]) -> str:
+        """For the server's own sentences, never for what someone typed."""
+        if isinstance(text, Text) or text in sources or text in self.catalogue.messages:
+            return self.catalogue.show(text, sources.get(text))
+        return text and self._legacy.translate(text)
+
+    def values(self, step: str, part: str, values: Json, sources: Mapping[str, Source]) -> Json:
+        """A step's `form`, `result`, `plan` or `preview`, each value written by its kind."""
+
+        def written(value: Any, field: Field, name: str) -> Any:
+            if field.kind == "group" and isinstance(value, dict):
+                known = {child.name: child for child in field.fields}
+                return {n: written(v, known[n], n) if n in known else v for n, v in value.items()}
+            if field.kind == "list" and isinstance(value, list):
+                return [written(item, field.fields[0], name) for item in value]
+            if not isinstance(value, str):
+                return value
+            if field.kind != "text":
+                return self.catalogue.value(field.kind, value)
+            if (name, value) in choices:
+                return self.texts.label(value, value)
+            return self.catalogue.show(value, sources[value]) if value in sources else value
+
+        layout, choices = _shape(self._model(step, part))
+        return dict(written(values, Field(step, "group", fields=layout), step))
+
+    def _model(self, step: str, part: str) -> type[BaseModel]:
+        spec = self.steps[step]
+        if part == "preview" and spec.preview:
+            model: type[BaseModel] = get_type_hints(spec.preview._run)["return"]
+            return model
+        if part == "plan" and spec.effect:
+            return spec.effect.plan
+        return spec.form if part == "form" else spec.result
+
+    def _title(self, step: str) -> str:
+        return self.texts.step(step).title if step in self.steps else step
+
+    def _state(self, name: str) -> str:
+        return self.catalogue.show(STATES[name][0]) if name in STATES else name
+
+    @cached_property
+    def _legacy(self) -> LegacyTexts:
+        others = (localised(self, language).catalogue for language in LANGUAGES)
+        return LegacyTexts(others, self.catalogue)
+
+
+@cache
+def localised(process: ConfiguredProcess, language: Language) -> LocalisedProcess:
+    given: Json = {each.name: getattr(process, each.name) for each in fields(process) if each.init}
+    return LocalisedProcess(**given | {"language": language})
+
+
+@cache
+def _shape(model: type[BaseModel]) -> tuple[tuple[Field, ...], set[tuple[str, str]]]:
+    """Its layout, and its fixed choices as (field, value). Only those have translations."""
+    try:
+        layout = layout_of(model)
+    except DefinitionError:  # a preview need not fit a table
+        return (), set()
+    schema = model.model_json_schema()
+    definitions = schema.get("$defs", {})
+    return layout, {
+        (name, value)
+        for each in (schema, *definitions.values())
+        for name, field in each.get("properties", {}).items()
+        for value in allowed(field, definitions)
+    }
+
+
+def allowed(field: Json, definitions: Json) -> Iterator[str]:
+    """The choices of a field of a JSON Schema, or of its items."""
+    for option in field.get("anyOf", [field]):
+        target = definitions.get(option.get("$ref", "").rpartition("/")[2], option)
+        yield from target.get("enum", ())
+        if "items" in target:
+            yield from allowed(target["items"], definitions)
