@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from stepsign.server import GC_ALLOCATIONS
-from tests import postgres
+from tests import forks, postgres, servers
 from tests.paths import SHARED
 
 # Tests in these folders that use `db` run on both databases.
@@ -23,6 +23,13 @@ def no_ambient_settings(tmp_path_factory):
             if name.startswith("STEPSIGN_") or name in ("HOST", "PORT"):
                 patch.delenv(name)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def forked_commands(no_ambient_settings):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(servers, "spawn", forks.Fork)
         yield
 
 

@@ -10,6 +10,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -31,6 +32,21 @@ def clean_environment():
         for name, value in os.environ.items()
         if not name.startswith("STEPSIGN_") and name not in ("HOST", "PORT")
     }
+
+
+def spawn(args, cwd, env, stdout, stderr):
+    """Starts a command in a new interpreter. Under pytest, `forks.Fork` takes its place."""
+    with stdout.open("ab") as out, stderr.open("ab") as err:
+        return subprocess.Popen([*STEPSIGN, *args], cwd=cwd, env=env, stdout=out, stderr=err)
+
+
+def run_command(*args, cwd=".", env=None):
+    """Runs a stepsign command to its end, and gives a `subprocess.CompletedProcess`."""
+    args = [str(arg) for arg in args]
+    with tempfile.TemporaryDirectory() as folder:
+        streams = Path(folder, "stdout"), Path(folder, "stderr")
+        code = spawn(args, Path(cwd).absolute(), env or clean_environment(), *streams).wait()
+        return subprocess.CompletedProcess(args, code, *(s.read_text("utf-8") for s in streams))
 
 
 class Server:
@@ -66,11 +82,9 @@ class Server:
 
     def start(self):
         """Returns once the server answers."""
-        command = [*STEPSIGN, "serve", *self.args, "--db", self.db, "--port", str(self.port)]
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, env=self.env, stdout=log, stderr=subprocess.STDOUT
-            )
+        command = ["serve", *self.args, "--db", self.db, "--port", str(self.port)]
+        self._log.write_bytes(b"")
+        self.process = spawn(command, self.folder, self.env, self._log, self._log)
         try:
             self._wait()
         except BaseException:
@@ -101,18 +115,11 @@ class Server:
 
     def run(self, *args):
         """Runs another stepsign command on this server's database, and returns what it prints."""
-        done = subprocess.run(
-            [*STEPSIGN, *args, "--db", self.db],
-            cwd=self.folder,
-            env=self.env,
-            capture_output=True,
-            encoding="utf-8",
-        )
+        done = run_command(*args, "--db", self.db, cwd=self.folder, env=self.env)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
     def _add(self, name, kind, roles):
-        # In this process, because starting a command for each caller takes seconds.
         with closing(Store(self.db)) as database, database.writing() as connection:
             return add_caller(connection, name, kind, roles, datetime.now(UTC))
 
@@ -121,7 +128,9 @@ class Server:
         while not (serving := re.search(r"^Serving .*\n", self.output, re.MULTILINE)):
             assert self.process.poll() is None, f"The server ended:\n{self.output}"
             assert time.monotonic() < deadline, f"The server did not start:\n{self.output}"
-            time.sleep(0.05)
+            time.sleep(0.02)
         # With --public-url the line does not show the port, so give one.
         self.port = self.port or int(re.search(r"127\.0\.0\.1:(\d+)", serving[0])[1])
-        httpx.get(f"{self.url}/healthz", timeout=START_SECONDS, trust_env=False).raise_for_status()
+        # Plain HTTP, so loading the certificates would be wasted.
+        options = {"timeout": START_SECONDS, "trust_env": False, "verify": False}
+        httpx.get(f"{self.url}/healthz", **options).raise_for_status()

@@ -1,13 +1,11 @@
 """A step's `read=` and a process's own commands."""
 
-import subprocess
-import sys
-
 import pytest
 from pydantic import BaseModel
 
 from stepsign import DefinitionError, Problem, Process, Refused, Signer
 from stepsign.testing import Harness
+from tests.servers import run_command
 
 
 class Note(BaseModel):
@@ -64,8 +62,7 @@ def who(db: Database, role: str) -> None:
 
 def test_a_process_file_brings_commands(tmp_path):
     def run(*words):
-        command = [sys.executable, "-m", "stepsign", *words]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        done = run_command(*words, cwd=tmp_path)
         return done.returncode, done.stdout.strip(), done.stderr
 
     (tmp_path / "notes.py").write_text(COMMANDS)

@@ -1,6 +1,7 @@
 """Test a process on the real engine and a real database, with no server."""
 
 import asyncio
+import sqlite3
 import tempfile
 import uuid
 from collections.abc import Awaitable, Mapping, Sequence
@@ -10,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from stepsign.app import wire
 from stepsign.auth.accounts import add_caller
@@ -88,6 +89,9 @@ class Harness:
         if (path := sqlite_path(loaded.db)) and path.parent.is_dir() and not path.exists():
             self._create_database(path, loaded)
         self._engine = wire([process], loaded, lambda: self.now)
+        if "db" not in settings:
+            with self._engine.store.writing() as connection:
+                event.listen(connection.engine, "checkout", _never_sync)
 
     def __enter__(self) -> Self:
         return self
@@ -242,6 +246,11 @@ class _NewDecision(Sign):
     @property
     def identity(self) -> object:
         return None
+
+
+def _never_sync(connection: sqlite3.Connection, *_: object) -> None:
+    """A temporary database need not survive a power cut."""
+    connection.execute("PRAGMA synchronous=OFF")
 
 
 def _whereabouts(reply: Reply) -> str:

@@ -1,8 +1,6 @@
 """Each test serves one version of a process, then another, on the same database."""
 
 import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +14,7 @@ from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.engine.messages import Message
 from stepsign.testing import Client, Harness
 from stepsign.values import Money
+from tests.servers import run_command
 
 
 def model(**fields):
@@ -237,11 +236,6 @@ def test_a_database_newer_than_the_code_is_refused(db):
         Harness(version(), db=db)
 
 
-def stepsign(*words):
-    command = [sys.executable, "-m", "stepsign", *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
 def test_plan_and_backup_while_serving(db, waiting, tmp_path):
     source = tmp_path / "buy.py"
     source.write_text(
@@ -250,14 +244,14 @@ def test_plan_and_backup_while_serving(db, waiting, tmp_path):
         "buy = version(SHORT | {'decision': NOTE})\n"
     )
     with Harness(version(), db=db) as old:
-        plan = stepsign("db", "plan", source, "--db", db)
+        plan = run_command("db", "plan", source, "--db", db)
         assert plan.returncode == 1
         assert 'STOPS THE START: award is gone. Declare buy.renamed("award"' in plan.stdout
         assert len(old.sql("SELECT * FROM definitions")) == 1
         copy = tmp_path / "copy"
-        made = stepsign("db", "backup", copy, "--db", db)
+        made = run_command("db", "backup", copy, "--db", db)
         assert made.returncode == 0, made.stderr
         content = copy.read_bytes()
         assert content.startswith((b"SQLite format 3", b"PGDMP"))
-        assert "File exists" in stepsign("db", "backup", copy, "--db", db).stderr
+        assert "File exists" in run_command("db", "backup", copy, "--db", db).stderr
         assert copy.read_bytes() == content

@@ -266,6 +266,7 @@ ROUNDS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.more
 @settings(
     max_examples=12,
     derandomize=True,

@@ -186,6 +186,7 @@ ROUNDS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.more
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     price=st.decimals("0.0050", "30", places=4),
