@@ -10,6 +10,11 @@ from stepsign.i18n.text import Text
 class StepsignError(Exception):
     """Base of every error that stepsign raises. Its text is fit to show to a user."""
 
+    def __str__(self) -> str:
+        """A `Text` stays one, so that each reader can get it in their language."""
+        said = self.args[0] if len(self.args) == 1 else None
+        return said if isinstance(said, Text) else super().__str__()
+
 
 class DefinitionError(StepsignError):
     """A mistake in how a process is declared. The message states the fix."""
@@ -63,11 +68,6 @@ class Unavailable(StepsignError):
         super().__init__(
             Text("The database is not available just now. Send the same message again.")
         )
-
-
-def text_of(error: Exception) -> str:
-    """Unlike `str()`, this keeps a `Text`."""
-    return error.args[0] if error.args and isinstance(error.args[0], Text) else str(error)
 
 
 def describe_errors(error: ValidationError, most: int = 10) -> str:

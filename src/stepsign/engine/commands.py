@@ -44,12 +44,10 @@ class Commands:
         elif ending := found.case.position.ending:
             if found.opens:
                 return Outcome(process, found.case)
-            raise Ended(
-                Text(
-                    "The case is {ending} and takes no more messages. Open a new one.",
-                    ending=ending,
-                )
+            fix = Text(
+                "The case is {state} and takes no more messages. Open a new one.", state=ending
             )
+            raise Ended(process.catalogue.translate(fix))
         else:
             outcome = await self._take(caller, message, found)
         return await self.settled(caller, outcome, wait)

@@ -15,6 +15,8 @@ from stepsign.core.errors import Refused, StepsignError, describe_errors, refusa
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.discovery import find
 from stepsign.engine.outbound import Outbound
+from stepsign.i18n.joining import sentences
+from stepsign.i18n.text import Text
 from stepsign.outbound import a2a
 from stepsign.outbound.a2a import Agent, AgentError, Content, Declined, Peer, Task, printable
 from stepsign.outbound.http.address_policy import parse_url
@@ -41,7 +43,9 @@ class RunningEffect(Protocol):
 def locate(outbound: Outbound, name: str) -> Peer:
     """Where the agent of this name is, and how we prove who we are."""
     if not (known := outbound.agents.get(name)):
-        raise StepsignError(f"There is no agent {name} in the settings. Set agents.{name}.url.")
+        raise StepsignError(
+            Text("There is no agent {name} in the settings. Set agents.{name}.url.", name=name)
+        )
     auth = a2a.Bearer(known.token.get_secret_value()) if known.token else None
     return Peer(
         name, str(known.url or ""), outbound.signing() if known.sign else auth, known.timeout
@@ -168,9 +172,11 @@ class Delegation:
                 await agent.cancel(task.id)
             raise
         if content is None:
-            question = (
-                f"The agent {self.agent} asks what follows. Give your reply to it in answer, as "
-                f"text or as a JSON object.\n\n{asked['text']}"
+            question = Text(
+                "The agent {name} asks what follows. Give your reply to it in answer, as "
+                "text or as a JSON object.\n\n{said}",
+                name=self.agent,
+                said=asked["text"],
             )
             content = _object_in(text := self._case.ask(question, name=f"{self._name} {turn}"))
             content = text if content is None else content
@@ -185,8 +191,10 @@ class Delegation:
         return after
 
     async def _wait(self, task: Task) -> Never:
-        doing = "waits for a person" if task.state == "auth-required" else "is working"
-        await self._case.progress(f"The agent {self.agent} {doing}. {task.said.words}".strip())
+        doing = Text("The agent {name} is working.", name=self.agent)
+        if task.state == "auth-required":
+            doing = Text("The agent {name} waits for a person.", name=self.agent)
+        await self._case.progress(sentences(doing, task.said.words))
         age = self._case.now.timestamp() - self._kept["since"]
         self._case.pause(min(max(1, age / 10), MAX_PAUSE))
 
@@ -209,34 +217,57 @@ async def consult(outbound: Outbound, name: str, message: Json | str) -> Task:
                     await agent.cancel(task.id)
     _check_ending(name, task)
     if errors := _errors(task.said):
-        raise refusal("", "failed", f"The agent {name} refused: {errors}")
+        raise refusal(
+            "", "failed", Text("The agent {name} refused: {said}", name=name, said=errors)
+        )
     return task
 
 
 def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
     found = [content for title, content in task.artifacts if artifact in (None, title)]
     if artifact and task.id and not found:
-        raise AgentError(f"The task {task.id} of the agent {name} has no artifact {artifact}.")
+        raise AgentError(
+            Text(
+                "The task {task} of the agent {name} has no artifact {artifact}.",
+                task=task.id,
+                name=name,
+                artifact=artifact,
+            )
+        )
     return read(name, found[-1] if found else task.said, model)
 
 
 def read(name: str, content: Content, model: type[M]) -> M:
     values = content.data[0] if content.data else _object_in(content.text)
     if "\\u0000" in json.dumps(values).replace("\\\\", ""):  # PostgreSQL could not store it
-        raise AgentError(f"The result of the agent {name} holds a NUL character.")
+        raise AgentError(Text("The result of the agent {name} holds a NUL character.", name=name))
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:
         said = printable(describe_errors(error, 5))
-        raise AgentError(f"The agent {name} gave no valid {model.__name__}. {said}") from None
+        raise AgentError(
+            Text(
+                "The agent {name} gave no valid {model}. {said}",
+                name=name,
+                model=model.__name__,
+                said=said,
+            )
+        ) from None
 
 
 def _check_ending(name: str, task: Task) -> None:
     if task.state in ("failed", "rejected", "canceled"):
-        said = f"The agent {name} ended its task {task.id} as {task.state}. {task.said.words}"
-        raise refusal("", "failed", said.strip())
+        ended = Text(
+            "The agent {name} ended its task {task} as {state}.",
+            name=name,
+            task=task.id,
+            state=task.state,
+        )
+        raise refusal("", "failed", sentences(ended, task.said.words))
     if not task.id and _errors(task.said):
-        raise refusal("", "failed", f"The agent {name} refused: {task.said.words}")
+        raise refusal(
+            "", "failed", Text("The agent {name} refused: {said}", name=name, said=task.said.words)
+        )
 
 
 def _errors(content: Content) -> str:

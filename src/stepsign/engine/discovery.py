@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from stepsign.core.hashing import Json
 from stepsign.engine.outbound import Outbound
+from stepsign.i18n.joining import sentences
+from stepsign.i18n.text import Text
 from stepsign.outbound import a2a
 from stepsign.outbound.a2a import Agent, AgentError, Peer
 
@@ -17,11 +19,19 @@ async def find(
     entry = outbound.agents[peer.name]
     if chosen and chosen["did"] not in entry.trusted:
         raise AgentError(
-            f"The task is with {chosen['did']}, no longer in agents.{peer.name}.trusted."
+            Text(
+                "The task is with {did}, no longer in agents.{name}.trusted.",
+                did=chosen["did"],
+                name=peer.name,
+            )
         )
     failure = AgentError(
-        f"No DID of agents.{peer.name}.trusted publishes {entry.capability}. "
-        "See who does: stepsign discover --capability WORD"
+        Text(
+            "No DID of agents.{name}.trusted publishes {capability}. "
+            "See who does: stepsign discover --capability WORD",
+            name=peer.name,
+            capability=entry.capability,
+        )
     )
     async with aclosing(_places(outbound, peer.name, chosen)) as places:
         async for place in places:
@@ -30,7 +40,8 @@ async def find(
             try:
                 return await stack.enter_async_context(reached), place
             except AgentError as error:
-                failure = AgentError(f"{place['did']} publishes {place['endpoint']}. {error}")
+                where = Text("{did} publishes {endpoint}.", **place)
+                failure = AgentError(sentences(where, str(error)))
     raise failure
 
 

@@ -17,6 +17,7 @@ from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import layout_of
 from stepsign.engine.live_case import LiveCase
 from stepsign.freetext import short_answers
+from stepsign.i18n.text import Text
 from stepsign.values import ValueProblem
 
 MAX_FILES = 100
@@ -105,7 +106,9 @@ class Drafting:
             return replace(draft, values=values, files=tuple(files))
         contents = {file.sha256: file for file in (*draft.files, *files)}
         if len(contents) > MAX_FILES:
-            raise refusal("", "invalid", f"An answer takes at most {MAX_FILES} files.")
+            raise refusal(
+                "", "invalid", Text("An answer takes at most {most} files.", most=MAX_FILES)
+            )
         return replace(draft, files=tuple(contents.values()))
 
     def _problems(self, draft: Draft) -> tuple[Problem, ...]:

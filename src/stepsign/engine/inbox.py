@@ -11,6 +11,7 @@ from stepsign.core import permissions
 from stepsign.core.actors import ADMIN, Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import BadRequest
+from stepsign.i18n.text import Text
 from stepsign.store import accounts
 from stepsign.store.inbox import Cursor, Item, WorkQueue, items
 
@@ -69,4 +70,6 @@ def _cursor(token: str | None) -> Cursor | None:
         since, case_id, step = token.split("~")
         return datetime.strptime(since, "%Y%m%dT%H%M%S.%f%z"), case_id, step
     except ValueError:
-        raise BadRequest("The page token is not one that this server gave. Start anew.") from None
+        raise BadRequest(
+            Text("The page token is not one that this server gave. Start anew.")
+        ) from None

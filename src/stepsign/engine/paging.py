@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from stepsign.core.case.state import CaseState
 from stepsign.core.errors import BadRequest
+from stepsign.i18n.text import Text
 from stepsign.store import case_search
 
 
@@ -35,4 +36,6 @@ def _cursor(token: str) -> case_search.Cursor:
     try:
         return datetime.strptime(moment, "%Y%m%dT%H%M%S.%fZ").replace(tzinfo=UTC), case_id
     except ValueError:
-        raise BadRequest("The page token is not one that this server gave. Start anew.") from None
+        raise BadRequest(
+            Text("The page token is not one that this server gave. Start anew.")
+        ) from None

@@ -24,9 +24,6 @@ from stepsign.engine.messages import Message
 from stepsign.engine.routing import Target
 from stepsign.i18n.text import Text
 
-_LEFT_OUT = "An earlier answer had the file {file}. This one leaves it out."
-_REPLACED = "An earlier answer had another file named {file}. This one replaces it."
-
 
 async def prepare(
     process: ConfiguredProcess,
@@ -95,8 +92,18 @@ def _with_files(
     }
     names, hashes = {f.name for f in context.files}, {f.sha256 for f in context.files}
     for file in open_step.earlier_files:
-        if file.sha256 not in hashes:
-            live.warn(live.text(_REPLACED if file.name in names else _LEFT_OUT, file=file.name))
+        if file.sha256 in hashes:
+            continue
+        if file.name in names:
+            warning = live.text(
+                "An earlier answer had another file named {file}. This one replaces it.",
+                file=file.name,
+            )
+        else:
+            warning = live.text(
+                "An earlier answer had the file {file}. This one leaves it out.", file=file.name
+            )
+        live.warn(warning)
     return fields
 
 

@@ -125,12 +125,12 @@ def _singled_out(
             candidates = [case for case in candidates if not _unanswered(process, case)]
         if len(candidates) == 1:
             return cases.with_entries(connection, candidates[0])
-    raise refusal(
-        "taskId",
-        "wrong_step",
+    fix = process.catalogue.text(
         "This continues a case, but nothing singles out one open case of yours. Send it with the "
-        f"task's id, or open a new case by answering {process.first.name}.",
+        "task's id, or open a new case by answering {step}.",
+        step=process.first.name,
     )
+    raise refusal("taskId", "wrong_step", fix)
 
 
 def _unanswered(process: ConfiguredProcess, case: CaseState) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Literal
 
+from stepsign.i18n.text import Text
+
 from ..values.conventions import Conventions, ValueProblem
 from ..values.places import Place
 from . import goods, money, phrases, trips
@@ -37,7 +39,10 @@ def read(
     """
     wanted = list(kinds)
     if len(text) > MAX_TEXT:
-        message = f"A text of over {MAX_TEXT:,} characters is not read. Shorten it or use the form."
+        message = Text(
+            "A text of over {most:,} characters is not read. Shorten it or use the form.",
+            most=MAX_TEXT,
+        )
         return dict.fromkeys(wanted, ValueProblem("invalid", message))
     sentence = _Sentence(normalise(text), Calendar(conventions, today, tense), currency_shown)
     if has_purpose and not sentence.amounts:  # "yesterday in Berlin" gives no new one

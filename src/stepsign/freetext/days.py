@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
+from stepsign.i18n.text import Text
+
 from ..values.conventions import Conventions, ValueProblem, has_chinese
 from ..values.currencies import CURRENCY_IN_TEXT
 from ..values.dates import MONTHS, read_day
-from .matches import END, GAP, LATIN, START, Hit, after, attempt, before, blank, either, words
+from .matches import END, GAP, LATIN, START, Hit, after, attempt, before, blank, unclear, words
 from .numerals import NUMERAL, whole
 
 Tense = Literal["past", "future"]
@@ -109,7 +111,8 @@ class Calendar:
         part = match.groupdict()
         day, name = whole(part["day"]), part.get("month")
         if part.get("until") and self.tense == "past":
-            raise ValueProblem("ambiguous", f"{match[0]!r} is several days. Give one of them.")
+            fix = Text("{text!r} is several days. Give one of them.", text=match[0])
+            raise ValueProblem("ambiguous", fix)
         if (months := _shift(part.get("months"))) is not None:
             year, index = divmod(self.today.year * 12 + self.today.month - 1 + months, 12)
             return self._nearest(match[0], [year], [index + 1], day)
@@ -136,7 +139,7 @@ class Calendar:
             if order in (None, name)
         }
         if len(days) > 1:
-            raise either(sorted(days))
+            raise unclear(sorted(days))
         return days.pop()
 
     def named(self, match: re.Match[str]) -> date:
@@ -146,7 +149,8 @@ class Calendar:
     def counted(self, match: re.Match[str]) -> date:
         days = whole(match["count"]) * (1 if match["period"][0] in "dDtT天" else 7)
         if days > 3660:
-            raise ValueProblem("invalid", f"{match[0]!r} is too far off. Write the date.")
+            fix = Text("{text!r} is too far off. Write the date.", text=match[0])
+            raise ValueProblem("invalid", fix)
         return self.today + timedelta(-days if match["back"] else days)
 
     def weekday(self, match: re.Match[str]) -> date:
@@ -171,16 +175,15 @@ class Calendar:
                 with suppress(ValueError):
                     days.append(date(year, month, day))
         if not days:
-            raise ValueProblem(
-                "invalid", f"{typed!r} is not in the calendar. Check the month and the day."
-            )
+            fix = Text("{text!r} is not in the calendar. Check the month and the day.", text=typed)
+            raise ValueProblem("invalid", fix)
         coming = min((day for day in days if day >= self.today), default=days[-1])
         if self.tense == "future":
             return coming
         last = max((day for day in days if day <= self.today), default=days[0])
         # "28 December" in a claim on the 26th is hardly last year's.
         if len(months) == 1 and last < coming <= self.today + _JUST_AHEAD:
-            raise either([last, coming])
+            raise unclear([last, coming])
         return last
 
 

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
+
 from ..values.conventions import ValueProblem, fold
 
 GAP = "\x00"  # Stands for each character that an earlier rule has taken.
@@ -58,10 +61,11 @@ def blank(text: str, hits: Iterable[Hit]) -> str:
     return "".join(chars)
 
 
-def either(readings: Iterable[object]) -> ValueProblem:
+def unclear(readings: Iterable[object]) -> ValueProblem:
     names = list(map(str, readings))
-    listed = " or ".join(names[:5]) + (" or others" if names[5:] else "")
-    return ValueProblem("ambiguous", f"The text may mean {listed}. Give the one that you mean.")
+    listed = either([*names[:5], Text("others")] if names[5:] else names)
+    fix = Text("The text may mean {readings}. Give the one that you mean.", readings=listed)
+    return ValueProblem("ambiguous", fix)
 
 
 def settle(hits: Iterable[Hit]) -> str | ValueProblem | None:
@@ -70,4 +74,4 @@ def settle(hits: Iterable[Hit]) -> str | ValueProblem | None:
         if isinstance(value, ValueProblem):
             return value
     distinct = list(dict.fromkeys(values))
-    return either(distinct) if len(distinct) > 1 else next(iter(distinct), None)
+    return unclear(distinct) if len(distinct) > 1 else next(iter(distinct), None)

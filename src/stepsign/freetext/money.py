@@ -3,6 +3,8 @@
 import re
 from decimal import Decimal
 
+from stepsign.i18n.text import Text
+
 from ..values.amounts import Money
 from ..values.conventions import Conventions, ValueProblem
 from ..values.currencies import CURRENCY_IN_TEXT, read_currency
@@ -82,14 +84,18 @@ def find_amounts(text: str, conventions: Conventions) -> list[Hit]:
 def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conventions) -> Money:
     text = match.string
     if before(_RANGE_OPENS, text, match.start()) or after(_RANGE_GOES_ON, text, match.end()):
-        raise ValueProblem("ambiguous", f"{match[0]!r} is part of a range. Give the exact amount.")
+        fix = Text("{text!r} is part of a range. Give the exact amount.", text=match[0])
+        raise ValueProblem("ambiguous", fix)
     if after(r"[-~][0-9]|[多几幾](?!谢|謝)", text, match.end()):
-        raise ValueProblem("ambiguous", f"{match[0]!r} is not exact. Give the exact amount.")
+        fix = Text("{text!r} is not exact. Give the exact amount.", text=match[0])
+        raise ValueProblem("ambiguous", fix)
     times = rf"{words('each je jeweils')}|每[{HAN}]|[0-9] ?[x×*]"
     if after(_EACH, text, match.end()) or before(times, text, match.start()):
-        raise ValueProblem("ambiguous", f"{match[0]!r} may be a rate or the total. Give the total.")
+        fix = Text("{text!r} may be a rate or the total. Give the total.", text=match[0])
+        raise ValueProblem("ambiguous", fix)
     if after(words("thousand million tausend mio"), text, match.end()):
-        raise ValueProblem("invalid", f"Write the amount at {match[0]!r} in digits alone.")
+        fix = Text("Write the amount at {text!r} in digits alone.", text=match[0])
+        raise ValueProblem("invalid", fix)
     names = [_sign(name) for name in match.group("first", "second", "third", "fourth") if name]
     currency = read_currency(names, conventions)
     number = in_digits(match["number"]) + ("千" if match["thousands"] else "")
@@ -102,10 +108,17 @@ def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conv
 
 def find_other_payments(text: str) -> list[Hit]:
     """The 20 of "I paid 20 for lunch and a $5 tip", which makes the $5 doubtful."""
-    problem = "was paid beside another amount. Give the total with its currency."
+
+    def problem(number: str) -> ValueProblem:
+        fix = Text(
+            "{number} was paid beside another amount. Give the total with its currency.",
+            number=number,
+        )
+        return ValueProblem("ambiguous", fix)
+
     paid = words("paid spent costs? kostete [花付]了")
     return [
-        Hit(*match.span(1), ValueProblem("ambiguous", f"{match[1]} {problem}"))
+        Hit(*match.span(1), problem(match[1]))
         for match in re.finditer(rf"{paid} ?({DIGITS})", text, re.I)
         if after(_AMOUNT_ENDS, text, match.end())
     ]

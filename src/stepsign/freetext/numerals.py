@@ -3,6 +3,8 @@
 import re
 from decimal import Decimal
 
+from stepsign.i18n.text import Text
+
 from ..values.conventions import ValueProblem
 from ..values.numbers import COMPOUND, MULTIPLIER, readings, write
 from .matches import END, START
@@ -49,15 +51,15 @@ def in_digits(numeral: str) -> str:
         chinese = any(char in _HAN for char in numeral)
         return write(_chinese(numeral) if chinese else Decimal(_spelled(numeral)))
     except (KeyError, ValueError):
-        raise ValueProblem(
-            "ambiguous", f"{numeral!r} is not one number. Write it in digits."
-        ) from None
+        fix = Text("{text!r} is not one number. Write it in digits.", text=numeral)
+        raise ValueProblem("ambiguous", fix) from None
 
 
 def whole(numeral: str) -> int:
     digits = "1" if numeral.lower() in ("a", "an") else in_digits(numeral)
     if not digits.isdecimal():
-        raise ValueProblem("invalid", f"{numeral!r} is not a whole number. Write one, such as 2.")
+        fix = Text("{text!r} is not a whole number. Write one, such as 2.", text=numeral)
+        raise ValueProblem("invalid", fix)
     return int(digits)
 
 

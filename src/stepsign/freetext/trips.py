@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from stepsign.i18n.text import Text
+
 from ..values.conventions import ValueProblem
 from ..values.place_names import AIRPORT_NAMES, CITY_AIRPORTS, CITY_NAMES
 from ..values.places import Place
@@ -144,7 +146,8 @@ def find_nights(text: str) -> list[Hit]:
 
 def _nights(match: re.Match[str]) -> int:
     if before(rf"{NUMERAL} ?(?:[-~到至或]|or|to|oder|bis)", match.string, match.start()):
-        raise ValueProblem("ambiguous", f"{match[0]!r} is one of two counts. Give one number.")
+        fix = Text("{text!r} is one of two counts. Give one number.", text=match[0])
+        raise ValueProblem("ambiguous", fix)
     return whole(match["count"] or match["late"])
 
 

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from stepsign.core.errors import StepsignError
+from stepsign.i18n.text import Text
 
 MAX_BODY = 10 * 1024 * 1024
 MAX_DEPTH = 32
@@ -23,7 +24,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 class TooLarge(StepsignError):
     def __init__(self) -> None:
-        super().__init__("The request is over 10 MB. Send smaller files.")
+        super().__init__(Text("The request is over 10 MB. Send smaller files."))
 
 
 class Malformed(StepsignError):
@@ -48,7 +49,7 @@ async def read_body(request: Request) -> bytes:
             if len(body) > MAX_BODY:
                 raise TooLarge
     except ClientDisconnect:
-        raise Unacceptable("The request was cut off. Send it again.") from None
+        raise Unacceptable(Text("The request was cut off. Send it again.")) from None
     request.scope[_BODY] = whole = bytes(body)
     return whole
 
@@ -67,7 +68,7 @@ async def read_form(request: Request) -> FormData:
     try:
         form = await whole.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_BODY)
     except HTTPException as error:
-        raise Unacceptable(f"This form cannot be read: {error.detail}") from None
+        raise Unacceptable(Text("This form cannot be read: {cause}", cause=error.detail)) from None
     for name, value in form.multi_items():
         check_text(name + (value if isinstance(value, str) else value.filename or ""))
     return form
@@ -99,7 +100,7 @@ def parse_json(source: bytes | str) -> Any:
 
 def check_text(text: str) -> str:
     if _UNSTORABLE.search(text):
-        raise Unacceptable("Text holds a NUL or half of a surrogate pair. Remove it.")
+        raise Unacceptable(Text("Text holds a NUL or half of a surrogate pair. Remove it."))
     return text
 
 

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from stepsign.core.actors import Caller
 from stepsign.core.errors import StepsignError
+from stepsign.i18n.text import Text
 
 BURST_SECONDS = 2
 UNCHARGED = "stepsign.uncharged"  # holds the `RateLimit` until the request has been counted
@@ -14,7 +15,7 @@ UNCHARGED = "stepsign.uncharged"  # holds the `RateLimit` until the request has 
 
 class TooFast(StepsignError):
     def __init__(self) -> None:
-        super().__init__("Too many requests. Wait a second, then send the same one again.")
+        super().__init__(Text("Too many requests. Wait a second, then send the same one again."))
 
 
 class RateLimit:

@@ -1,13 +1,13 @@
 """Several texts as one, which each reader still gets in their language."""
 
 from collections.abc import Iterable
-from functools import reduce
 
 from stepsign.i18n.text import Text
 
 
 def either(choices: Iterable[str]) -> str:
-    return reduce(lambda one, other: Text("{one} or {other}", one=one, other=other), choices)
+    first, *others = [*choices] or [""]
+    return Text("{one} or {other}", one=first, other=either(others)) if others else first
 
 
 def sentences(*parts: str) -> str:

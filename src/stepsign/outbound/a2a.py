@@ -16,6 +16,8 @@ from google.protobuf.json_format import MessageToJson
 
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, fingerprint
+from stepsign.i18n.joining import sentences
+from stepsign.i18n.text import Text
 from stepsign.outbound.http.address_policy import parse_url
 from stepsign.outbound.http.client import SafeHttpClient
 
@@ -155,7 +157,13 @@ class Agent:
             except errors.A2AError:  # agents differ in the error for a task that has ended
                 task = await self.get(task_id)
         if not task.ended:
-            raise AgentError(f"The agent {self._name} has not cancelled its task {task_id} yet.")
+            raise AgentError(
+                Text(
+                    "The agent {name} has not cancelled its task {task} yet.",
+                    name=self._name,
+                    task=task_id,
+                )
+            )
         return task.state
 
 
@@ -166,16 +174,23 @@ async def connect(peer: Peer, guard: SafeHttpClient) -> AsyncIterator[Agent]:
 
     async def same_origin(request: httpx.Request) -> None:
         if _origin(request.url) != _origin(url):
-            raise AgentError(f"The agent {peer.name} named a URL at another origin.")
+            raise AgentError(
+                Text("The agent {name} named a URL at another origin.", name=peer.name)
+            )
 
     async def plain_status(reply: httpx.Response) -> None:
-        said = f"The agent {peer.name} replied HTTP {reply.status_code}."
+        said = Text(
+            "The agent {name} replied HTTP {status}.", name=peer.name, status=reply.status_code
+        )
         if reply.status_code in (401, 403):
             signs = peer.auth is not None and not isinstance(peer.auth, Bearer)
-            fix = "Its admin must let in the DID that `stepsign did show` prints."
-            raise AgentError(f"{said} {fix if signs else f'Check agents.{peer.name}.token.'}")
+            fix = Text("Check agents.{name}.token.", name=peer.name)
+            if signs:
+                fix = Text("Its admin must let in the DID that `stepsign did show` prints.")
+            raise AgentError(sentences(said, fix))
         if reply.is_redirect:
-            raise AgentError(f"{said} No redirect is followed: check agents.{peer.name}.url.")
+            fix = Text("No redirect is followed: check agents.{name}.url.", name=peer.name)
+            raise AgentError(sentences(said, fix))
         if reply.status_code in (429, 502, 503, 504):
             raise AgentError(said)
 
@@ -191,7 +206,7 @@ async def connect(peer: Peer, guard: SafeHttpClient) -> AsyncIterator[Agent]:
             httpx_client=http,
             supported_protocol_bindings=["JSONRPC", "HTTP+JSON"],
         )
-        with _explained(peer.name, "card"):
+        with _explained(peer.name, Text("card")):
             client = ClientFactory(config).create(await _card(http, peer.name, url))
         yield Agent(peer.name, client)
 
@@ -203,15 +218,22 @@ async def _card(http: httpx.AsyncClient, name: str, url: httpx.URL) -> pb.AgentC
             break
     else:
         raise AgentError(
-            f"The agent {name} has no card (HTTP {reply.status_code}). Check agents.{name}.url."
+            Text(
+                "The agent {name} has no card (HTTP {status}). Check agents.{name}.url.",
+                name=name,
+                status=reply.status_code,
+            )
         )
     card = parse_agent_card(reply.json())
     offered = list(card.supported_interfaces)
     near = [each for each in offered if _origin(httpx.URL(each.url)) == _origin(url)]
     if offered and not near:
         raise AgentError(
-            f"The card of the agent {name} names another origin, so nothing was sent. "
-            f"agents.{name}.url must have the scheme, host and port that its card gives."
+            Text(
+                "The card of the agent {name} names another origin, so nothing was sent. "
+                "agents.{name}.url must have the scheme, host and port that its card gives.",
+                name=name,
+            )
         )
     return pb.AgentCard(name=name, supported_interfaces=near)
 
@@ -221,20 +243,31 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
 
 
 @contextmanager
-def _explained(name: str, what: str = "reply") -> Iterator[None]:
+def _explained(name: str, what: str = Text("reply")) -> Iterator[None]:
     try:
         yield
     except AgentError:
         raise
     except StepsignError as error:
-        raise AgentError(f"The agent {name} gave no {what}. {error}") from None
+        raise AgentError(
+            Text("The agent {name} gave no {what}. {cause}", name=name, what=what, cause=str(error))
+        ) from None
     except (errors.InvalidParamsError, errors.ContentTypeNotSupportedError) as error:
-        raise Declined(f"The agent {name} refused: {printable(error.message)}") from None
+        raise Declined(
+            Text("The agent {name} refused: {said}", name=name, said=printable(error.message))
+        ) from None
     except errors.TaskNotFoundError:
-        raise AgentError(f"The agent {name} no longer knows the task.") from None
+        raise AgentError(Text("The agent {name} no longer knows the task.", name=name)) from None
     except Exception as error:  # the SDK lets a parser's errors through, and quotes URLs
         kind = type(error).__name__
-        raise AgentError(f"The agent {name} gave no valid A2A {what} ({kind}).") from None
+        raise AgentError(
+            Text(
+                "The agent {name} gave no valid A2A {what} ({kind}).",
+                name=name,
+                what=what,
+                kind=kind,
+            )
+        ) from None
 
 
 def _task(task: pb.Task, expected: str = "") -> Task:

@@ -7,7 +7,6 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from stepsign.auth import sessions
-from stepsign.core.errors import text_of
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import is_own_host
 from stepsign.http.body import read_form
@@ -59,7 +58,7 @@ def page_route(
         except Unauthenticated:
             response = page.redirect("/login", next=page.here() if method == "GET" else None)
         except tuple(STATUSES) as error:
-            response = page.fail(STATUSES[type(error)][0], text_of(error))
+            response = page.fail(STATUSES[type(error)][0](error))
         finally:
             await page.form.close()
         if "lang" in request.query_params:

@@ -11,6 +11,7 @@ from stepsign.core.errors import refusal
 from stepsign.core.files import File, by_name, distinct
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import Field
+from stepsign.i18n.text import Text
 
 _TEXT = Field("", "text")
 
@@ -115,9 +116,18 @@ def _tell_apart(
             return [(place, fresh[0]) for place in places]  # it takes the old one's place
         if rows and unchanged == rows:
             return [(place, (old if _row(place) in rows else fresh)[0]) for place in places]
-    hashes = ", ".join(f"{f.sha256} ({'attached' if f in new else 'kept'})" for f in options)
-    fix = f"Rename one, or give the SHA-256 of the one that is meant: {hashes}."
-    raise refusal(places[0].path, "ambiguous", f"Several files have the same name, {name}. {fix}")
+    fix = Text(
+        "Several files have the same name, {name}. "
+        "Rename one, or give the SHA-256 of the one that is meant: {hashes}.",
+        name=name,
+        hashes=[
+            Text("{hash} (attached)", hash=f.sha256)
+            if f in new
+            else Text("{hash} (kept)", hash=f.sha256)
+            for f in options
+        ],
+    )
+    raise refusal(places[0].path, "ambiguous", fix)
 
 
 def _row(mention: _Mention) -> str:

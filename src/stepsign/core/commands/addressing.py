@@ -8,6 +8,8 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
+from stepsign.i18n.joining import either
+from stepsign.i18n.text import Text
 
 
 def is_bare_proceed(data: Json) -> bool:
@@ -36,11 +38,13 @@ def resolve_step(
     spec = effective_step(process, case, _addressed(process, case, data))
     open_step = case.position.open[spec.name]
     if data.get("round") not in (None, open_step.round, str(open_step.round)):
-        raise refusal(
-            "round", "wrong_step", f"{spec.name} is in round {open_step.round}. Answer that."
+        fix = Text(
+            "{step} is in round {round}. Answer that.", step=spec.name, round=open_step.round
         )
+        raise refusal("round", "wrong_step", fix)
     if open_step.working:
-        raise refusal("step", "wrong_step", f"{spec.name} is running. Wait for its outcome.")
+        fix = Text("{step} is running. Wait for its outcome.", step=spec.name)
+        raise refusal("step", "wrong_step", fix)
     permissions.require(permissions.why_cannot_answer(process, caller, case, spec))
     if open_step.proposal:
         permissions.require(permissions.why_cannot_replace(caller, spec.name, open_step.proposal))
@@ -53,17 +57,19 @@ def _addressed(process: ConfiguredProcess, case: CaseState, data: Json) -> str:
     if named is not None:
         if isinstance(named, str) and named in open_steps:
             return named
-        known = isinstance(named, str) and named in process.steps
-        what = f"{named} is not open" if known else "There is no such step"
-        raise refusal("step", "wrong_step", f"{what}. Answer {' or '.join(open_steps)}.")
+        choice = either(Text("{step}", step=name) for name in open_steps)
+        fix = Text("There is no such step. Answer {choice}.", choice=choice)
+        if isinstance(named, str) and named in process.steps:
+            fix = Text("{step} is not open. Answer {choice}.", step=named, choice=choice)
+        raise refusal("step", "wrong_step", fix)
     open_steps = {
         name: open_step for name, open_step in open_steps.items() if not open_step.working
     } or open_steps
     if len(open_steps) > 1:
-        raise refusal(
-            "step", "missing", f"Several steps are open. Name one: {', '.join(open_steps)}."
-        )
+        fix = Text("Several steps are open. Name one: {steps}.", steps=list(open_steps))
+        raise refusal("step", "missing", fix)
     ((name, open_step),) = open_steps.items()
     if is_bare_proceed(data) and open_step.proposal:
-        raise refusal("step", "wrong_step", f"{name} waits for people to sign. Wait for them.")
+        fix = Text("{step} waits for people to sign. Wait for them.", step=name)
+        raise refusal("step", "wrong_step", fix)
     return name

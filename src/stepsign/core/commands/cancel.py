@@ -17,7 +17,7 @@ class Cancel(Command):
     def apply(self, change: Change) -> None:
         case = change.case
         if ending := case.position.ending:
-            raise refusal("", "wrong_step", Text("The case is {ending} already.", ending=ending))
+            raise refusal("", "wrong_step", Text("The case is {state} already.", state=ending))
         permissions.require(permissions.why_cannot_cancel(change.caller, case))
         if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
             fix = Text("{step} is final and cannot be undone. Finish the case.", step=final)

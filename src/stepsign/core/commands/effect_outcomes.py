@@ -12,6 +12,7 @@ from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import as_note, running, succeed, undoing, unsettled, update_run
 from stepsign.core.errors import Problem
 from stepsign.core.hashing import Json
+from stepsign.i18n.joining import sentences
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,7 @@ class Decline(Command):
         if not (found := running(change.case, self.key)):
             return
         (step, run), problems = found, change.process.translated(self.problems)
-        messages = [problem.message for problem in problems]
-        reason = as_note(change, messages[0] if len(messages) == 1 else " ".join(messages))
+        reason = as_note(change, sentences(*(problem.message for problem in problems)))
         change.log(events.EffectFailed(step, self.key, reason))
         change.concluded = run.since
         change.void(step)

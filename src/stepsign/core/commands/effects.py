@@ -29,7 +29,7 @@ MAX_NOTE = 8_000
 
 
 class QuestionAnswer(BaseModel):
-    answer: str = Field(description="Your answer to the question.")
+    answer: str = Field(title=Text("Answer"), description=Text("Your answer to the question."))
 
     @field_validator("answer", mode="before")
     @classmethod
@@ -45,11 +45,18 @@ def interrupted(spec: StepSpec, status: RunStatus) -> StepSpec:
         return replace(plain, form=QuestionAnswer, action="answer_question")
     if status == "in_doubt":
         optional: Any = spec.result | None
+        result = Field(None, title=Text("Result"), description=Text("What came of it, if it did."))
         form = create_model(
             "Resolution",
-            happened=(bool, Field(description="Whether it did take effect. Check at the source.")),
-            result=(optional, Field(None, description="What came of it, if it did.")),
-            comment=(str, Field(max_length=MAX_NOTE, description="How you checked.")),
+            happened=(
+                bool,
+                Field(
+                    title=Text("Happened"),
+                    description=Text("Whether it did take effect. Check at the source."),
+                ),
+            ),
+            result=(optional, result),
+            comment=(str, Field(max_length=MAX_NOTE, description=Text("How you checked."))),
         )
         return replace(plain, form=form, role=ADMIN, action="resolve")
     return plain
@@ -102,7 +109,7 @@ def resume(change: Change, step: str, run: EffectRun, answer: Any) -> None:
     if run.status == "in_doubt":
         if answer.happened != (answer.result is not None):
             code = "missing" if answer.happened else "invalid"
-            raise refusal("result", code, "Give the result if it happened, and only then.")
+            raise refusal("result", code, Text("Give the result if it happened, and only then."))
         change.log(events.Resolved(step, answer.happened, answer.comment))
         if answer.happened:
             succeed(change, step, run, answer.result, StepContext())

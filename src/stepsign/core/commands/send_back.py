@@ -11,6 +11,7 @@ from stepsign.core.commands.base import MAX_COMMENT, Command
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import refusal
 from stepsign.core.hashing import Json
+from stepsign.i18n.joining import sentences
 from stepsign.i18n.text import Text
 
 
@@ -62,9 +63,15 @@ def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
 def send_back(change: Change, to: object, comment: str, field: str) -> None:
     targets = targets_of(change.process, change.case)
     if not isinstance(to, str) or to not in targets:
-        choice = f"Choose from: {', '.join(targets)}." if targets else "There is none to go to."
-        rule = "Go back to an answered step, not across a final one or an effect with no undo."
-        raise refusal(field, "invalid", f"{rule} {choice}")
+        rule = Text(
+            "Go back to an answered step, not across a final one or an effect with no undo."
+        )
+        choice = Text("Choose from: {steps}.", steps=targets)
+        raise refusal(
+            field,
+            "invalid",
+            sentences(rule, choice if targets else Text("There is none to go to.")),
+        )
     stage_of, open_steps = change.process.stage_of, change.case.position.open
     if to in open_steps and (proposal := open_steps[to].proposal):
         undone, previous, same_pass = [], proposal.submission, True

@@ -7,21 +7,21 @@ from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.form_errors import problem_of
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import MAX_LEVELS, Json, is_shallow
 from stepsign.core.schema.fields import Field, file_list, layout_of
 from stepsign.i18n.process_texts import humanised
+from stepsign.i18n.text import Text
 from stepsign.values import Conventions
 
 # A2A carries every number as a double, which is exact only this far.
 MAX_INTEGER = 2**53 - 1
 MAX_EXPONENT = 100  # a table holds every digit of 1e999999999
-_PASSED_CODES = {"missing", "ambiguous", "unit_mismatch"}
 
 
 @cache
@@ -38,7 +38,7 @@ def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> J
             return plain({**kept[-1], **schema}, field)
         if field.kind == "file":
             given: Json = {key: schema[key] for key in ("title", "description") if key in schema}
-            hint = "The name of a file that is attached to the message."
+            hint = texts.catalogue.text("The name of a file that is attached to the message.")
             return {"type": "string", "format": "file", "description": hint, **given}
         if reference := schema.pop("$ref", None):
             target = definitions[reference.rpartition("/")[2]]
@@ -65,9 +65,11 @@ def form_schema(process: ConfiguredProcess, spec: StepSpec, repeated: bool) -> J
         return schema | {"title": title}
 
     form = plain(source, Field(step, "group", fields=layout_of(model)))
-    address: Json = {"step": {"type": "string", "const": step, "title": "Step"}}
+    address: Json = {
+        "step": {"type": "string", "const": step, "title": texts.catalogue.text("Step")}
+    }
     if repeated:
-        address["round"] = {"type": "integer", "minimum": 1, "title": "Round"}
+        address["round"] = {"type": "integer", "minimum": 1, "title": texts.catalogue.text("Round")}
     form.pop("description", None)
     return form | {
         "title": texts.step(step).title,
@@ -89,7 +91,7 @@ def read_answer(
     It may name the `files` that came with it, or the `earlier` ones of a stored answer.
     """
     if len({file.name for file in files}) < len(files):
-        raise refusal("", "ambiguous", "Two attached files have the same name. Rename one.")
+        raise refusal("", "ambiguous", Text("Two attached files have the same name. Rename one."))
     layout = layout_of(spec.form)
     tidier = _Tidier([*earlier, *files])
     values = tidier.group(layout, data, "")
@@ -107,7 +109,7 @@ def read_answer(
         answer = spec.form.model_validate(values, context=conventions, extra="forbid")
     except ValidationError as error:
         known = {problem.field for problem in problems}
-        found = (_problem(detail) for detail in error.errors(include_url=False))
+        found = (problem_of(detail) for detail in error.errors(include_url=False))
         raise Refused(*problems, *(p for p in found if p.field not in known)) from None
     if problems:
         raise Refused(*problems)
@@ -127,7 +129,9 @@ class _Tidier:
         tidy = {}
         for name, value in values.items():
             if name not in known:
-                self._refuse(path + name, f"No such field. The fields are: {', '.join(known)}.")
+                self._refuse(
+                    path + name, Text("No such field. The fields are: {names}.", names=list(known))
+                )
             elif (value := self._value(known[name], value, path + name)) is not None:
                 tidy[name] = value
         return tidy
@@ -143,21 +147,8 @@ class _Tidier:
             return [self._value(field.fields[0], v, f"{path}.{n}") for n, v in enumerate(value)]
         if field.kind == "file":
             return self._file(value, path)
-        if isinstance(value, bool) and field.kind not in ("boolean", "json"):
-            self._refuse(path, "This is not a true-or-false field. Give its value.")
-        elif field.kind in ("date", "datetime") and not isinstance(value, str):
-            self._refuse(path, 'Give the date as text, such as "2024-01-15".')
-        elif field.kind == "integer" and _too_large(value):
-            self._refuse(path, f"Give a whole number of at most {MAX_INTEGER}.")
-        elif field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
-            # pydantic would read 20240115 as seconds since 1970.
-            self._refuse(path, 'Give a date and time, such as "2024-01-15T09:30+08:00".')
-        elif field.kind == "datetime" and _off_the_calendar(value):
-            self._refuse(path, "Give a moment that lies in the years 1 to 9999 in UTC too.")
-        elif field.kind == "json" and not is_shallow(value):
-            self._refuse(path, f"Nest this at most {MAX_LEVELS} deep.")
-        elif field.kind == "decimal" and _too_long(value):
-            self._refuse(path, f"Give a number within {MAX_EXPONENT} digits of the decimal point.")
+        if fix := _why_invalid(field, value):
+            self._refuse(path, fix)
         return value
 
     def _file(self, value: Any, path: str) -> File | None:
@@ -165,11 +156,32 @@ class _Tidier:
         if isinstance(key, str) and key in self.files:
             self.named.add(self.files[key])
             return self.files[key]
-        self._refuse(path, "Attach the file to this message as a file part, and give its name.")
+        self._refuse(
+            path, Text("Attach the file to this message as a file part, and give its name.")
+        )
         return None
 
     def _refuse(self, path: str, message: str) -> None:
         self.problems.append(Problem(path, "invalid", message))
+
+
+def _why_invalid(field: Field, value: Any) -> str | None:
+    if isinstance(value, bool) and field.kind not in ("boolean", "json"):
+        return Text("This is not a true-or-false field. Give its value.")
+    if field.kind in ("date", "datetime") and not isinstance(value, str):
+        return Text('Give the date as text, such as "2024-01-15".')
+    if field.kind == "integer" and _too_large(value):
+        return Text("Give a whole number of at most {most}.", most=str(MAX_INTEGER))
+    if field.kind == "datetime" and value.replace(".", "", 1).lstrip("+-").isdigit():
+        # pydantic would read 20240115 as seconds since 1970.
+        return Text('Give a date and time, such as "2024-01-15T09:30+08:00".')
+    if field.kind == "datetime" and _off_the_calendar(value):
+        return Text("Give a moment that lies in the years 1 to 9999 in UTC too.")
+    if field.kind == "json" and not is_shallow(value):
+        return Text("Nest this at most {most} deep.", most=MAX_LEVELS)
+    if field.kind == "decimal" and _too_long(value):
+        return Text("Give a number within {most} digits of the decimal point.", most=MAX_EXPONENT)
+    return None
 
 
 def _too_large(value: Any) -> bool:
@@ -201,17 +213,3 @@ def _off_the_calendar(text: str) -> bool:
     except ValueError:
         pass  # the field's own reader decides
     return False
-
-
-def _problem(detail: ErrorDetails) -> Problem:
-    path = ".".join(map(str, detail["loc"]))
-    if detail["type"] == "missing":
-        return Problem(path, "missing", "This field is required. Give its value.")
-    if detail["type"] == "model_type":  # pydantic's text names the Python class
-        return Problem(path, "invalid", "Give an object with the fields that the form lists.")
-    if detail["type"] == "too_short":
-        least = detail["ctx"]["min_length"]
-        return Problem(path, "missing", f"This list is too short. Give at least {least}.")
-    code = detail["type"]
-    message = detail["msg"].removeprefix("Value error, ")
-    return Problem(path, code if code in _PASSED_CODES else "invalid", message)

@@ -18,7 +18,6 @@ from stepsign.core.errors import (
     Refused,
     StepsignError,
     Unavailable,
-    text_of,
 )
 from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked
 from stepsign.i18n.text import Text
@@ -88,7 +87,7 @@ class Effects:
             if effect is None:
                 raise DefinitionError(f"{spec.name} is no longer an effect. Declare it again.")
             if job.attempts > effect.attempts:
-                raise StepsignError("The server stopped while this was running.")
+                raise StepsignError(Text("The server stopped while this was running."))
             live = LiveCase(self._services, case, context, run.trace, resumable=effect.repeatable)
             result = await _call(spec, effect, live, run)
             # This runs the author's code too, such as a condition.
@@ -97,9 +96,7 @@ class Effects:
             await self._record(case, Stop(key, "asking", *asking.args))
         except (Refused, Failed) as no:
             fatal = isinstance(no, Failed)
-            problems = (
-                no.problems if isinstance(no, Refused) else (Problem("", "failed", text_of(no)),)
-            )
+            problems = no.problems if isinstance(no, Refused) else (Problem("", "failed", str(no)),)
             await self._record(case, Decline(key, problems, fatal))
         except Exception as error:
             cause = _cause(job, error)
@@ -146,8 +143,8 @@ async def _call(spec: StepSpec, effect: Effect, live: LiveCase, run: EffectRun) 
 def _cause(job: Job, error: Exception) -> str:
     """What callers are told. Any other error's text may hold secrets, and goes to the log."""
     if isinstance(error, StepsignError):
-        return text_of(error)
+        return str(error)
     if isinstance(error, TimeoutError):
-        return "There was no answer in time."
+        return Text("There was no answer in time.")
     log.error("%s failed", job.kind, exc_info=error, extra={"case": job.case_id})
-    return "It failed. The server's log has the cause."
+    return Text("It failed. The server's log has the cause.")

@@ -18,6 +18,7 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.extras import require
 from stepsign.i18n.process_texts import humanised
+from stepsign.i18n.text import Text
 from stepsign.settings.model import Settings
 from stepsign.store import accounts, cases
 from stepsign.store.database import Store
@@ -29,20 +30,7 @@ KIND = "notice"
 MAX_ATTEMPTS = 20
 MAX_HEADLINE = 200
 
-_PHRASES = {
-    "en": ("To answer", "To sign", "Outcome unknown, please check", "Reminder", "Escalated"),
-    "zh-TW": ("待填寫", "待簽核", "結果不明，請確認", "提醒", "已呈報"),
-    "zh-CN": ("待填写", "待签核", "结果不明，请确认", "提醒", "已上报"),
-    "de": (
-        "Auszufüllen",
-        "Freizugeben",
-        "Ergebnis unklar, bitte prüfen",
-        "Erinnerung",
-        "Eskaliert",
-    ),
-}
-_NUDGES = ("reminded", "escalated")
-_TOPICS = ("answer", "signature", "resolution", *_NUDGES)
+_FOLLOW_UPS = {"reminded": Text("Reminder"), "escalated": Text("Escalated")}
 # Chat services make links and mentions of these, even in plain text. Full-width ones are inert.
 _INERT = str.maketrans("<>[]@*`", "＜＞［］＠＊｀")
 
@@ -72,7 +60,7 @@ class Notifications:
         process, case = change.process, change.case
         before = {_identity(wait) for wait in waits(process, change.before)}
         logged = [entry.event for entry in change.ledger]
-        nudges = {e.step: e.kind for e in logged if e.kind in _NUDGES}
+        nudges = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
         copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
         news = [w for w in waits(process, case) if w.step in nudges or _identity(w) not in before]
         everyone = accounts.active(connection) if news else []
@@ -179,11 +167,15 @@ def _addressees(
 def _wording(
     configured: ConfiguredProcess, case: CaseState, wait: Wait, nudge: str | None
 ) -> tuple[str, str]:
-    say = dict(zip(_TOPICS, _PHRASES[configured.language], strict=True))
-    title = f"{say[wait.awaits]}: {configured.texts.step(wait.step).title}"
+    say, step = configured.catalogue.translate, configured.texts.step(wait.step).title
+    title = {
+        "answer": Text("To answer: {title}", title=step),
+        "signature": Text("To sign: {title}", title=step),
+        "resolution": Text("Outcome unknown, please check: {title}", title=step),
+    }[wait.awaits]
     headline = " ".join(case.headline.split())[:MAX_HEADLINE].translate(_INERT)
     process = configured.texts.title or humanised(configured.name)
     return (
-        f"{say[nudge]} · {title}" if nudge else title,
+        f"{say(_FOLLOW_UPS[nudge])} · {say(title)}" if nudge else say(title),
         f"{process}: {headline.replace('://', '：//')}" if headline else process,
     )

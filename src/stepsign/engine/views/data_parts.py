@@ -91,9 +91,11 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     if open_step.failure:
         part["errors"] = [asdict(problem) for problem in open_step.failure]
     if open_step.run:
-        part |= _interruption(open_step.run)
+        part |= _interruption(open_step.run, view)
     elif lacks_preview(spec, open_step):
-        part["instructions"] = "Release the step to fetch what it shows again, or cancel the case."
+        part["instructions"] = view.text(
+            "Release the step to fetch what it shows again, or cancel the case."
+        )
         if open_step.preview:
             part["errors"] = [asdict(Problem("", "failed", open_step.preview.error))]
     elif open_step.returned:
@@ -132,14 +134,15 @@ def _add_draft(
         part["instructions"] += f"\n{bare}"
 
 
-def _interruption(run: EffectRun) -> Json:
+def _interruption(run: EffectRun, view: Case) -> Json:
     if run.status == "asking":
         return {"instructions": run.note}
-    instructions = "Release the step to try the same again, or cancel the case."
+    instructions = view.text("Release the step to try the same again, or cancel the case.")
     if run.status == "in_doubt":
-        instructions = (
+        instructions = view.text(
             "This may or may not have taken effect, and is not safe to repeat. An admin must find "
-            f"out, and say so in the inbox. Its key was {run.key}."
+            "out, and say so in the inbox. Its key was {key}.",
+            key=run.key,
         )
     return {"instructions": instructions, "errors": [asdict(Problem("", run.status, run.note))]}
 
@@ -160,7 +163,10 @@ def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> 
     }
     if roles := outcome.unsignable.get(step):
         commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)
-        part["notice"] = f"Too few people are eligible to sign. An admin can add one: {commands}"
+        part["notice"] = outcome.process.catalogue.text(
+            "Too few people are eligible to sign. An admin can add one: {commands}",
+            commands=commands,
+        )
     return part
 
 

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 import httpx
 
 from stepsign.core.errors import StepsignError
+from stepsign.i18n.text import Text
 from stepsign.outbound.errors import FetchError
 
 Address = IPv4Address | IPv6Address
@@ -30,18 +31,20 @@ async def system_resolver(host: str) -> list[str]:
 def parse_url(given: str | httpx.URL) -> httpx.URL:
     text = str(given).strip()
     if len(text) > MAX_URL:
-        raise FetchError("bad_url", f"A URL has at most {MAX_URL} characters.")
+        raise FetchError("bad_url", Text("A URL has at most {most} characters.", most=MAX_URL))
     try:
         url = httpx.URL(text)
         named = _literal(url.host) or _NAME.fullmatch(url.raw_host.decode("ascii"))
     except (httpx.InvalidURL, ValueError):
-        raise FetchError("bad_url", "Give a URL such as https://example.com/page.") from None
+        raise FetchError("bad_url", Text("Give a URL such as https://example.com/page.")) from None
     if url.scheme not in ("http", "https") or not named:
-        raise FetchError("bad_url", "Give a URL that starts with http:// or https:// and a host.")
+        raise FetchError(
+            "bad_url", Text("Give a URL that starts with http:// or https:// and a host.")
+        )
     if url.port is not None and not 0 < url.port < 65536:
-        raise FetchError("bad_url", "A URL's port is a number from 1 to 65535.")
+        raise FetchError("bad_url", Text("A URL's port is a number from 1 to 65535."))
     if url.userinfo:
-        raise FetchError("bad_url", "Take the user name and password out of the URL.")
+        raise FetchError("bad_url", Text("Take the user name and password out of the URL."))
     return url
 
 
@@ -67,11 +70,16 @@ class Policy:
             try:
                 found = [ip_address(each) for each in dict.fromkeys(await self._resolver(host))]
             except OSError:
-                raise FetchError("unreachable", f"The host {host} was not found.") from None
+                raise FetchError(
+                    "unreachable", Text("The host {host} was not found.", host=host)
+                ) from None
         if host.rstrip(".") not in self._names and not all(map(self._permits, found)):
             raise FetchError(
                 "blocked",
-                f"{host} is not a public address. An admin can name it in STEPSIGN_ALLOW_HOSTS.",
+                Text(
+                    "{host} is not a public address. An admin can name it in STEPSIGN_ALLOW_HOSTS.",
+                    host=host,
+                ),
             )
         return found
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from stepsign.i18n.text import Text
 from stepsign.outbound.errors import FetchError
 from stepsign.outbound.http.address_policy import Policy, Resolver, parse_url, system_resolver
 from stepsign.outbound.http.transport import GuardedTransport, network, until
@@ -96,7 +97,9 @@ class SafeHttpClient:
                 finally:
                     await reply.aclose()
                 request = _redirected(request, reply)
-        raise FetchError("too_many_redirects", f"The URL redirects over {MAX_REDIRECTS} times.")
+        raise FetchError(
+            "too_many_redirects", Text("The URL redirects over {most} times.", most=MAX_REDIRECTS)
+        )
 
 
 def _redirected(request: httpx.Request, reply: httpx.Response) -> httpx.Request:
@@ -104,7 +107,9 @@ def _redirected(request: httpx.Request, reply: httpx.Response) -> httpx.Request:
     try:
         url = parse_url(old.join(reply.headers["location"]))
     except (httpx.InvalidURL, ValueError, FetchError):
-        raise FetchError("bad_url", f"{old.host} redirects to no plain http(s) URL.") from None
+        raise FetchError(
+            "bad_url", Text("{host} redirects to no plain http(s) URL.", host=old.host)
+        ) from None
     method, content = request.method, request.content
     headers = {name: value for name, value in request.headers.items() if name != "host"}
     status = reply.status_code
@@ -113,6 +118,9 @@ def _redirected(request: httpx.Request, reply: httpx.Response) -> httpx.Request:
         headers = {name: v for name, v in headers.items() if not name.startswith("content-")}
     if (url.scheme, url.netloc) != (old.scheme, old.netloc):
         if content:
-            raise FetchError("blocked", f"{old.host} redirects the request's body to another site.")
+            raise FetchError(
+                "blocked",
+                Text("{host} redirects the request's body to another site.", host=old.host),
+            )
         headers = {name: value for name, value in headers.items() if name in _FOR_ANY_ORIGIN}
     return httpx.Request(method, url, headers=headers, content=content)

@@ -8,6 +8,7 @@ from functools import cache
 
 import httpx
 
+from stepsign.i18n.text import Text
 from stepsign.outbound.errors import FetchError
 from stepsign.outbound.http.address_policy import Policy, parse_url
 
@@ -28,12 +29,14 @@ async def until(deadline: float, host: str) -> AsyncIterator[None]:
         async with asyncio.timeout_at(deadline):
             yield
     except (TimeoutError, httpx.TimeoutException):
-        raise FetchError("timeout", f"{host} took too long to reply.") from None
+        raise FetchError("timeout", Text("{host} took too long to reply.", host=host)) from None
     except httpx.ConnectError:
-        message = f"{host} took no connection, or its certificate is not valid."
+        message = Text("{host} took no connection, or its certificate is not valid.", host=host)
         raise FetchError("unreachable", message) from None
     except (httpx.RequestError, OSError):
-        raise FetchError("unreachable", f"The exchange with {host} broke off.") from None
+        raise FetchError(
+            "unreachable", Text("The exchange with {host} broke off.", host=host)
+        ) from None
 
 
 class GuardedTransport(httpx.AsyncBaseTransport):
@@ -105,7 +108,11 @@ class _Body(httpx.AsyncByteStream):
                 raise self._unreadable() from None
             size += len(chunk)
             if max(size, received) > self._max_bytes:
-                message = f"The reply of {self._host} is over {self._max_bytes:,} bytes."
+                message = Text(
+                    "The reply of {host} is over {most:,} bytes.",
+                    host=self._host,
+                    most=self._max_bytes,
+                )
                 raise FetchError("too_large", message)
             yield chunk
         if gzip and received and (not gzip.eof or gzip.unused_data):
@@ -115,4 +122,6 @@ class _Body(httpx.AsyncByteStream):
         await self._reply.aclose()
 
     def _unreadable(self) -> FetchError:
-        return FetchError("unreachable", f"The reply of {self._host} could not be unpacked.")
+        return FetchError(
+            "unreachable", Text("The reply of {host} could not be unpacked.", host=self._host)
+        )

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json, to_jsonable_python
 
+from stepsign.i18n.text import Text
 from stepsign.outbound.errors import ToolError
 from stepsign.settings.mcp import McpServer
 
@@ -42,8 +43,14 @@ class Tools:
         seconds: float,
     ) -> Result:
         if server not in self._servers:
-            known = ", ".join(self._servers) or "none"
-            raise ToolError(f"There is no MCP server {server}. mcp_servers names: {known}.")
+            known = [*self._servers] or Text("none")
+            raise ToolError(
+                Text(
+                    "There is no MCP server {server}. mcp_servers names: {known}.",
+                    server=server,
+                    known=known,
+                )
+            )
         sent = to_jsonable_python(dict(arguments))
         if not self._imported:  # the SDK is slow to import, and other requests must go on
             await asyncio.to_thread(import_module, "stepsign.outbound.mcp.connection")
@@ -54,16 +61,21 @@ class Tools:
                 if reply is None:
                     reply = await self._connection(server).call(tool, sent)
             if reply is None:
-                raise ToolError("was not run: the server keeps dropping the connection.")
+                raise ToolError(Text("was not run: the server keeps dropping the connection"))
             return _typed(reply, result)
         except TimeoutError:
-            why = f"gave no answer within {seconds:g} s."
+            why: str = Text("gave no answer within {seconds:g} s", seconds=seconds)
         except ToolError as error:
             why = str(error)
-        for secret in self._servers[server].secrets:
-            why = why.replace(secret, "***")
-        why = " ".join(why.replace("\0", "").split())[:MAX_MESSAGE].rstrip(".")
-        raise ToolError(f"The tool {tool} of the MCP server {server} {why}.")
+        why = _redacted(why, self._servers[server].secrets)
+        raise ToolError(
+            Text(
+                "The tool {tool} of the MCP server {server} {why}.",
+                tool=tool,
+                server=server,
+                why=why,
+            )
+        )
 
     async def close(self) -> None:
         """Ends the programs that were started."""
@@ -83,13 +95,23 @@ class Tools:
         return self._current[server]
 
 
+def _redacted(why: str, secrets: Iterable[str]) -> str:
+    """A text that needs any change loses its source, whose arguments would still hold a secret."""
+    safe = why
+    for secret in secrets:
+        safe = safe.replace(secret, "***")
+    safe = " ".join(safe.replace("\0", "").split())[:MAX_MESSAGE].rstrip(".")
+    return why if safe == why else safe
+
+
 def _typed(reply: "CallToolResult", model: type[Result]) -> Result:
     texts = [block.text for block in reply.content if block.type == "text"]
     value = reply.structured_content
     if len(to_json(texts if value is None or reply.is_error else value)) > MAX_BYTES:
-        raise ToolError(f"returned over {MAX_BYTES:,} bytes.")
+        raise ToolError(Text("returned over {most:,} bytes", most=MAX_BYTES))
     if reply.is_error:
-        raise ToolError(f"reported an error: {' '.join(texts) or 'no details'}")
+        said = " ".join(texts).rstrip(".") or Text("no details")
+        raise ToolError(Text("reported an error: {said}", said=said))
     if value is None:
         value = _parsed(texts[0]) if len(texts) == 1 else [_parsed(text) for text in texts]
     elif (
@@ -100,8 +122,8 @@ def _typed(reply: "CallToolResult", model: type[Result]) -> Result:
     try:
         return model.model_validate_json(json.dumps(value))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'result'}: {e['msg']}" for e in error.errors())
-        raise ToolError(f"returned the wrong shape: {'; '.join(faults)}") from None
+        wrong = (f"{'.'.join(map(str, e['loc'])) or 'result'}: {e['msg']}" for e in error.errors())
+        raise ToolError(Text("returned the wrong shape: {cause}", cause="; ".join(wrong))) from None
 
 
 def _parsed(text: str) -> Any:

@@ -13,6 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp.types import CallToolResult
 from pydantic import ValidationError
 
+from stepsign.i18n.text import Text
 from stepsign.outbound.errors import ToolError
 from stepsign.settings.mcp import McpServer
 
@@ -31,7 +32,7 @@ class Connection:
         self._calls = 0
         self._status = 0  # of the latest POST
         self._client: Client | None = None
-        self._failure = "it was closed"
+        self._failure: str = Text("it was closed")
         self._settled = asyncio.Event()  # connected, or failed to
         self._closing = False
         self.task = asyncio.create_task(self._hold())
@@ -41,8 +42,12 @@ class Connection:
         """None if the tool surely did not run, and a new connection may do better."""
         await self._settled.wait()
         if self._client is None:
-            verb = "started" if self._server.command else "reached"
-            raise ToolError(f"was not run. The server could not be {verb}: {self._failure}")
+            why = self._failure
+            if self._server.command:
+                raise ToolError(
+                    Text("was not run. The server could not be started: {why}", why=why)
+                )
+            raise ToolError(Text("was not run. The server could not be reached: {why}", why=why))
         self._calls += 1
         try:
             # The SDK has no public sign that the server went away between calls.
@@ -55,15 +60,17 @@ class Connection:
             return None
         except ConnectionClosedError:
             self.usable = False
-            raise ToolError("gave no answer: the server stopped or the connection broke.") from None
+            raise ToolError(
+                Text("gave no answer: the server stopped or the connection broke")
+            ) from None
         except asyncio.CancelledError:
             self.usable = False  # the server may be stuck for good
             raise
         except ValidationError:
-            raise ToolError("returned the wrong shape: it is no MCP tool result.") from None
+            raise ToolError(Text("returned the wrong shape: it is no MCP tool result")) from None
         except Exception as error:
             self.usable = self.usable and isinstance(error, MCPError) and self._status < 400
-            raise ToolError(f"failed: {self._why(error)}") from None
+            raise ToolError(Text("failed: {why}", why=self._why(error))) from None
         finally:
             self._calls -= 1
             if not (self.usable or self._calls):
@@ -123,11 +130,11 @@ class Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, ConnectionClosedError | httpx2.TransportError):
-            return "it exited; see the log" if self._server.command else "check its url"
+            return Text("it exited; see the log") if self._server.command else Text("check its url")
         if isinstance(error, MCPError):
             return f"HTTP {self._status}, {error}" if self._status >= 400 else str(error)
         if isinstance(error, TimeoutError):
-            return f"it said nothing for {START_SECONDS} s"
+            return Text("it said nothing for {seconds} s", seconds=START_SECONDS)
         if isinstance(error, OSError):
-            return f"{error.strerror}; check its command and cwd"
+            return Text("{cause}; check its command and cwd", cause=error.strerror)
         return type(error).__name__  # its text may quote a header

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from decimal import Decimal
 
 from pydantic import BaseModel
 
@@ -60,7 +61,9 @@ def check(case: Case, claim: Claim) -> None:
 def hold(case: Case, claim: Claim) -> None:
     """Let later claims find this one. Each key ends in the case's id, so none is refused."""
     for subject in (f"{_day(case, claim)}|{claim.amount}", *_receipts(case)):
-        case.claim(f"{subject}|{case.id}", field="", message="This claim is on record already.")
+        case.claim(
+            f"{subject}|{case.id}", field="", message=case.text("This claim is on record already.")
+        )
 
 
 def doubts(case: Case, claim: Claim) -> list[str]:
@@ -70,20 +73,34 @@ def doubts(case: Case, claim: Claim) -> list[str]:
     if claim.amount.currency != home:
         reasons.append(case.text("The claim is not in {currency}.", currency=home))
     elif claim.amount.amount > settings.limit:
-        limit = f"{settings.limit:f} {home}"
+        limit = _at_home(case, settings.limit)
         reasons.append(case.text("The claim is above the limit of {limit}.", limit=limit))
     elif settings.daily_limit is not None:
         at_home = (amount for amount in found.same_day.values() if amount.currency == home)
         if (total := sum(at_home, claim.amount)).amount > settings.daily_limit:
-            text = "This person's claims for that day come to {total}, above the limit of {limit}."
-            reasons.append(case.text(text, total=total, limit=f"{settings.daily_limit:f} {home}"))
+            reasons.append(
+                case.text(
+                    "This person's claims for that day come to {total}, "
+                    "above the limit of {limit}.",
+                    total=total,
+                    limit=_at_home(case, settings.daily_limit),
+                )
+            )
     # The purpose is left out: it is too easy to word it anew.
     if repeats := [other for other, amount in found.same_day.items() if amount == claim.amount]:
-        text = "Possible duplicate: the same person, date and amount as {claims}."
-        reasons.append(case.text(text, claims=_named(repeats)))
+        reasons.append(
+            case.text(
+                "Possible duplicate: the same person, date and amount as {claims}.",
+                claims=_named(repeats),
+            )
+        )
     if found.same_receipt:
-        text = "Possible duplicate: the same receipt as {claims}."
-        reasons.append(case.text(text, claims=_named(found.same_receipt)))
+        reasons.append(
+            case.text(
+                "Possible duplicate: the same receipt as {claims}.",
+                claims=_named(found.same_receipt),
+            )
+        )
     return reasons
 
 
@@ -96,5 +113,10 @@ def _receipts(case: Case) -> set[str]:
     return {f"receipt {file.sha256}" for file in case.files}
 
 
-def _named(case_ids: list[str]) -> str:
-    return ", ".join(map(request_id, case_ids[:5])) + (", ..." if case_ids[5:] else "")
+def _named(case_ids: list[str]) -> list[str]:
+    return [*map(request_id, case_ids[:5]), *(["..."] if case_ids[5:] else [])]
+
+
+def _at_home(case: Case, limit: Decimal) -> str:
+    """Not `Money`: a limit may have more decimals than its currency."""
+    return case.text("{amount} {currency}", amount=limit, currency=case.conventions.currency)

@@ -36,12 +36,16 @@ def quotation(case: Case, asked: Request) -> Quotation:
     subtotal = Money.rounded(cost, price.currency)
     total = Money.rounded(cost * (1 - Fraction(percent) / 100), price.currency)
     short = asked.stock.to(price.unit) < asked.quantity.to(price.unit)
-    notes = []
+    note = None
     if short:
-        text = "Stock is short: {stock} on hand, for {quantity} quoted."
-        notes.append(case.text(text, stock=asked.stock, quantity=asked.quantity))
+        note = case.text(
+            "Stock is short: {stock} on hand, for {quantity} quoted.",
+            stock=asked.stock,
+            quantity=asked.quantity,
+        )
     if prices is SAMPLE:
-        notes.append(case.text("Sample prices, not an offer. Set quote.products for real ones."))
+        sample = case.text("Sample prices, not an offer. Set quote.products for real ones.")
+        note = case.text("{first} {second}", first=note, second=sample) if note else sample
     return Quotation(
         number=f"Q-{case.draw(numbers):06}",
         product=name,
@@ -54,7 +58,7 @@ def quotation(case: Case, asked: Request) -> Quotation:
         total=total,
         short_stock=short,
         sample_prices=prices is SAMPLE,
-        note=" ".join(notes) or None,
+        note=note,
     )
 
 
@@ -65,7 +69,7 @@ def _listed_name(case: Case, prices: Settings, typed: str) -> str:
     fix = case.text(
         "There is no price for {product}, and none is estimated. The nearest names are: {names}.",
         product=typed,
-        names=", ".join(prices.names[name] for name in near),
+        names=[prices.names[name] for name in near],
     )
     raise Refused(Problem("product", "unknown_product", fix))
 

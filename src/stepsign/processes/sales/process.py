@@ -40,8 +40,17 @@ async def stock(case: LiveCase, key: str) -> Stock:
     product, server = case[enquiry].product, case.settings(Settings).erp
     found = await case.call_tool(server, "get_stock", {"product": product}, Lookup)
     if found.stock is None:
-        text = "The ERP does not list {product}. Send the case back to enquiry, and mend the name."
-        raise Refused(Problem("", "unknown_product", case.text(text, product=product)))
+        raise Refused(
+            Problem(
+                "",
+                "unknown_product",
+                case.text(
+                    "The ERP does not list {product}. "
+                    "Send the case back to enquiry, and mend the name.",
+                    product=product,
+                ),
+            )
+        )
     return Stock(stock=found.stock, source=found.source)
 
 
@@ -54,14 +63,21 @@ async def quotation(case: LiveCase, key: str) -> Quoted:
     def decline(question: dict[str, Any]) -> Never:
         """Passed up, a question would let our caller put a stock of its own for the ERP's."""
         said = " ".join(error.message for error in Question.model_validate(question).errors)
-        text = "The agent gave no quotation. To change the enquiry, send the case back. {said}"
-        raise Refused(Problem("", "not_quoted", case.text(text, said=said[:MOST_SAID]).strip()))
+        fix = case.text("The agent gave no quotation. To change the enquiry, send the case back.")
+        if said := said[:MOST_SAID].strip():
+            fix = case.text("{first} {second}", first=fix, second=said)
+        raise Refused(Problem("", "not_quoted", fix))
 
     asked = Request(**dict(case[enquiry]), stock=case[stock].stock)
     agent, message = case.settings(Settings).agent, asked.model_dump(mode="json")
     done = await case.delegate(agent, message, Quotation, artifact="quotation", answer=decline)
     quoted = done.result
     if (plain(quoted.product), quoted.quantity) != (plain(asked.product), asked.quantity):
-        text = "The agent quoted for {quantity} of {product}, which is not what was asked."
-        raise Failed(case.text(text, quantity=quoted.quantity, product=quoted.product))
+        raise Failed(
+            case.text(
+                "The agent quoted for {quantity} of {product}, which is not what was asked.",
+                quantity=quoted.quantity,
+                product=quoted.product,
+            )
+        )
     return Quoted(**dict(quoted), task_id=done.task_id)

@@ -32,8 +32,11 @@ def declare(
 
     def hint(case: Case) -> str:
         best = case[offers].offers[0]
-        words = "Proceed to book {title} for {price}, or choose another by its id in offer."
-        return case.text(words, title=best.title, price=best.price)
+        return case.text(
+            "Proceed to book {title} for {price}, or choose another by its id in offer.",
+            title=best.title,
+            price=best.price,
+        )
 
     def prices(case: Case, order: Order) -> list[Money]:
         # A step side by side with this one counts from the moment that it is proposed.
@@ -97,7 +100,7 @@ def _chosen(case: Case, shown: Offers, wanted: str) -> Offer:
     for offer in shown.offers:
         if offer.offer == wanted:
             return offer
-    ids = ", ".join(offer.offer for offer in shown.offers)
+    ids = [offer.offer for offer in shown.offers]
     raise Refused(Problem("offer", "invalid", case.text("Choose one of: {ids}.", ids=ids)))
 
 
@@ -107,6 +110,9 @@ def _excess(case: Case, prices: Sequence[Money]) -> str | None:
     if cost is None or cost.currency != limit.currency:
         return case.text("Not all prices are in the currency of the limit, {limit}.", limit=limit)
     if limit < cost:
-        words = "With this the trip costs {cost}, which is over the limit of {limit}."
-        return case.text(words, cost=cost, limit=limit)
+        return case.text(
+            "With this the trip costs {cost}, which is over the limit of {limit}.",
+            cost=cost,
+            limit=limit,
+        )
     return None

@@ -83,5 +83,12 @@ def feasible(case: Case, trip: Trip) -> Iterator[Problem]:
         yield Problem("destination", "invalid", case.text("Give a place other than the origin."))
     today = case.now.astimezone(ZoneInfo(trip.origin.airports[0].time_zone)).date()
     if not today <= trip.date <= LAST_DAY:
-        words = "Give a day from {today}, which is today at the origin, to {last}."
-        yield Problem("date", "invalid", case.text(words, today=today, last=LAST_DAY))
+        yield Problem(
+            "date",
+            "invalid",
+            case.text(
+                "Give a day from {today}, which is today at the origin, to {last}.",
+                today=today,
+                last=LAST_DAY,
+            ),
+        )

@@ -16,8 +16,13 @@ def notes(case: Case, booked: Mapping[str, Booking]) -> list[str]:
     flight, hotel = booked.get("flight"), booked.get("hotel")
     # Side by side, the hotel is chosen before the arrival is known.
     if flight and hotel and abs(flight.ends_at - hotel.starts_at) > timedelta(hours=15):
-        words = "The flight lands on {arrival}, but the hotel is booked from {first}."
-        found.append(case.text(words, arrival=flight.ends_at.date(), first=hotel.starts_at.date()))
+        found.append(
+            case.text(
+                "The flight lands on {arrival}, but the hotel is booked from {first}.",
+                arrival=flight.ends_at.date(),
+                first=hotel.starts_at.date(),
+            )
+        )
     return found
 
 

@@ -8,9 +8,6 @@ from stepsign import LiveCase, Problem, Refused
 
 from .forms import Booking, Offer, Offers, Order
 
-CHANGED = "{name} did not book that offer as it was shown. Choose again."
-CONFIRMED = "The booking is confirmed, and cannot be cancelled."
-
 
 class Shown(Offers):
     offers: list[Offer] = Field(min_length=1)
@@ -31,7 +28,13 @@ async def search(agent: str, case: LiveCase, request: dict[str, str]) -> Offers:
 
 async def book(agent: str, step: str, case: LiveCase, order: Order) -> Booking:
     """The remote case is held open, since a completed one could not be cancelled."""
-    changed = Refused(Problem("offer", "invalid", case.text(CHANGED, name=agent)))
+    changed = Refused(
+        Problem(
+            "offer",
+            "invalid",
+            case.text("{name} did not book that offer as it was shown. Choose again.", name=agent),
+        )
+    )
 
     def is_ordered(offer: Offer, source: Offers | Booking) -> bool:
         same = all(getattr(offer, name) == getattr(order, name) for name in Offer.model_fields)
@@ -61,4 +64,6 @@ async def book(agent: str, step: str, case: LiveCase, order: Order) -> Booking:
 
 async def cancel(case: LiveCase) -> None:
     if not await case.cancel_delegated():
-        raise Refused(Problem("", "failed", case.text(CONFIRMED)))
+        raise Refused(
+            Problem("", "failed", case.text("The booking is confirmed, and cannot be cancelled."))
+        )

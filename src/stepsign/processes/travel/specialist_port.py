@@ -10,8 +10,6 @@ from .settings import Settings
 from .specialist import Specialist
 
 MAX_OFFERS = 8
-NO_OFFER = "There is no offer for this. Send the case back and change the date or the places."
-SANDBOX = "Sandbox: the offers are made up, and nothing is really booked."
 
 
 async def search(specialist: Specialist, case: LiveCase, request: BaseModel) -> Offers:
@@ -19,25 +17,30 @@ async def search(specialist: Specialist, case: LiveCase, request: BaseModel) -> 
     asked = {name: str(value) for name, value in dumped.items()}
     if agent := _agent(specialist, case):
         shown = await remote.search(agent, case, asked)
-        return Offers(
-            provider=shown.provider,
-            sandbox=shown.sandbox,
-            notice=case.text(SANDBOX) if shown.sandbox else None,
-            request=asked,
-            recommended=shown.offers[0].offer,
-            offers=shown.offers[:MAX_OFFERS],
-        )
-    provider = specialist.provider(case)
-    offers = await provider.search(request, case.settings(Settings).limit.currency)
+        name, sandbox, offers = shown.provider, shown.sandbox, shown.offers
+    else:
+        provider = specialist.provider(case)
+        name, sandbox = provider.name, provider.sandbox
+        offers = list(await provider.search(request, case.settings(Settings).limit.currency))
     if not offers:
-        raise Refused(Problem("", "invalid", case.text(NO_OFFER)))
+        raise Refused(
+            Problem(
+                "",
+                "invalid",
+                case.text(
+                    "There is no offer for this. "
+                    "Send the case back and change the date or the places."
+                ),
+            )
+        )
+    made_up = case.text("Sandbox: the offers are made up, and nothing is really booked.")
     return Offers(
-        provider=provider.name,
-        sandbox=provider.sandbox,
-        notice=case.text(SANDBOX) if provider.sandbox else None,
+        provider=name,
+        sandbox=sandbox,
+        notice=made_up if sandbox else None,
         request=asked,
         recommended=offers[0].offer,
-        offers=list(offers[:MAX_OFFERS]),
+        offers=offers[:MAX_OFFERS],
     )
 
 
