@@ -1,15 +1,20 @@
 import gc
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
 from stepsign.server import GC_ALLOCATIONS
+from stepsign.store.database import Store
+from stepsign.store.upgrade import migrate
 from tests import forks, postgres, servers
 from tests.paths import SHARED
 
 # Tests in these folders that use `db` run on both databases.
 ON_BOTH = {"audit", "engine", "store", "upgrade"}
+# In these, a PostgreSQL database comes with its system tables: migrating is slow.
+ALREADY_MIGRATED = {"audit", "engine"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -79,10 +84,21 @@ def cluster():
         yield running
 
 
-@pytest.fixture
-def postgres_db(cluster):
-    """The address of an empty PostgreSQL database."""
+@pytest.fixture(scope="session")
+def migrated(cluster):
+    """The name of a PostgreSQL database that has the system tables alone."""
     url = cluster.create_database()
+    with closing(Store(url)) as store, store.writing() as connection:
+        migrate.upgrade(connection)
+    return url.rpartition("/")[2]
+
+
+@pytest.fixture
+def postgres_db(request, cluster):
+    """The address of a PostgreSQL database with nothing in it."""
+    copied = request.path.parent.name in ALREADY_MIGRATED
+    template = request.getfixturevalue("migrated") if copied else "template1"
+    url = cluster.create_database(f"TEMPLATE {template}")
     yield url
     cluster.drop_database(url)
 

@@ -92,6 +92,7 @@ class Cluster:
             settings.write(
                 f"listen_addresses = '127.0.0.1'\nport = {self.port}\n"
                 f"unix_socket_directories = ''\nfsync = {self.durable}\n"
+                f"full_page_writes = {self.durable}\n"
                 "timezone = 'Asia/Taipei'\n"  # so that code which assumes UTC fails
             )
 

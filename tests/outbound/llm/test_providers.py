@@ -12,6 +12,8 @@ from stepsign.core.errors import StepsignError
 from stepsign.settings.model import load_settings
 from tests.outbound.llm.scripted import Scripted
 
+pytestmark = pytest.mark.more  # LangChain's providers are slow to import
+
 
 @pytest.fixture(autouse=True)
 def chosen(monkeypatch, tmp_path):

@@ -215,5 +215,6 @@ def test_a_late_quote_is_added_and_one_taken_out_is_shown_to_the_signer(office):
     assert "earlier quote of Alpha was taken out" in purchase.warnings
 
 
+@pytest.mark.more
 def test_an_order_of_500_lines_with_10_vendors():
     assert buy(500) == "1277500.00 EUR"
