@@ -58,7 +58,7 @@ def page_route(
         except Unauthenticated:
             response = page.redirect("/login", next=page.here() if method == "GET" else None)
         except tuple(STATUSES) as error:
-            response = page.fail(STATUSES[type(error)][0](error))
+            response = page.fail(STATUSES[type(error)][0], str(error))
         finally:
             await page.form.close()
         if "lang" in request.query_params:
