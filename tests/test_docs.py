@@ -7,9 +7,11 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tomllib
 from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import typer
@@ -24,12 +26,13 @@ from tests.servers import Server
 ROOT = Path(__file__).parent.parent
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-README = (ROOT / "README.md").read_text("utf-8")
+FIRST_PROCESS = ROOT / "docs/tutorials/first-process.md"
+PROGRAMS = [p for p in DOCS if "```python" in p.read_text("utf-8") and p != FIRST_PROCESS]
 REFERENCE = (ROOT / "docs/reference/reference.md").read_text("utf-8")
 
 
-def blocks(text, language):
-    return [code for found, code in FENCE.findall(text) if found == language]
+def blocks(page, language):
+    return [code for found, code in FENCE.findall(page.read_text("utf-8")) if found == language]
 
 
 def prose(page):
@@ -45,33 +48,35 @@ def section(title):
     return REFERENCE.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in DOCS if blocks(p.read_text("utf-8"), "python")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PROGRAMS, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     """The python blocks of a page run, in order, as one program."""
     monkeypatch.chdir(tmp_path)
     program = tmp_path / "example.py"
-    program.write_text("\n".join(blocks(page.read_text("utf-8"), "python")), "utf-8")
+    program.write_text("\n".join(blocks(page, "python")), "utf-8")
     runpy.run_path(str(program), run_name="__main__")
 
 
 @pytest.fixture
 def folder(tmp_path):
-    """The README's two files, in an empty folder."""
-    for name, code in zip(["gifts.py", "test_gifts.py"], blocks(README, "python"), strict=True):
+    """The tutorial's two files, in an empty folder."""
+    files = ["gifts.py", "test_gifts.py"]
+    for name, code in zip(files, blocks(FIRST_PROCESS, "python"), strict=True):
         (tmp_path / name).write_text(code, "utf-8")
     return tmp_path
 
 
-def test_the_readme_process_passes_its_test(folder, monkeypatch):
-    monkeypatch.syspath_prepend(folder)
+@pytest.mark.parametrize("page", [FIRST_PROCESS, ROOT / "README.md"], ids=lambda page: page.name)
+def test_the_gift_process_passes_the_tutorials_test(page, folder, monkeypatch):
+    gifts = ModuleType("gifts")
+    monkeypatch.setitem(sys.modules, "gifts", gifts)
+    exec(blocks(page, "python")[0], vars(gifts))
     runpy.run_path(str(folder / "test_gifts.py"))["test_only_a_person_signs"]()
 
 
 @pytest.mark.skipif(not (shutil.which("curl") or os.environ.get("CI")), reason="needs curl")
-def test_the_readme_commands_finish_a_case(folder):
-    over_a2a, over_mcp = (code for code in blocks(README, "sh") if "curl" in code)
+def test_the_tutorials_commands_finish_a_case(folder):
+    over_a2a, over_mcp = (code for code in blocks(FIRST_PROCESS, "sh") if "curl" in code)
     with Server(folder, "gifts.py") as server:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
@@ -104,6 +109,12 @@ def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     listed = {index.parent / link for link in re.findall(r"\]\((.*?)\)", prose(index))}
     assert set(DOCS) - listed == {index}
+
+
+def test_the_chinese_readmes_settings_load():
+    (example,) = blocks(ROOT / "README.zh-TW.md", "toml")
+    settings = load_settings(load_processes([]), tomllib.loads(example), ambient=False)
+    assert settings.procurement.currency_units == {"TWD": 1}
 
 
 def defaults(settings, prefix=""):
