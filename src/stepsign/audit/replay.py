@@ -3,17 +3,30 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from stepsign.audit.chain import GARBLED, Broken
+from stepsign.core.case import events
 from stepsign.core.case.renames import Renaming
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import Ending, Proposal, StepRecord
+from stepsign.core.case.state import Proposal, StepRecord
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
-from stepsign.store.cases import SIGNATURES, SUBMISSION
+from stepsign.store.cases import signature_row
+
+# Other kinds, such as a refusal or one of a later version, leave nothing that could be checked.
+_READERS: dict[str, TypeAdapter[events.Event]] = {
+    event.kind: TypeAdapter(event)
+    for event in (
+        *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
+        *(events.Finished, events.Skipped, events.SentBack, events.Renamed),
+        *events.ENDINGS.values(),
+    )
+}
 
 
 @dataclass
@@ -27,103 +40,89 @@ class Replay:
     reason: str = ""
 
 
-def replay(events: Iterable[Json]) -> Replay:
+def replay(ledger: Iterable[Json]) -> Replay:
     case = Replay()
-    for event in events:
+    for entry in ledger:
         try:
-            _apply(case, event)
+            _apply(case, entry)
         except (*GARBLED, DefinitionError):
-            raise Broken(f"ledger entry {event['seq']} cannot be read") from None
+            raise Broken(f"ledger entry {entry['seq']} cannot be read") from None
     if not case.opening:
         raise Broken("the ledger does not record an opening")
     return case
 
 
-def _apply(case: Replay, event: Json) -> None:
-    """Other kinds, such as a refusal, leave nothing behind that could be checked."""
-    kind, step, data = event["kind"], event["step"], event["data"]
-    at = datetime.fromisoformat(event["at"])
-    if kind == "opened":
-        case.opening = {
-            "process": data["process"],
-            "version": data["version"],
-            "context_id": data["context"],
-            "opener": event["actor"]["name"],
-            "opener_kind": event["actor"]["kind"],
-            "opener_acts_for": event["actor"]["acts_for"],
-            "opened_at": at,
-        }
-    elif kind == "proposed":
-        _propose(case, event)
-    elif kind == "drafted":
-        case.files.update(_files_in(data["draft"]["files"]))
-    elif kind == "signed":
-        _sign(case, event, at)
-    elif kind == "voided":
-        _void(case, {(step, data["round"])})
-    elif kind == "finished":
-        _finish(case, event, at)
-    elif kind == "skipped":
-        case.entries.append(StepRecord(event["seq"], step, data["round"], at, at, None))
-    elif kind == "sent_back":
-        undone = {(gone["step"], gone["round"]) for gone in data["superseded"]}
-        _void(case, undone)
-        case.entries = [
-            replace(e, superseded_by=event["seq"]) if (e.step, e.round) in undone else e
-            for e in case.entries
-        ]
-    elif kind == "renamed":
-        _rename(case, Rename(**data["rename"]))
-    elif kind in get_args(Ending):
-        case.ending, case.reason = kind, data["reason"]
+def _apply(case: Replay, entry: Json) -> None:
+    if not (reader := _READERS.get(entry["kind"])):
+        return
+    event = reader.validate_python(entry["data"] | {"step": entry["step"]})
+    seq, step, at = entry["seq"], entry["step"], datetime.fromisoformat(entry["at"])
+    match event:
+        case events.Opened():
+            case.opening = {
+                "process": event.process,
+                "version": event.version,
+                "context_id": event.context,
+                "opener": entry["actor"]["name"],
+                "opener_kind": entry["actor"]["kind"],
+                "opener_acts_for": entry["actor"]["acts_for"],
+                "opened_at": at,
+            }
+        case events.Drafted():
+            case.files.update(event.draft.files)
+        case events.Proposed():
+            _check_digest(entry)
+            proposal = Proposal(event.submission, event.roles, event.digest, {})
+            case.proposals[step, event.round] = proposal
+            case.files.update(_files_in(entry["data"]["submission"]))
+        case events.Signed():
+            _sign(case, seq, step, at, event)
+        case events.Voided():
+            _void(case, {(step, event.round)})
+        case events.Finished():
+            _finish(case, seq, step, at, event)
+            case.files.update(_files_in(entry["data"]["submission"]))
+        case events.Skipped():
+            case.entries.append(StepRecord(seq, step, event.round, at, at, None))
+        case events.SentBack():
+            undone = {(gone["step"], gone["round"]) for gone in event.superseded}
+            _void(case, undone)
+            case.entries = [
+                replace(e, superseded_by=seq) if (e.step, e.round) in undone else e
+                for e in case.entries
+            ]
+        case events.Renamed():
+            _rename(case, event.rename)
+        case events.Ended():
+            case.ending, case.reason = event.kind, event.reason
 
 
-def _propose(case: Replay, event: Json) -> None:
-    step, data = event["step"], event["data"]
-    # From the JSON as it was written: today's classes may have more fields than were signed.
+def _check_digest(entry: Json) -> None:
+    """From the JSON as it was written: today's classes may have more fields than were signed."""
+    data = entry["data"]
     signed = {name: data[name] for name in ("round", "submission", "roles")}
-    if fingerprint({"case": event["case_id"], "step": step, **signed}) != data["digest"]:
-        raise Broken(f"ledger entry {event['seq']}: the digest is not that of the proposal")
-    submission = SUBMISSION.validate_python(data["submission"])
-    proposal = Proposal(submission, tuple(data["roles"]), data["digest"], {})
-    case.proposals[step, data["round"]] = proposal
-    case.files.update(_files_in(data["submission"]))
+    if fingerprint({"case": entry["case_id"], "step": entry["step"], **signed}) != data["digest"]:
+        raise Broken(f"ledger entry {entry['seq']}: the digest is not that of the proposal")
 
 
-def _sign(case: Replay, event: Json, at: datetime) -> None:
-    step, data = event["step"], event["data"]
-    proposal = case.proposals.get((step, data["round"]))
-    if proposal is None or proposal.digest != data["digest"]:
-        raise Broken(f"ledger entry {event['seq']} signs something that was not proposed")
-    (signature,) = SIGNATURES.validate_python([data["signature"]])
-    signed = replace(proposal, signatures=(*proposal.signatures, signature))
-    case.proposals[step, data["round"]] = signed
-    case.signatures.append(
-        {
-            "seq": event["seq"],
-            "step": step,
-            "round": data["round"],
-            "digest": proposal.digest,
-            "signer": signature.by,
-            "signed_at": at,
-            "comment": signature.comment,
-            "void": False,
-        }
-    )
+def _sign(case: Replay, seq: int, step: str, at: datetime, event: events.Signed) -> None:
+    proposal = case.proposals.get((step, event.round))
+    if proposal is None or proposal.digest != event.digest:
+        raise Broken(f"ledger entry {seq} signs something that was not proposed")
+    signed = replace(proposal, signatures=(*proposal.signatures, event.signature))
+    case.proposals[step, event.round] = signed
+    case.signatures.append(signature_row(seq, at, event))
 
 
-def _finish(case: Replay, event: Json, at: datetime) -> None:
-    seq, step, data = event["seq"], event["step"], event["data"]
-    signatures = SIGNATURES.validate_python(data["signatures"])
+def _finish(case: Replay, seq: int, step: str, at: datetime, event: events.Finished) -> None:
     # The result is not held against the proposal: what people sign may be a plan for it.
-    proposal = case.proposals.pop((step, data["round"]), None)
+    proposal = case.proposals.pop((step, event.round), None)
     given = proposal.signatures if proposal else ()
-    if (proposal and missing_roles(proposal)) or not set(signatures) <= set(given):
+    if (proposal and missing_roles(proposal)) or not set(event.signatures) <= set(given):
         raise Broken(f"ledger entry {seq} finishes {step} without its signatures")
-    submission = SUBMISSION.validate_python(data["submission"])
-    opened_at = datetime.fromisoformat(data["opened_at"])
-    case.entries.append(StepRecord(seq, step, data["round"], opened_at, at, submission, signatures))
-    case.files.update(_files_in(data["submission"]))
+    case.entries.append(
+        StepRecord(seq, step, event.round, event.opened_at, at, event.submission, event.signatures)
+    )
 
 
 def _rename(case: Replay, rename: Rename) -> None:

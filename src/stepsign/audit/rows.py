@@ -47,8 +47,7 @@ def case_problems(
     problems = []
     for name, check in checks.items():
         try:
-            for problem in check:
-                problems.append(problem)
+            problems.extend(check)  # what it found before a failure is kept
         except Broken as broken:
             problems.append(str(broken))
         except GARBLED:

@@ -1,6 +1,7 @@
 """Loading a case, and writing a change to it."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -156,6 +157,19 @@ def save_waits(connection: Connection, process: ConfiguredProcess, case: CaseSta
         _insert_waiting.write(connection, *rows)
 
 
+def signature_row(seq: int, at: datetime, event: events.Signed) -> dict[str, Any]:
+    return {
+        "seq": seq,
+        "step": event.step,
+        "round": event.round,
+        "digest": event.digest,
+        "signer": event.signature.by,
+        "signed_at": at,
+        "comment": event.signature.comment,
+        "void": False,
+    }
+
+
 def _fixed_columns(case: CaseState) -> dict[str, Any]:
     return {
         "id": case.id,
@@ -189,17 +203,7 @@ def _save_entries(connection: Connection, tables: StepTables, change: Change) ->
 def _save_signatures(connection: Connection, change: Change) -> None:
     for entry in change.ledger:
         if isinstance(event := entry.event, events.Signed):
-            row = {
-                "case_id": change.case.id,
-                "seq": entry.seq,
-                "step": event.step,
-                "round": event.round,
-                "digest": event.digest,
-                "signer": event.signature.by,
-                "signed_at": entry.at,
-                "comment": event.signature.comment,
-                "void": False,
-            }
+            row = signature_row(entry.seq, entry.at, event) | {"case_id": change.case.id}
             connection.execute(signatures.insert(), row)
     for step, round in change.voided:
         same = signatures.update().filter_by(case_id=change.case.id, step=step, round=round)
