@@ -1,31 +1,72 @@
-"""The command line. Commands import what they need when run, so that help comes at once."""
+"""The command line. A command's module is imported only when it is run, so help comes at once."""
 
 import sys
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from io import TextIOWrapper
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from stepsign.cli import (
-    accounts,
-    audit,
-    cases,
-    check,
-    db,
-    demo,
-    did,
-    discover,
-    mcp,
-    new,
-    run,
-    serve,
-    sign,
-)
-from stepsign.cli.process_commands import WithProcesses
 from stepsign.core.errors import StepsignError
 from stepsign.processes import BUILT_IN
 
+# Each is the function or group of that name in the module.
+COMMANDS = {
+    "new": ("new", "Write a small process and its test into this folder."),
+    "check": ("check", "Check a process, and print its steps and tables."),
+    "serve": ("serve", "Serve processes to agents and people."),
+    "mcp": ("mcp", "Serve MCP on stdio, for an assistant."),
+    "demo": ("demo", "Watch a scripted agent run a case, and sign for it."),
+    "run": ("run", "Work through a case with any A2A agent."),
+    "sign": ("sign", "Show what waits for your signature, and approve it."),
+    "cases": ("cases", "List cases, the latest change first."),
+    "show": ("cases", "Show a case, and all that happened."),
+    "discover": ("discover", "List other organisations' agents."),
+    "audit": ("audit", "Check the record, and export it."),
+    "db": ("db", "Plan an upgrade, and back up."),
+    "did": ("did", "Decentralised identifiers: keys and signatures."),
+    "user": ("accounts", "People: they answer steps and sign."),
+    "agent": ("accounts", "Agents: they answer steps and never sign."),
+}
+TAKE_ANY_SETTING = ("check", "serve", "mcp")
+
+
+class _Commands(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        if name in BUILT_IN or name.endswith(".py"):
+            return import_module("stepsign.cli.process_commands").commands_of(name)
+        module, summary = COMMANDS[name]
+        found = getattr(import_module(f"stepsign.cli.{module}"), name)
+        holder = typer.Typer(rich_markup_mode=None)
+        if isinstance(found, typer.Typer):
+            holder.add_typer(found, name=name, help=summary, no_args_is_help=True)
+        else:
+            settings = {"ignore_unknown_options": name in TAKE_ANY_SETTING}
+            holder.command(context_settings=settings)(found)
+        return typer.main.get_group(holder).commands[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+class _Root(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        options["commands"] = _Commands()
+        super().__init__(**options)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
 app = typer.Typer(
-    cls=WithProcesses,
+    cls=_Root,
+    callback=lambda: None,
     epilog=f"A process's own commands: stepsign PROCESS --help, where PROCESS is a .py file or "
     f"one of: {', '.join(BUILT_IN)}.",
     help="Agents do the legwork of a business process; people sign for it.",
@@ -34,21 +75,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(new.new)
-app.command(context_settings={"ignore_unknown_options": True})(check.check)
-app.command(context_settings={"ignore_unknown_options": True})(serve.serve)
-app.command(context_settings={"ignore_unknown_options": True})(mcp.mcp)
-app.command()(demo.demo)
-app.command()(run.run)
-app.command()(sign.sign)
-app.command()(cases.cases)
-app.command()(cases.show)
-app.command()(discover.discover)
-app.add_typer(audit.audit, name="audit")
-app.add_typer(db.db, name="db")
-app.add_typer(did.did, name="did")
-app.add_typer(accounts.user, name="user")
-app.add_typer(accounts.agent, name="agent")
 
 
 def main() -> None:

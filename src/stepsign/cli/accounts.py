@@ -3,20 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
+from rich.console import Console
+from sqlalchemy import Connection
 
-from stepsign.cli.common import Db, settings_with, writing
+from stepsign.auth import accounts
+from stepsign.cli.common import Db, PublicUrl, settings_with
+from stepsign.cli.database import existing, writing
+from stepsign.cli.display import rendered
+from stepsign.core.actors import Caller, Kind
 from stepsign.core.errors import StepsignError
+from stepsign.store import dids
+from stepsign.store.accounts import active, everyone
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from stepsign.core.actors import Caller
-
-user = typer.Typer(help="People: they answer steps and sign.", no_args_is_help=True)
-agent = typer.Typer(help="Agents: they answer steps and never sign.", no_args_is_help=True)
+user = typer.Typer()
+agent = typer.Typer()
 
 Roles = Annotated[
     list[str] | None,
@@ -31,10 +34,8 @@ Did = Annotated[
 @user.command("add")
 def add_user(name: str, roles: Roles = None, db: Db = None) -> None:
     """Add a person, and print their token."""
-    from stepsign.auth.accounts import add_caller
-
     with writing(db) as connection:
-        token = add_caller(connection, name, "person", roles or [], datetime.now(UTC))
+        token = accounts.add_caller(connection, name, "person", roles or [], datetime.now(UTC))
     print(token)
 
 
@@ -50,11 +51,11 @@ def add_agent(
     db: Db = None,
 ) -> None:
     """Add an agent, and print its token or DID."""
-    from stepsign.auth.accounts import add_caller, find
-
     with writing(db) as connection:
-        token = add_caller(connection, name, "agent", roles or [], datetime.now(UTC), person, did)
-        _tell_limits(find(connection, name, "agent"), roles)
+        token = accounts.add_caller(
+            connection, name, "agent", roles or [], datetime.now(UTC), person, did
+        )
+        _tell_limits(accounts.find(connection, name, "agent"), roles)
     print(token)
 
 
@@ -77,71 +78,51 @@ def rotate_agent(name: str, did: Did = None, db: Db = None) -> None:
     _rotate(name, "agent", did, db)
 
 
-def _rotate(name: str, kind: Literal["person", "agent"], did: str | None, db: str | None) -> None:
-    from stepsign.auth import accounts
-
+def _rotate(name: str, kind: Kind, did: str | None, db: str | None) -> None:
     with _existing(db) as connection:
         token = accounts.rotate(connection, name, kind, datetime.now(UTC), did)
     print(token)
 
 
 @user.command()
-def link(
-    name: str,
-    public_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where the server is. [default: as for `serve`]"),
-    ] = None,
-    db: Db = None,
-) -> None:
+def link(name: str, public_url: PublicUrl = None, db: Db = None) -> None:
     """Print a link that logs a person in once, within an hour."""
-    from stepsign.auth.accounts import login_link
-
     url = settings_with(public_url=public_url).url
     with _existing(db) as connection:
-        address = login_link(connection, name, url, datetime.now(UTC))
+        address = accounts.login_link(connection, name, url, datetime.now(UTC))
     print(address)
 
 
 @contextmanager
-def _existing(db: str | None) -> Iterator["Connection"]:
+def _existing(db: str | None) -> Iterator[Connection]:
     """Only adding a caller may make a database. Elsewhere a mistyped path must be told."""
-    from stepsign.cli.database import existing
-
     with existing(db, older=True), writing(db) as connection:
         yield connection
 
 
-def _tell_limits(caller: "Caller", roles: list[str] | None) -> None:
-    from stepsign.auth.accounts import checked_roles
-
-    if unusable := checked_roles(roles or []) - caller.roles:
+def _tell_limits(caller: Caller, roles: list[str] | None) -> None:
+    if unusable := accounts.checked_roles(roles or []) - caller.roles:
         lacking = ", ".join(sorted(unusable))
         typer.echo(f"Limited, because {caller.actor.acts_for} lacks it: {lacking}", err=True)
 
 
-def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
+def _add_upkeep(group: typer.Typer, kind: Kind) -> None:
     """The commands that are the same for people and for agents."""
 
     @group.command("list")
     def list_(db: Db = None) -> None:
         """List each one, with the roles that they can use."""
-        from rich.console import Console
-
-        from stepsign.cli.display import rendered
-        from stepsign.store import accounts, dids
-
         with _existing(db) as connection:
-            everyone, active = accounts.everyone(connection), set(accounts.active(connection))
+            callers, admitted = everyone(connection), set(active(connection))
             named = dids.by_name(connection) if kind == "agent" else {}
         rows = [
             {
                 "name": caller.actor.name,
                 "for": caller.actor.acts_for,
                 "roles": " ".join(sorted(caller.roles)),
-                "access": "active" if caller in active else "revoked",
+                "access": "active" if caller in admitted else "revoked",
             }
-            for caller in everyone
+            for caller in callers
             if caller.actor.kind == kind
         ]
         Console().print(rendered(rows or f"There is no {kind} yet."))
@@ -154,8 +135,6 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
 
         Revoking a person also revokes the agents that act for them.
         """
-        from stepsign.auth import accounts
-
         with _existing(db) as connection:
             names = accounts.revoke(connection, name, kind)
         print(f"Revoked: {', '.join(names)}")
@@ -168,8 +147,6 @@ def _add_upkeep(group: typer.Typer, kind: Literal["person", "agent"]) -> None:
         db: Db = None,
     ) -> None:
         """Print the roles that they can use. With --role, replace them first."""
-        from stepsign.auth import accounts
-
         if roles and clear:
             raise StepsignError("Give --role or --clear, not both.")
         with _existing(db) as connection:

@@ -8,11 +8,17 @@ from typing import Annotated
 
 import typer
 
+from stepsign.audit import bundle
+from stepsign.audit.bundle import KEY_PATTERN, bundle_problems, read_bundle
+from stepsign.audit.verify import verify_all, verify_case
 from stepsign.cli.cases import CaseId
 from stepsign.cli.common import Db
+from stepsign.cli.database import case_id_of, existing
+from stepsign.cli.display import plain
 from stepsign.core.errors import StepsignError
+from stepsign.store import secrets
 
-audit = typer.Typer(help="Check the record, and export it.", no_args_is_help=True)
+audit = typer.Typer()
 
 
 @audit.command()
@@ -29,9 +35,6 @@ def verify(
     db: Db = None,
 ) -> None:
     """Check each case's ledger, and its rows against it. Exits with 1 on a fault."""
-    from stepsign.audit.verify import verify_all, verify_case
-    from stepsign.cli.database import case_id_of, existing
-
     if bundle and (case or db):
         raise StepsignError("--bundle is checked on its own. Leave out CASE and --db.")
     if bundle:
@@ -55,9 +58,6 @@ def export(
     db: Db = None,
 ) -> None:
     """Write a case's ledger and files as a bundle, signed with the server's key."""
-    from stepsign.audit import bundle
-    from stepsign.cli.database import case_id_of, existing
-
     with existing(db) as database:
         made = bundle.export(database, case_id_of(database, case), datetime.now(UTC))
     # ASCII survives any editor, mailer or shell redirection.
@@ -76,18 +76,12 @@ def export(
 @audit.command("key")
 def public_key(db: Db = None) -> None:
     """Print the public key that verifies this server's bundles."""
-    from stepsign.cli.database import existing
-    from stepsign.store import secrets
-
     with existing(db) as database, database.writing() as connection:
         key = secrets.signing_key(connection)
     print(secrets.public_hex(key))
 
 
 def _verify_bundle(path: Path, key: str | None) -> None:
-    from stepsign.audit.bundle import KEY_PATTERN, bundle_problems, read_bundle
-    from stepsign.cli.display import plain
-
     if key is not None and not re.fullmatch(KEY_PATTERN, key := key.strip().lower()):
         raise StepsignError("--key: give the 64 hex digits that `stepsign audit key` prints.")
     try:
@@ -103,16 +97,14 @@ def _verify_bundle(path: Path, key: str | None) -> None:
 
 
 def _report(findings: Iterable[tuple[str, list[str]]]) -> None:
-    from stepsign.cli.display import plain
-
-    checked = faulty = 0
-    for case_id, faults in findings:
+    checked = failed = 0
+    for case_id, problems in findings:
         checked += 1
-        if faults:
-            faulty += 1
-            lines = [f"FAULT in case {case_id}", *(f"  {fault}" for fault in faults)]
+        if problems:
+            failed += 1
+            lines = [f"FAULT in case {case_id}", *(f"  {problem}" for problem in problems)]
             print(*(plain(line.replace("\n", " ")) for line in lines), sep="\n", flush=True)
     counted = f"Checked {checked:,} {'case' if checked == 1 else 'cases'}"
-    print(f"{counted}: {faulty:,} with faults." if faulty else f"{counted}: no faults.")
-    if faulty:
+    print(f"{counted}: {failed:,} with faults." if failed else f"{counted}: no faults.")
+    if failed:
         raise typer.Exit(1)

@@ -3,18 +3,29 @@
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from sqlalchemy import Connection
 
 from stepsign.cli.common import Db
+from stepsign.cli.database import case_id_of, existing
+from stepsign.cli.display import plain, rendered
+from stepsign.cli.loader import load_processes
+from stepsign.core.case.state import CaseState
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from stepsign.core.case.state import CaseState
+from stepsign.engine.configure import configure
+from stepsign.engine.messages import outcome_of
+from stepsign.engine.views.case_json import offered, record, summaries
+from stepsign.processes import BUILT_IN
+from stepsign.settings.model import load_settings
+from stepsign.store import definitions
+from stepsign.store.case_search import Filter
+from stepsign.store.cases import load
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the API gives it.")]
 CaseId = Annotated[str, typer.Argument(metavar="CASE", help="Its id, or the start of it.")]
@@ -34,15 +45,6 @@ def cases(
     db: Db = None,
 ) -> None:
     """List cases, the latest change first."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    from stepsign.cli.database import existing
-    from stepsign.cli.display import plain
-    from stepsign.engine.views.case_json import summaries
-    from stepsign.store.case_search import Filter
-
     wanted = Filter(process, state, step, search=" ".join(search or ()))
     with existing(db) as database, database.reading() as connection:
         found = summaries(connection, None, wanted, limit, page)
@@ -75,13 +77,6 @@ def show(
     db: Db = None,
 ) -> None:
     """Show a case: its steps, what it waits for, and all that happened."""
-    from rich.console import Console
-
-    from stepsign.cli.database import case_id_of, existing
-    from stepsign.cli.display import plain, rendered
-    from stepsign.engine.views.case_json import record
-    from stepsign.store.cases import load
-
     with existing(db) as database, database.reading() as connection:
         state = load(connection, case_id_of(database, case))
         assert state  # a case is never deleted
@@ -96,16 +91,8 @@ def show(
         console.print()
 
 
-def _offered(connection: "Connection", case: "CaseState", code: str | None) -> Json:
+def _offered(connection: Connection, case: CaseState, code: str | None) -> Json:
     """As the server gives them, or null where the code that it runs is not at hand."""
-    from stepsign.cli.loader import load_processes
-    from stepsign.engine.configure import configure
-    from stepsign.engine.messages import outcome_of
-    from stepsign.engine.views.case_json import offered
-    from stepsign.processes import BUILT_IN
-    from stepsign.settings.model import load_settings
-    from stepsign.store import definitions
-
     loaded = load_processes([code or case.process]) if code or case.process in BUILT_IN else []
     settings = load_settings(loaded, {})
     # The setting may also name steps of the server's other processes.

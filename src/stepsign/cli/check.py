@@ -1,14 +1,18 @@
 """`stepsign check`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from stepsign.cli.serve import split_flags
+from stepsign.cli.common import split_flags
+from stepsign.cli.diagram import mermaid, notes
+from stepsign.cli.display import plain
+from stepsign.cli.loader import load_processes, located
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
-
-if TYPE_CHECKING:
-    from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
+from stepsign.engine.configure import configure
+from stepsign.settings.model import load_settings
 
 
 def check(
@@ -20,11 +24,6 @@ def check(
 
     It opens no database, and takes settings as `serve` does.
     """
-    from stepsign.cli.display import plain
-    from stepsign.cli.loader import load_processes, located
-    from stepsign.engine.configure import configure
-    from stepsign.settings.model import load_settings
-
     names, flags = split_flags(processes)
     if not names:
         raise StepsignError("Name what to check: stepsign check FILE.py")
@@ -35,10 +34,7 @@ def check(
     print(plain("\n\n".join(reports)).plain)
 
 
-def _report(process: "ConfiguredProcess") -> list[str]:
-    from stepsign.cli.diagram import mermaid, notes
-    from stepsign.core.schema.tables import ENTRY_COLUMNS, KEY_COLUMNS, plan_tables
-
+def _report(process: ConfiguredProcess) -> list[str]:
     lines = [f"{process.name} ({process.texts.title}): no mistakes found.", "", "Steps"]
     width = max(map(len, process.steps))
     for name, spec in process.steps.items():

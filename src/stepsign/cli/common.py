@@ -1,19 +1,22 @@
-"""What several commands share."""
+"""What several commands share: their flags, and the settings that those give."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+import json
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from stepsign.settings.model import Settings
+from stepsign.core.errors import StepsignError
+from stepsign.settings.model import Settings, load_settings
 
 Db = Annotated[
-    str | None,
-    typer.Option(metavar="PATH_OR_URL", help="The database. [default: stepsign.db]"),
+    str | None, typer.Option(metavar="PATH_OR_URL", help="The database. [default: stepsign.db]")
+]
+PublicUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Where the server is. [default: as for `serve`]")
+]
+Processes = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PROCESS]...", help="Built-in names or .py files. [default: all]"),
 ]
 
 
@@ -22,20 +25,31 @@ def given(**flags: Any) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def settings_with(**flags: Any) -> "Settings":
-    from stepsign.settings.model import load_settings
-
+def settings_with(**flags: Any) -> Settings:
     return load_settings([], given(**flags))
 
 
-@contextmanager
-def writing(db: str | None) -> Iterator["Connection"]:
-    """A transaction on a database, which is made or brought up to date first."""
-    from stepsign.app import system_clock
-    from stepsign.store.database import Store
-    from stepsign.store.upgrade.install import install
-
-    with closing(Store(settings_with(db=db).db)) as database:
-        install(database, [], system_clock())
-        with database.writing() as connection:
-            yield connection
+def split_flags(words: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """Plain words, and settings written as `--name value` or `--section.name=value`."""
+    names: list[str] = []
+    flags: dict[str, Any] = {}
+    rest = iter(words)
+    for word in rest:
+        if not word.startswith("--"):
+            names.append(word)
+            continue
+        flag, equals, inline = word.partition("=")
+        value = inline if equals else next(rest, None)
+        if value is None:
+            raise StepsignError(f"{flag} is not a flag, or lacks its value.")
+        *sections, name = flag[2:].replace("-", "_").split(".")
+        place = flags
+        for section in sections:
+            place = place.setdefault(section, {})
+            if not isinstance(place, dict):
+                raise StepsignError(f"{flag}: --{section} is a setting, and has none inside it.")
+        try:
+            place[name] = json.loads(value) if value.startswith(("[", "{")) else value
+        except ValueError as error:
+            raise StepsignError(f"{flag}: give a list or table as JSON: {error}") from None
+    return names, flags

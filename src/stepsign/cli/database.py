@@ -1,9 +1,10 @@
-"""Opening a database to read it, and finding a case there."""
+"""Opening a database for a command, and finding a case there."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import DatabaseError
 
 from stepsign.cli.common import settings_with
@@ -11,6 +12,7 @@ from stepsign.core.errors import StepsignError
 from stepsign.store.database import Store, sqlite_path
 from stepsign.store.tables.system import cases
 from stepsign.store.upgrade import migrate
+from stepsign.store.upgrade.install import install
 
 MAX_CHOICES = 5
 
@@ -34,6 +36,15 @@ def existing(db: str | None, older: bool = False) -> Iterator[Store]:
                 "`stepsign serve` brings up to date."
             )
         yield database
+
+
+@contextmanager
+def writing(db: str | None) -> Iterator[Connection]:
+    """A transaction on a database, which is made or brought up to date first."""
+    with closing(Store(settings_with(db=db).db)) as database:
+        install(database, [], datetime.now(UTC))
+        with database.writing() as connection:
+            yield connection
 
 
 def case_id_of(database: Store, prefix: str) -> str:

@@ -6,29 +6,22 @@ from typing import Annotated
 
 import typer
 
-from stepsign.cli.common import Db, given
+from stepsign.cli.common import Db, Processes, given, split_flags
+from stepsign.cli.database import existing
+from stepsign.cli.loader import load_processes
+from stepsign.engine.configure import configure
+from stepsign.settings.model import load_settings
+from stepsign.store.backends.dialect import freeze
+from stepsign.store.backup import back_up, backup_path
+from stepsign.store.upgrade import migrate
+from stepsign.store.upgrade.plan import plan_for
 
-db = typer.Typer(help="Plan an upgrade, and back up.", no_args_is_help=True)
+db = typer.Typer()
 
 
 @db.command(context_settings={"ignore_unknown_options": True})
-def plan(
-    processes: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PROCESS]...", help="Built-in names or .py files. [default: all]"),
-    ] = None,
-    db: Db = None,
-) -> None:
+def plan(processes: Processes = None, db: Db = None) -> None:
     """Show what the next start would change. Exits with 1 if it would stop."""
-    from stepsign.cli.database import existing
-    from stepsign.cli.loader import load_processes
-    from stepsign.cli.serve import split_flags
-    from stepsign.engine.configure import configure
-    from stepsign.settings.model import load_settings
-    from stepsign.store.backends.dialect import freeze
-    from stepsign.store.upgrade import migrate
-    from stepsign.store.upgrade.plan import plan_for
-
     names, flags = split_flags(processes or [])
     loaded = load_processes(names)
     served = configure(loaded, load_settings(loaded, flags | given(db=db)))
@@ -56,9 +49,6 @@ def backup(
     db: Db = None,
 ) -> None:
     """Copy the database, also while it is served. Prints the file's name."""
-    from stepsign.cli.database import existing
-    from stepsign.store.backup import back_up, backup_path
-
     with existing(db, older=True) as database:
         target = file.expanduser() if file else backup_path(database, datetime.now(UTC))
         back_up(database, target)

@@ -1,5 +1,6 @@
 """`stepsign did`."""
 
+import asyncio
 import os
 from base64 import b64decode, b64encode
 from contextlib import suppress
@@ -8,11 +9,24 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_pem_private_key,
+)
 
-from stepsign.cli.common import Db, settings_with, writing
+from stepsign.auth.did import did_key, documents, own_did, public_key_of
+from stepsign.auth.did.fetch import fetch_document
+from stepsign.cli.common import Db, PublicUrl, settings_with
+from stepsign.cli.database import writing
 from stepsign.core.errors import StepsignError
+from stepsign.outbound.http.client import SafeHttpClient
+from stepsign.store.secrets import signing_key
 
-did = typer.Typer(help="Decentralised identifiers: keys and signatures.", no_args_is_help=True)
+did = typer.Typer()
 
 KeyFile = Annotated[Path, typer.Option("--key", metavar="FILE", help="The private key, as PEM.")]
 
@@ -20,11 +34,6 @@ KeyFile = Annotated[Path, typer.Option("--key", metavar="FILE", help="The privat
 @did.command()
 def new(path: KeyFile) -> None:
     """Write a new private key, and print its did:key."""
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-
-    from stepsign.auth.did import did_key
-
     key = Ed25519PrivateKey.generate()
     try:
         with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
@@ -39,10 +48,6 @@ def new(path: KeyFile) -> None:
 @did.command()
 def sign(path: KeyFile, message_file: Path) -> None:
     """Print the Ed25519 signature of a file's bytes, in base64."""
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
-
     key = None
     with suppress(ValueError, TypeError, UnsupportedAlgorithm):
         key = load_pem_private_key(_read(path), None)
@@ -59,22 +64,12 @@ def verify(
     signer: Annotated[str, typer.Argument(metavar="DID")], signature: str, message_file: Path
 ) -> None:
     """Exit with 0 only if a key of the DID signed the file."""
-    import asyncio
-
-    from cryptography.exceptions import InvalidSignature
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
-    from stepsign.auth.did import documents, public_key_of
-
     signer, message = documents.checked(signer), _read(message_file)
     try:
         signed = b64decode("".join(signature.split()), validate=True)
     except ValueError:
         raise StepsignError("SIGNATURE: give it in base64, as `did sign` prints it.") from None
     if documents.is_hosted(signer):
-        from stepsign.auth.did.fetch import fetch_document
-        from stepsign.outbound.http.client import SafeHttpClient
-
         document = asyncio.run(fetch_document(SafeHttpClient(settings_with().allow_hosts), signer))
         keys = list(documents.keys_in(signer, document).values())
     else:
@@ -89,17 +84,8 @@ def verify(
 
 
 @did.command()
-def show(
-    public_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where the server is. [default: as for `serve`]"),
-    ] = None,
-    db: Db = None,
-) -> None:
+def show(public_url: PublicUrl = None, db: Db = None) -> None:
     """Print the DID with which the server signs its calls."""
-    from stepsign.auth.did import own_did
-    from stepsign.store.secrets import signing_key
-
     with writing(db) as connection:
         key = signing_key(connection)
     print(own_did(key, settings_with(public_url=public_url).url))

@@ -1,12 +1,20 @@
 """`stepsign discover`: other organisations' agents."""
 
+import asyncio
 import json
+from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from stepsign.cli.common import settings_with
+from stepsign.cli.display import plain, rendered
 from stepsign.core.errors import StepsignError
+from stepsign.protocols.anp.client import crawl
+from stepsign.protocols.anp.dht.service import look_up
+from stepsign.settings.network import capability, peer_address
 
 
 def discover(
@@ -37,12 +45,6 @@ def discover(
 
 
 def _look_up(typed: str, bootstrap: list[str], as_json: bool) -> None:
-    import asyncio
-    from datetime import UTC, datetime
-
-    from stepsign.protocols.anp.dht.service import look_up
-    from stepsign.settings.network import capability, peer_address
-
     if not bootstrap:
         raise StepsignError("Name a node with --bootstrap HOST:PORT. None is built in.")
     try:
@@ -70,14 +72,6 @@ def _look_up(typed: str, bootstrap: list[str], as_json: bool) -> None:
 
 
 def _crawl(url: str, as_json: bool) -> None:
-    import asyncio
-    from dataclasses import asdict
-
-    from rich.console import Console
-
-    from stepsign.cli.display import plain, rendered
-    from stepsign.protocols.anp.client import crawl
-
     found = asyncio.run(crawl(url, settings_with().allow_hosts))
     if as_json:
         typer.echo(json.dumps(asdict(found), indent=2))  # ASCII, so it holds no control code

@@ -1,5 +1,6 @@
 """`stepsign mcp` and `stepsign mcp config`."""
 
+import asyncio
 import json
 import os
 import sys
@@ -9,9 +10,12 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from stepsign.cli.common import Db, given
-from stepsign.cli.serve import split_flags
+from stepsign.cli.common import Db, given, split_flags
+from stepsign.cli.loader import load_processes
 from stepsign.core.errors import StepsignError
+from stepsign.protocols.mcp.stdio_proxy import endpoint, proxy
+from stepsign.settings.model import load_settings
+from stepsign.store.database import sqlite_path
 
 
 def mcp(
@@ -53,7 +57,7 @@ def mcp(
         servers = {"mcpServers": {"stepsign": {"command": sys.executable, **entry}}}
         print(json.dumps(servers, indent=2, ensure_ascii=False), file=stdout, flush=True)
     elif url:
-        _proxy(url, token, stdout)
+        asyncio.run(proxy(endpoint(url), token, stdout))
     else:
         _serve(names, flags | given(db=db), token, stdout)
 
@@ -66,22 +70,10 @@ def _take_stdout() -> TextIO:
     return stdout
 
 
-def _proxy(url: str, token: str | None, stdout: TextIO) -> None:
-    import asyncio
-
-    from stepsign.protocols.mcp.stdio_proxy import endpoint, proxy
-
-    asyncio.run(proxy(endpoint(url), token, stdout))
-
-
 def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: TextIO) -> None:
-    import asyncio
-
-    from stepsign.app import wire
-    from stepsign.cli.loader import load_processes
+    from stepsign.app import wire  # slow, and --url needs none of these
     from stepsign.ops import logs
     from stepsign.protocols.mcp.stdio import serve
-    from stepsign.settings.model import load_settings
 
     processes = load_processes(names)
     settings = load_settings(processes, flags)
@@ -98,8 +90,6 @@ def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: T
 
 
 def _remote_entry(url: str) -> dict[str, Any]:
-    from stepsign.protocols.mcp.stdio_proxy import endpoint
-
     return {
         "args": ["-m", "stepsign", "mcp", "--url", str(endpoint(url))],
         "env": {"STEPSIGN_TOKEN": "the token from: stepsign agent add NAME"},
@@ -108,10 +98,6 @@ def _remote_entry(url: str) -> dict[str, Any]:
 
 def _local_entry(names: list[str], flags: dict[str, Any]) -> dict[str, Any]:
     """An assistant starts its servers in a folder of its own, and passes on few variables."""
-    from stepsign.cli.loader import load_processes
-    from stepsign.settings.model import load_settings
-    from stepsign.store.database import sqlite_path
-
     db = load_settings(load_processes(names), flags).db
     env = {name: value for name, value in os.environ.items() if name.startswith("STEPSIGN_")}
     args = [str(Path(name).resolve()) if name.endswith(".py") else name for name in names]

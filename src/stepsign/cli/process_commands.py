@@ -7,23 +7,15 @@ from functools import wraps
 from typing import Any, get_type_hints
 
 import typer
-from typer.core import TyperGroup
 
 from stepsign.cli.common import Db, settings_with
+from stepsign.cli.loader import load_processes
+from stepsign.core.definition.dependencies import Database
 from stepsign.core.errors import StepsignError
-from stepsign.processes import BUILT_IN
+from stepsign.values import Conventions, ValueProblem
 
 
-class WithProcesses(TyperGroup):
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name in BUILT_IN or cmd_name.endswith(".py"):
-            return _commands_of(cmd_name)
-        return super().get_command(ctx, cmd_name)
-
-
-def _commands_of(name: str) -> Any:
-    from stepsign.cli.loader import load_processes
-
+def commands_of(name: str) -> Any:
     group = typer.Typer(name=name, no_args_is_help=True, rich_markup_mode=None)
     for process in load_processes([name]):
         for function in process._commands:
@@ -35,9 +27,6 @@ def _commands_of(name: str) -> Any:
 
 def _supplied(function: Callable[..., None], process: str) -> Callable[..., None]:
     """The function as Typer sees it: without the parameters that we supply."""
-    from stepsign.core.definition.dependencies import Database
-    from stepsign.values import Conventions, ValueProblem
-
     hints = get_type_hints(function, include_extras=True)
     databases = [name for name, hint in hints.items() if hint is Database]
     conventions = [name for name, hint in hints.items() if hint is Conventions]

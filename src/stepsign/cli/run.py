@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from stepsign.cli.terminal.agent import Agent
+from stepsign.cli.terminal.console import Terminal
+from stepsign.cli.terminal.conversation import Conversation
+
 
 def run(
     url: Annotated[str, typer.Argument(help="Such as http://127.0.0.1:10002/agents/expense")],
@@ -15,10 +19,6 @@ def run(
     ] = None,
 ) -> None:
     """Work through a case with any A2A agent, one prompt at a time."""
-    from stepsign.cli.terminal.agent import Agent
-    from stepsign.cli.terminal.console import Terminal
-    from stepsign.cli.terminal.conversation import Conversation
-
     terminal = Terminal()
     with closing(Agent(url, (token or "").strip(), terminal.note)) as agent:
         conversation = Conversation(agent, terminal)

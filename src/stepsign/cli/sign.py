@@ -3,9 +3,12 @@
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
+import httpx
 import typer
+from rich.console import Console
 
 from stepsign.cli.common import settings_with
+from stepsign.cli.display import plain, rendered
 from stepsign.core.errors import StepsignError
 
 
@@ -27,10 +30,6 @@ def sign(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
     """Show what waits for your signature in a case, and approve it."""
-    from rich.console import Console
-
-    from stepsign.cli.display import plain
-
     if reject and send_back:
         raise StepsignError("Choose one of --reject and --send-back.")
     cases = f"{(url or settings_with().url).rstrip('/')}/api/cases"
@@ -46,7 +45,7 @@ def sign(
         choice = f"Choose a --step: {', '.join(waiting)}."
         raise StepsignError(choice if waiting else "Nothing in this case waits for a signature.")
     console = Console()
-    show_proposal(console, case, waiting[step])
+    _show_proposal(console, case, waiting[step])
     decision = "reject" if reject else "send_back" if send_back else "approve"
     acknowledged = list(acknowledge or [])
     if not yes:
@@ -73,9 +72,7 @@ def _whole_id(cases: str, start: str, token: str) -> str:
     return found[0]
 
 
-def show_proposal(console: Any, case: dict[str, Any], part: dict[str, Any]) -> None:
-    from stepsign.cli.display import plain, rendered
-
+def _show_proposal(console: Console, case: dict[str, Any], part: dict[str, Any]) -> None:
     for name in part["show"]:
         if name in case["results"]:
             console.print(plain(name, "bold"), rendered(case["results"][name]), "")
@@ -91,8 +88,6 @@ def show_proposal(console: Any, case: dict[str, Any], part: dict[str, Any]) -> N
 
 
 def _call(method: str, address: str, token: str, body: object = None) -> Any:
-    import httpx
-
     try:
         response = httpx.request(
             method, address, json=body, headers={"Authorization": f"Bearer {token}"}, timeout=60

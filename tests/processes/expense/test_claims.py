@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from stepsign import Refused
-from stepsign.cli.process_commands import _commands_of
+from stepsign.cli.process_commands import commands_of
 from stepsign.engine.messages import Message
 from stepsign.processes.expense import expense
 from stepsign.testing import Harness
@@ -120,7 +120,7 @@ def test_the_export(db, office, agent):
     def export(*options):
         out = io.TextIOWrapper(io.BytesIO())
         with contextlib.redirect_stdout(out):
-            _commands_of("expense").main(["export", "--db", db, *options], standalone_mode=False)
+            commands_of("expense").main(["export", "--db", db, *options], standalone_mode=False)
         rows = csv.DictReader(io.StringIO(out.buffer.getvalue().decode()))
         return [(r["claimant"], r["amount"], r["purpose"], r["approved_by"]) for r in rows]
 
