@@ -11,10 +11,9 @@ import pytest
 from rich.console import Console
 
 from stepsign.core.errors import StepsignError
-from stepsign.demo.runner import play
+from stepsign.demo import runner
+from stepsign.demo.display import Display
 from stepsign.demo.script import Script, load_script
-from stepsign.demo.server import staged
-from stepsign.processes.procurement import procurement
 from tests.servers import STEPSIGN
 from tests.web.site import submit
 
@@ -34,7 +33,7 @@ def run(*args, **options):
 
 def played(script):
     console = Console(file=StringIO(), width=80)
-    play(script, [procurement], console, unattended=True)
+    runner.run(script, Display(console), unattended=True)
     return console.file.getvalue()
 
 
@@ -139,8 +138,8 @@ def test_a_refusal_that_does_not_come_fails_the_demo():
 
 
 def test_the_quotes_stand_on_pages_that_say_they_are_invented():
-    with staged([procurement], SCRIPT, {}) as stage:
-        turn = next(t for t in SCRIPT.staged(stage.site).turns if "four prices" in t.does)
+    with runner.vendor_site(SCRIPT.pages) as site:
+        turn = next(t for t in SCRIPT.filled(site).turns if "four prices" in t.does)
         for quote in turn.send["quotes"]:
             page = httpx.get(quote["source"], trust_env=False).text
             assert quote["excerpt"] in page and "invented" in page

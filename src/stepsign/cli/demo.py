@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+from rich.console import Console
+
+from stepsign.demo.display import Display
+from stepsign.demo.script import PROGRAMMED, load_script
 
 INTERRUPTED = 130
 
@@ -28,19 +32,10 @@ def demo(
 
 
 def _run(name: str, unattended: bool) -> None:
-    from rich.console import Console
-
-    from stepsign.demo.script import PROGRAMMED, load_script
-
-    console = Console()
-    if name in PROGRAMMED:
-        with console.status("Starting"):
-            module = import_module(f"stepsign.demo.{name}")
-        module.play(console, unattended)
-        return
-    script = load_script(name)
-    with console.status("Starting"):  # these imports take seconds
-        from stepsign.cli.loader import load_processes
-        from stepsign.demo.runner import play
-
-    play(script, load_processes([script.process]), console, unattended)
+    display = Display(Console())
+    with display.running():  # these imports take seconds
+        if name in PROGRAMMED:
+            import_module(f"stepsign.demo.{name}").run(display, unattended)
+        else:
+            script = load_script(name)
+            import_module("stepsign.demo.runner").run(script, display, unattended)

@@ -3,25 +3,30 @@
 import asyncio
 import re
 import time
-from contextlib import closing
+from datetime import UTC, datetime
 
 import httpx
-from rich.console import Console
 
-from stepsign.app import system_clock
 from stepsign.auth.accounts import add_caller
 from stepsign.auth.did.keys import did_key
 from stepsign.core.errors import StepsignError
-from stepsign.demo.client import conversation
-from stepsign.demo.quote import VIEWER, board, compare, enquire, where
-from stepsign.demo.screen import Screen
-from stepsign.demo.server import AGENT, LOOPBACK, add_callers
-from stepsign.demo.subprocesses import POLL_SECONDS, START_SECONDS, Program, programs
+from stepsign.demo.display import Display
+from stepsign.demo.quote import compare, enquire, show_board
+from stepsign.demo.subprocesses import (
+    AGENT,
+    LOOPBACK,
+    POLL_SECONDS,
+    START_SECONDS,
+    USER,
+    Program,
+    add_callers,
+    running_programs,
+    writing,
+)
 from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
 from stepsign.settings.network import Address, address
-from stepsign.store.database import Store
 from stepsign.store.secrets import signing_key
 
 CAPABILITY = "generate-quote"
@@ -33,22 +38,19 @@ ABOUT = (
 )
 
 
-def play(console: Console, unattended: bool) -> None:
+def run(display: Display, unattended: bool) -> None:
     require("kademlia", "anp")
-    screen = Screen(console)
-    with screen.running(), programs() as cast:
-        serve_quote = ("serve", "quote", "--port", "0", "--db", cast.db("stranger"))
-        stranger = cast.start("stranger", *serve_quote, network=PUBLISHER)
-        erp = cast.start("erp", "sales", "erp", "--port", "0", "--file", cast.db("erp"))
-        tokens = add_callers(cast.db("sales"), [], {VIEWER: ["auditor"]})
-        auditor = add_callers(cast.db("quote"), ["auditor"], {})[AGENT]
-        sales_did, quote_did = _did(cast.db("sales")), _did(cast.db("quote"))
-        with closing(Store(cast.db("quote"))) as database, database.writing() as connection:
-            add_caller(connection, "sales", "agent", [], system_clock(), did=sales_did)
+    with running_programs() as programs:
+        stranger, erp = programs.serve("quote", "stranger", network=PUBLISHER), programs.erp()
+        tokens = add_callers(programs.db("sales"), [], {USER: ["auditor"]})
+        auditor = add_callers(programs.db("quote"), ["auditor"], {})[AGENT]
+        sales_did, quote_did = _did(programs.db("sales")), _did(programs.db("quote"))
+        with writing(programs.db("quote")) as connection:
+            add_caller(connection, "sales", "agent", [], datetime.now(UTC), did=sales_did)
         node = _node(stranger)
         joining = {"bootstrap": [str(node)]}
-        quote = cast.serve("quote", network=PUBLISHER | joining)
-        sales = cast.serve(
+        quote = programs.serve("quote", network=PUBLISHER | joining)
+        sales = programs.serve(
             "sales",
             mcp_servers={"erp": {"url": erp.url}},
             agents={"quote": {"capability": CAPABILITY, "trusted": [quote_did], "sign": True}},
@@ -56,27 +58,26 @@ def play(console: Console, unattended: bool) -> None:
             allow_hosts=LOOPBACK,
         )
         named = {"Supplier": quote, "Stranger": stranger, "sales": sales, "Sample ERP": erp}
-        screen.introduce("Found with no directory", ABOUT, {k: where(v) for k, v in named.items()})
-        console.print("   Discovery", style="bold")
-        console.print(f"   stepsign discover --capability {CAPABILITY} --bootstrap {node}")
+        display.introduce("Found with no directory", ABOUT, {k: v.where for k, v in named.items()})
+        display.console.print("   Discovery", style="bold")
+        display.console.print(f"   stepsign discover --capability {CAPABILITY} --bootstrap {node}")
         for record in _both(node):
             who = "Trusted" if record.did == quote_did else "Not trusted"
-            screen.taken(f"{who}: {record.did}", f"publishes {record.endpoint}")
+            display.taken(f"{who}: {record.did}", f"publishes {record.endpoint}")
         unsigned = httpx.post(f"{quote.url}/agents/quote/a2a", json={}, trust_env=False)
         if unsigned.status_code != httpx.codes.UNAUTHORIZED:
             raise StepsignError(f"An unsigned call got HTTP {unsigned.status_code}, not 401.")
-        screen.taken("The supplier refuses an unsigned call", "HTTP 401")
-        with conversation(sales.url, tokens[AGENT]) as agent:
-            reply = enquire(agent, screen, "sales finds the supplier, and signs its A2A call")
+        display.taken("The supplier refuses an unsigned call", "HTTP 401")
+        asks = "sales finds the supplier, and signs its A2A call"
+        reply = enquire(sales, tokens[AGENT], display, asks)
         facts = {"Signed by sales, with no token": sales_did, "Answered by": quote_did}
-        screen.ending("Completed", facts | compare(reply, quote.url, auditor), "green")
+        display.ending("Completed", facts | compare(reply, quote.url, auditor), "green")
         if not unattended:
-            screen.link("See it on the board:", board(cast.db("sales"), sales.url, reply.case_id))
-            screen.linger()
+            show_board(sales, reply, display)
 
 
 def _did(db: str) -> str:
-    with closing(Store(db)) as database, database.writing() as connection:
+    with writing(db) as connection:
         return did_key(signing_key(connection).public_key())
 
 

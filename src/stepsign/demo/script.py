@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from stepsign.core.errors import StepsignError
 
 FOLDER = Path(__file__).parent / "scripts"
-PROGRAMMED = ("quote", "network")  # of several programs: each is a module here, with a `play`
+PROGRAMMED = ("quote", "network")  # of several programs: each is a module here, with a `run`
 LEAD_TIME = timedelta(days=45)
 
 
@@ -31,7 +31,7 @@ class Script(BaseModel, extra="forbid"):
     turns: list[Turn]
     ending: dict[str, str]  # formatted with all the results, by step
 
-    def staged(self, site: str) -> "Script":
+    def filled(self, site: str) -> "Script":
         """With $site, $today and $due filled in."""
         today = datetime.now(UTC).astimezone().date()
         template = Template(self.model_dump_json())

@@ -11,7 +11,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from stepsign.demo.server import AGENT, add_callers
+from stepsign.demo.subprocesses import AGENT, add_callers
 from tests.processes.sales.proxy import Proxy
 from tests.servers import Server
 

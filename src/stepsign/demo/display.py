@@ -12,16 +12,15 @@ from rich.table import Table
 from rich.text import Text
 
 from stepsign.core.hashing import Json
-from stepsign.demo.script import Script
 
 WIDTH = 100
 PAUSE_SECONDS = 0.4  # at a terminal, so that the eye can follow
 LINGER_SECONDS = 2
 
 
-class Screen:
+class Display:
     def __init__(self, console: Console) -> None:
-        self._console = console
+        self.console = console
         self._width = min(console.width, WIDTH)
         self._progress = Progress(
             SpinnerColumn(),
@@ -43,14 +42,6 @@ class Screen:
         finally:
             self._progress.live.stop()
 
-    def opening(self, script: Script, url: str, site: str) -> None:
-        facts = {
-            "Server": f"{url}, real, on a temporary database",
-            "Agent": "a scripted A2A client, not a language model",
-            "Vendors": f"invented, with their pages at {site}/0 and on",
-        }
-        self.introduce(script.title, script.about, facts)
-
     def introduce(self, title: str, about: str, facts: Mapping[str, str]) -> None:
         self._panel(title, Group(Text(about), "", _grid(facts)), "cyan")
 
@@ -61,7 +52,7 @@ class Screen:
             self._progress.update(
                 self._bar, description=step["title"], completed=number - 1, total=step["of"]
             )
-            self._console.print(Text.assemble((f"{number:>2} ", "cyan"), (step["title"], "bold")))
+            self.console.print(Text.assemble((f"{number:>2} ", "cyan"), (step["title"], "bold")))
 
     def taken(self, does: str, result: str = "") -> None:
         self._line("✓", "green", Text(does), Text(result, "green"))
@@ -79,25 +70,27 @@ class Screen:
         self._line("…", "yellow", Text(does), Text(f"Held for a signature: {role}.", "yellow"))
 
     def sent_back(self, title: str) -> None:
-        said = Text(f"Sent back to {title}.")
-        self._line("↩", "yellow", said, Text("A script cannot mend it, so it answers as before."))
+        message = Text(f"Sent back to {title}.")
+        self._line(
+            "↩", "yellow", message, Text("A script cannot mend it, so it answers as before.")
+        )
 
     def link(self, label: str, url: str) -> None:
         """Never folded, so that it can be clicked or copied."""
-        self._console.print(Text.assemble((label, "bold"), "\n", (url, "cyan")), soft_wrap=True)
+        self.console.print(Text.assemble((label, "bold"), "\n", (url, "cyan")), soft_wrap=True)
 
     def linger(self) -> None:
         """The board ends with the demo, so give it time to show the last step."""
         with suppress(KeyboardInterrupt):
-            if self._console.is_terminal:
-                self._console.print("The board stays open until you press Ctrl-C.")
+            if self.console.is_terminal:
+                self.console.print("The board stays open until you press Ctrl-C.")
             time.sleep(LINGER_SECONDS)
-            while self._console.is_terminal:
+            while self.console.is_terminal:
                 time.sleep(LINGER_SECONDS)
 
     def ending(self, title: str, facts: Mapping[str, str], colour: str) -> None:
         self._progress.live.stop()
-        self._console.print()
+        self.console.print()
         self._panel(title, _grid(facts), colour)
 
     def _line(self, mark: str, colour: str, *texts: Text) -> None:
@@ -105,13 +98,13 @@ class Screen:
         grid.add_column(width=1)
         grid.add_column(overflow="fold")
         grid.add_row(Text(mark, colour), Text("\n").join(filter(None, texts)))
-        self._console.print(Padding(grid, (0, 0, 0, 3), expand=False), width=self._width)
-        if self._console.is_terminal:
+        self.console.print(Padding(grid, (0, 0, 0, 3), expand=False), width=self._width)
+        if self.console.is_terminal:
             time.sleep(PAUSE_SECONDS)
 
     def _panel(self, title: str, body: RenderableType, colour: str) -> None:
         panel = Panel(body, title=Text(title, "bold"), title_align="left", border_style=colour)
-        self._console.print(panel, width=self._width)
+        self.console.print(panel, width=self._width)
 
 
 def _grid(facts: Mapping[str, str]) -> Table:
