@@ -108,7 +108,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     signing = partial(_signing, key, settings)
     outbound = Outbound(http, tools, model, settings.agents, signing, network.find)
     live, queries = LiveServices(transactions, outbound), Queries(store, processes, cache)
-    callers_hooks = webhooks.Webhooks(
+    callers_webhooks = webhooks.Webhooks(
         store, processes, clock, outbound, guest if settings.open else None, worker.wake, _push
     )
     effects, resolver = Effects(live), Resolver(store, http, clock)
@@ -118,7 +118,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         "preview": effects.preview,
         "deadline": effects.fire,
         notifications.KIND: notifier.deliver,
-        webhooks.KIND: callers_hooks.deliver,
+        webhooks.KIND: callers_webhooks.deliver,
     }
     return Services(
         settings=settings,
@@ -129,7 +129,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         auth=Authenticator(store, settings, clock, resolver, guest),
         commands=Commands(transactions, queries, live, salt),
         queries=queries,
-        webhooks=callers_hooks,
+        webhooks=callers_webhooks,
         feed=feed,
         store=store,
         worker=worker,

@@ -19,14 +19,11 @@ from stepsign.core.hashing import Json, fingerprint
 from stepsign.store.cases import signature_row
 
 # Other kinds, such as a refusal or one of a later version, leave nothing that could be checked.
-_READERS: dict[str, TypeAdapter[events.Event]] = {
-    event.kind: TypeAdapter(event)
-    for event in (
-        *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
-        *(events.Finished, events.Skipped, events.SentBack, events.Renamed),
-        *events.ENDINGS.values(),
-    )
-}
+_CHECKED: tuple[type[events.Event], ...] = (
+    *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
+    *(events.Finished, events.Skipped, events.SentBack, events.Renamed, *events.ENDINGS.values()),
+)
+_READERS = {event.kind: TypeAdapter(event) for event in _CHECKED}
 
 
 @dataclass

@@ -44,7 +44,7 @@ def case_problems(
         return [str(broken)]
     except GARBLED:
         return ["ledger: a value cannot be read"]
-    problems = []
+    problems: list[str] = []
     for name, check in checks.items():
         try:
             problems.extend(check)  # what it found before a failure is kept

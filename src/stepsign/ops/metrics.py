@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Never
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -12,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from stepsign.auth.bearer import bearer, from_this_machine
+from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.errors import Unavailable
 from stepsign.engine.engine import Engine
@@ -28,18 +30,11 @@ class Metrics:
         self._registry = own = CollectorRegistry()
         self._stored: list[Metric] = []
         ProcessCollector(registry=own)
-        self._steps = Counter(
-            "stepsign_steps", "Finished steps.", ["process", "step"], registry=own
-        )
-        self._refusals = Counter(
-            "stepsign_refusals", "Refusals, by first error.", ["process", "code"], registry=own
-        )
-        self._events = Counter(
-            "stepsign_events", "Ledger entries.", ["process", "kind"], registry=own
-        )
-        self._requests = Counter(
-            "stepsign_requests", "Responses.", ["route", "status"], registry=own
-        )
+        counter = partial(Counter, namespace="stepsign", registry=own)
+        self._steps = counter("steps", "Finished steps.", ["process", "step"])
+        self._refusals = counter("refusals", "Refusals, by first error.", ["process", "code"])
+        self._events = counter("events", "Ledger entries.", ["process", "kind"])
+        self._requests = counter("requests", "Responses.", ["route", "status"])
         self._seconds = Histogram(
             "stepsign_request_seconds",
             "Time until a response starts.",
@@ -57,7 +52,7 @@ class Metrics:
         process = change.process.name
         for event in (entry.event for entry in change.ledger):
             self._events.labels(process, event.kind).inc()
-            if event.kind == "finished":
+            if isinstance(event, events.Finished):
                 self._steps.labels(process, event.step).inc()
         if change.problems:
             self._refusals.labels(process, change.problems[0].code).inc()

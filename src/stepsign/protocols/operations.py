@@ -72,12 +72,15 @@ class Result:
         return cls(data, json.dumps(data, ensure_ascii=False))
 
 
+Run = Callable[[Engine, Caller, str, A], Awaitable[Result]]
+
+
 @dataclass(frozen=True)
 class Operation(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[Engine, Caller, str, A], Awaitable[Result]]
+    run: Run[A]
     read_only: bool = False
 
     @cached_property
@@ -86,6 +89,20 @@ class Operation(Generic[A]):
 
     async def __call__(self, engine: Engine, caller: Caller, base_url: str, given: Json) -> Result:
         return await self.run(engine, caller, base_url, read_arguments(self.arguments, given))
+
+
+OPERATIONS: dict[str, Operation[Any]] = {}
+
+
+def _operation(arguments: type[A], read_only: bool = False) -> Callable[[Run[A]], Run[A]]:
+    """Callers see the function's name and its docstring."""
+
+    def register(run: Run[A]) -> Run[A]:
+        description = " ".join((run.__doc__ or "").split())
+        OPERATIONS[run.__name__] = Operation(run.__name__, description, arguments, run, read_only)
+        return run
+
+    return register
 
 
 def described(process: ConfiguredProcess) -> Json:
@@ -128,11 +145,17 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
     return Result(data, f"Case {case.id}: {case.position.state}\n{narrate(outcome, parts)}")
 
 
+@_operation(Arguments, read_only=True)
 async def list_processes(engine: Engine, caller: Caller, url: str, _: Arguments) -> Result:
+    """List the business processes that are served, each with its steps and its first form."""
     return Result.of({"processes": [described(process) for process in engine.processes.values()]})
 
 
+@_operation(Start)
 async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> Result:
+    """Open a new case of a process, and answer its first step or get that step's form. If the
+    answer is refused, the case is open all the same: mend it with answer_step.
+    """
     message = _message(_process(engine, given.process), given.answer, given)
     try:
         outcome = await _send(engine, caller, replace(message, opening_key=given.key or None))
@@ -144,7 +167,12 @@ async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> 
     return case_result(outcome, url)
 
 
+@_operation(Answering)
 async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering) -> Result:
+    """Answer one open step of a case, and get the next. A refused answer moves nothing, and
+    `errors` says how to mend it. Where people must sign, the result has the `url` for them. To redo
+    an earlier step, answer {"send_back": NAME, "comment": WHY}.
+    """
     seen = await engine.queries.get(caller, given.case_id)
     message = replace(_message(seen.process, given.answer, given), case_id=given.case_id)
     try:
@@ -155,24 +183,32 @@ async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering
     return case_result(outcome, url)
 
 
+@_operation(Getting, read_only=True)
 async def get_case(engine: Engine, caller: Caller, url: str, given: Getting) -> Result:
+    """Get a case as it is now: its state, its open steps with their forms, and its results."""
     seen = await engine.queries.get(caller, given.case_id)
     return case_result(
         await engine.commands.settled(caller, seen, WAIT_SECONDS if given.wait else 0), url
     )
 
 
-async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling) -> Result:
-    return case_result(await engine.commands.cancel(caller, given.case_id, given.reason), url)
-
-
+@_operation(Listing, read_only=True)
 async def list_cases(engine: Engine, caller: Caller, url: str, given: Listing) -> Result:
+    """List the cases that you may see, the last changed first, a page at a time."""
     wanted = replace(_filter(engine, given), search=given.search)
     found = await engine.queries.summaries(caller, wanted, given.limit, given.page)
     return Result.of(found | {"cases": [{"case_id": c.pop("id"), **c} for c in found["cases"]]})
 
 
+@_operation(Canceling)
+async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling) -> Result:
+    """Cancel a case for good, and undo what it has booked. Refused after a final step."""
+    return case_result(await engine.commands.cancel(caller, given.case_id, given.reason), url)
+
+
+@_operation(Counting, read_only=True)
 async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting) -> Result:
+    """Count the cases that you may see, by process, state or open step."""
     return Result.of({"count": await engine.queries.count(caller, _filter(engine, given))})
 
 
@@ -224,57 +260,3 @@ async def _send(engine: Engine, caller: Caller, message: Message) -> Outcome:
     deadline = time.monotonic() + WAIT_SECONDS
     outcome = await engine.commands.send(caller, message, 0)
     return await engine.commands.settled(caller, outcome, max(0, deadline - time.monotonic()))
-
-
-_ALL: list[Operation[Any]] = [
-    Operation(
-        "list_processes",
-        "List the business processes that are served, each with its steps and its first form.",
-        Arguments,
-        list_processes,
-        read_only=True,
-    ),
-    Operation(
-        "start_case",
-        "Open a new case of a process, and answer its first step or get that step's form. If the "
-        "answer is refused, the case is open all the same: mend it with answer_step.",
-        Start,
-        start_case,
-    ),
-    Operation(
-        "answer_step",
-        "Answer one open step of a case, and get the next. A refused answer moves nothing, and "
-        "`errors` says how to mend it. Where people must sign, the result has the `url` for them. "
-        'To redo an earlier step, answer {"send_back": NAME, "comment": WHY}.',
-        Answering,
-        answer_step,
-    ),
-    Operation(
-        "get_case",
-        "Get a case as it is now: its state, its open steps with their forms, and its results.",
-        Getting,
-        get_case,
-        read_only=True,
-    ),
-    Operation(
-        "list_cases",
-        "List the cases that you may see, the last changed first, a page at a time.",
-        Listing,
-        list_cases,
-        read_only=True,
-    ),
-    Operation(
-        "cancel_case",
-        "Cancel a case for good, and undo what it has booked. Refused after a final step.",
-        Canceling,
-        cancel_case,
-    ),
-    Operation(
-        "count_cases",
-        "Count the cases that you may see, by process, state or open step.",
-        Counting,
-        count_cases,
-        read_only=True,
-    ),
-]
-OPERATIONS = {operation.name: operation for operation in _ALL}

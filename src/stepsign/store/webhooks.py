@@ -7,9 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 from stepsign.store.backends.prepared import Statement
 from stepsign.store.tables.system import webhooks
 
-_this_case = select(webhooks).where(webhooks.c.case_id == bindparam("case"))
-_of_case = Statement(_this_case)
-_of_caller = _this_case.where(webhooks.c.caller == bindparam("caller"))
+_of_case = Statement(select(webhooks).where(webhooks.c.case_id == bindparam("case")))
 
 
 @dataclass(frozen=True)
@@ -31,13 +29,13 @@ def of_case(connection: Connection, case_id: str) -> list[Webhook]:
 
 def of_caller(connection: Connection, case_id: str, caller: str) -> dict[str, Webhook]:
     """By id, in its order."""
-    rows = connection.execute(_of_caller, {"case": case_id, "caller": caller}).mappings()
-    return {row["id"]: Webhook(**row) for row in sorted(rows, key=lambda row: row["id"])}
+    found = sorted(of_case(connection, case_id), key=lambda webhook: webhook.id)
+    return {webhook.id: webhook for webhook in found if webhook.caller == caller}
 
 
-def put(connection: Connection, hook: Webhook) -> None:
-    remove(connection, hook.case_id, hook.caller, hook.id)
-    connection.execute(webhooks.insert(), vars(hook))
+def put(connection: Connection, webhook: Webhook) -> None:
+    remove(connection, webhook.case_id, webhook.caller, webhook.id)
+    connection.execute(webhooks.insert(), vars(webhook))
 
 
 def remove(connection: Connection, case_id: str, caller: str, id: str) -> None:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from a2a.types import a2a_pb2 as pb
-from google.protobuf.json_format import MessageToDict
 
 from stepsign.cli.terminal.console import Terminal
 from stepsign.cli.terminal.fields import fields_of
 from stepsign.core.hashing import Json
+from stepsign.protocols.a2a.compat import as_json
 
 BUSY = (pb.TASK_STATE_SUBMITTED, pb.TASK_STATE_WORKING)
 
@@ -47,7 +47,7 @@ class Replies:
                     self.show_results()
 
     def parts(self, kind: str) -> list[Json]:
-        data = (_data(part) for part in self.status.message.parts if part.HasField("data"))
+        data = (as_json(part.data) for part in self.status.message.parts if part.HasField("data"))
         return [part for part in data if isinstance(part, dict) and part.get("type") == kind]
 
     def show_results(self) -> None:
@@ -88,7 +88,7 @@ class Replies:
             self._terminal.say(text.replace("\r\n", "\n").expandtabs(4))
         for part in parts:
             if part.HasField("data"):
-                self.show(_data(part))
+                self.show(as_json(part.data))
             elif not part.HasField("text"):
                 where = part.url or f"{len(part.raw)} bytes, not saved"
                 self._terminal.say(f"  {part.filename or 'File'}: {where}")
@@ -100,16 +100,3 @@ class Replies:
             return value
         names = sorted(value, key=lambda name: (self._order.get(name, len(self._order)), name))
         return {name: self._ordered(value[name]) for name in names}
-
-
-def _data(part: pb.Part) -> Any:
-    return _whole(MessageToDict(part.data))
-
-
-def _whole(value: Any) -> Any:
-    """Protobuf has made every number a double."""
-    if isinstance(value, dict):
-        return {name: _whole(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_whole(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value

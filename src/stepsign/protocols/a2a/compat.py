@@ -1,11 +1,13 @@
-"""Replies, which are built as A2A 1.0's JSON, in the SDK's classes and in 0.3's JSON."""
+"""Conversions among A2A 1.0's JSON, the SDK's classes and 0.3's JSON."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message import Message
+from google.protobuf.struct_pb2 import Value
 
+from stepsign.core.definition.forms import MAX_INTEGER
 from stepsign.core.hashing import Json
 
 M = TypeVar("M", bound=Message)
@@ -27,6 +29,23 @@ def as_proto(source: Json, target: M) -> M:
         else:
             as_proto(value, field)
     return target
+
+
+def as_json(value: Value) -> Any:
+    """As JSON values. Protobuf has made every number a double; whole ones become ints again."""
+    match value.WhichOneof("kind"):
+        case "struct_value":
+            return {key: as_json(item) for key, item in value.struct_value.fields.items()}
+        case "list_value":
+            return [as_json(item) for item in value.list_value.values]
+        case "number_value":
+            number = value.number_value
+            return int(number) if number.is_integer() and abs(number) <= MAX_INTEGER else number
+        case "string_value":
+            return value.string_value
+        case "bool_value":
+            return value.bool_value
+    return None
 
 
 def as_old(reply: Json) -> Json:

@@ -49,10 +49,10 @@ def call_of(context: ServerCallContext) -> Call:
 
 
 @contextmanager
-def as_a2a_errors(call: Call) -> Iterator[None]:
+def as_a2a_errors(call: Call) -> Iterator[Call]:
     """The SDK would send any other exception's text to the client."""
     try:
-        yield
+        yield call
     except errors.A2AError:
         raise
     except (NotFound, Unauthenticated) as error:
@@ -95,8 +95,7 @@ class Handler(RequestHandler):
     async def on_message_send_stream(
         self, params: pb.SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        call = call_of(context)
-        with as_a2a_errors(call):
+        with as_a2a_errors(call_of(context)) as call:
             reply = await self._send(params, call, 0)
             if not isinstance(reply, Outcome):
                 yield as_proto(reply, pb.Message())
@@ -115,8 +114,7 @@ class Handler(RequestHandler):
                 yield update
 
     async def on_get_task(self, params: pb.GetTaskRequest, context: ServerCallContext) -> pb.Task:
-        call = call_of(context)
-        with as_a2a_errors(call):
+        with as_a2a_errors(call_of(context)) as call:
             validate_proto_required_fields(params)
             validate_history_length(params)
             return responses.task(await self._get(call.caller, params.id), call.base_url)
@@ -150,8 +148,7 @@ class Handler(RequestHandler):
     async def on_cancel_task(
         self, params: pb.CancelTaskRequest, context: ServerCallContext
     ) -> pb.Task:
-        call = call_of(context)
-        with as_a2a_errors(call):
+        with as_a2a_errors(call_of(context)) as call:
             validate_proto_required_fields(params)
             await self._get(call.caller, params.id)
             outcome = await self._engine.commands.cancel(call.caller, params.id)
@@ -162,8 +159,7 @@ class Handler(RequestHandler):
     async def on_subscribe_to_task(
         self, params: pb.SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        call = call_of(context)
-        with as_a2a_errors(call):
+        with as_a2a_errors(call_of(context)) as call:
             seen = await self._get(call.caller, params.id)
             if ending := seen.case.position.ending:
                 raise Ended(f"The case is {ending}, so nothing more will happen. Get the task.")
@@ -176,17 +172,17 @@ class Handler(RequestHandler):
     async def on_create_task_push_notification_config(
         self, params: pb.TaskPushNotificationConfig, context: ServerCallContext
     ) -> pb.TaskPushNotificationConfig:
-        with as_a2a_errors(call_of(context)):
-            seen = await self._get(call_of(context).caller, params.task_id)
-            webhook = await self._webhook(params, call_of(context))
+        with as_a2a_errors(call_of(context)) as call:
+            seen = await self._get(call.caller, params.task_id)
+            webhook = await self._webhook(params, call)
             await self._engine.webhooks.keep(webhook, seen.case)
             return push.as_config(webhook)
 
     async def on_get_task_push_notification_config(
         self, params: pb.GetTaskPushNotificationConfigRequest, context: ServerCallContext
     ) -> pb.TaskPushNotificationConfig:
-        with as_a2a_errors(call_of(context)):
-            webhooks = await self._webhooks(call_of(context).caller, params.task_id)
+        with as_a2a_errors(call_of(context)) as call:
+            webhooks = await self._webhooks(call.caller, params.task_id)
             # 0.3 lets a caller leave the id out.
             if webhook := webhooks.get(params.id or next(iter(webhooks), "")):
                 return push.as_config(webhook)
@@ -195,8 +191,8 @@ class Handler(RequestHandler):
     async def on_list_task_push_notification_configs(
         self, params: pb.ListTaskPushNotificationConfigsRequest, context: ServerCallContext
     ) -> pb.ListTaskPushNotificationConfigsResponse:
-        with as_a2a_errors(call_of(context)):
-            webhooks = await self._webhooks(call_of(context).caller, params.task_id)
+        with as_a2a_errors(call_of(context)) as call:
+            webhooks = await self._webhooks(call.caller, params.task_id)
             size = params.page_size or PAGE_SIZE
             validate_page_size(size)
             left = [webhook for id, webhook in webhooks.items() if id >= params.page_token]
@@ -208,11 +204,10 @@ class Handler(RequestHandler):
     async def on_delete_task_push_notification_config(
         self, params: pb.DeleteTaskPushNotificationConfigRequest, context: ServerCallContext
     ) -> None:
-        caller = call_of(context).caller
-        with as_a2a_errors(call_of(context)):
+        with as_a2a_errors(call_of(context)) as call:
             validate_proto_required_fields(params)
-            await self._get(caller, params.task_id)
-            await self._engine.webhooks.drop(params.task_id, caller.actor.name, params.id)
+            await self._get(call.caller, params.task_id)
+            await self._engine.webhooks.drop(params.task_id, call.caller.actor.name, params.id)
 
     async def on_get_extended_agent_card(
         self, params: pb.GetExtendedAgentCardRequest, context: ServerCallContext

@@ -55,10 +55,7 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
                 result = as_old(reply) if call.version == "0.3" else reply
                 answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
                 return Response(to_json(answer), media_type="application/json")
-            response = await endpoint(replayed(request, source))
-            if unreadable := validation.unreadable(response):
-                raise unreadable
-            response = await _begun(response, call)
+            response = await _begun(await endpoint(replayed(request, source)), call)
         except Malformed as error:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(error))))
         except _REFUSALS as error:
@@ -81,10 +78,7 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             needs_json = source or (request.method == "POST" and "id" not in request.path_params)
             if needs_json and not isinstance(parse_json(source), dict):
                 raise Unacceptable("Send one JSON object.")
-            response = await endpoint(replayed(request, source))
-            if unreadable := validation.unreadable(response):
-                raise unreadable
-            response = await _begun(response, call)
+            response = await _begun(await endpoint(replayed(request, source)), call)
         except _REFUSALS as error:
             refusal, status = _as_a2a_error(error)
             payload = build_rest_error_payload(refusal)
@@ -111,6 +105,8 @@ def _call(engine: Engine, request: Request, caller: Caller, method: str = "") ->
 
 async def _begun(response: Response, call: Call) -> Response:
     """Waits for a stream's first event, so that a lost database is still an HTTP status."""
+    if unreadable := validation.unreadable(response):
+        raise unreadable
     first: Any = None
     if isinstance(response, EventSourceResponse):
         later = aiter(response.body_iterator)

@@ -4,14 +4,13 @@ import re
 from typing import Any
 
 from a2a.types import a2a_pb2 as pb
-from google.protobuf.struct_pb2 import Value
 
-from stepsign.core.definition.forms import MAX_INTEGER
 from stepsign.core.errors import BadRequest, Problem
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Message
 from stepsign.http.body import Malformed, Unacceptable, parse_json
+from stepsign.protocols.a2a.compat import as_json
 
 MAX_ID = 256
 MAX_FILES = 100
@@ -32,7 +31,7 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
     for index, part in enumerate(message.parts):
         match part.WhichOneof("content"):
             case "data":
-                answers.append(_plain(part.data))
+                answers.append(as_json(part.data))
             case "text" if source := _json_in(part.text):
                 try:
                     answers.append(parse_json(source))
@@ -80,27 +79,10 @@ def _json_in(text: str) -> str | None:
     return source if source.startswith("{") else None
 
 
-def _plain(value: Value) -> Any:
-    """As JSON values. Protobuf has made every number a double; whole ones become ints again."""
-    match value.WhichOneof("kind"):
-        case "struct_value":
-            return {key: _plain(item) for key, item in value.struct_value.fields.items()}
-        case "list_value":
-            return [_plain(item) for item in value.list_value.values]
-        case "number_value":
-            number = value.number_value
-            return int(number) if number.is_integer() and abs(number) <= MAX_INTEGER else number
-        case "string_value":
-            return value.string_value
-        case "bool_value":
-            return value.bool_value
-    return None
-
-
 def _opening_key(request: pb.SendMessageRequest) -> str | None:
     for metadata in (request.message.metadata, request.metadata):
         if "idempotencyKey" in metadata.fields:
-            key = _plain(metadata.fields["idempotencyKey"])
+            key = as_json(metadata.fields["idempotencyKey"])
             return _id("idempotencyKey", "" if key is None else str(key))
     return None
 

@@ -154,12 +154,12 @@ class _Crawler:
                 if link not in self._agents:
                     self._agents[link] = None
                     waiting.append(link)
-        await asyncio.gather(*(self._work_off(waiting) for _ in range(AT_ONCE)))
+        await asyncio.gather(*(self._read_agents(waiting) for _ in range(AT_ONCE)))
         if len(page.items) > room:
             raise StepsignError(f"Stopped reading the list: it has over {MAX_AGENTS} agents.")
         return _link(url, page.next) if page.next else None
 
-    async def _work_off(self, waiting: deque[str]) -> None:
+    async def _read_agents(self, waiting: deque[str]) -> None:
         while waiting:
             with self._trying(url := waiting.popleft()):
                 self._agents[url] = await self._agent(*await self._get(url))

@@ -13,14 +13,12 @@ from stepsign.protocols.anp.jsonrpc import respond
 
 
 def anp_routes(engine: Engine) -> list[Route]:
-    async def listed(request: Request) -> Response:
-        return JSONResponse(
-            collection(engine.processes.values(), base_url(request, engine.settings))
-        )
+    processes = engine.processes.values()
 
-    agents = [
-        route for process in engine.processes.values() for route in _agent_routes(engine, process)
-    ]
+    async def listed(request: Request) -> Response:
+        return JSONResponse(collection(processes, base_url(request, engine.settings)))
+
+    agents = (route for process in processes for route in _agent_routes(engine, process))
     return [Route(WELL_KNOWN, listed), *agents]
 
 

@@ -59,7 +59,7 @@ class _Endpoint:
         return not (same and is_own_host(request, settings))
 
     def _load(self) -> ASGIApp:
-        from stepsign.protocols.mcp.http import http_app
+        from stepsign.protocols.mcp.server import http_app
 
         return http_app(self._engine, CALL)
 

@@ -9,10 +9,13 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.errors import BadRequest
 from stepsign.engine.engine import Engine
+from stepsign.http.body import MAX_BODY
 from stepsign.http.errors import STATUSES
 from stepsign.protocols.mcp import prompts
 from stepsign.protocols.mcp.elicitation import ASK_USER, ask_user
@@ -48,6 +51,26 @@ def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
     security = RequestStateSecurity(keys=[engine.mcp_key], ttl=FORM_SECONDS, bind_principal=None)
     server.middleware.append(RequestStateBoundary(security, default_audience=server.name))
     return server
+
+
+def http_app(engine: Engine, call_key: str) -> ASGIApp:
+    """Streamable HTTP with no sessions, so that any replica can take any request."""
+
+    async def admitted(context: Context) -> Call:
+        assert context.request is not None
+        return Call(engine, *context.request.scope[call_key])
+
+    server = mcp_server(engine, admitted)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # A manager for each request: it keeps nothing, and a mounted app has no lifespan for one.
+        manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=MAX_BODY
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    return app
 
 
 @contextmanager

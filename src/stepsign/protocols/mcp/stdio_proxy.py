@@ -48,10 +48,9 @@ async def proxy(url: httpx.URL, token: str | None, stdout: TextIO) -> None:
 
         async with writing, anyio.create_task_group() as calls:
             async for item in reading:
-                if isinstance(item, SessionMessage) and isinstance(
-                    item.message, types.JSONRPCRequest
-                ):
-                    calls.start_soon(pass_on, item.message)
+                match item:
+                    case SessionMessage(message=types.JSONRPCRequest() as request):
+                        calls.start_soon(pass_on, request)
 
 
 class _Server:
