@@ -44,8 +44,9 @@ def assert_resumes(http, token, task):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_full_disk_is_retryable_and_passes(tmp_path):
-    with serving(tmp_path) as (server, http, token):
+@pytest.mark.parametrize("language", ["en", "zh-TW"])
+def test_a_full_disk_is_retryable_and_passes(tmp_path, language):
+    with serving(tmp_path, "--language", language) as (server, http, token):
         task = Wire(http, token).send(TRIP)
         full = (tmp_path / "stepsign.db-wal").stat().st_size
         before = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
