@@ -1,16 +1,13 @@
 """The units and prices of the trade."""
 
-import tomllib
 from collections import Counter
 from datetime import date
-from importlib.resources import files
-from types import SimpleNamespace
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from stepsign import freetext
-from stepsign.processes.procurement.words import unit_name
+from stepsign.i18n.catalogue import catalogue
 from stepsign.values import Conventions, Money, Quantity, UnitPrice, ValueProblem, says_free
 from stepsign.values.units import UNITS, factor
 
@@ -51,11 +48,9 @@ def test_no_name_has_two_units():
     assert {name for name, times in names.items() if times > 1} == {"瓶", "c62"}
 
 
-@pytest.mark.parametrize("language", ["en", "de", "zh-TW", "zh-CN"])
+@pytest.mark.parametrize("language", ["de", "zh-TW", "zh-CN"])
 def test_every_unit_has_a_name_on_paper(language):
-    texts = files("stepsign.processes.procurement") / "texts" / f"{language}.toml"
-    case = SimpleNamespace(label=tomllib.loads(texts.read_text("utf-8"))["fields"].get)
-    assert all(unit_name(case, unit) for unit in UNITS)
+    assert all(f"unit\x04{unit}" in catalogue(language).messages for unit in UNITS)
 
 
 PRICES = {

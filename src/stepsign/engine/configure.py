@@ -19,6 +19,7 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
     for process in processes:
         if process.name in served:
             raise DefinitionError(f"Two processes are named {process.name}. Serve one of them.")
+        process._check_bound()
         if not process._specs:
             raise DefinitionError(f"{process.name} has no steps. Declare one with ask().")
         for_people = (name.removeprefix(f"{process.name}:") for name in settings.people_only)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, Unpack, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, Unpack, get_type_hints, overload
 
 from pydantic import BaseModel
 
@@ -18,8 +18,10 @@ from stepsign.core.definition.steps import (
     Check,
     Condition,
     Effect,
+    EffectOptions,
     Gate,
     Options,
+    SignedOptions,
     Signers,
     Step,
     StepSpec,
@@ -50,9 +52,16 @@ class Steps(Generic[Absent]):
         self._process = process
         self._when = when
 
+    def step(self, name: str, result: type[M]) -> Step[M | Absent]:
+        """A handle alone. Bind it later: give it to `ask` or its like in place of a name."""
+        validation.check_name("step", name)
+        self._process._check_unused(name)
+        self._process._unbound[name] = result, self._when
+        return Step(self._process.name, name)
+
     def ask(
         self,
-        name: str,
+        name: str | Step[M | None],
         form: type[M],
         *,
         check: Check[M] | None = None,
@@ -75,9 +84,17 @@ class Steps(Generic[Absent]):
 
         return self._declare(name, form, form, work, signers, options)
 
+    @overload
     def compute(
-        self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
-    ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]:
+        self, name: str, **options: Unpack[SignedOptions]
+    ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]: ...
+    @overload
+    def compute(
+        self, name: Step[M | None], **options: Unpack[SignedOptions]
+    ) -> Callable[[Callable[[Case, Any], M]], object]: ...
+    def compute(
+        self, name: str | Step[Any], *, signers: Signers[Any] = (), **options: Unpack[Options]
+    ) -> Callable[[Any], Any]:
         """Decorates `(case, answer: Form) -> Result`: a form, and a result worked out from it."""
         validation.check_called("compute", name)
 
@@ -87,9 +104,17 @@ class Steps(Generic[Absent]):
 
         return declare
 
+    @overload
     def auto(
-        self, name: str, *, signers: Signers[Any] = (), **options: Unpack[Options]
-    ) -> Callable[[Callable[..., M]], Step[M | Absent]]:
+        self, name: str, **options: Unpack[SignedOptions]
+    ) -> Callable[[Callable[..., M]], Step[M | Absent]]: ...
+    @overload
+    def auto(
+        self, name: Step[M | None], **options: Unpack[SignedOptions]
+    ) -> Callable[[Callable[..., M]], object]: ...
+    def auto(
+        self, name: str | Step[Any], *, signers: Signers[Any] = (), **options: Unpack[Options]
+    ) -> Callable[[Any], Any]:
         """Decorates `(case) -> Result`, run when released. A second parameter is a `Gate`."""
         validation.check_called("auto", name)
 
@@ -99,9 +124,17 @@ class Steps(Generic[Absent]):
 
         return declare
 
+    @overload
+    def effect(
+        self, name: str, **options: Unpack[EffectOptions]
+    ) -> Callable[[Callable[..., Awaitable[M]]], Step[M | Absent]]: ...
+    @overload
+    def effect(
+        self, name: Step[M | None], **options: Unpack[EffectOptions]
+    ) -> Callable[[Callable[..., Awaitable[M]]], object]: ...
     def effect(
         self,
-        name: str,
+        name: str | Step[Any],
         *,
         plan: Callable[..., BaseModel] | None = None,
         undo: Callable[[Any, str, Any], Awaitable[None]] | None = None,
@@ -110,7 +143,7 @@ class Steps(Generic[Absent]):
         attempts: int = 4,
         signers: Signers[Any] = (),
         **options: Unpack[Options],
-    ) -> Callable[[Callable[..., Awaitable[M]]], Step[M | Absent]]:
+    ) -> Callable[[Any], Any]:
         """Decorates `async (case, key) -> Result`: work outside the database, behind a gate.
 
         `plan` is written like an automatic step. People sign what it gives, and the effect gets
@@ -139,7 +172,7 @@ class Steps(Generic[Absent]):
 
     def _declare(
         self,
-        name: str,
+        name: str | Step[Any],
         form: Any,
         result: Any,
         work: Callable[[Case, Any], BaseModel],
@@ -152,14 +185,36 @@ class Steps(Generic[Absent]):
                 f"The step {name} has no option {min(unknown)}. "
                 f"The options are signers, {', '.join(Options.__annotations__)}."
             )
-        self._process._add(
-            StepSpec(name, form, result, work, self._when, signers, effect, **options)
-        )
+        when = self._when
+        if isinstance(name, Step):
+            when, name = self._bind(name, result), name.name
+        self._process._add(StepSpec(name, form, result, work, when, signers, effect, **options))
         return Step(self._process.name, name)
+
+    def _bind(self, step: Step[Any], result: Any) -> Condition | None:
+        """Returns the condition that the handle was declared with."""
+        process = self._process
+        if step.process != process.name or step.name not in process._unbound:
+            raise DefinitionError(
+                f"The step {step} is bound already, or is not from {process.name}.step(). "
+                "Bind each handle once, in its own process."
+            )
+        declared, when = process._unbound[step.name]
+        if result is not declared:
+            raise DefinitionError(
+                f"The step {step} is declared to give {declared!r}, but gives {result!r}. "
+                "Use one model in both places."
+            )
+        if self._when:
+            raise DefinitionError(
+                f"Put the condition of {step} on its handle: when(...).step(...)."
+            )
+        del process._unbound[step.name]
+        return when
 
 
 class Process(Steps[Never]):
-    """Named steps, run in the order in which they are declared."""
+    """Named steps, run in the order in which they are declared, or their handles bound."""
 
     def __init__(
         self,
@@ -181,6 +236,7 @@ class Process(Steps[Never]):
         self._settings = settings
         self._texts = texts
         self._specs: dict[str, StepSpec] = {}
+        self._unbound: dict[str, tuple[type[BaseModel], Condition | None]] = {}  # by `step`
         self._stages: list[list[StepSpec]] = []
         self._together_if: dict[int, Callable[[Any], bool]] = {}  # by stage
         self._repeats: list[Repeat] = []
@@ -256,10 +312,20 @@ class Process(Steps[Never]):
         if len(self._specs) == before:
             raise DefinitionError(f"The {kind} block is empty. Declare its steps inside it.")
 
+    def _check_unused(self, name: str) -> None:
+        if name in self._specs or name in self._unbound:
+            raise DefinitionError(f"{self.name} has two steps named {name}. Rename one.")
+
+    def _check_bound(self) -> None:
+        if self._unbound:
+            raise DefinitionError(
+                f"The step {min(self._unbound)} of {self.name} is never bound. Give its handle to "
+                "ask, compute, auto or effect."
+            )
+
     def _add(self, spec: StepSpec) -> None:
         validation.check_name("step", spec.name)
-        if spec.name in self._specs:
-            raise DefinitionError(f"{self.name} has two steps named {spec.name}. Rename one.")
+        self._check_unused(spec.name)
         if not self._specs and (spec.role or spec.when or spec.preview):
             raise DefinitionError(
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
@@ -269,6 +335,8 @@ class Process(Steps[Never]):
         for shown in spec.show:
             if not isinstance(shown, Step) or shown.process != self.name:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
+            if shown.name in self._unbound:
+                raise DefinitionError(f"show= of {spec.name} takes earlier steps, not {shown}.")
         validation.check_models(spec)
         if spec.free_text is not None:
             free_text.check(spec.free_text, spec.name, spec.form)
@@ -300,7 +368,7 @@ def _no_plan(case: object, gate: Gate) -> Gate:
     return gate
 
 
-def _gated(name: str, work: Callable[..., Any]) -> tuple[Any, Any, Callable[[Case, Any], Any]]:
+def _gated(name: object, work: Callable[..., Any]) -> tuple[Any, Any, Callable[[Case, Any], Any]]:
     """The gate and the result of a function of the case, and it as a function of both."""
     forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
     if not forms:

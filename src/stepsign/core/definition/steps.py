@@ -89,6 +89,9 @@ class Step(Generic[R_co]):
     process: str
     name: str
 
+    def __str__(self) -> str:
+        return self.name
+
 
 class Options(TypedDict, total=False):
     """What every kind of step may declare. The fields of `StepSpec` explain them."""
@@ -113,6 +116,18 @@ class Options(TypedDict, total=False):
     currency: Callable[[Any], str]
     documents: Callable[["Case"], Sequence[Document]]
     charts: Callable[["Case"], Sequence[Chart]]
+
+
+class SignedOptions(Options, total=False):
+    signers: Signers[Any]
+
+
+class EffectOptions(SignedOptions, total=False):
+    plan: Callable[..., BaseModel] | None
+    undo: Callable[[Any, str, Any], Awaitable[None]] | None
+    repeatable: bool
+    timeout: float
+    attempts: int
 
 
 @dataclass(frozen=True, eq=False)

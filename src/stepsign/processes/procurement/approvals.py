@@ -1,18 +1,16 @@
-"""The department's rules: who signs, which vendors are barred, and when to remind."""
+"""The department's rules: who signs, when a contract is due, and which vendors are barred."""
 
-from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from stepsign import Case, Deadline, Signer, Step
+from stepsign import Case, Signer
 from stepsign.values import Money
 
-from . import tiers
-from .models.forms import Requisition
+from . import steps
 from .models.payments import Payment
 from .models.results import Decision
 from .problems import Review
-from .settings import Settings
+from .settings import Settings, Tier
 from .vendors.lookup import is_blocked
 
 
@@ -22,21 +20,21 @@ def at_stake(decision: Decision) -> list[Money]:
 
 
 def award_signers(settings: Settings) -> list[Signer[Any]]:
-    return tiers.signers(settings.award_tiers, "manager", lambda _, decision: at_stake(decision))
+    return _signers(settings.award_tiers, "manager", lambda _, decision: at_stake(decision))
 
 
-def payment_signers(award: Step[Decision]) -> Callable[[Settings], list[Signer[Any]]]:
+def payment_signers(settings: Settings) -> list[Signer[Any]]:
     """By the whole award too, so that many small deliveries need what one large one would."""
 
     def amounts(case: Case, payment: Payment) -> list[Money]:
-        return [*at_stake(case[award]), payment.accepted_value]
+        return [*at_stake(case[steps.award]), payment.accepted_value]
 
-    return lambda settings: tiers.signers(settings.payment_tiers, "finance", amounts)
+    return _signers(settings.payment_tiers, "finance", amounts)
 
 
 def needing_contract(case: Case, decision: Decision) -> list[Money]:
     limits = case.settings(Settings).contract_above
-    return [amount for amount in at_stake(decision) if limits and tiers.exceeds([amount], limits)]
+    return [amount for amount in at_stake(decision) if limits and _exceeds([amount], limits)]
 
 
 def check_vendor(review: Review, field: str, name: str) -> None:
@@ -56,19 +54,23 @@ def refuse_blocked(case: Case, *vendors: str) -> None:
     review.finish()
 
 
-def reminders(requisition: Step[Requisition]) -> list[Deadline]:
-    """One before the due date and one after it, for each delivery that is waited for."""
+def _signers(
+    tiers: list[Tier], default: str, amounts: Callable[[Case, Any], list[Money]]
+) -> list[Signer[Any]]:
+    """The signers of the highest tier that any of a result's amounts reaches."""
+    ladder = tiers if tiers and not tiers[0].above else [Tier(signers=[default]), *tiers]
 
-    def morning(case: Case, day: date) -> datetime:
-        return datetime.combine(day, time(), case.now.tzinfo)
+    def applies(tier: Tier) -> Callable[[Case, Any], bool]:
+        def when(case: Case, result: Any) -> bool:
+            at_stake = amounts(case, result)
+            return tier is next(t for t in reversed(ladder) if _exceeds(at_stake, t.above))
 
-    def before(case: Case) -> datetime | None:
-        due, days = case[requisition].need_by, case.settings(Settings).remind_days_before
-        day = max(due - timedelta(days), case.today + timedelta(1))
-        return morning(case, day) if day <= due else None
+        return when
 
-    def after(case: Case) -> datetime:
-        last = max(case[requisition].need_by, case.today)
-        return morning(case, last + timedelta(case.settings(Settings).remind_days_after))
+    return [Signer(role, applies(tier)) for tier in ladder for role in tier.signers]
 
-    return [Deadline(before, copy_to="buyer"), Deadline(after, copy_to="buyer")]
+
+def _exceeds(amounts: Iterable[Money], limits: list[Money]) -> bool:
+    """An amount in a currency that has no limit counts as above it."""
+    by_currency = {limit.currency: limit for limit in limits}
+    return any(a.currency not in by_currency or a > by_currency[a.currency] for a in amounts)

@@ -12,8 +12,7 @@ from pydantic import BaseModel
 from stepsign import Case, Chart, Database
 from stepsign.values import Money
 
-from .models.forms import Requisition
-from .models.results import Analysis
+from . import steps
 from .vendors.lookup import company
 
 # The sums are made here and not in SQL: SQLite would add decimal text up as floats.
@@ -53,7 +52,8 @@ class _Cycle(BaseModel):
     completed: datetime | None
 
 
-def bids(case: Case, asked: Requisition, analysis: Analysis) -> list[Chart]:
+def bids(case: Case) -> list[Chart]:
+    asked, analysis = case[steps.requisition], case[steps.analysis]
     return [
         Chart(
             case.text("Line {line}: {item}", line=number, item=asked.lines[number - 1].item),

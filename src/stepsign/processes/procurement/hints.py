@@ -1,10 +1,14 @@
 """What a step's instructions add about this very case, and what to search for."""
 
+from collections.abc import Iterable
+
 from stepsign import Case, Search
 
-from .models.forms import Line, Requisition, Shortlist
-from .models.results import Bid, Delivery, Inspected
-from .orders.balance import Account
+from . import steps
+from .listing import joined
+from .models.forms import Line
+from .models.results import Bid
+from .orders.balance import accounts_of
 from .pricing import as_quantity
 
 _SEARCHED_LINES = 5  # a longer query finds nothing
@@ -14,77 +18,77 @@ def named(line: Line) -> str:
     return f"{line.item} {line.spec}" if line.spec else line.item
 
 
-def vendor_search(case: Case, asked: Requisition) -> Search:
+def vendor_search(case: Case) -> Search:
     return Search(
-        case.text("{goods} supplier manufacturer", goods=_keywords(asked)),
+        case.text("{goods} supplier manufacturer", goods=_keywords(case)),
         [case.text("Makers' and dealers' own sites"), case.text("Trade directories and markets")],
     )
 
 
-def quote_search(case: Case, asked: Requisition, listed: Shortlist) -> Search:
+def quote_search(case: Case) -> Search:
     return Search(
-        case.text("{goods} quote unit price", goods=_keywords(asked)),
-        [f"{vendor.name} {vendor.source}" for vendor in listed.vendors],
+        case.text("{goods} quote unit price", goods=_keywords(case)),
+        [f"{vendor.name} {vendor.source}" for vendor in case[steps.vendors].vendors],
     )
 
 
-def lines(case: Case, asked: Requisition) -> str:
+def lines(case: Case) -> str:
     rows = []
-    for number, line in enumerate(asked.lines, 1):
-        each = case.text(" ({each} each)", each=line.each) if line.each else ""
-        rows.append(_row(case, number, f"{named(line)}, {line.quantity}{each}"))
-    return "\n".join(rows)
+    for number, line in enumerate(case[steps.requisition].lines, 1):
+        each = [case.text(" ({each} each)", each=line.each)] if line.each else []
+        rows.append(_row(case, number, named(line), joined(case, "", [line.quantity, *each])))
+    return joined(case, "\n", rows)
 
 
-def shortlist(case: Case, asked: Requisition, listed: Shortlist) -> str:
+def shortlist(case: Case) -> str:
     heading = case.text(
         "Shortlist: {vendors}. Quotes are compared in {currency}.",
-        vendors="; ".join(vendor.name for vendor in listed.vendors),
-        currency=asked.currency,
+        vendors="; ".join(vendor.name for vendor in case[steps.vendors].vendors),
+        currency=case[steps.requisition].currency,
     )
-    return f"{heading}\n{lines(case, asked)}"
+    return _under(case, heading, [lines(case)])
 
 
 def ranking(case: Case, bids: list[Bid]) -> str:
-    rows = (_row(case, bid.line, f"{bid.vendor}, {bid.price}, {bid.cost}") for bid in bids)
-    return "\n".join([case.text("Valid quotes and their costs, cheapest first:"), *rows])
+    rows = (_row(case, bid.line, bid.vendor, bid.price, bid.cost) for bid in bids)
+    return _under(case, case.text("Valid quotes and their costs, cheapest first:"), rows)
 
 
-def outstanding(case: Case, accounts: dict[str, Account]) -> str:
+def outstanding(case: Case) -> str:
     rows = []
-    for vendor, account in accounts.items():
+    for vendor, account in accounts_of(case).items():
         if account.is_open:
             rows.append(case.text("Still due from {vendor}:", vendor=vendor))
             for number, gap in account.shortfall.items():
                 line = account.pricing.lines[number]
-                rows.append(_row(case, number, f"{named(line)}, {as_quantity(line, gap)}"))
-    return "\n".join(rows)
+                rows.append(_row(case, number, named(line), as_quantity(line, gap)))
+    return joined(case, "\n", rows)
 
 
-def received(case: Case, delivery: Delivery) -> str:
-    rows = (_row(case, entry.line, entry.quantity) for entry in delivery.lines)
+def received(case: Case) -> str:
+    got = case[steps.receipt]
     heading = case.text(
-        "Received from {vendor} on note {note}:",
-        vendor=delivery.vendor,
-        note=delivery.delivery_note,
+        "Received from {vendor} on note {note}:", vendor=got.vendor, note=got.delivery_note
     )
-    return "\n".join([heading, *rows])
+    return _under(case, heading, (_row(case, entry.line, entry.quantity) for entry in got.lines))
 
 
-def accepted(case: Case, delivery: Inspected) -> str:
+def accepted(case: Case) -> str:
     """Leaves the amount out: an invoice's total is to be read from the invoice."""
-    rows = (_row(case, entry.line, entry.accepted) for entry in delivery.lines)
+    got = case[steps.inspection]
     heading = case.text(
-        "Accepted from {vendor} on note {note}:",
-        vendor=delivery.vendor,
-        note=delivery.delivery_note,
+        "Accepted from {vendor} on note {note}:", vendor=got.vendor, note=got.delivery_note
     )
-    return "\n".join([heading, *rows])
+    return _under(case, heading, (_row(case, entry.line, entry.accepted) for entry in got.lines))
 
 
-def _row(case: Case, number: int, details: object) -> str:
+def _under(case: Case, heading: str, rows: Iterable[str]) -> str:
+    return joined(case, "\n", [heading, *rows])
+
+
+def _row(case: Case, number: int, *details: object) -> str:
     return case.text("Line {line}: {details}", line=number, details=details)
 
 
-def _keywords(asked: Requisition) -> str:
-    return " ".join(named(line) for line in asked.lines[:_SEARCHED_LINES])
+def _keywords(case: Case) -> str:
+    return " ".join(named(line) for line in case[steps.requisition].lines[:_SEARCHED_LINES])

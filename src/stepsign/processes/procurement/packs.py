@@ -11,7 +11,7 @@ from functools import cached_property
 from stepsign import Case
 from stepsign.values import Conventions, Quantity, UnitPrice, ValueProblem
 
-from . import process as steps  # it imports this module, so use it only inside functions
+from . import steps
 from .models.fields import PACKS
 from .models.forms import Line
 from .models.quotes import Quote

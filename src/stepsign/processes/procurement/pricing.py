@@ -11,11 +11,14 @@ from fractions import Fraction
 from math import ceil, floor
 from typing import TypeVar
 
+from stepsign import Case
 from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 
+from . import steps
 from .models.forms import Line, Rate, Requisition
 from .models.quotes import Quote
 from .models.results import Awarded
+from .settings import Settings
 
 Terms = Quote | Awarded
 Q = TypeVar("Q", bound=Quote)
@@ -203,6 +206,12 @@ class Pricing:
             for currency in (source, target)
         )
         return old / new
+
+
+def pricing_of(case: Case) -> Pricing:
+    # The award repeats the rates, so that no delivery has to read every quote again.
+    rates = (case.get(steps.award) or case[steps.quotes]).rates
+    return Pricing(case[steps.requisition], rates, case.settings(Settings).currency_units)
 
 
 def _tax(terms: Terms) -> Fraction:

@@ -1,116 +1,131 @@
-"""The sixteen steps. Their forms, rules, arithmetic and words are in the files beside this one."""
+"""The sixteen steps of a purchase, in order.
 
-from pathlib import Path
+`ask` keeps an answer, `compute` works a result out from one, and `auto` needs only a go-ahead.
+The function at the end of a step holds its rules. `show` is what its people see beside it.
+"""
 
-from stepsign import Case, Process, Signer
+from stepsign import Signer
 
-# fmt: off
-# isort: off
-from .award import ranking
-from . import charts, approvals, hints
-from .models import forms
+from . import approvals, charts, documents, hints, steps
+from .award import decision, ranking
+from .delivery import receipts
+from .importers import commands
+from .importers.sheets import answers
+from .models.forms import Meeting, Shortlist
 from .orders import issue
 from .payment import settlement
-from .delivery import receipts
-from .requisition import intake
-from .models import results
-from .sourcing import quoting, search_hits
-from . import wiring
 from .payment.history import history
-from .importers.sheets import answers
-from .importers import commands
-from .models.offers import Negotiation
-from .models.invoices import PaymentGate, ReportGate
-from .models.payments import Payment, Report
-from .settings import Settings
-from .wiring import BUYER, accounts, pricing
+from .requisition import intake
+from .requisition.intake import BUYER
+from .sourcing import quoting
+from .sourcing.search_hits import searching
+from .steps import procurement as procurement
 
-procurement = Process("procurement", settings=Settings, texts=Path(__file__).parent / "texts")
+# 1 and 2. A department says what it needs, and a buyer takes charge.
+procurement.compute(
+    steps.requisition,
+    action="submit_requisition",
+    read=answers.requisition,
+    free_text=intake.FREE_TEXT,
+    headline=lambda asked: asked.title,
+    currency=lambda asked: asked.currency,
+)(intake.take)
+procurement.auto(steps.assignment, role="buyer", show=[steps.requisition], needs=intake.NEEDS)(
+    intake.assign
+)
 
-@procurement.compute("s01_requisition", action="submit_requisition", read=answers.requisition,
-    free_text=intake.FREE_TEXT, headline=lambda r: r.title, currency=lambda r: r.currency)
-def requisition(case: Case, answer: forms.Requisition) -> forms.Requisition:
-    return intake.take(case, answer)
+# 3 to 6. The buyer finds vendors and quotes, ranks them, and chases those who gave none.
+procurement.ask(
+    steps.vendors,
+    Shortlist,
+    action="search_vendors",
+    **BUYER,
+    show=[steps.requisition],
+    hint=hints.lines,
+    **searching(hints.vendor_search),
+    check=quoting.check_shortlist,
+)
+procurement.compute(
+    steps.quotes,
+    action="search_quotes",
+    **BUYER,
+    show=[steps.vendors],
+    hint=hints.shortlist,
+    **searching(hints.quote_search),
+    read=quoting.read_quotes,
+    needs=[quoting.proven],
+)(quoting.checked)
+procurement.auto(
+    steps.analysis, **BUYER, show=[steps.quotes], charts=charts.bids, documents=documents.bids
+)(ranking.analyse)
+procurement.auto(steps.chase, **BUYER, show=[steps.vendors, steps.analysis])(quoting.chase)
 
-@procurement.auto("s02_assignment", role="buyer", show=[requisition], needs=intake.NEEDS)
-def assignment(case: Case) -> results.Assignment:
-    return intake.assign(case, case[requisition], case.superseded(assignment))
+# 7 to 9. The specification is confirmed, prices are negotiated, and managers sign the award.
+procurement.ask(
+    steps.meeting, Meeting, action="confirm_spec", **BUYER, show=[steps.requisition, steps.analysis]
+)
+procurement.compute(
+    steps.negotiation,
+    action="negotiate",
+    **BUYER,
+    show=[steps.analysis],
+    hint=ranking.first_hint,
+    needs=[ranking.offered],
+)(ranking.negotiate)
+procurement.compute(
+    steps.award,
+    action="decide_award",
+    **BUYER,
+    signers=approvals.award_signers,
+    show=decision.GROUNDS,
+    hint=ranking.final_hint,
+    needs=decision.NEEDS,
+)(decision.award)
 
-vendors = procurement.ask("s03_vendors", forms.Shortlist, action="search_vendors", **BUYER,
-    check=quoting.check_shortlist, **search_hits.searching(wiring.vendor_search),
-    show=[requisition], hint=lambda case: hints.lines(case, case[requisition]))
+# 10 to 12. Each vendor gets an order, a contract if one is needed, and a notice to deliver.
+procurement.auto(
+    steps.order, **BUYER, show=[steps.award], documents=documents.orders, needs=[issue.NUMBERS]
+)(issue.issue)
+procurement.compute(
+    steps.contract,
+    action="draft_contract",
+    **BUYER,
+    signers=[Signer("manager", when=issue.binds)],
+    show=[steps.order],
+)(issue.take_contract)
+procurement.auto(steps.delivery_notice, **BUYER, show=[steps.order])(issue.notify)
 
-@procurement.compute("s04_quotes", action="search_quotes", **BUYER, needs=[wiring.proven],
-    read=wiring.read_quotes, **search_hits.searching(wiring.quote_search),
-    show=[vendors], hint=lambda case: hints.shortlist(case, case[requisition], case[vendors]))
-def quotes(case: Case, answer: forms.Quotes) -> results.CheckedQuotes:
-    return case[wiring.proven]
+# 13 to 15. Each delivery is received, inspected and paid for. Finance signs the payment.
+with procurement.repeat(until=receipts.all_delivered):
+    procurement.compute(
+        steps.receipt,
+        action="receive_goods",
+        role="warehouse",
+        show=[steps.order],
+        hint=hints.outstanding,
+        deadlines=receipts.REMINDERS,
+    )(receipts.receive)
+    procurement.compute(
+        steps.inspection,
+        action="inspect_goods",
+        role="warehouse",
+        show=[steps.requisition, steps.receipt],
+        hint=hints.received,
+    )(receipts.inspect)
+    procurement.auto(
+        steps.payment,
+        **BUYER,
+        signers=approvals.payment_signers,
+        final=True,
+        show=[steps.order, steps.contract, steps.receipt, steps.inspection],
+        hint=hints.accepted,
+        read=settlement.read_invoices,
+        needs=[history],
+    )(settlement.settle)
 
-@procurement.auto("s05_analysis", **BUYER,
-    show=[quotes], charts=wiring.bid_charts, documents=wiring.bid_files)
-def analysis(case: Case) -> results.Analysis:
-    return ranking.analyse(case, pricing(case), case[quotes])
-
-@procurement.auto("s06_chase", **BUYER, show=[vendors, analysis])
-def chase(case: Case) -> results.Chase:
-    return quoting.chase(case, case[requisition], case[vendors], case[quotes])
-
-meeting = procurement.ask("s07_meeting", forms.Meeting, action="confirm_spec", **BUYER,
-    show=[requisition, analysis])
-
-@procurement.compute("s08_negotiation", action="negotiate", **BUYER, needs=[wiring.offered],
-    show=[analysis], hint=lambda case: hints.ranking(case, case[analysis].ranking))
-def negotiation(case: Case, answer: Negotiation) -> results.CheckedNegotiation:
-    return case[wiring.offered]
-
-@procurement.compute("s09_award", action="decide_award", **BUYER, signers=approvals.award_signers,
-    show=[requisition, vendors, quotes, analysis, meeting, negotiation],
-    needs=[wiring.past_prices], hint=wiring.final_ranking)
-def award(case: Case, answer: forms.Awards) -> results.Decision:
-    final, past = wiring.final_quotes(case), wiring.past(case)
-    decision = ranking.decide(case, pricing(case), case[vendors], final, answer, past)
-    wiring.flag_prices(case, decision)
-    return ranking.with_origins(decision, case[quotes], case[negotiation])
-
-@procurement.auto("s10_order", **BUYER,
-    show=[award], needs=[issue.NUMBERS], documents=wiring.order_files)
-def order(case: Case) -> results.Orders:
-    return issue.issue(case, pricing(case), case[award], case.superseded(order))
-
-@procurement.compute("s11_contract", action="draft_contract", **BUYER,
-    signers=[Signer("manager", when=wiring.binds)], show=[order])
-def contract(case: Case, answer: forms.Contract) -> forms.Contract:
-    return issue.take_contract(case, case[award], answer, case.superseded(contract))
-
-@procurement.auto("s12_delivery_notice", **BUYER, show=[order])
-def delivery_notice(case: Case) -> results.Notices:
-    return issue.notify(case, case[requisition], case[order])
-
-with procurement.repeat(until=wiring.all_delivered):
-    @procurement.compute("s13_receipt", action="receive_goods", role="warehouse",
-        deadlines=approvals.reminders(requisition),
-        show=[order], hint=lambda case: hints.outstanding(case, accounts(case)))
-    def receipt(case: Case, answer: forms.Receipt) -> results.Delivery:
-        return receipts.receive(case, accounts(case), answer)
-
-    @procurement.compute("s14_inspection", action="inspect_goods", role="warehouse",
-        show=[requisition, receipt], hint=lambda case: hints.received(case, case[receipt]))
-    def inspection(case: Case, answer: forms.Inspection) -> results.Inspected:
-        return receipts.inspect(case, pricing(case), case[receipt], answer)
-
-    @procurement.auto("s15_payment", **BUYER, signers=approvals.payment_signers(award), final=True,
-        show=[order, contract, receipt, inspection], needs=[history],
-        read=wiring.read_invoices, hint=lambda case: hints.accepted(case, case[inspection]))
-    def payment(case: Case, gate: PaymentGate) -> Payment:
-        approvals.refuse_blocked(case, case[inspection].vendor)
-        return settlement.settle(case, wiring.account(case), case.rounds(payment), gate)
-
-@procurement.auto("s16_report", **BUYER, show=[order], needs=[history])
-def report(case: Case, gate: ReportGate) -> Report:
-    paid = case.rounds(payment)
-    return settlement.report(case, pricing(case), case[quotes], accounts(case), paid, gate)
+# 16. What was spent and saved.
+procurement.auto(steps.report, **BUYER, show=[steps.order], needs=[history])(settlement.report)
 
 procurement.report(charts.spending)
 for command in (commands.read_lines, commands.read_quotes, commands.read_invoice):
     procurement.command(command)
-# fmt: on

@@ -1,18 +1,47 @@
 """What a purchasing department can set."""
 
 from decimal import Decimal
-from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from stepsign.values import Currency, Money, Number
 
-from .tiers import Limits, Tiers
-from .vendors.register import Registered, index
+from .vendors.register import VendorSettings
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
+
+
+def _one_for_each_currency(limits: list[Money]) -> list[Money]:
+    if len({limit.currency for limit in limits}) < len(limits):
+        raise ValueError("Give one amount for each currency.")
+    return limits
+
+
+Limits = Annotated[list[Money], AfterValidator(_one_for_each_currency)]
+
+
+class Tier(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    above: Limits = []  # with none, the tier holds for any amount
+    signers: list[str] = Field(min_length=1)
+
+
+def _rising(tiers: list[Tier]) -> list[Tier]:
+    for lower, higher in pairwise(tiers):
+        old, new = ({limit.currency: limit for limit in tier.above} for tier in (lower, higher))
+        if not new or (old and (old.keys() != new.keys() or any(new[c] <= old[c] for c in old))):
+            raise ValueError(
+                "List the tiers from the lowest up, each with larger amounts in 'above' than the "
+                "one before, in the same currencies."
+            )
+    return tiers
+
+
+Tiers = Annotated[list[Tier], AfterValidator(_rising)]
 
 
 class SearchTool(BaseModel):
@@ -25,7 +54,7 @@ class SearchTool(BaseModel):
     seconds: float = Field(default=10, gt=0, le=45)
 
 
-class Settings(BaseModel):
+class Settings(VendorSettings):
     model_config = ConfigDict(extra="forbid")
 
     organisation: str = Field(
@@ -35,9 +64,6 @@ class Settings(BaseModel):
     font: Path | None = Field(default=None, description="A TrueType font for the orders' PDFs.")
     categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default={}, description="A word in a requisition's title or items, and the buyer for it."
-    )
-    vendors: list[Registered] = Field(
-        default=[], description="The vendor register: name, aliases, tax_number and blocked."
     )
     award_tiers: Tiers = Field(default=[], description="Who signs an award, by its amount.")
     payment_tiers: Tiers = Field(default=[], description="Who signs a payment, by its amount.")
@@ -90,12 +116,6 @@ class Settings(BaseModel):
         default=False, description="Whether accepted goods are paid only against an invoice."
     )
 
-    @field_validator("vendors")
-    @classmethod
-    def _one_entry_each(cls, vendors: list[Registered]) -> list[Registered]:
-        index(vendors)
-        return vendors
-
     @field_validator("currency_units")
     @classmethod
     def _payable_units(cls, units: dict[str, Decimal]) -> dict[str, Decimal]:
@@ -103,7 +123,3 @@ class Settings(BaseModel):
             if Money.rounded(unit, currency).amount != unit:
                 raise ValueError(f"{unit} {currency} cannot be paid. Give a unit such as 1.")
         return units
-
-    @cached_property
-    def register_index(self) -> dict[str, Registered]:
-        return index(self.vendors)

@@ -7,18 +7,18 @@ from statistics import median, median_high, median_low
 
 from pydantic import BaseModel
 
-from stepsign import Case, Database
+from stepsign import Case, Database, Query
 from stepsign.values import UnitPrice
 
-from .. import hints
-from ..models.forms import Requisition
+from .. import hints, steps
+from ..listing import first_few
+from ..models.forms import Awards
 from ..models.offers import Negotiation
 from ..models.quotes import Quote
 from ..models.results import Awarded, CheckedQuote, Decision
 from ..pricing import Pricing, by_content, converts, unpacked
 from ..settings import Settings
 from ..vendors.lookup import spelling
-from .line_lists import listed
 
 _LATEST_ORDERS = """
     SELECT * FROM (
@@ -52,8 +52,9 @@ class PastPrice(BaseModel):
         return UnitPrice(self.price, self.price_currency, self.price_unit, self.price_per)
 
 
-def past_prices(db: Database, case: Case, asked: Requisition) -> list[PastPrice]:
-    items = sorted({line.item for line in asked.lines})
+@Query
+def past_prices(db: Database, case: Case, answer: Awards) -> list[PastPrice]:
+    items = sorted({line.item for line in case[steps.requisition].lines})
     lowered = [item.lower() for item in items]
     return db.select(PastPrice, _LATEST_ORDERS, this=case.id, items=items, lowered=lowered)
 
@@ -63,7 +64,6 @@ def warn(
     pricing: Pricing,
     quotes: list[CheckedQuote],
     negotiation: Negotiation,
-    past: list[PastPrice],
     decision: Decision,
 ) -> None:
     """Losing quotes are flagged too: a made-up rival makes any winner look cheap."""
@@ -75,7 +75,7 @@ def warn(
         if quote.evidence != "document":  # a sheet's row leaves its terms to the header
             _of_excerpt(case, quote)
     _of_rivals(case, pricing, [unpacked(quote) for quote in quotes])
-    _of_past(case, pricing, decision.awards, past)
+    _of_past(case, pricing, decision.awards, case[past_prices])
     for offer in negotiation.offers:
         _of_offer(case, pricing, book[offer.vendor, offer.line], offer.price)
 
@@ -163,17 +163,17 @@ def _of_rivals(case: Case, pricing: Pricing, quotes: list[CheckedQuote]) -> None
         case.warn(
             case.text(
                 "Line {line}: {vendor} at {price} is far from the other quotes.",
-                line=listed(quote.line for quote in far),
+                line=first_few(case, (quote.line for quote in far)),
                 vendor=vendor,
-                price=listed(quote.price for quote in far),
+                price=first_few(case, (quote.price for quote in far)),
             )
         )
     if split:
         case.warn(
             case.text(
                 "Line {line}: the quotes are far apart, at {prices}. Check their units.",
-                line=listed(quote.line for quote in split),
-                prices=listed(quote.price for quote in split),
+                line=first_few(case, (quote.line for quote in split)),
+                prices=first_few(case, (quote.price for quote in split)),
             )
         )
 

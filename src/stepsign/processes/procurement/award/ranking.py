@@ -4,23 +4,43 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 
-from stepsign import Case, Problem, Refused
+from stepsign import Case, LiveCase, Prepare, Problem, Refused
 from stepsign.values import Money, Quantity, ValueProblem
 
-from .. import approvals
-from ..models.forms import Award, Awards, Quotes, Shortlist
+from .. import approvals, hints, steps
+from ..models.forms import Award, Awards, Quotes
 from ..models.offers import Negotiation, Offer
 from ..models.quotes import Quote
 from ..models.results import Analysis, Awarded, Bid, CheckedNegotiation, CheckedQuotes, Decision
 from ..orders import amendments, issue
-from ..pricing import Pricing, by_content, counted, least_order, measured, total, unpacked
+from ..pricing import (
+    Pricing,
+    by_content,
+    counted,
+    least_order,
+    measured,
+    pricing_of,
+    total,
+    unpacked,
+)
 from ..problems import Review
+from ..sourcing.evidence import offer_check
 from ..sourcing.quoting import CONFIGURED, Roster, check_price, check_validity, is_valid
 from ..vendors.lookup import is_blocked
 
 
-def analyse(case: Case, pricing: Pricing, quotes: Quotes) -> Analysis:
-    return Analysis(ranking=rank(case, pricing, [unpacked(quote) for quote in quotes.quotes]))
+def analyse(case: Case) -> Analysis:
+    quotes = [unpacked(quote) for quote in case[steps.quotes].quotes]
+    return Analysis(ranking=rank(case, pricing_of(case), quotes))
+
+
+def first_hint(case: Case) -> str:
+    return hints.ranking(case, case[steps.analysis].ranking)
+
+
+def final_hint(case: Case) -> str:
+    quotes = final_quotes(case[steps.quotes], case[steps.negotiation])
+    return hints.ranking(case, rank(case, pricing_of(case), quotes))
 
 
 def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
@@ -42,11 +62,20 @@ def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
     return sorted(bids, key=lambda bid: (bid.line, bid.cost.amount))
 
 
-def take_offers(
-    case: Case, pricing: Pricing, shortlist: Shortlist, quotes: Quotes, answer: Negotiation
-) -> Negotiation:
-    review = Review(case)
-    book = _QuoteBook(review, pricing, shortlist, quotes.quotes)
+@Prepare
+async def offered(case: LiveCase, answer: Negotiation) -> CheckedNegotiation:
+    quotes = case[steps.quotes]
+    taken = _take_offers(case, quotes, answer)
+    return await offer_check.check(case, taken, quotes, case.superseded(steps.negotiation))
+
+
+def negotiate(case: Case, answer: Negotiation) -> CheckedNegotiation:
+    return case[offered]
+
+
+def _take_offers(case: Case, quotes: Quotes, answer: Negotiation) -> Negotiation:
+    review, pricing = Review(case), pricing_of(case)
+    book = _QuoteBook(review, pricing, quotes.quotes)
     offers = []
     for index, offer in enumerate(answer.offers):
         if quote := book.find(f"offers.{index}", offer):
@@ -69,16 +98,9 @@ def final_quotes(quotes: Quotes, negotiation: Negotiation) -> list[Quote]:
     return [unpacked(quote, prices.get((quote.vendor, quote.line))) for quote in quotes.quotes]
 
 
-def decide(
-    case: Case,
-    pricing: Pricing,
-    shortlist: Shortlist,
-    quotes: list[Quote],
-    answer: Awards,
-    past: amendments.Past,
-) -> Decision:
+def decide(case: Case, pricing: Pricing, quotes: list[Quote], answer: Awards) -> Decision:
     review = Review(case)
-    book = _QuoteBook(review, pricing, shortlist, quotes)
+    book = _QuoteBook(review, pricing, quotes)
     entries = Counter(award.line for award in answer.awards)
     shares: dict[int, list[Awarded]] = defaultdict(list)
     for index, award in enumerate(answer.awards):
@@ -95,9 +117,9 @@ def decide(
     awards = [share for number in pricing.lines for share in shares[number]]
     _compare(review, rank(case, pricing, quotes), awards, answer.reason)
     review.finish()
-    amendments.review_amendment(review, pricing, issue.draft(pricing, awards), past)
+    amendments.review_amendment(review, pricing, issue.draft(pricing, awards))
     review.finish()
-    amendments.warn_of_dropped_quotes(case, set(book.quotes), past)
+    amendments.warn_of_dropped_quotes(case, set(book.quotes))
     _warn_of_rates(case, pricing, quotes)
     cost = total((award.cost for award in awards), pricing.currency)
     return Decision(
@@ -135,12 +157,10 @@ def _foreign_totals(pricing: Pricing, awards: list[Awarded]) -> list[Money]:
 class _QuoteBook:
     """Finds the quote that an offer or an award is about."""
 
-    def __init__(
-        self, review: Review, pricing: Pricing, shortlist: Shortlist, quotes: list[Quote]
-    ) -> None:
+    def __init__(self, review: Review, pricing: Pricing, quotes: list[Quote]) -> None:
         self._review = review
         self._lines = pricing.lines
-        self._roster = Roster(shortlist)
+        self._roster = Roster(review.case[steps.vendors])
         self.quotes = {(quote.vendor, quote.line): quote for quote in quotes}
 
     def find(self, at: str, entry: Offer | Award) -> Quote | None:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from stepsign import Case
 from stepsign.values import Money, Quantity
 
+from ..listing import first_few
 from ..models.results import Awarded, Bid, CheckedNegotiation, CheckedOffer, CheckedQuote, Stated
 from ..pricing import Pricing, least_order, total, unpacked
 from ..settings import Settings
-from .line_lists import listed
 from .ranking import awarded, rank
 
 Kind = Literal["word", "left_out", "differs", "expired", "untaxed", "unusual"]
@@ -69,7 +69,7 @@ def _warn_of_extra_freight(case: Case, won: list[CheckedQuote]) -> None:
             case.text(
                 "Line {line}: the source says that freight is extra, but the quote of {vendor} "
                 "has none. Ask the vendor for it.",
-                line=listed(numbers),
+                line=first_few(case, numbers),
                 vendor=vendor,
             )
         )
@@ -165,7 +165,7 @@ def _warn_of_winners(case: Case, given: list[Bid], sourced: list[Bid], won: set[
             case.text(
                 "Line {line}: going by the sources alone, {rival} would win at {cost}, not "
                 "{vendor}.",
-                line=listed(bid.line for bid in bids),
+                line=first_few(case, (bid.line for bid in bids)),
                 rival=rival,
                 cost=total((bid.cost for bid in bids), bids[0].cost.currency),
                 vendor=vendor,
@@ -177,11 +177,11 @@ def _warn_of_winners(case: Case, given: list[Bid], sourced: list[Bid], won: set[
 def _sentence(case: Case, group: list[_Doubt], worth: Money) -> str:
     term, kind = group[0].term, group[0].kind
     facts = {
-        "line": listed(doubt.quote.line for doubt in group),
+        "line": first_few(case, (doubt.quote.line for doubt in group)),
         "vendor": group[0].quote.vendor,
         "term": case.label(term),
-        "given": listed(doubt.given for doubt in group),
-        "stated": listed(doubt.instead for doubt in group),
+        "given": first_few(case, (doubt.given for doubt in group)),
+        "stated": first_few(case, (doubt.instead for doubt in group)),
         "sum": worth,
     }
     if term == "price":

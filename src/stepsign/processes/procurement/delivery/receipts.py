@@ -1,24 +1,48 @@
 """Steps 13 and 14: what arrived, and how much of it passed."""
 
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
-from stepsign import Case, Refused
+from stepsign import Case, Deadline, Refused
 from stepsign.values import Quantity
 
+from .. import steps
 from ..models.forms import Inspection, Line, Receipt, ReceivedLine
 from ..models.results import Delivery, Inspected, Outcome
-from ..orders.balance import Account
+from ..orders.balance import Account, accounts_of
 from ..packs import Packs
-from ..pricing import Pricing, as_quantity, converts, counted, nominal_kg
+from ..pricing import as_quantity, converts, counted, nominal_kg, pricing_of
 from ..problems import Review
 from ..settings import Settings
 from ..vendors.lookup import identity, spelling
 
 
-def receive(case: Case, accounts: dict[str, Account], answer: Receipt) -> Delivery:
+def all_delivered(case: Case) -> bool:
+    return not any(account.is_open for account in accounts_of(case).values())
+
+
+def _morning(case: Case, day: date) -> datetime:
+    return datetime.combine(day, time(), case.now.tzinfo)
+
+
+def _before_due(case: Case) -> datetime | None:
+    due, days = case[steps.requisition].need_by, case.settings(Settings).remind_days_before
+    day = max(due - timedelta(days), case.today + timedelta(1))
+    return _morning(case, day) if day <= due else None
+
+
+def _after_due(case: Case) -> datetime:
+    last = max(case[steps.requisition].need_by, case.today)
+    return _morning(case, last + timedelta(case.settings(Settings).remind_days_after))
+
+
+REMINDERS = (Deadline(_before_due, copy_to="buyer"), Deadline(_after_due, copy_to="buyer"))
+
+
+def receive(case: Case, answer: Receipt) -> Delivery:
     review = Review(case)
-    account = _sender(review, [account for account in accounts.values() if account.is_open], answer)
+    account = _sender(review, [each for each in accounts_of(case).values() if each.is_open], answer)
     if spelling(answer.delivery_note) in {spelling(d.delivery_note) for d in account.deliveries}:
         review.fault("delivery_note", "duplicate", "This delivery note has been booked already.")
     allowed = 1 + Fraction(case.settings(Settings).over_delivery_tolerance) / 100
@@ -44,8 +68,8 @@ def receive(case: Case, accounts: dict[str, Account], answer: Receipt) -> Delive
     return Delivery(vendor=vendor, delivery_note=answer.delivery_note, lines=booked)
 
 
-def inspect(case: Case, pricing: Pricing, delivery: Delivery, answer: Inspection) -> Inspected:
-    review = Review(case)
+def inspect(case: Case, answer: Inspection) -> Inspected:
+    review, pricing, delivery = Review(case), pricing_of(case), case[steps.receipt]
     received = {entry.line: entry for entry in delivery.lines}
     outcomes, packs = [], Packs(case, delivery.vendor)
     for index, entry in enumerate(answer.lines):

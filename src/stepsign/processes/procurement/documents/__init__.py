@@ -1,30 +1,29 @@
 """The files that go out. Those that need the extra `documents` are offered only if it is there."""
 
-from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
 
 from stepsign import Case, Document
 
-from ..models.forms import Requisition
-from ..models.results import Analysis, CheckedQuotes, Order, Orders
+from .. import steps
+from ..models.results import Order
 from . import ubl
 from .purchase_order import Paper
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-def orders(issued: Orders, paper: Callable[[Order], Paper]) -> list[Document]:
+def orders(case: Case) -> list[Document]:
     def as_pdf(order: Order) -> bytes:
         from . import pdf
 
-        return pdf.render(paper(order))
+        return pdf.render(Paper(case, order))
 
     def as_ubl(order: Order) -> bytes:
-        return ubl.render(paper(order))
+        return ubl.render(Paper(case, order))
 
     offered = []
-    for order in issued.orders:
+    for order in case[steps.order].orders:
         name = f"{order.number}-r{order.revision}"
         if _installed("reportlab"):
             offered.append(Document(f"{name}.pdf", "application/pdf", partial(as_pdf, order)))
@@ -32,15 +31,11 @@ def orders(issued: Orders, paper: Callable[[Order], Paper]) -> list[Document]:
     return offered
 
 
-def bids(
-    case: Case, read: Callable[[], tuple[Requisition, CheckedQuotes, Analysis]]
-) -> list[Document]:
-    """`read` waits for the download: every reply lists this, and there may be 20,000 quotes."""
-
+def bids(case: Case) -> list[Document]:
     def as_xlsx() -> bytes:
         from . import workbook
 
-        return workbook.render(case, *read())
+        return workbook.render(case)
 
     return [Document("bids.xlsx", XLSX, as_xlsx)] if _installed("openpyxl") else []
 

@@ -19,7 +19,6 @@ from ..models.results import Awarded
 from ..packs import Packs
 from ..pricing import counted
 from ..settings import Settings
-from ..words import unit_name, worded
 from .fonts import font_for
 from .purchase_order import Paper
 
@@ -78,14 +77,15 @@ def _quantity(paper: Paper, line: Awarded) -> str:
         quantities.insert(
             0, Quantity(Decimal(count.numerator) / count.denominator, quote.price.unit)
         )
-    return "\n".join(worded(case, quantity) for quantity in quantities)
+    return "\n".join(case.written(quantity) for quantity in quantities)
 
 
 def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
     case, asked = paper.case, paper.pricing.lines[line.line]
     about = [line.item, asked.spec or ""]
     if asked.each:
-        about.append(f"1 {unit_name(case, asked.quantity.unit)} = {worded(case, asked.each)}")
+        one = Quantity(Decimal(1), asked.quantity.unit)
+        about.append(f"{case.written(one)} = {case.written(asked.each)}")
     if line.freight:
         about.append(f"{case.label('freight')}: {_money(line.freight)}")
     included = f"\n{case.label('tax_included')}" if line.tax_included else ""
@@ -93,7 +93,7 @@ def _line(paper: Paper, line: Awarded, net: Money) -> list[str]:
         str(line.line),
         "\n".join(about),
         _quantity(paper, line),
-        worded(case, line.price) + included,
+        case.written(line.price) + included,
         "" if line.tax_rate is None else f"{line.tax_rate:f}",
         _money(net),
     ]

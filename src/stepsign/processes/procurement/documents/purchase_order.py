@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
-from stepsign import Case, Step
+from stepsign import Case
 from stepsign.values import Money
 
+from .. import steps
 from ..models.forms import Rate, Requisition
-from ..models.results import Decision, Order
-from ..pricing import Pricing, counted, total
+from ..models.results import Order
+from ..orders import amendments
+from ..pricing import Pricing, counted, pricing_of, total
 from ..settings import Settings
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -24,10 +26,15 @@ def legible(text: str) -> str:
 @dataclass(frozen=True)
 class Paper:
     case: Case
-    asked: Requisition
-    pricing: Pricing
     order: Order
-    award: Step[Decision]
+
+    @property
+    def asked(self) -> Requisition:
+        return self.case[steps.requisition]
+
+    @cached_property
+    def pricing(self) -> Pricing:
+        return pricing_of(self.case)
 
     @property
     def currency(self) -> str:
@@ -39,16 +46,16 @@ class Paper:
 
     @property
     def issued(self) -> date:
-        at = next(t.finished_at for t in self.case.timings if t.step == "s10_order")
+        at = next(t.finished_at for t in self.case.timings if t.step == steps.order.name)
         return self._day(at)
 
     @property
     def approval(self) -> list[tuple[str, str]]:
         """The revision and who signed for it, as labels and values."""
-        signed = [f"{s.by} ({self._day(s.at)})" for s in self.case.signatures(self.award)]
+        signed = [f"{s.by} ({self._day(s.at)})" for s in self.case.signatures(steps.award)]
         facts = {
             self.case.label("revision"): str(self.order.revision),
-            self.case.label("changes"): "\n".join(self.order.changes),
+            self.case.label("changes"): "\n".join(map(self.case.written, self._changes)),
             self.case.text("Approved by"): ", ".join(signed),
         }
         return [(label, text) for label, text in facts.items() if text]
@@ -79,6 +86,14 @@ class Paper:
                 share = Money.rounded(unit if left.amount > 0 else -unit, self.currency)
                 nets[index], left = nets[index] + share, left - share
         return nets
+
+    @property
+    def _changes(self) -> list[str]:
+        """Worked out again, since the stored ones hold their values in the wire's form."""
+        before = (self.order.number, self.order.revision - 1)
+        issued = (order for old in self.case.superseded(steps.order) for order in old.orders)
+        found = [order for order in issued if (order.number, order.revision) == before]
+        return amendments.changes(self.case, found[-1], self.order) if found else []
 
     def _day(self, moment: datetime) -> date:
         return moment.astimezone(self.case.now.tzinfo).date()

@@ -13,9 +13,9 @@ from openpyxl.utils import get_column_letter
 from stepsign import Case
 from stepsign.values import Money
 
+from .. import steps
 from ..models.forms import Requisition
-from ..models.results import Analysis, CheckedQuotes
-from ..words import worded
+from ..models.results import Analysis
 from .purchase_order import legible
 
 _BOLD = Font(bold=True)
@@ -26,7 +26,8 @@ _TERMS = (
 )
 
 
-def render(case: Case, asked: Requisition, quotes: CheckedQuotes, analysis: Analysis) -> bytes:
+def render(case: Case) -> bytes:
+    asked, quotes, analysis = case[steps.requisition], case[steps.quotes], case[steps.analysis]
     book = Workbook(write_only=True)
     _side_by_side(book, case, asked, analysis)
     sheet = _sheet(book, case.label("quotes"), [case.label(name) for name in _TERMS])
@@ -34,9 +35,9 @@ def render(case: Case, asked: Requisition, quotes: CheckedQuotes, analysis: Anal
     for bid in analysis.ranking:
         quote = quoted[bid.line, bid.vendor]
         row = [bid.line, asked.lines[bid.line - 1].item, bid.vendor, bid.cost, asked.currency]
-        row += [worded(case, bid.quantity), worded(case, bid.price)]
+        row += [case.written(bid.quantity), case.written(bid.price)]
         row += [quote.tax_rate, quote.tax_included]
-        row += [quote.freight and str(quote.freight), quote.valid_until, quote.source]
+        row += [quote.freight and case.written(quote.freight), quote.valid_until, quote.source]
         sheet.append(_cells(sheet, [*row, case.label(quote.evidence)]))
     if quotes.rates:
         names = ("currency", "rate", "source")
@@ -55,7 +56,7 @@ def _side_by_side(book: Workbook, case: Case, asked: Requisition, analysis: Anal
     for number, bids in groupby(analysis.ranking, lambda bid: bid.line):
         line, costs = asked.lines[number - 1], {bid.vendor: bid.cost for bid in bids}
         row = _cells(
-            sheet, [number, line.item, line.spec, worded(case, line.quantity), asked.currency]
+            sheet, [number, line.item, line.spec, case.written(line.quantity), asked.currency]
         )
         lowest = min(costs.values())
         for vendor in vendors:

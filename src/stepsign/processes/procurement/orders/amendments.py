@@ -1,48 +1,45 @@
 """What an award changes in the orders that were issued before the case was sent back."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from stepsign import Case
 from stepsign.values import Quantity, ValueProblem
 
-from ..models.forms import Quotes
-from ..models.results import Awarded, Delivery, Order, Orders
+from .. import steps
+from ..listing import joined
+from ..models.results import Awarded, Order
 from ..pricing import Pricing, counted
 from ..problems import Review
 from ..vendors.lookup import identity, spelling
-from ..words import worded
 
 
-@dataclass(frozen=True)
-class Past:
-    """The results that sending back has superseded, oldest first."""
-
-    quotes: Sequence[Quotes]
-    orders: list[Orders]
-    receipts: list[Delivery]
-
-
-def issued(case: Case, earlier: list[Orders]) -> dict[str, Order]:
+def issued(case: Case) -> dict[str, Order]:
     """The orders that vendors hold, by the vendor's identity."""
-    return {identity(case, order.vendor): order for old in earlier[-1:] for order in old.orders}
+    latest = case.superseded(steps.order)[-1:]
+    return {identity(case, order.vendor): order for old in latest for order in old.orders}
 
 
 def changes(case: Case, old: Order, new: Order) -> list[str]:
-    before, after = ({t.line: _terms(case, t) for t in order.lines} for order in (old, new))
-    pairs: dict[str, tuple[object, object]] = {
-        case.text("Line {line}", line=number): (before.get(number, "-"), after.get(number, "-"))
-        for number in sorted(before.keys() | after.keys())
-    }
-    pairs[case.text("Due date")] = old.due, new.due
-    pairs[case.text("Total")] = old.total, new.total
-    return [f"{what}: {was} → {now}" for what, (was, now) in pairs.items() if was != now]
+    def change(what: str, was: object, now: object) -> str:
+        return case.text("{what}: {was} → {now}", what=what, was=was, now=now)
+
+    before, after = ({terms.line: terms for terms in order.lines} for order in (old, new))
+    found = []
+    for number in sorted(before.keys() | after.keys()):
+        was, now = before.get(number), after.get(number)
+        if not (was and now) or _compared(was) != _compared(now):
+            line = case.text("Line {line}", line=number)
+            found.append(change(line, _described(case, was), _described(case, now)))
+    if old.due != new.due:
+        found.append(change(case.text("Due date"), old.due or "-", new.due))
+    if old.total != new.total:
+        found.append(change(case.text("Total"), old.total, new.total))
+    return found
 
 
-def review_amendment(review: Review, pricing: Pricing, drafts: list[Order], past: Past) -> None:
+def review_amendment(review: Review, pricing: Pricing, drafts: list[Order]) -> None:
     """Tell the signer what changes, and refuse to go below what has arrived."""
-    case, held = review.case, issued(review.case, past.orders)
+    case, held = review.case, issued(review.case)
     wanted = {identity(case, draft.vendor): draft for draft in drafts}
     for key, old in held.items():
         if key not in wanted:
@@ -61,7 +58,7 @@ def review_amendment(review: Review, pricing: Pricing, drafts: list[Order], past
                     change=change,
                 )
             )
-    arrived = _arrived(case, past.receipts)
+    arrived = _arrived(case)
     for key, old in held.items():
         kept = {terms.line: terms for terms in wanted[key].lines} if key in wanted else {}
         for terms in old.lines:
@@ -73,20 +70,20 @@ def review_amendment(review: Review, pricing: Pricing, drafts: list[Order], past
                     "{vendor} has delivered {quantity} of {item}. Keep that as line {line}, and "
                     "award them at least as much.",
                     vendor=old.vendor,
-                    quantity=" + ".join(map(str, quantities)),
+                    quantity=joined(case, " + ", quantities),
                     item=terms.item,
                     line=terms.line,
                 )
 
 
-def warn_of_dropped_quotes(case: Case, standing: set[tuple[str, int]], past: Past) -> None:
+def warn_of_dropped_quotes(case: Case, standing: set[tuple[str, int]]) -> None:
     """Going back to the quotes must not make a rival vanish unseen."""
-    vendors = {vendor for vendor, _ in standing}
-    vendors |= {quote.vendor for old in past.quotes for quote in old.quotes}
+    earlier = [quote for old in case.superseded(steps.quotes) for quote in old.quotes]
+    vendors = {vendor for vendor, _ in standing} | {quote.vendor for quote in earlier}
     keys = {vendor: identity(case, vendor) for vendor in vendors}
     kept = {(keys[vendor], line) for vendor, line in standing}
     dropped: dict[str, set[int]] = defaultdict(set)
-    for quote in (quote for old in past.quotes for quote in old.quotes):
+    for quote in earlier:
         if (keys[quote.vendor], quote.line) not in kept:
             dropped[quote.vendor].add(quote.line)
     for vendor, lines in dropped.items():
@@ -94,13 +91,14 @@ def warn_of_dropped_quotes(case: Case, standing: set[tuple[str, int]], past: Pas
             case.text(
                 "An earlier quote of {vendor} was taken out. Lines: {lines}.",
                 vendor=vendor,
-                lines=", ".join(map(str, sorted(lines))),
+                lines=sorted(lines),
             )
         )
 
 
-def _arrived(case: Case, receipts: list[Delivery]) -> dict[tuple[str, int], list[Quantity]]:
+def _arrived(case: Case) -> dict[tuple[str, int], list[Quantity]]:
     """By vendor and line. A delivery note that was booked again counts as last booked."""
+    receipts = case.superseded(steps.receipt)
     latest = {(identity(case, r.vendor), spelling(r.delivery_note)): r for r in receipts}
     arrived = defaultdict(list)
     for (vendor, _), receipt in latest.items():
@@ -122,16 +120,19 @@ def _covers(pricing: Pricing, old: Awarded, new: Awarded | None, arrived: list[Q
         return False
 
 
-def _terms(case: Case, terms: Awarded) -> str:
-    return ", ".join(map(str, _particulars(case, terms)))
+def _compared(terms: Awarded) -> tuple[object, ...]:
+    tax = (terms.tax_rate, terms.tax_included) if terms.tax_rate else None
+    return terms.item, terms.spec or None, terms.quantity, terms.price, tax, terms.freight
 
 
-def _particulars(case: Case, terms: Awarded) -> Iterator[object]:
-    yield from filter(None, (terms.item, terms.spec))
-    yield from (worded(case, terms.quantity), worded(case, terms.price))
+def _described(case: Case, terms: Awarded | None) -> list[object]:
+    if terms is None:
+        return ["-"]
+    parts: list[object] = [terms.item, terms.spec, terms.quantity, terms.price]
     if terms.tax_rate and terms.tax_included:
-        yield case.text("including {rate}% tax", rate=f"{terms.tax_rate:f}")
+        parts.append(case.text("including {rate}% tax", rate=terms.tax_rate))
     elif terms.tax_rate:
-        yield case.text("plus {rate}% tax", rate=f"{terms.tax_rate:f}")
+        parts.append(case.text("plus {rate}% tax", rate=terms.tax_rate))
     if terms.freight:
-        yield case.text("freight {freight}", freight=terms.freight)
+        parts.append(case.text("freight {freight}", freight=terms.freight))
+    return [part for part in parts if part]

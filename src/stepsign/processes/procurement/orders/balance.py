@@ -3,10 +3,12 @@
 from collections.abc import Container
 from fractions import Fraction
 
+from stepsign import Case
 from stepsign.values import Money
 
-from ..models.results import Awarded, Inspected, Order, Orders, Outcome
-from ..pricing import Pricing, converts, counted, nominal_kg
+from .. import steps
+from ..models.results import Awarded, Inspected, Order, Outcome
+from ..pricing import Pricing, converts, counted, nominal_kg, pricing_of
 
 
 class Account:
@@ -70,8 +72,9 @@ class Account:
         return self.pricing.bill(items, self.currency).total
 
 
-def accounts_of(pricing: Pricing, orders: Orders, inspected: list[Inspected]) -> dict[str, Account]:
-    accounts = {order.vendor: Account(pricing, order) for order in orders.orders}
-    for delivery in inspected:
+def accounts_of(case: Case) -> dict[str, Account]:
+    pricing = pricing_of(case)
+    accounts = {order.vendor: Account(pricing, order) for order in case[steps.order].orders}
+    for delivery in case.rounds(steps.inspection):
         accounts[delivery.vendor].book(delivery)
     return accounts

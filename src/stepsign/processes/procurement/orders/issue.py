@@ -4,13 +4,12 @@ from collections import defaultdict
 
 from stepsign import Case, Counter
 
-from .. import approvals
-from ..models.forms import Contract, Requisition
-from ..models.results import Awarded, Cancelled, Decision, Notice, Notices, Order, Orders
-from ..pricing import Pricing
+from .. import approvals, listing, steps
+from ..models.forms import Contract
+from ..models.results import Awarded, Cancelled, Notice, Notices, Order, Orders
+from ..pricing import Pricing, pricing_of
 from ..problems import Review
 from ..vendors.lookup import identity
-from ..words import worded
 from . import amendments
 
 NUMBERS = Counter("order")
@@ -41,11 +40,14 @@ def draft(pricing: Pricing, awards: list[Awarded]) -> list[Order]:
     return orders
 
 
-def issue(case: Case, pricing: Pricing, decision: Decision, earlier: list[Orders]) -> Orders:
+def issue(case: Case) -> Orders:
     """An order that was issued before keeps its number, and a changed one is a new revision."""
-    orders = draft(pricing, decision.awards)
+    orders, earlier = (
+        draft(pricing_of(case), case[steps.award].awards),
+        case.superseded(steps.order),
+    )
     approvals.refuse_blocked(case, *(order.vendor for order in orders))
-    held = amendments.issued(case, earlier)
+    held = amendments.issued(case)
     for order in orders:
         if old := held.pop(identity(case, order.vendor), None):
             changes = amendments.changes(case, old, order)
@@ -62,16 +64,14 @@ def issue(case: Case, pricing: Pricing, decision: Decision, earlier: list[Orders
     )
 
 
-def binds(contract: Contract, earlier: list[Contract]) -> bool:
+def binds(case: Case, contract: Contract) -> bool:
     """Whether it takes a signature. Giving up a signed contract does too."""
-    return any(version.needed for version in (contract, *earlier[-1:]))
+    return any(version.needed for version in (contract, *case.superseded(steps.contract)[-1:]))
 
 
-def take_contract(
-    case: Case, decision: Decision, contract: Contract, earlier: list[Contract]
-) -> Contract:
-    review = Review(case)
-    if not contract.needed and (large := approvals.needing_contract(case, decision)):
+def take_contract(case: Case, contract: Contract) -> Contract:
+    review, earlier = Review(case), case.superseded(steps.contract)
+    if not contract.needed and (large := approvals.needing_contract(case, case[steps.award])):
         review.fault(
             "needed",
             "invalid",
@@ -90,23 +90,22 @@ def take_contract(
     return contract
 
 
-def notify(case: Case, asked: Requisition, orders: Orders) -> Notices:
+def notify(case: Case) -> Notices:
+    due = case[steps.requisition].need_by
     notices = [
         Notice(
             vendor=order.vendor,
             order_number=order.number,
-            due=asked.need_by,
+            due=due,
             notice=case.text(
                 "To {vendor}: please deliver order {number} by {day}, and state its number on "
                 "the delivery note and the invoice. Goods: {goods}.",
                 vendor=order.vendor,
                 number=order.number,
-                day=asked.need_by,
-                goods="; ".join(
-                    f"{line.item}, {worded(case, line.quantity)}" for line in order.lines
-                ),
+                day=due,
+                goods=listing.goods(case, ((line.item, line.quantity) for line in order.lines)),
             ),
         )
-        for order in orders.orders
+        for order in case[steps.order].orders
     ]
     return Notices(notices=notices)

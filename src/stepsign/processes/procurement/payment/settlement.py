@@ -3,15 +3,17 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from stepsign import Case
+from stepsign import Case, LiveCase
 from stepsign.values import Money
 
-from ..models.forms import Quotes
+from .. import approvals, steps
+from ..importers.attachments import Fields
+from ..importers.invoices import invoice_answers
 from ..models.invoices import Invoice, PaymentGate, ReportGate
 from ..models.payments import Duration, Instruction, Match, Payment, Refund, Report
 from ..models.results import Order
-from ..orders.balance import Account
-from ..pricing import Pricing, total, unpacked
+from ..orders.balance import Account, accounts_of
+from ..pricing import pricing_of, total, unpacked
 from ..problems import Review
 from ..settings import Settings
 from ..vendors.lookup import identity, spelling
@@ -21,10 +23,17 @@ from .history import history
 from .three_way_match import Matcher
 
 
-def settle(case: Case, account: Account, payments: list[Payment], gate: PaymentGate) -> Payment:
+async def read_invoices(case: LiveCase, given: Fields, text: str) -> Fields:
+    account = accounts_of(case)[case[steps.inspection].vendor]
+    return await invoice_answers.payment(case, given, text, account.order, account.pricing.lines)
+
+
+def settle(case: Case, gate: PaymentGate) -> Payment:
     """Owed is all that was accepted, less all that was credited or paid: nothing is paid twice."""
+    account = accounts_of(case)[case[steps.inspection].vendor]
+    approvals.refuse_blocked(case, account.order.vendor)
     review, order, currency = Review(case), account.order, account.currency
-    earlier = [payment for payment in payments if payment.vendor == order.vendor]
+    earlier = [old for old in case.rounds(steps.payment) if old.vendor == order.vendor]
     note, zero = account.deliveries[-1].delivery_note, Money.rounded(0, currency)
     matcher = Matcher(review, account, earlier)
     admission = Admission(review, order, case[history])
@@ -111,21 +120,15 @@ def _instruction(
     return Instruction(payee=payee or order.vendor, amount=amount, reference=reference)
 
 
-def report(
-    case: Case,
-    pricing: Pricing,
-    quotes: Quotes,
-    accounts: dict[str, Account],
-    payments: list[Payment],
-    gate: ReportGate,
-) -> Report:
+def report(case: Case, gate: ReportGate) -> Report:
+    pricing, accounts, payments = pricing_of(case), accounts_of(case), case.rounds(steps.payment)
     late = _record_late(case, accounts, payments, gate.late_invoices)
     matches = [match for _, match, _ in late]
     owed = {payment.vendor: payment.credit_left for payment in payments}
     for vendor, _, overpaid in late:
         owed[vendor] += overpaid
     currency = pricing.currency
-    first = {(quote.vendor, quote.line): unpacked(quote).price for quote in quotes.quotes}
+    first = {(q.vendor, q.line): unpacked(q).price for q in case[steps.quotes].quotes}
     savings = (
         pricing.goods(number, first[vendor, number], count, currency)
         - pricing.goods(number, account.terms[number].price, count, currency)

@@ -1,11 +1,13 @@
 """Steps 1 and 2: the requisition, and the buyer who takes charge of it."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, TypedDict
 
 from pydantic import BaseModel
 
-from stepsign import Case, Counter, Database, FreeText, Gate, Problem, Query
+from stepsign import Case, Counter, Database, FreeText, Gate, Query
 
+from .. import steps
 from ..models.forms import Requisition
 from ..models.results import Assignment
 from ..pricing import converts
@@ -62,13 +64,13 @@ def take(case: Case, answer: Requisition) -> Requisition:
     review = Review(case)
     lines = [with_mass(review, f"lines.{index}", line) for index, line in enumerate(answer.lines)]
     asked = answer.model_copy(update={"lines": lines})
-    review.problems += check(case, asked)
+    _check(review, asked)
     review.finish()
     return asked
 
 
-def check(case: Case, asked: Requisition) -> list[Problem]:
-    review = Review(case)
+def _check(review: Review, asked: Requisition) -> None:
+    case = review.case
     if asked.need_by < case.today:
         review.fault("need_by", "invalid", "That day has passed. Give today or a later day.")
     elif asked.need_by.year > case.today.year + _HORIZON:
@@ -86,11 +88,11 @@ def check(case: Case, asked: Requisition) -> list[Problem]:
                 unit=unit,
                 each=each,
             )
-    return review.problems
 
 
-def assign(case: Case, asked: Requisition, earlier: list[Assignment]) -> Assignment:
+def assign(case: Case) -> Assignment:
     """The first category rule that fits decides; else the person with the fewest open cases."""
+    asked, earlier = case[steps.requisition], case.superseded(steps.assignment)
     by_name = {buyer.name: buyer for buyer in case[buyers]}
     words = "\n".join([asked.title, *(line.item for line in asked.lines)]).casefold()
     rules = case.settings(Settings).categories.items()
@@ -103,3 +105,17 @@ def assign(case: Case, asked: Requisition, earlier: list[Assignment]) -> Assignm
         buyer_kind=buyer.kind,
         chosen_by="category" if ruled else "load",
     )
+
+
+class _Answerer(TypedDict):
+    role: str
+    assignee: Callable[[Case], str | None]
+
+
+def _in_charge(case: Case) -> str | None:
+    assigned = case[steps.assignment]
+    return assigned.buyer if assigned.buyer_kind == "person" else None
+
+
+# Any buyer may answer such a step, and it shows in the inbox of the one in charge.
+BUYER = _Answerer(role="buyer", assignee=_in_charge)

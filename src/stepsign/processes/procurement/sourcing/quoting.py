@@ -2,18 +2,20 @@
 
 from decimal import Decimal
 
-from stepsign import Case, Problem
+from stepsign import Case, LiveCase, Prepare, Problem
 from stepsign.values import UnitPrice, says_free
 
-from .. import approvals, hints, packs
-from ..models.forms import Line, Quotes, Rate, Requisition, Shortlist
+from .. import approvals, hints, listing, packs, steps
+from ..importers.attachments import Fields
+from ..importers.sheets import answers
+from ..models.forms import Line, Quotes, Rate, Shortlist
 from ..models.quotes import FREE_IN_WORDS, Quote
-from ..models.results import Chase
+from ..models.results import Chase, CheckedQuotes
 from ..pricing import Pricing, converts, unpacked
 from ..problems import Review
 from ..settings import Settings
 from ..vendors.lookup import identity, spelling
-from ..words import worded
+from .evidence import check
 
 ENOUGH_VENDORS = 3
 CONFIGURED = "settings"  # the source of a rate that the server was given
@@ -70,9 +72,24 @@ class Roster:
         return found
 
 
-def take_quotes(case: Case, asked: Requisition, shortlist: Shortlist, answer: Quotes) -> Quotes:
+async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
+    return await answers.quotes(case, given, take_quotes)
+
+
+@Prepare
+async def proven(case: LiveCase, answer: Quotes) -> CheckedQuotes:
+    taken = take_quotes(case, answer)
+    pricing = Pricing(case[steps.requisition], taken.rates)
+    return await check.check(case, pricing, taken, case.superseded(steps.quotes))
+
+
+def checked(case: Case, answer: Quotes) -> CheckedQuotes:
+    return case[proven]
+
+
+def take_quotes(case: Case, answer: Quotes) -> Quotes:
     """The quotes under their vendors' listed names, with the rates that apply."""
-    review, roster = Review(case), Roster(shortlist)
+    review, roster, asked = Review(case), Roster(case[steps.vendors]), case[steps.requisition]
     pricing = Pricing(asked, _rates(review, asked.currency, answer.rates))
     taken = []
     currencies = {spelling(q.vendor): q.price.currency for q in answer.quotes if q.price.amount}
@@ -135,10 +152,11 @@ def check_price(
     _check_currency(review, field, pricing, price.currency)
 
 
-def chase(case: Case, asked: Requisition, shortlist: Shortlist, quotes: Quotes) -> Chase:
-    quoted = {quote.vendor for quote in quotes.quotes}
+def chase(case: Case) -> Chase:
+    asked, shortlist = case[steps.requisition], case[steps.vendors]
+    quoted = {quote.vendor for quote in case[steps.quotes].quotes}
     missing = [vendor.name for vendor in shortlist.vendors if vendor.name not in quoted]
-    goods = "; ".join(f"{hints.named(line)}, {worded(case, line.quantity)}" for line in asked.lines)
+    goods = listing.goods(case, ((hints.named(line), line.quantity) for line in asked.lines))
     reminders = [
         case.text(
             "To {vendor}: we have no quote from you yet for {goods}. We need delivery by {day}. "

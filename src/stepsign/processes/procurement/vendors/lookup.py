@@ -2,15 +2,14 @@
 
 from stepsign import Case
 
-from ..settings import Settings
 from .name_matching import company, spelling, tax_digits
-from .register import Registered
+from .register import Registered, VendorSettings
 
 __all__ = ["company", "identity", "is_blocked", "keys", "registered", "spelling", "tax_digits"]
 
 
 def registered(case: Case, name: str) -> Registered | None:
-    known = case.settings(Settings).register_index
+    known = case.settings(VendorSettings).register_index
     return known.get(spelling(name)) or known.get(company(name))
 
 

@@ -1,8 +1,9 @@
 """The vendor register: the names under which each known company goes."""
 
+from functools import cached_property
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from .name_matching import company, spelling
 
@@ -16,6 +17,22 @@ class Registered(BaseModel):
     aliases: list[_Word] = []
     tax_number: _Word | None = None
     blocked: bool = False
+
+
+class VendorSettings(BaseModel):
+    vendors: list[Registered] = Field(
+        default=[], description="The vendor register: name, aliases, tax_number and blocked."
+    )
+
+    @field_validator("vendors")
+    @classmethod
+    def _one_entry_each(cls, vendors: list[Registered]) -> list[Registered]:
+        index(vendors)
+        return vendors
+
+    @cached_property
+    def register_index(self) -> dict[str, Registered]:
+        return index(self.vendors)
 
 
 def index(entries: list[Registered]) -> dict[str, Registered]:

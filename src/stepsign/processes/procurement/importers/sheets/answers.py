@@ -11,13 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from stepsign import File, LiveCase, Problem, Refused
 
-from ... import process as steps  # it imports this module, so use it only inside functions
+from ... import steps
 from ...models.fields import PACKS
 from ...models.forms import Line, Quotes, Rate, Requisition
 from ...models.quotes import Quote
 from ...pricing import converts
 from ...requisition import intake
-from ...sourcing import quoting
 from ...vendors.lookup import spelling
 from ..attachments import Fields, read_file, warn_of
 from ..errors import unreadable
@@ -27,6 +26,7 @@ from .files import is_sheet
 from .layouts import Options
 
 M = TypeVar("M", bound=BaseModel)
+TakeQuotes = Callable[[LiveCase, Quotes], object]  # the step's own check
 
 _FRACTION = re.compile(r"0?[.,]0{0,9}[1-9][0-9]{0,9}")
 
@@ -67,7 +67,8 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     return given | {"lines": rows, "file": file.name}
 
 
-async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
+async def quotes(case: LiveCase, given: Fields, take: TakeQuotes) -> Fields:
+    asked = case[steps.requisition]
     if not isinstance(typed := given.get("quotes") or [], list):
         return given
     typed = [_with_percent(case, f"quotes.{index}", quote) for index, quote in enumerate(typed)]
@@ -112,7 +113,7 @@ async def quotes(case: LiveCase, given: Fields, asked: Requisition) -> Fields:
     ]
     rows = [row.model_dump(mode="json", include=set(Quote.model_fields)) for _, row in found]
     places = [f"{file.name}: {row.place}" for file, row in found]
-    _check_quotes(case, given, asked, rows, places, len(typed))
+    _check_quotes(case, given, take, rows, places, len(typed))
     return given | {"quotes": [*typed, *rows]}
 
 
@@ -146,7 +147,7 @@ async def _read_quotes(
 def _check_quotes(
     case: LiveCase,
     given: Fields,
-    asked: Requisition,
+    take: TakeQuotes,
     rows: list[Fields],
     places: list[str],
     first: int,
@@ -156,8 +157,8 @@ def _check_quotes(
         rates = [Rate.model_validate(x, context=case.conventions) for x in given.get("rates") or ()]
     except (ValidationError, TypeError):
         return  # the form refuses them
-    answer, shortlist = Quotes.model_construct(quotes=read, rates=rates), case[steps.vendors]
-    _check("quotes", places, lambda: quoting.take_quotes(case, asked, shortlist, answer), first)
+    answer = Quotes.model_construct(quotes=read, rates=rates)
+    _check("quotes", places, lambda: take(case, answer), first)
 
 
 def _validated(
