@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from stepsign import Refused
 from stepsign.processes.procurement.importers.invoices.formats import read_invoice
-from stepsign.processes.procurement.importers.invoices.printed import Printed
+from stepsign.processes.procurement.importers.invoices.printed_figures import PrintedFigures
 from stepsign.values import Money
 from tests.processes.procurement.importers.test_invoices import CII, PUBLIC, ubl
 from tests.processes.procurement.purchase import GO, quote
@@ -257,7 +257,7 @@ def test_a_faulty_credit_note_is_not_passed_over(due):
     ],
 )
 def test_a_total_is_found_as_people_print_it(words, shown):
-    assert Printed(words).has_amount(Money.parse("121800 TWD")) == shown
+    assert PrintedFigures(words).has_amount(Money.parse("121800 TWD")) == shown
 
 
 @pytest.mark.parametrize(

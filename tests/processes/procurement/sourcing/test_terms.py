@@ -2,9 +2,8 @@ from datetime import date
 
 import pytest
 
-from stepsign.processes.procurement.importers import extract_text
+from stepsign.processes.procurement.importers import extract_text, term_words
 from stepsign.processes.procurement.importers.text_search import Passages
-from stepsign.processes.procurement.sourcing.evidence import term_words
 from stepsign.processes.procurement.sourcing.evidence.term_scope import Layout
 from stepsign.values import Conventions, UnitPrice
 from tests.processes.procurement.pages import publish

@@ -6,7 +6,7 @@ from fractions import Fraction
 from xml.etree.ElementTree import Element
 
 from ..errors import Translate, english
-from .stated import Stated, StatedLine, line_warnings
+from .einvoice import EInvoice, EInvoiceLine, line_warnings
 from .tax_invoices import discounted, line, total_warnings
 from .xml_nodes import Node
 
@@ -17,7 +17,7 @@ _SUMS = "EInvoiceData/BasicInformation"
 _TAX_CLASS = re.compile(r"^\*[^*]+\*")  # as in *黑色金属冶炼压延品*热轧钢板
 
 
-def read_xml(root: Element, text: Translate = english) -> Stated | None:
+def read_xml(root: Element, text: Translate = english) -> EInvoice | None:
     """None if this is another format. A red-letter invoice keeps its negative amounts."""
     if root.find("{*}EInvoiceData") is None:
         return None
@@ -28,7 +28,7 @@ def read_xml(root: Element, text: Translate = english) -> Stated | None:
     original = head.words("EInvoiceData/SpecificInformation/RedEInvoice/OriginalInvoiceCode")
     account = head.words(f"{_SELLER}/SellerBankAccNum")
     lines = _lines(head.lines("EInvoiceData/IssuItemInformation"))
-    return Stated(
+    return EInvoice(
         kind="credit_note" if red else "invoice",
         syntax="数电票",
         number=head.required("TaxSupervisionInfo/InvoiceNumber"),
@@ -49,8 +49,8 @@ def read_xml(root: Element, text: Translate = english) -> Stated | None:
     )
 
 
-def _lines(parts: list[Node]) -> list[StatedLine]:
-    lines: list[StatedLine] = []
+def _lines(parts: list[Node]) -> list[EInvoiceLine]:
+    lines: list[EInvoiceLine] = []
     above = None
     for number, part in enumerate(parts, 1):
         name, amount = _TAX_CLASS.sub("", part.required("ItemName")), part.money("Amount")

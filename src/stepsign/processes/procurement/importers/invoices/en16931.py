@@ -9,8 +9,8 @@ from stepsign.values import Money
 
 from ...models.invoices import Kind, PaidBy
 from ..errors import Translate
+from .einvoice import EInvoice, EInvoiceLine, line_warnings
 from .en16931_terms import Terms
-from .stated import Stated, StatedLine, line_warnings
 
 _UBL = "{urn:oasis:names:specification:ubl:schema:xsd:"
 _CII = "{urn:un:unece:uncefact:data:standard:CrossIndustryInvoice:100}CrossIndustryInvoice"
@@ -38,7 +38,7 @@ _MEANS: dict[PaidBy, set[str]] = {
 _NO_MEANS = {"1", "ZZZ"}
 
 
-def read_xml(root: Element, text: Translate) -> Stated | None:
+def read_xml(root: Element, text: Translate) -> EInvoice | None:
     if root.tag not in _ROOTS:
         return None
     head = Terms(root, "", text, text("The invoice"), cii=root.tag == _CII)
@@ -49,7 +49,7 @@ def read_xml(root: Element, text: Translate) -> Stated | None:
         term: head.money(term) if head.words(term) else None
         for term in ("line_total", "tax_exclusive", "tax_inclusive", "prepaid", "rounding")
     }
-    stated = Stated(
+    stated = EInvoice(
         kind="credit_note" if "CreditNote" in root.tag or code in _CREDIT_CODES else "invoice",
         syntax="CII" if head.cii else "UBL",
         type_code=code,
@@ -113,7 +113,7 @@ def _exact(money: Money | None) -> Fraction:
     return money.exact if money else Fraction(0)
 
 
-def _line(node: Terms) -> StatedLine:
+def _line(node: Terms) -> EInvoiceLine:
     quantity, price = node.decimal("quantity"), node.decimal("price")
     node.check_currency("price")
     base = node.decimal("base_quantity") if node.words("base_quantity") else None
@@ -128,7 +128,7 @@ def _line(node: Terms) -> StatedLine:
     adjustment = charge - discount
     exact = Fraction(quantity) * Fraction(price) / Fraction(base or 1) + adjustment.exact
     amount, recomputed = node.money("amount"), Money.rounded(exact, node.currency)
-    return StatedLine(
+    return EInvoiceLine(
         id=node.required("id"),
         item=node.words("item"),
         order_line=node.words("order_line"),
@@ -144,7 +144,7 @@ def _line(node: Terms) -> StatedLine:
     )
 
 
-def _wrong_sums(stated: Stated, text: Translate) -> Iterator[str]:
+def _wrong_sums(stated: EInvoice, text: Translate) -> Iterator[str]:
     """By the standard's rules BR-CO-10, 13, 15 and 16."""
     yield from line_warnings(stated.lines, stated.line_total, Fraction(0), text)
     for start, change, end in (
@@ -164,7 +164,7 @@ def _wrong_sums(stated: Stated, text: Translate) -> Iterator[str]:
             )
 
 
-def _doubts(stated: Stated, head: Terms) -> Iterator[str]:
+def _doubts(stated: EInvoice, head: Terms) -> Iterator[str]:
     """What bears on the payment and has no field in the form."""
     text = head.text
     if head.holds("test"):

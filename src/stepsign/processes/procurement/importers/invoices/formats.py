@@ -7,7 +7,7 @@ from w3lib.encoding import html_to_unicode
 
 from ..errors import Translate, english, library, unreadable
 from . import china, en16931, taiwan
-from .stated import Stated
+from .einvoice import EInvoice
 
 MAX_BYTES = 20_000_000
 MAX_EMBEDDED = 20
@@ -16,7 +16,7 @@ _READERS = (en16931.read_xml, taiwan.read_mig, china.read_xml)
 _HYBRID_NAMES = {"factur-x.xml", "zugferd-invoice.xml", "xrechnung.xml"}
 
 
-def read_invoice(content: bytes, text: Translate = english) -> Stated:
+def read_invoice(content: bytes, text: Translate = english) -> EInvoice:
     if stated := find_invoice(content, text):
         return stated
     raise unreadable(
@@ -27,7 +27,7 @@ def read_invoice(content: bytes, text: Translate = english) -> Stated:
     )
 
 
-def find_invoice(content: bytes, text: Translate) -> Stated | None:
+def find_invoice(content: bytes, text: Translate) -> EInvoice | None:
     """None if the file is no e-invoice. One that is faulty is refused."""
     if len(content) > MAX_BYTES:
         raise unreadable(
@@ -64,7 +64,7 @@ def _embedded(pdf: bytes, text: Translate) -> list[bytes]:
         return []
 
 
-def _read_xml(content: bytes, text: Translate) -> list[Stated]:
+def _read_xml(content: bytes, text: Translate) -> list[EInvoice]:
     """An envelope, such as Peppol's, may hold the invoice at any depth."""
     found, waiting = [], [_parse(content, text)]
     while waiting:

@@ -16,9 +16,9 @@ from .. import extract_text
 from ..attachments import Fields, read_file
 from ..errors import located, unreadable
 from . import formats, taiwan
+from .einvoice import EInvoice
 from .lines import invoice_lines, overall
-from .printed import Printed
-from .stated import Stated
+from .printed_figures import PrintedFigures
 
 _NAMES = {
     **{
@@ -48,9 +48,9 @@ class _Key(NamedTuple):
 
 
 @dataclass
-class _Read:
+class _Found:
     source: str
-    stated: Stated
+    stated: EInvoice
 
     @property
     def key(self) -> _Key:
@@ -78,7 +78,7 @@ async def payment(
             faults[file] = refused
             continue
         if stated:
-            found.append(_Read(file.name, stated))
+            found.append(_Found(file.name, stated))
             await _check_page(case, file, stated)
         else:
             others.append(file)
@@ -101,11 +101,11 @@ async def payment(
             await read_file(case, file, lambda body: formats.read_invoice(body, case.text))
     _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
     if unread and not given.get("invoice") and given.get("proceed") is not False:
-        _doubt_no_invoice(case, unread, len(typed))
+        _check_no_invoice(case, unread, len(typed))
     return given
 
 
-def _doubt_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
+def _check_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
     if len(unread) > typed:
         raise unreadable(
             case.text(
@@ -119,13 +119,13 @@ def _doubt_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
     case.warn(case.text("Check that {files} holds no invoice for this delivery.", files=names))
 
 
-def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
+def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Found]:
     """The text of a QR code, in the message or as the value of `invoice`."""
     found = []
     for words in (given.get("invoice"), message):
         start = _QR_START.search(words) if isinstance(words, str) else None
         if start and (stated := taiwan.read_qr(start.string[start.start() :], case.text)):
-            found.append(_Read(case.text("QR code"), stated))
+            found.append(_Found(case.text("QR code"), stated))
             if words == given.get("invoice"):
                 del given["invoice"]
     if found and _QR_START.match(message.strip()):  # a scanner sends the code and nothing else
@@ -133,9 +133,9 @@ def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Read]:
     return found
 
 
-def _distinct(case: LiveCase, found: list[_Read]) -> list[_Read]:
+def _distinct(case: LiveCase, found: list[_Found]) -> list[_Found]:
     """Of an invoice that came in several forms, the one that says most."""
-    kept: list[_Read] = []
+    kept: list[_Found] = []
     for read in sorted(found, key=lambda r: -len(r.stated.model_dump_json(exclude_none=True))):
         twin = next(
             (k for k in kept if k.is_credit == read.is_credit and k.key.fits(read.key)), None
@@ -158,7 +158,7 @@ def _distinct(case: LiveCase, found: list[_Read]) -> list[_Read]:
     return sorted(kept, key=found.index)
 
 
-def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]) -> Fields:
+def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line]) -> Fields:
     stated, notes = read.stated, list(read.stated.warnings)
     # Peppol has a vendor write NA where it knows no order.
     if spelling(stated.order_reference or "NA") not in (spelling("NA"), spelling(order.number)):
@@ -192,8 +192,8 @@ def _fields(case: LiveCase, read: _Read, order: Order, lines: Mapping[int, Line]
     return {name: value for name, value in fields.items() if value}
 
 
-def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Read, Fields]]) -> None:
-    """Each paper takes the place of its typed copy, as in a form that was sent back."""
+def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Found, Fields]]) -> None:
+    """Each document takes the place of its typed copy, as in a form that was sent back."""
     current = []
     for read, fields in entries:
         name = "credit_notes" if read.is_credit else "late_invoices"
@@ -202,7 +202,7 @@ def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Read, Fields]]) ->
         copies = [e for e in listed if e == read.source or read.key.fits(_typed_key(case, e))]
         if copies or read.is_credit:
             rest = [entry for entry in listed if entry not in copies]
-            given[name] = [*rest, _over(copies[0] if copies else None, fields)]
+            given[name] = [*rest, _with_additions(copies[0] if copies else None, fields)]
         else:
             current.append((read, fields))
     if len(current) > 1:
@@ -223,10 +223,10 @@ def _fill(case: LiveCase, given: Fields, entries: list[tuple[_Read, Fields]]) ->
                 "invoice_mismatch",
                 "invoice",
             )
-        given["invoice"] = _over(entered, fields)
+        given["invoice"] = _with_additions(entered, fields)
 
 
-def _over(typed: Any, fields: Fields) -> Fields:
+def _with_additions(typed: Any, fields: Fields) -> Fields:
     added = typed if isinstance(typed, dict) else {}
     return {name: added[name] for name in _ADDABLE if name in added} | fields
 
@@ -249,12 +249,12 @@ def _key(number: str, total: Money) -> _Key:
     return _Key(number, max(total, -total))
 
 
-async def _page(case: LiveCase, file: File) -> Printed | None:
+async def _page(case: LiveCase, file: File) -> PrintedFigures | None:
     content = await asyncio.to_thread(extract_text.read, await case.read(file), file.media_type)
-    return Printed(content.text) if content.text.strip() else None
+    return PrintedFigures(content.text) if content.text.strip() else None
 
 
-async def _check_page(case: LiveCase, file: File, stated: Stated) -> None:
+async def _check_page(case: LiveCase, file: File, stated: EInvoice) -> None:
     """The signer sees a hybrid PDF's page, but its XML is what is paid."""
     if not formats.is_pdf(await case.read(file)) or not (page := await _page(case, file)):
         return
@@ -269,7 +269,7 @@ async def _check_page(case: LiveCase, file: File, stated: Stated) -> None:
 
 
 async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> _Key | None:
-    """A file that is no e-invoice should show the number and total of a paper: which, if any."""
+    """A file that is no e-invoice should show the number and total of a document: which, if any."""
     if not (page := await _page(case, file)):
         _warn_unread(case, file)
         return None

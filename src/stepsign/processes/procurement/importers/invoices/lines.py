@@ -13,17 +13,17 @@ from ...models.results import Order
 from ...pricing import converts, total
 from ..errors import Translate
 from ..line_names import Catalogue
-from .stated import Stated, StatedLine
+from .einvoice import EInvoice, EInvoiceLine
 
 
 def invoice_lines(
-    stated: Stated, order: Order, lines: Mapping[int, Line], text: Translate, notes: list[str]
+    stated: EInvoice, order: Order, lines: Mapping[int, Line], text: Translate, notes: list[str]
 ) -> list[dict[str, Any]]:
     terms = {terms.line: terms for terms in order.lines}
     catalogue = Catalogue({number: lines[number] for number in terms})
     references = {str(n): n for n in terms} if stated.order_reference == order.number else {}
 
-    def meant(line: StatedLine) -> int | None:
+    def meant(line: EInvoiceLine) -> int | None:
         fits = catalogue.named(line.item or "")
         if cited := references.get(line.order_line or ""):
             return cited if cited in fits or not fits else None
@@ -53,7 +53,7 @@ def invoice_lines(
     return matched
 
 
-def overall(stated: Stated) -> dict[str, Money]:
+def overall(stated: EInvoice) -> dict[str, Money]:
     """The discount and the charge on the whole invoice. A negative line counts as a discount."""
     changes = [line.amount for line in stated.lines if line.amount.amount < 0]
     changes += filter(None, (stated.charges, stated.allowances and -stated.allowances))
@@ -64,12 +64,12 @@ def overall(stated: Stated) -> dict[str, Money]:
     return {name: total(found, stated.total.currency) for name, found in parts.items() if found}
 
 
-def _quantity(stated: StatedLine, line: Line) -> dict[str, str]:
+def _quantity(stated: EInvoiceLine, line: Line) -> dict[str, str]:
     unit = _unit(stated.unit_code, line)
     return {"quantity": str(Quantity(stated.quantity, unit))} if unit else {}
 
 
-def _amounts(stated: StatedLine, line: Line) -> dict[str, str]:
+def _amounts(stated: EInvoiceLine, line: Line) -> dict[str, str]:
     figures = {"amount": str(stated.amount - stated.adjustment)}
     if stated.price > 0 and (unit := _unit(stated.base_unit_code or stated.unit_code, line)):
         per = stated.base_quantity or Decimal(1)

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element
 from stepsign.values import Money
 
 from ..errors import Translate, english, unreadable
-from .stated import Stated, StatedLine, added, line_warnings
+from .einvoice import EInvoice, EInvoiceLine, added, line_warnings
 from .tax_invoices import discounted, line, total_warnings
 from .xml_nodes import DECIMAL, Node, read_day
 
@@ -33,7 +33,7 @@ _COUNTS = re.compile(rb"[^:]*:[^:]*:[0-9]+:(?P<count>[0-9]{1,4}):(?P<encoding>[0
 _RIGHT = re.compile(rb"\*\*:?[^:*\n]+:[-0-9.]+:[-0-9.]+(?::.*)?")
 
 
-def read_mig(root: Element, text: Translate = english) -> Stated | None:
+def read_mig(root: Element, text: Translate = english) -> EInvoice | None:
     """None if this is another format."""
     name, message = root.tag.rpartition("}")[2], _MESSAGE.match(root.tag)
     if _WITHDRAWAL.fullmatch(name):
@@ -56,7 +56,7 @@ def read_mig(root: Element, text: Translate = english) -> Stated | None:
         )
     head = Node(root, "TWD", text, text("The invoice"))
     buyer = _tax_number(head.words("Main/Buyer/Identifier"))
-    return Stated(
+    return EInvoice(
         syntax="MIG",
         type_code=message[1] if message else None,
         number=head.required(f"Main/{name}Number"),
@@ -123,7 +123,7 @@ def _items(head: Node) -> list[Node]:
     return head.lines("Details/ProductItem")
 
 
-def _line(number: int, part: Node, description: str) -> StatedLine:
+def _line(number: int, part: Node, description: str) -> EInvoiceLine:
     quantity, price = part.decimal("Quantity"), part.decimal("UnitPrice")
     item, unit = part.words(description), part.words("Unit")
     return line(number, item, quantity, unit, price, part.money("Amount"), _DOLLAR)
@@ -147,7 +147,7 @@ def _currency(head: Node, total: Money) -> list[str]:
 
 
 def _figures(
-    lines: list[StatedLine], net: Money | None, gross: Money, text: Translate
+    lines: list[EInvoiceLine], net: Money | None, gross: Money, text: Translate
 ) -> dict[str, Any]:
     """Nothing says whether the lines include tax, but their sum shows it."""
     together = added(lines, "TWD").exact
@@ -163,10 +163,10 @@ def _figures(
     }
 
 
-def _with_discounts(lines: list[StatedLine]) -> list[StatedLine]:
+def _with_discounts(lines: list[EInvoiceLine]) -> list[EInvoiceLine]:
     """A negative line goes into the one above if it can be a discount on that one alone."""
     alone = sum(line.amount.amount > 0 for line in lines) == 1
-    kept: list[StatedLine] = []
+    kept: list[EInvoiceLine] = []
     for each in lines:
         above, name = kept[-1] if kept else each, each.item or ""
         is_discount = each.amount.amount < 0 < above.amount.amount and _DISCOUNT.search(name)
@@ -182,7 +182,7 @@ def _tax_number(identifier: str | None) -> str | None:
     return identifier if identifier and identifier.strip("0") else None
 
 
-def read_qr(scanned: bytes | str, text: Translate = english) -> Stated | None:
+def read_qr(scanned: bytes | str, text: Translate = english) -> EInvoice | None:
     """The left code's text, with the right one's before or after it. None for any other text."""
     code = scanned.encode() if isinstance(scanned, str) else scanned
     if len(code) > _MAX_QR_BYTES:
@@ -219,7 +219,7 @@ def read_qr(scanned: bytes | str, text: Translate = english) -> Stated | None:
     # A till that does not work out the tax gives 0, or a consumer the total again.
     net = sales if sales.amount and (buyer or sales != total) else None
     lines = _qr_lines(code[counts.end() :], counts, isinstance(scanned, str)) if counts else []
-    return Stated(
+    return EInvoice(
         kind="invoice",
         syntax="QR",
         number=head["number"].decode(),
@@ -234,7 +234,7 @@ def read_qr(scanned: bytes | str, text: Translate = english) -> Stated | None:
     )
 
 
-def _qr_lines(items: bytes, counts: re.Match[bytes], pasted: bool) -> list[StatedLine]:
+def _qr_lines(items: bytes, counts: re.Match[bytes], pasted: bool) -> list[EInvoiceLine]:
     """All of the invoice's lines or none: a part does not show whether prices include tax."""
     wanted = 3 * int(counts["count"])
     left, _, right = (half.strip() for half in items.partition(b"**"))
@@ -248,7 +248,7 @@ def _qr_lines(items: bytes, counts: re.Match[bytes], pasted: bool) -> list[State
     return []
 
 
-def _qr_line(number: int, name: str, quantity: Decimal, price: Decimal) -> StatedLine:
+def _qr_line(number: int, name: str, quantity: Decimal, price: Decimal) -> EInvoiceLine:
     amount = Money.rounded(Fraction(quantity) * Fraction(price), "TWD")
     return line(number, name or None, quantity, None, price, amount, _DOLLAR)
 

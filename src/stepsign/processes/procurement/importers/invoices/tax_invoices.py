@@ -6,7 +6,7 @@ from fractions import Fraction
 from stepsign.values import Money
 
 from ..errors import Translate
-from .stated import StatedLine
+from .einvoice import EInvoiceLine
 
 
 def line(
@@ -17,11 +17,11 @@ def line(
     price: Decimal,
     amount: Money,
     step: Fraction,
-) -> StatedLine:
+) -> EInvoiceLine:
     """The issuer may round quantity times price, up or down, to a multiple of `step`."""
     exact = Fraction(quantity) * Fraction(price)
     agrees = abs(exact - amount.exact) < step
-    return StatedLine(
+    return EInvoiceLine(
         id=str(number),
         item=item,
         quantity=quantity,
@@ -33,7 +33,7 @@ def line(
     )
 
 
-def discounted(goods: StatedLine, discount: Money) -> StatedLine:
+def discounted(goods: EInvoiceLine, discount: Money) -> EInvoiceLine:
     """Both formats give a discount a line of its own, with the opposite sign."""
     return goods.model_copy(
         update={

@@ -19,7 +19,7 @@ from ...pricing import Pricing
 from ...problems import Review
 from ...settings import Settings
 from . import origins
-from .fetch import Miss, Page, carries_price, url_of, visit_all
+from .fetch import Failure, Page, carries_price, fetch_all, url_of
 from .term_reading import TermReader
 
 
@@ -27,7 +27,7 @@ from .term_reading import TermReader
 class Document:
     file: File
     passages: Passages | None = None  # None for a picture
-    flaw: str | None = None
+    problem: str | None = None
 
     def states(self, quote: Quote) -> bool:
         text = self.passages
@@ -38,14 +38,14 @@ async def check(
     case: LiveCase, pricing: Pricing, taken: Quotes, earlier: list[CheckedQuotes]
 ) -> CheckedQuotes:
     """The quotes with their evidence, or a refusal of each one that has none."""
-    visits = await visit_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
+    pages = await fetch_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
     before = [quote for old in earlier for quote in old.quotes if quote.attachment]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
     documents = {file: await open_document(case, file, taken) for file in dict.fromkeys(files)}
-    judge = _Judge(case, visits, documents, before)
-    quotes = await asyncio.to_thread(judge.all, taken.quotes)
+    evidence = _EvidenceCheck(case, pages, documents, before)
+    quotes = await asyncio.to_thread(evidence.all, taken.quotes)
     reader, authors = TermReader(case, pricing), origins.Authors(case, [e.quotes for e in earlier])
-    readings = await asyncio.to_thread(lambda: [reader.read(q, judge.source(q)) for q in quotes])
+    readings = await asyncio.to_thread(lambda: [reader.read(q, evidence.source(q)) for q in quotes])
     quotes = origins.trace(case, authors, quotes, readings)
     fields: dict[str, Any] = dict(taken) | {"quotes": quotes}
     return CheckedQuotes.model_construct(**fields)
@@ -61,11 +61,11 @@ async def open_document(case: LiveCase, file: File, answer: Quotes | None = None
     if content.kind == "picture":
         return Document(file)
     if any(claim.startswith("image/") for claim in claims):
-        flaw = case.text("{file} is no PNG, JPEG, GIF, WebP or TIFF picture.", file=file.name)
-        return Document(file, flaw=flaw)
+        problem = case.text("{file} is no PNG, JPEG, GIF, WebP or TIFF picture.", file=file.name)
+        return Document(file, problem=problem)
     if content.kind == "unknown":
-        flaw = case.text("{file} cannot be read as a PDF, a page or text.", file=file.name)
-        return Document(file, flaw=flaw)
+        problem = case.text("{file} cannot be read as a PDF, a page or text.", file=file.name)
+        return Document(file, problem=problem)
     return Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
 
 
@@ -80,39 +80,39 @@ def _sheet_text(content: bytes, answer: Quotes | None) -> str:
     return f"\n{extract_text.SECTION}".join(tables)
 
 
-class _Judge:
+class _EvidenceCheck:
     def __init__(
         self,
         case: LiveCase,
-        visits: dict[str, Page | Miss],
+        pages: dict[str, Page | Failure],
         documents: dict[File, Document],
         before: list[CheckedQuote],
     ) -> None:
         self._case = case
         self._review = Review(case)
-        self._visits = visits
+        self._pages = pages
         self._documents = documents
         self._by_name = {file.name: file for file in documents}
         self._before = {(q.vendor, q.line, str(q.price)): q.attachment for q in before}
 
     def all(self, quotes: list[Quote]) -> list[CheckedQuote]:
-        misses = [self._miss(quote) for quote in quotes]
+        failures = [self._failure(quote) for quote in quotes]
         named = [quote.attachment or self._by_name.get(quote.source) for quote in quotes]
         taken = {file.sha256 for file in named if file}
         unnamed = {file.sha256: file for file in self._case.files if file.sha256 not in taken}
         spare = [self._documents[file] for file in unnamed.values()]
         found = [
-            self._document(quote, file, spare) if miss else None
-            for quote, miss, file in zip(quotes, misses, named, strict=True)
+            self._document(quote, file, spare) if failure else None
+            for quote, failure, file in zip(quotes, failures, named, strict=True)
         ]
-        rows = list(zip(quotes, misses, found, strict=True))
+        rows = list(zip(quotes, failures, found, strict=True))
         # A picture that no quote names can only be meant for the one vendor that lacks evidence.
-        lacking = {quote.vendor for quote, miss, document in rows if miss and not document}
-        pictures = [d for d in spare if not d.passages and not d.flaw]
+        lacking = {quote.vendor for quote, failure, document in rows if failure and not document}
+        pictures = [d for d in spare if not d.passages and not d.problem]
         picture = pictures[0] if len(lacking) == len(pictures) == 1 else None
         checked = [
-            self._checked(f"quotes.{index}", quote, miss, document or picture)
-            for index, (quote, miss, document) in enumerate(rows)
+            self._checked(f"quotes.{index}", quote, failure, document or picture)
+            for index, (quote, failure, document) in enumerate(rows)
         ]
         self._review.finish()
         return checked
@@ -121,19 +121,19 @@ class _Judge:
         """The text that bore the quote out."""
         if quote.evidence == "document" and quote.attachment:
             return self._documents[quote.attachment].passages
-        visit = self._visits.get(url_of(quote) or "")
-        return visit.passages if isinstance(visit, Page) else None
+        page = self._pages.get(url_of(quote) or "")
+        return page.passages if isinstance(page, Page) else None
 
-    def _miss(self, quote: Quote) -> Miss | None:
+    def _failure(self, quote: Quote) -> Failure | None:
         """Why the source does not bear the quote out, if it does not."""
-        case, visit = self._case, self._visits.get(url_of(quote) or "")
-        if not isinstance(visit, Page):
-            return visit or Miss(case.text("The source is no http(s) URL."))
-        if visit.passages.states(quote.excerpt, quote.price):
+        case, page = self._case, self._pages.get(url_of(quote) or "")
+        if not isinstance(page, Page):
+            return page or Failure(case.text("The source is no http(s) URL."))
+        if page.passages.states(quote.excerpt, quote.price):
             return None
-        if not visit.passages.has(quote.excerpt):
-            return Miss(case.text("The server read the page, and the excerpt is not on it."))
-        return Miss(
+        if not page.passages.has(quote.excerpt):
+            return Failure(case.text("The server read the page, and the excerpt is not on it."))
+        return Failure(
             case.text("Where the excerpt stands, the page does not say {price}.", price=quote.price)
         )
 
@@ -145,34 +145,34 @@ class _Judge:
         return next(stating, self._documents[earlier] if earlier else None)
 
     def _checked(
-        self, at: str, quote: Quote, miss: Miss | None, document: Document | None
+        self, at: str, quote: Quote, failure: Failure | None, document: Document | None
     ) -> CheckedQuote:
-        case, visit = self._case, self._visits.get(url_of(quote) or "")
-        facts: dict[str, Any] = {"evidence_reason": miss.reason if miss else None}
+        case, page = self._case, self._pages.get(url_of(quote) or "")
+        facts: dict[str, Any] = {"evidence_reason": failure.reason if failure else None}
         text = None
-        if isinstance(visit, Page):
-            facts |= {"page": visit.file, "fetched_at": visit.fetched_at}
-            text = visit.passages
-        if not miss:
+        if isinstance(page, Page):
+            facts |= {"page": page.file, "fetched_at": page.fetched_at}
+            text = page.passages
+        if not failure:
             facts |= {"evidence": "verified", "price_in_url": carries_price(case, quote)}
         elif document:
             self._check_document(at, quote, document)
             text = document.passages
-            reasons = [miss.reason] if visit else []
+            reasons = [failure.reason] if page else []
             if not text:
                 reasons.append(case.text("The server read no text in the attachment."))
             facts |= {"evidence": "document", "attachment": document.file}
             facts["evidence_reason"] = joined(reasons, case.text) if reasons else None
         else:
             facts["evidence"] = "unverified"
-            if not miss.shut_out or case.settings(Settings).refuse_unverified:
-                self._refuse(f"{at}.excerpt" if text else f"{at}.source", miss.reason)
+            if not failure.blocked or case.settings(Settings).refuse_unverified:
+                self._refuse(f"{at}.excerpt" if text else f"{at}.source", failure.reason)
         facts["names_vendor"] = text.names(quote.vendor) if text else None
         return CheckedQuote.model_construct(**dict(quote) | facts)
 
     def _check_document(self, at: str, quote: Quote, document: Document) -> None:
-        if document.flaw:
-            self._refuse(f"{at}.attachment", document.flaw)
+        if document.problem:
+            self._refuse(f"{at}.attachment", document.problem)
         elif document.passages and not document.states(quote):
             fact = self._case.text(
                 "{file} does not state {price}.", file=document.file.name, price=quote.price

@@ -29,9 +29,9 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Miss:
+class Failure:
     reason: str
-    shut_out: bool = False  # the page may well be there, but the server was not let in
+    blocked: bool = False  # the page may well be there, but the server was not let in
 
 
 def url_of(quote: Quote | Offer) -> str | None:
@@ -50,10 +50,10 @@ def carries_price(case: LiveCase, quote: Quote | Offer) -> bool:
     )
 
 
-async def visit_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Miss]:
+async def fetch_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Failure]:
     """Fetches each URL once, and keeps each page that it can read."""
-    late = Miss(case.text("The time for reading the sources ran out."), shut_out=True)
-    visits: dict[str, Page | Miss] = dict.fromkeys(urls, late)
+    late = Failure(case.text("The time for reading the sources ran out."), blocked=True)
+    pages: dict[str, Page | Failure] = dict.fromkeys(urls, late)
     waiting, kept = sorted(urls), 0
 
     async def work() -> None:
@@ -61,10 +61,10 @@ async def visit_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Miss]:
         while waiting:
             url = waiting.pop()
             if kept > MAX_KEPT_BYTES:
-                visits[url] = Miss(case.text("The sources are too large to keep."))
+                pages[url] = Failure(case.text("The sources are too large to keep."))
                 continue
-            visits[url] = visit = await _visit(case, url)
-            kept += visit.file.size if isinstance(visit, Page) else 0
+            pages[url] = page = await _fetch(case, url)
+            kept += page.file.size if isinstance(page, Page) else 0
 
     try:
         async with asyncio.timeout(case.settings(Settings).evidence_seconds):
@@ -73,28 +73,28 @@ async def visit_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Miss]:
                     group.create_task(work())
     except TimeoutError:
         pass  # what was not read stays marked as late
-    return visits
+    return pages
 
 
-async def _visit(case: LiveCase, url: str) -> Page | Miss:
+async def _fetch(case: LiveCase, url: str) -> Page | Failure:
     host = url.split("/")[2].partition("?")[0]
     if _RESERVED_HOST.fullmatch(host):
-        return Miss(case.text("The domain {host} does not exist.", host=host))
+        return Failure(case.text("The domain {host} does not exist.", host=host))
     try:
         reply = await case.fetch(url)
     except FetchError as error:
-        return Miss(
-            case.written(error.args[0]), shut_out=error.reason not in ("bad_url", "too_large")
+        return Failure(
+            case.written(error.args[0]), blocked=error.reason not in ("bad_url", "too_large")
         )
     if reply.status in (404, 410):
-        return Miss(case.text("The page does not exist (HTTP {status}).", status=reply.status))
+        return Failure(case.text("The page does not exist (HTTP {status}).", status=reply.status))
     if not 200 <= reply.status < 300:
         reason = case.text("The site turned the server away (HTTP {status}).", status=reply.status)
-        return Miss(reason, shut_out=True)
+        return Failure(reason, blocked=True)
     content_type = reply.headers.get("content-type", "")
     content = await asyncio.to_thread(extract_text.read, reply.content, content_type)
     if content.kind != "text":
-        return Miss(case.text("The source has no text that the server can read."))
+        return Failure(case.text("The source has no text that the server can read."))
     passages = await asyncio.to_thread(Passages, content.text, case.conventions)
     # Not .html: a download must not open as a live page either.
     name = f"{host.replace(':', '-')}.{'pdf' if reply.content.startswith(b'%PDF-') else 'txt'}"

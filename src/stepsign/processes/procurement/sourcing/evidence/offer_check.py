@@ -7,14 +7,14 @@ from stepsign import LiveCase
 from ...models.offers import Negotiation
 from ...models.results import CheckedNegotiation, CheckedOffer, CheckedQuotes
 from .check import open_document
-from .fetch import Page, carries_price, url_of, visit_all
+from .fetch import Page, carries_price, fetch_all, url_of
 from .origins import Authors
 
 
 async def check(
     case: LiveCase, taken: Negotiation, quotes: CheckedQuotes, earlier: list[CheckedNegotiation]
 ) -> CheckedNegotiation:
-    visits = await visit_all(case, {url for offer in taken.offers if (url := url_of(offer))})
+    pages = await fetch_all(case, {url for offer in taken.offers if (url := url_of(offer))})
     before = [offer.attachment for old in earlier for offer in old.offers if offer.attachment]
     files = {file.sha256: file for file in (*before, *case.files)}
     documents = {key: await open_document(case, file) for key, file in files.items()}
@@ -23,7 +23,7 @@ async def check(
 
     def checked(offer: CheckedOffer) -> CheckedOffer:
         url, excerpt = url_of(offer), offer.excerpt or ""
-        if isinstance(page := visits.get(url or ""), Page):
+        if isinstance(page := pages.get(url or ""), Page):
             offer.page, text = page.file, page.passages
             # A rival's page states a lower price too.
             own = (offer.vendor, url) in quoted or text.names(offer.vendor)

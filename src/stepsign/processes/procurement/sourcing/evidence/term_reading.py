@@ -15,12 +15,12 @@ from pydantic import TypeAdapter
 from stepsign import Case
 from stepsign.values import Day, Money, Quantity
 
+from ...importers.term_words import NUMBERS, Figure
 from ...importers.text_search import Passages, digits
 from ...models.quotes import Quote
 from ...models.results import Stated
 from ...pricing import Pricing, converts
 from .term_scope import Layout, Scope
-from .term_words import NUMBERS, Figure
 
 _MAX_ROWS = 10  # at which one quote's price and excerpt stand
 _DAY = TypeAdapter[date](Day)

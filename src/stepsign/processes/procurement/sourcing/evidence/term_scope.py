@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ...importers import term_words
 from ...importers.extract_text import SECTION
+from ...importers.term_words import FREIGHT, LABEL, NUMBERS, TOTAL, Figures
 from ...importers.text_search import digits
-from . import term_words
-from .term_words import FREIGHT, LABEL, NUMBERS, TOTAL, Figures
 
 _MAX_FIGURES = 20  # of one term in one place, so that a long source costs no more for each quote
 _MAX_WORDS = 4_000  # characters of one passage

@@ -8,7 +8,7 @@ from stepsign.values import Money
 _CENTS = re.compile(r"(?<![\d.,])\d[\d.,]*[.,]\d\d(?![.,]?\d)")
 
 
-class Printed:
+class PrintedFigures:
     def __init__(self, text: str) -> None:
         self._text = _plain(text)
 

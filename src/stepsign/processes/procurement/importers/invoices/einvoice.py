@@ -14,7 +14,7 @@ from ...models.invoices import Kind, PaidBy
 from ..errors import Translatable, Translate
 
 
-class StatedLine(BaseModel):
+class EInvoiceLine(BaseModel):
     id: str
     item: str | None
     order_line: str | None = None
@@ -30,7 +30,7 @@ class StatedLine(BaseModel):
     recomputed: Money | None  # only where it is not the amount
 
 
-class Stated(BaseModel):
+class EInvoice(BaseModel):
     kind: Literal["invoice", "credit_note"]
     syntax: Literal["UBL", "CII", "MIG", "QR", "数电票"]
     type_code: str | None = None
@@ -57,16 +57,16 @@ class Stated(BaseModel):
     prepaid: Money | None = None
     rounding: Money | None = None
     total: Money  # the amount payable
-    lines: list[StatedLine]
+    lines: list[EInvoiceLine]
     warnings: list[Translatable] = []
 
 
-def added(lines: list[StatedLine], currency: str) -> Money:
+def added(lines: list[EInvoiceLine], currency: str) -> Money:
     return Money.rounded(sum(line.amount.exact for line in lines), currency)
 
 
 def line_warnings(
-    lines: list[StatedLine], stated: Money | None, step: Fraction, text: Translate
+    lines: list[EInvoiceLine], stated: Money | None, step: Fraction, text: Translate
 ) -> Iterator[str]:
     """Their sum may be off by less than `step` for each line."""
     for line in lines:
