@@ -55,6 +55,12 @@ _NO_SUM = (
 _FOR_FREIGHT = rf" ?(?:for |für |的|flat |pauschal )?{_FREIGHT}"
 _SOME_MONEY = rf"(?:{_CURRENCY} ?{_NUMBER}|{_NUMBER}(?:[.,]-)? ?{_CURRENCY})"
 _YES_OR_NO = r"(?P<no>[\s:?]{1,3}(?:否|(?:no|n|nein|false|0)(?=;|$)))?"
+# The percentage stands next to the word: that of a deposit or a cash discount is no tax rate.
+_PERCENTAGES = (
+    rf"{_TAX}(?:[率金額额]| ?rate|-?satz| included| extra|外加|另[計计]){{0,3}}{_LINK}{_PERCENT} ?%"
+    r"(?! ?(?:skonto|rabatt|discount|deposit|anzahlung|[訂定]金))",
+    rf"{_PERCENT} ?% *(?:[之的]|ges\w*\.? )?{_TAX}",
+)
 
 
 def _any(*patterns: str) -> list[re.Pattern[str]]:
@@ -70,8 +76,7 @@ _FIGURES = {
         rf"{_SUM}{_FOR_FREIGHT}(?= ?(?:$|[.,;。]|extra|per |pro ))",
     ),
     "tax_rate": _any(
-        rf"{_TAX}(?:率| ?rate|-?satz| included| extra|外加|另[計计])?{_LINK}{_PERCENT} ?%",
-        rf"{_PERCENT} ?% ?(?:的|gesetzl\w*\.? )?{_TAX}",
+        *_PERCENTAGES,
         rf"{_TAX}(?:(?:率|[ _]?rate|-?satz)(?:{_GAP}%)?|{_GAP}%){_GAP}{_PERCENT}(?![.,][0-9])",
     ),
     "min_quantity": _any(
@@ -162,6 +167,11 @@ def read(words: str) -> Figures:
     if answers:
         found["tax_included"] = [Figure(answer) for answer in answers]
     return found
+
+
+def tax_rates(words: str) -> set[str]:
+    """Those that have their % sign."""
+    return {rate for pattern in _PERCENTAGES for rate in re.findall(pattern, words, re.I)}
 
 
 def prices_goods(words: str) -> bool:

@@ -20,14 +20,7 @@ from .einvoice import EInvoice
 from .lines import invoice_lines, overall
 from .printed_figures import PrintedFigures
 
-_NAMES = {
-    **{
-        name: name
-        for name in ("vendor", "vendor_tax_number", "payee", "paid_by", "payment_reference")
-    },
-    "addressee": "buyer",
-    "addressee_tax_number": "buyer_tax_number",
-}
+_NAMES = ("vendor", "vendor_tax_number", "payee", "paid_by", "payment_reference")
 _MAX_NAME = 200
 _QR_START = re.compile(r"[A-Z]{2}[0-9]{15}|^\*\*", re.MULTILINE)
 # What a caller may add where the file is silent. All else is the file's alone.
@@ -41,10 +34,9 @@ class _Key(NamedTuple):
     total: Money  # without its sign, which vendors print either way
 
     def fits(self, other: "_Key | None") -> bool:
-        return other is not None and (spelling(self.number), self.total) == (
-            spelling(other.number),
-            other.total,
-        )
+        if other is None:
+            return False
+        return self.total == other.total and spelling(self.number) == spelling(other.number)
 
 
 @dataclass
@@ -168,9 +160,9 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
             number=order.number,
         )
         case.warn(located(read.source, other, case.text), acknowledge=stated.number)
-    fields: Fields = {
-        name: (getattr(stated, term) or "")[:_MAX_NAME] for name, term in _NAMES.items()
-    }
+    names = {name: getattr(stated, name) for name in _NAMES}
+    names |= {"addressee": stated.buyer, "addressee_tax_number": stated.buyer_tax_number}
+    fields: Fields = {name: (words or "")[:_MAX_NAME] for name, words in names.items()}
     fields |= stated.model_dump(mode="json", include={"number", "date", "corrects"})
     fields |= {"kind": stated.special, "delivery_notes": stated.delivery_notes}
     for name in ("total", "prepaid", "rounding"):

@@ -14,21 +14,13 @@ from stepsign import Refused
 from stepsign.values import Day, Money, ValueProblem
 
 from ...vendors.lookup import spelling
+from ..term_words import tax_rates
 from .headers import is_currency, says_gross
 from .rows import Record
 from .sections import Sections
 from .tables import EMPTY, Cell, row_text
 
 _CLAUSE = re.compile(r"[;。\n]|,(?!\d| \d{4})")
-_TAX = re.compile(r"[税稅]|\b(?:tax|vat|mwst|ust)\b|steuer", re.I)
-_PERCENT = r"(?<![\d.,])(\d{1,2}(?:[.,]\d{1,2})?) ?%"
-# The percentage stands next to the word: that of a deposit or a cash discount is no tax rate.
-_TAX_RATE = re.compile(
-    rf"{_PERCENT}[ |]*(?:之|的|ges\w*\.? )?(?:營業|增值|mehrwert|umsatz|sales )?(?:{_TAX.pattern})"
-    rf"|(?:{_TAX.pattern})(?:[率金額额]| rate| of| at| von|[ .:|(]|外加|另[計计])*{_PERCENT}"
-    r"(?! ?(?:skonto|rabatt|discount|deposit|anzahlung|[訂定]金))",
-    re.I,
-)
 _PRICES = re.compile(r"[价價]|preis|price", re.I)
 _CURRENCY = re.compile(
     r"新[台臺]幣|人民[币幣]|美[金元]|NT\$|US\$|€|\bEuro\b|(?<![A-Z])(?:TWD|NTD|EUR|USD|CNY|RMB|CHF|GBP|JPY)(?![A-Z])"
@@ -172,8 +164,8 @@ def _code(currency: str) -> str:
 
 def _tax_rate(found: Sections) -> str | None:
     taxed = [row for kind, row in found.sums if kind == "tax"]
-    said = (clause for _, clause in _clauses([*taxed, *found.remarks]))
-    rates = {"".join(x).replace(",", ".") for clause in said for x in _TAX_RATE.findall(clause)}
+    said = (clause.replace(" | ", " ") for _, clause in _clauses([*taxed, *found.remarks]))
+    rates = {rate.replace(",", ".") for clause in said for rate in tax_rates(clause)}
     return f"{min(rates)}%" if len(set(map(Decimal, rates))) == 1 else None
 
 

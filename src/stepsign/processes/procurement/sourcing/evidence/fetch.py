@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import unquote_plus
@@ -66,13 +67,11 @@ async def fetch_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Failure]
             pages[url] = page = await _fetch(case, url)
             kept += page.file.size if isinstance(page, Page) else 0
 
-    try:
-        async with asyncio.timeout(case.settings(Settings).evidence_seconds):
-            async with asyncio.TaskGroup() as group:
-                for _ in range(AT_ONCE):
-                    group.create_task(work())
-    except TimeoutError:
-        pass  # what was not read stays marked as late
+    seconds = case.settings(Settings).evidence_seconds
+    with suppress(TimeoutError):  # what was not read stays marked as late
+        async with asyncio.timeout(seconds), asyncio.TaskGroup() as group:
+            for _ in range(AT_ONCE):
+                group.create_task(work())
     return pages
 
 
