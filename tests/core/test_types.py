@@ -23,6 +23,17 @@ def total(case: Case) -> Asked:
 
 leave.ask("early", Asked, show=[last])  # wrong
 last = leave.ask("last", Asked)
+
+class Other(BaseModel): ...
+def count(case: Case) -> Asked: return Asked(days=case[later].days)
+def other(case: Case, answer: Asked) -> Other: return Other()
+
+later = leave.step("later", Asked)
+maybe = leave.when(lambda case: case[later].days > 5).step("maybe", Asked)
+leave.auto(later)(count)
+leave.auto(maybe)(count)
+leave.compute(later)(other)  # wrong
+leave.when(lambda case: case[maybe].days > 5)  # wrong
 """
 
 

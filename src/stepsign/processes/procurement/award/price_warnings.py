@@ -11,7 +11,7 @@ from stepsign import Case, Database, Query
 from stepsign.values import UnitPrice
 
 from .. import hints, steps
-from ..listing import first_few
+from ..listing import first_few, joined
 from ..models.forms import Awards
 from ..models.offers import Negotiation
 from ..models.quotes import Quote
@@ -105,7 +105,7 @@ def _of_winners(case: Case, winners: list[CheckedQuote]) -> None:
                 vendor=quote.vendor,
                 file=quote.attachment.name,
             )
-            case.warn(f"{text} {quote.evidence_reason or ''}".strip())
+            case.warn(joined(case, " ", filter(None, (text, quote.evidence_reason))))
 
 
 def _of_sources(case: Case, quotes: list[CheckedQuote], winners: list[CheckedQuote]) -> None:
@@ -199,7 +199,7 @@ def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[Pas
                     line=award.line,
                     vendor=award.vendor,
                     price=award.price,
-                    past=", ".join(dict.fromkeys(str(old.unit_price) for old in alike)),
+                    past=list(dict.fromkeys(old.unit_price for old in alike)),
                 )
             )
 

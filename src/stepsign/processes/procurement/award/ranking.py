@@ -298,7 +298,7 @@ def _warn_of_rates(case: Case, pricing: Pricing, quotes: list[Quote]) -> None:
                 case.text(
                     "The rate 1 {foreign} = {rate} {currency} came with the quotes, from {source}.",
                     foreign=rate.currency,
-                    rate=f"{rate.rate:f}",
+                    rate=rate.rate,
                     currency=pricing.currency,
                     source=rate.source,
                 )

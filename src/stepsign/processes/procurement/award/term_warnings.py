@@ -54,7 +54,7 @@ def warn(
             if doubt.kind != "word" or sums.matters(case, doubt, key in decisive):
                 groups[doubt.quote.vendor, doubt.term, doubt.kind].append(doubt)
     for group in groups.values():
-        case.warn(_sentence(case, group, total(map(sums.of, group), pricing.currency)))
+        case.warn(_warning(case, group, total(map(sums.of, group), pricing.currency)))
     _warn_of_extra_freight(case, [q for q in quotes if (q.vendor, q.line) in sums.awarded])
 
 
@@ -174,12 +174,22 @@ def _warn_of_winners(case: Case, given: list[Bid], sourced: list[Bid], won: set[
     return decisive
 
 
-def _sentence(case: Case, group: list[_Doubt], worth: Money) -> str:
+def _term_names(case: Case) -> dict[str, str]:
+    return {
+        "tax_rate": case.text("Tax rate (%)"),
+        "freight": case.text("Freight"),
+        "min_quantity": case.text("Minimum quantity"),
+        "each": case.text("Weight or content of one"),
+        "valid_until": case.text("Valid until"),
+    }
+
+
+def _warning(case: Case, group: list[_Doubt], worth: Money) -> str:
     term, kind = group[0].term, group[0].kind
     facts = {
         "line": first_few(case, (doubt.quote.line for doubt in group)),
         "vendor": group[0].quote.vendor,
-        "term": case.label(term),
+        "term": _term_names(case).get(term),
         "given": first_few(case, (doubt.given for doubt in group)),
         "stated": first_few(case, (doubt.instead for doubt in group)),
         "sum": worth,

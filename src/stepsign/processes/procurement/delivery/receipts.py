@@ -132,7 +132,7 @@ def _sender(review: Review, waiting: list[Account], answer: Receipt) -> Account:
             "invalid" if answer.vendor else "missing",
             "Book one vendor's delivery at a time, and name that vendor. Goods are due from: "
             "{vendors}.",
-            vendors=", ".join(account.order.vendor for account in waiting),
+            vendors=[account.order.vendor for account in waiting],
         )
         raise Refused(*review.problems)
     return fitting[0]
@@ -171,7 +171,7 @@ def _refuse_excess(review: Review, field: str, entry: ReceivedLine, room: Quanti
             "{percent}% off. Return anything beyond that.",
             line=entry.line,
             room=room,
-            percent=f"{review.case.settings(Settings).weight_tolerance:f}",
+            percent=review.case.settings(Settings).weight_tolerance,
         )
     else:
         review.fault(
@@ -200,6 +200,6 @@ def _check_weight(review: Review, field: str, line: Line, count: Fraction, mass:
             "{weighed} is more than {percent}% off the nominal {nominal} kg. Count and weigh "
             "again.",
             weighed=mass,
-            percent=f"{percent:f}",
-            nominal=f"{Decimal(nominal.numerator) / nominal.denominator:.3f}",
+            percent=percent,
+            nominal=round(Decimal(nominal.numerator) / nominal.denominator, 3),
         )

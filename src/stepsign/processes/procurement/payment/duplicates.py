@@ -104,7 +104,7 @@ class Admission:
                 "{number} differs from this vendor's {earlier} only in leading zeros. Check that "
                 "this is a new document.",
                 number=paper.number,
-                earlier=", ".join(sorted(set(others))),
+                earlier=sorted(set(others)),
             )
             case.warn(text, acknowledge=paper.number)
 

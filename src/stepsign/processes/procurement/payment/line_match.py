@@ -7,6 +7,7 @@ from fractions import Fraction
 from stepsign import Case
 from stepsign.values import Money
 
+from ..listing import joined
 from ..models.invoices import Invoice, InvoiceLine
 from ..models.results import Outcome
 from ..orders.balance import Account
@@ -90,7 +91,7 @@ def _check_line(
         if not all(fits(q.unit) for q in quantities) or not (
             count == accepted or leeway.allows(gap)
         ):
-            stated = " + ".join(map(str, quantities))
+            stated = joined(review.case, " + ", quantities)
             mismatch(review, f"{first}.quantity", stated, as_quantity(line, accepted))
     for at, entry in entries.items():
         if (asked := entry.price) and not (
@@ -108,7 +109,7 @@ def _check_line(
         any(money.currency != currency for money in amounts)
         or not adjusted.allows((total(amounts, currency) - due).exact)
     ):
-        mismatch(review, f"{first}.amount", " + ".join(map(str, amounts)), due)
+        mismatch(review, f"{first}.amount", joined(review.case, " + ", amounts), due)
 
 
 def mismatch(review: Review, field: str, billed: object, due: object) -> None:

@@ -177,7 +177,7 @@ def _record_late(
                 f"{at}.vendor",
                 "invalid" if invoice.vendor else "missing",
                 "Say which vendor issued this: {vendors}.",
-                vendors=", ".join(matchers),
+                vendors=list(matchers),
             )
             continue
         (vendor,) = issuers or matchers

@@ -170,7 +170,7 @@ class Matcher:
                 "invoice_mismatch",
                 "The invoice is for goods that are invoiced already or did not arrive. Delivery "
                 "notes with no invoice: {notes}.",
-                notes=", ".join(left) or "-",
+                notes=left or "-",
             )
             return []
         if named and len(named) == len(cited):

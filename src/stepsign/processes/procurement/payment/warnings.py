@@ -118,7 +118,7 @@ def of_paper(case: Case, account: Account, paper: Invoice) -> None:
             case.text(
                 "{number} cites delivery notes that are not booked on this order: {notes}.",
                 number=number,
-                notes=", ".join(unknown),
+                notes=unknown,
             )
         )
     if paper.kind:
@@ -132,7 +132,7 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
             case.text(
                 "Invoice {number} covers {notes}, settled earlier. That is not paid again.",
                 number=number,
-                notes=", ".join(settled),
+                notes=settled,
             )
         )
     if match.corrected.amount:
@@ -181,7 +181,7 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
         text = case.text(
             "Invoice {number} refers to {earlier}. Check that the same goods are not paid twice.",
             number=number,
-            earlier=", ".join(invoice.corrects),
+            earlier=invoice.corrects,
         )
         case.warn(text, acknowledge=number)
 
@@ -197,7 +197,7 @@ def of_self_billed_twins(case: Case, vendor: str, match: Match, others: list[Sel
         text = case.text(
             "This vendor was paid the same amount with no invoice on {orders}. Check that "
             "invoice {number} is not for those goods.",
-            orders=", ".join(twins),
+            orders=twins,
             number=match.number,
         )
         case.warn(text, acknowledge=match.number)
