@@ -1,6 +1,7 @@
-"""What a step's instructions add about this very case, and what to search for."""
+"""What a step's instructions add about this very case, and what to search for.
 
-from collections.abc import Iterable
+A hint is worked out anew for each reader, so its lines can be joined as strings.
+"""
 
 from stepsign import Case, Search
 
@@ -35,9 +36,9 @@ def quote_search(case: Case) -> Search:
 def lines(case: Case) -> str:
     rows = []
     for number, line in enumerate(case[steps.requisition].lines, 1):
-        each = [case.text(" ({each} each)", each=line.each)] if line.each else []
-        rows.append(_row(case, number, named(line), joined(case, "", [line.quantity, *each])))
-    return joined(case, "\n", rows)
+        each = case.text(" ({each} each)", each=line.each) if line.each else ""
+        rows.append(_row(case, number, named(line), joined(case, "", [line.quantity, each])))
+    return "\n".join(rows)
 
 
 def shortlist(case: Case) -> str:
@@ -46,12 +47,12 @@ def shortlist(case: Case) -> str:
         vendors="; ".join(vendor.name for vendor in case[steps.vendors].vendors),
         currency=case[steps.requisition].currency,
     )
-    return _under(case, heading, [lines(case)])
+    return f"{heading}\n{lines(case)}"
 
 
 def ranking(case: Case, bids: list[Bid]) -> str:
     rows = (_row(case, bid.line, bid.vendor, bid.price, bid.cost) for bid in bids)
-    return _under(case, case.text("Valid quotes and their costs, cheapest first:"), rows)
+    return "\n".join([case.text("Valid quotes and their costs, cheapest first:"), *rows])
 
 
 def outstanding(case: Case) -> str:
@@ -62,7 +63,7 @@ def outstanding(case: Case) -> str:
             for number, gap in account.shortfall.items():
                 line = account.pricing.lines[number]
                 rows.append(_row(case, number, named(line), as_quantity(line, gap)))
-    return joined(case, "\n", rows)
+    return "\n".join(rows)
 
 
 def received(case: Case) -> str:
@@ -70,7 +71,7 @@ def received(case: Case) -> str:
     heading = case.text(
         "Received from {vendor} on note {note}:", vendor=got.vendor, note=got.delivery_note
     )
-    return _under(case, heading, (_row(case, entry.line, entry.quantity) for entry in got.lines))
+    return "\n".join([heading, *(_row(case, entry.line, entry.quantity) for entry in got.lines)])
 
 
 def accepted(case: Case) -> str:
@@ -79,11 +80,7 @@ def accepted(case: Case) -> str:
     heading = case.text(
         "Accepted from {vendor} on note {note}:", vendor=got.vendor, note=got.delivery_note
     )
-    return _under(case, heading, (_row(case, entry.line, entry.accepted) for entry in got.lines))
-
-
-def _under(case: Case, heading: str, rows: Iterable[str]) -> str:
-    return joined(case, "\n", [heading, *rows])
+    return "\n".join([heading, *(_row(case, entry.line, entry.accepted) for entry in got.lines)])
 
 
 def _row(case: Case, number: int, *details: object) -> str:
