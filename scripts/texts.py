@@ -35,7 +35,7 @@ TAKERS = {
     "plural": slice(2),
     "text": slice(1),
 }
-TAKERS |= {"say": slice(1), "fault": slice(2, 3)}
+TAKERS |= {"say": slice(1), "refuse": slice(2, 3)}
 
 
 class Id(NamedTuple):

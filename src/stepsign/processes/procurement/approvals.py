@@ -39,7 +39,7 @@ def needing_contract(case: Case, decision: Decision) -> list[Money]:
 
 def check_vendor(review: Review, field: str, name: str) -> None:
     if is_blocked(review.case, name):
-        review.fault(
+        review.refuse(
             field,
             "blocked",
             "{vendor} is blocked in the vendor register, so it gets no order and no payment.",

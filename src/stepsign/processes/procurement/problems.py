@@ -17,7 +17,7 @@ class Review:
         self.problems: list[Problem] = []
         self._seen: set[Any] = set()
 
-    def fault(self, field: str, code: str, template: str, /, **values: object) -> None:
+    def refuse(self, field: str, code: str, template: str, /, **values: object) -> None:
         self.problems.append(Problem(field, code, self.case.text(template, **values)))
 
     def finish(self) -> None:
@@ -28,14 +28,14 @@ class Review:
         """Whether this is the first entry of its list with that key."""
         entry = (field.rsplit(".", 2)[0], key)
         if entry in self._seen:
-            self.fault(field, "duplicate", "An earlier entry covers this already. Keep only one.")
+            self.refuse(field, "duplicate", "An earlier entry covers this already. Keep only one.")
             return False
         self._seen.add(entry)
         return True
 
     def has_line(self, field: str, number: int, lines: Container[int]) -> bool:
         if number not in lines:
-            self.fault(
+            self.refuse(
                 field,
                 "invalid",
                 "Line {line} does not belong here. Use a line that the instructions list.",
@@ -48,7 +48,7 @@ class Review:
         try:
             return counted(line, quantity)
         except ValueProblem:
-            self.fault(
+            self.refuse(
                 field,
                 "unit_mismatch",
                 "{item} is ordered by the unit '{unit}'. Give this quantity in that unit.",

@@ -112,7 +112,7 @@ def decide(case: Case, pricing: Pricing, quotes: list[Quote], answer: Awards) ->
             if quantity := _share(review, f"{at}.quantity", pricing, quote, award, split):
                 shares[award.line].append(awarded(pricing, quote, quantity))
     for number in pricing.lines:
-        if len(shares[number]) == entries[number]:  # else a fault above explains the gap
+        if len(shares[number]) == entries[number]:  # else a problem above explains the gap
             _check_covered(review, pricing, book, number, shares[number])
     awards = [share for number in pricing.lines for share in shares[number]]
     _compare(review, rank(case, pricing, quotes), awards, answer.reason)
@@ -169,7 +169,7 @@ class _QuoteBook:
         if not review.has_line(f"{at}.line", entry.line, self._lines) or not vendor:
             return None
         if (vendor, entry.line) not in self.quotes:
-            review.fault(
+            review.refuse(
                 f"{at}.vendor",
                 "invalid",
                 "{vendor} gave no quote for line {line}. To add one, send the case back to "
@@ -185,21 +185,21 @@ class _QuoteBook:
 def _share(
     review: Review, field: str, pricing: Pricing, quote: Quote, award: Award, split: bool
 ) -> Quantity | None:
-    """What this vendor is to deliver, unless that is at fault."""
+    """What this vendor is to deliver, unless that is refused."""
     line = pricing.lines[quote.line]
     if award.quantity is None:
         if not split:
             return least_order(line, quote)
-        review.fault(
+        review.refuse(
             field,
             "missing",
             "Line {line} is awarded more than once. Keep one award, or give each a quantity.",
             line=quote.line,
         )
     elif (count := review.count(field, line, award.quantity)) == 0:
-        review.fault(field, "invalid", "Give more than zero.")
+        review.refuse(field, "invalid", "Give more than zero.")
     elif count and quote.min_quantity and count < measured(line, quote.min_quantity):
-        review.fault(
+        review.refuse(
             field,
             "invalid",
             "{vendor} sells no less than {least}.",
@@ -207,7 +207,7 @@ def _share(
             least=quote.min_quantity,
         )
     elif count and quote.each and count % measured(line, quote.each):
-        review.fault(
+        review.refuse(
             field,
             "invalid",
             "{vendor} sells whole packs of {each}.",
@@ -255,7 +255,7 @@ def _check_covered(
                 )
             )
             return
-    review.fault(
+    review.refuse(
         "awards",
         "missing" if count < wanted else "invalid",
         "The awards for line {line} must add up to {quantity}.",
@@ -287,7 +287,7 @@ def _compare(review: Review, bids: list[Bid], awards: list[Awarded], reason: str
             )
             case.warn(dearer)
             if not reason:
-                review.fault("reason", "missing", "{fact} Give the reason for it.", fact=dearer)
+                review.refuse("reason", "missing", "{fact} Give the reason for it.", fact=dearer)
 
 
 def _warn_of_rates(case: Case, pricing: Pricing, quotes: list[Quote]) -> None:

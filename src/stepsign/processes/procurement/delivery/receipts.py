@@ -44,7 +44,7 @@ def receive(case: Case, answer: Receipt) -> Delivery:
     review = Review(case)
     account = _sender(review, [each for each in accounts_of(case).values() if each.is_open], answer)
     if spelling(answer.delivery_note) in {spelling(d.delivery_note) for d in account.deliveries}:
-        review.fault("delivery_note", "duplicate", "This delivery note has been booked already.")
+        review.refuse("delivery_note", "duplicate", "This delivery note has been booked already.")
     allowed = 1 + Fraction(case.settings(Settings).over_delivery_tolerance) / 100
     vendor, booked = account.order.vendor, []
     packs = Packs(case, vendor)
@@ -94,7 +94,7 @@ def inspect(case: Case, answer: Inspection) -> Inspected:
         if passed is None or failed is None:
             continue
         if passed + failed != counted(line, arrived.quantity):
-            review.fault(
+            review.refuse(
                 f"{at}.accepted",
                 "invalid",
                 "Accepted and rejected must add up to the {quantity} that arrived.",
@@ -102,9 +102,9 @@ def inspect(case: Case, answer: Inspection) -> Inspected:
             )
     arrivals = {number for number, entry in received.items() if entry.quantity.amount}
     for number in sorted(arrivals - {entry.line for entry in answer.lines}):
-        review.fault("lines", "missing", "Line {line} arrived too. Inspect it.", line=number)
+        review.refuse("lines", "missing", "Line {line} arrived too. Inspect it.", line=number)
     if not arrivals and not answer.close:
-        review.fault(
+        review.refuse(
             "close",
             "missing",
             "Nothing arrived. Set 'close' to true, or send the case back to s13_receipt.",
@@ -127,7 +127,7 @@ def _sender(review: Review, waiting: list[Account], answer: Receipt) -> Account:
         numbers = {entry.line for entry in answer.lines}
         fitting = [a for a in waiting if numbers <= a.terms.keys()] or waiting
     if len(fitting) != 1:
-        review.fault(
+        review.refuse(
             "vendor",
             "invalid" if answer.vendor else "missing",
             "Book one vendor's delivery at a time, and name that vendor. Goods are due from: "
@@ -149,7 +149,7 @@ def _is_counted(review: Review, field: str, line: Line, entry: ReceivedLine, pac
             return True
     elif converts(unit, "kg") or not converts(unit, "kg", each):
         return True
-    review.fault(
+    review.refuse(
         field,
         "unit_mismatch",
         "{item} is counted by the unit '{unit}', of {each} each. Give the count here, and the "
@@ -163,7 +163,7 @@ def _is_counted(review: Review, field: str, line: Line, entry: ReceivedLine, pac
 
 def _refuse_excess(review: Review, field: str, entry: ReceivedLine, room: Quantity) -> None:
     if converts(entry.quantity.unit, "kg"):
-        review.fault(
+        review.refuse(
             field,
             "over_delivery",
             "Line {line} can take at most {room} more. If the goods only weigh more than nominal, "
@@ -174,7 +174,7 @@ def _refuse_excess(review: Review, field: str, entry: ReceivedLine, room: Quanti
             percent=review.case.settings(Settings).weight_tolerance,
         )
     else:
-        review.fault(
+        review.refuse(
             field,
             "over_delivery",
             "Line {line} can take at most {room} more. Book no more than that, and return "
@@ -186,7 +186,7 @@ def _refuse_excess(review: Review, field: str, entry: ReceivedLine, room: Quanti
 
 def _check_weight(review: Review, field: str, line: Line, count: Fraction, mass: Quantity) -> None:
     if not converts(mass.unit, "kg") or not converts(line.quantity.unit, "kg", line.each):
-        review.fault(
+        review.refuse(
             field,
             "unit_mismatch",
             "'weighed' takes a mass, and only for a line whose requisition states its mass.",
@@ -194,7 +194,7 @@ def _check_weight(review: Review, field: str, line: Line, count: Fraction, mass:
         return
     nominal, percent = nominal_kg(line, count), review.case.settings(Settings).weight_tolerance
     if abs(mass.to("kg") - nominal) > nominal * Fraction(percent) / 100:
-        review.fault(
+        review.refuse(
             field,
             "invalid",
             "{weighed} is more than {percent}% off the nominal {nominal} kg. Count and weigh "

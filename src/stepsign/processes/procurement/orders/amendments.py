@@ -64,7 +64,7 @@ def review_amendment(review: Review, pricing: Pricing, drafts: list[Order]) -> N
         for terms in old.lines:
             quantities = arrived.get((key, terms.line))
             if quantities and not _covers(pricing, terms, kept.get(terms.line), quantities):
-                review.fault(
+                review.refuse(
                     "awards",
                     "invalid",
                     "{vendor} has delivered {quantity} of {item}. Keep that as line {line}, and "

@@ -72,7 +72,7 @@ def binds(case: Case, contract: Contract) -> bool:
 def take_contract(case: Case, contract: Contract) -> Contract:
     review, earlier = Review(case), case.superseded(steps.contract)
     if not contract.needed and (large := approvals.needing_contract(case, case[steps.award])):
-        review.fault(
+        review.refuse(
             "needed",
             "invalid",
             "An award of {total} needs a contract. Set 'needed' to true and give its terms.",
@@ -81,9 +81,9 @@ def take_contract(case: Case, contract: Contract) -> Contract:
     if earlier and earlier[-1].needed and contract != earlier[-1]:
         case.warn(case.text("This replaces the signed terms: {terms}", terms=earlier[-1].terms))
     if contract.needed and not contract.terms:
-        review.fault("terms", "missing", "A contract is needed, so give its terms.")
+        review.refuse("terms", "missing", "A contract is needed, so give its terms.")
     if contract.terms and not contract.needed:
-        review.fault(
+        review.refuse(
             "terms", "invalid", "Terms need a signature. Set 'needed' to true, or leave them out."
         )
     review.finish()

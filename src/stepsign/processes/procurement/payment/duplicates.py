@@ -42,7 +42,7 @@ class Admission:
                 )
             )
         elif not note.total.amount:
-            self._review.fault(f"{at}.total", "invalid", "Give more than zero.")
+            self._review.refuse(f"{at}.total", "invalid", "Give more than zero.")
         return Money.rounded(abs(note.total.exact), note.total.currency)
 
     def _admit(self, at: str, kind: str, paper: Invoice) -> bool:
@@ -52,9 +52,9 @@ class Admission:
         if spelling(paper.number):
             self._claim(f"{at}.number", kind, paper)
         else:
-            review.fault(f"{at}.number", "invalid", "Write this with letters or digits.")
+            review.refuse(f"{at}.number", "invalid", "Write this with letters or digits.")
         if paper.date > case.today + timedelta(days=1):  # the vendor's time zone may be ahead
-            review.fault(f"{at}.date", "invalid", "That day lies in the future. Check the date.")
+            review.refuse(f"{at}.date", "invalid", "That day lies in the future. Check the date.")
         by_tax_number = registered(case, paper.vendor_tax_number or "")
         issuer = by_tax_number.name if by_tax_number else paper.vendor
         if issuer and identity(case, issuer) != identity(case, order.vendor):
@@ -118,7 +118,7 @@ def _is_another(paper: Invoice, old: Booked | None) -> bool:
 
 
 def _foreign(review: Review, field: str, stated: str, ordered: str) -> None:
-    review.fault(
+    review.refuse(
         field,
         "invoice_mismatch",
         "The document says {stated}, but the order says {ordered}. Check that it belongs to this "

@@ -113,7 +113,7 @@ def _check_line(
 
 
 def mismatch(review: Review, field: str, billed: object, due: object) -> None:
-    review.fault(
+    review.refuse(
         field,
         "invoice_mismatch",
         "The invoice says {billed}, but the order and the accepted goods give {due}. If you "

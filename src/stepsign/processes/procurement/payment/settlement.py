@@ -173,7 +173,7 @@ def _record_late(
         at = f"late_invoices.{index}"
         issuers = [vendor for vendor in matchers if _issued(case, accounts[vendor], invoice)]
         if len(issuers or matchers) != 1:
-            review.fault(
+            review.refuse(
                 f"{at}.vendor",
                 "invalid" if invoice.vendor else "missing",
                 "Say which vendor issued this: {vendors}.",
@@ -205,7 +205,7 @@ def _issued(case: Case, account: Account, invoice: Invoice) -> bool:
 
 def _allow_self_billing(review: Review, note: str) -> None:
     if review.case.settings(Settings).invoice_required:
-        review.fault(
+        review.refuse(
             "invoice",
             "missing",
             "Delivery {note} is paid only against its invoice. Ask the vendor for it.",

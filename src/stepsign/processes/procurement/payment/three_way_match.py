@@ -165,7 +165,7 @@ class Matcher:
         cited = {spelling(note) for note in invoice.delivery_notes}
         named = [note for note in self._worth if spelling(note) in cited]
         if not left or not set(named) <= set(left):
-            self._review.fault(
+            self._review.refuse(
                 f"{at}.delivery_notes",
                 "invoice_mismatch",
                 "The invoice is for goods that are invoiced already or did not arrive. Delivery "
@@ -206,7 +206,7 @@ class Matcher:
             totals = (invoice.total.exact, gross(invoice) + rounding)
             steps = [step for step in steps if any(not amount % step for amount in totals)]
         if abs(rounding) > self._minor and abs(rounding) >= max(steps, default=0):
-            self._review.fault(
+            self._review.refuse(
                 f"{at}.rounding",
                 "invoice_mismatch",
                 "{rounding} is more than a rounding to {total}. If you copied it correctly, ask "

@@ -72,16 +72,16 @@ def take(case: Case, answer: Requisition) -> Requisition:
 def _check(review: Review, asked: Requisition) -> None:
     case = review.case
     if asked.need_by < case.today:
-        review.fault("need_by", "invalid", "That day has passed. Give today or a later day.")
+        review.refuse("need_by", "invalid", "That day has passed. Give today or a later day.")
     elif asked.need_by.year > case.today.year + _HORIZON:
-        review.fault("need_by", "invalid", "That day is too far off. Check the year.")
+        review.refuse("need_by", "invalid", "That day is too far off. Check the year.")
     for index, line in enumerate(asked.lines):
         unit, each = line.quantity.unit, line.each
         for name, quantity in (("quantity", line.quantity), ("each", each)):
             if quantity and not quantity.amount:
-                review.fault(f"lines.{index}.{name}", "invalid", "Give more than zero.")
+                review.refuse(f"lines.{index}.{name}", "invalid", "Give more than zero.")
         if each and each.amount and converts(each.unit, unit) and each.to(unit) != 1:
-            review.fault(
+            review.refuse(
                 f"lines.{index}.each",
                 "unit_mismatch",
                 "One {unit} cannot be {each}. Order by the piece, box or pack, or leave this out.",

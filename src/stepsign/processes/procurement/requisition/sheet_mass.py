@@ -23,14 +23,14 @@ def with_mass(review: Review, at: str, line: Line) -> Line:
     if not line.density and (line.each or not line.dimensions):
         return line
     if not (line.dimensions and line.density):
-        review.fault(
+        review.refuse(
             f"{at}.{'dimensions' if line.density else 'density'}",
             "missing",
             "A mass takes both 'dimensions' and 'density'. Ask the requester; do not guess.",
         )
         return line
     if line.quantity.unit not in ("sheet", "piece"):
-        review.fault(
+        review.refuse(
             f"{at}.quantity",
             "unit_mismatch",
             "Dimensions give the mass of one sheet or piece. Order by one of these units.",
@@ -48,7 +48,7 @@ def with_mass(review: Review, at: str, line: Line) -> Line:
     if line.each and not (
         converts(line.each.unit, "kg") and abs(line.each.to("kg") - kg) <= kg * _ROUNDING
     ):
-        review.fault(
+        review.refuse(
             f"{at}.each",
             "invalid",
             "The dimensions and density give {mass}. Correct them, or leave 'each' out.",

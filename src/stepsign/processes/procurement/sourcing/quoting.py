@@ -28,9 +28,9 @@ def check_shortlist(case: Case, shortlist: Shortlist) -> list[Problem]:
         field, keys = f"vendors.{index}.name", {identity(case, vendor.name), spelling(vendor.name)}
         approvals.check_vendor(review, field, vendor.name)
         if not all(keys):
-            review.fault(field, "invalid", "Write this with letters or digits.")
+            review.refuse(field, "invalid", "Write this with letters or digits.")
         elif known := keys & companies.keys():
-            review.fault(
+            review.refuse(
                 field,
                 "duplicate",
                 "This is {vendor} again. List each company once.",
@@ -39,7 +39,7 @@ def check_shortlist(case: Case, shortlist: Shortlist) -> list[Problem]:
         else:
             companies |= dict.fromkeys(keys, vendor.name)
     if len(set(companies.values())) < ENOUGH_VENDORS and not shortlist.sole_source_reason:
-        review.fault(
+        review.refuse(
             "vendors",
             "missing",
             "Find three or more different vendors, or say in sole_source_reason why there are "
@@ -62,7 +62,7 @@ class Roster:
                 self._companies = {identity(review.case, n): n for n in self._names.values()}
             found = self._companies.get(identity(review.case, name))
         if found is None:
-            review.fault(
+            review.refuse(
                 field,
                 "not_shortlisted",
                 "{vendor} is not on the shortlist. Use a name from s03_vendors, or send the case "
@@ -114,7 +114,7 @@ def take_quotes(case: Case, answer: Quotes) -> Quotes:
         _check_evidence(review, at, quote)
         _check_terms(review, at, pricing, quote)
     for number in sorted(pricing.lines.keys() - {quote.line for quote in answer.quotes}):
-        review.fault(
+        review.refuse(
             "quotes",
             "missing",
             "Line {line} ({item}) has no quote. Every line needs at least one.",
@@ -131,7 +131,7 @@ def check_price(
     line = pricing.lines[number]
     fits = converts(line.quantity.unit, price.unit, line.each)
     if not fits and converts(line.quantity.unit, "kg"):
-        review.fault(
+        review.refuse(
             field,
             "unit_mismatch",
             "A price per {priced} does not fit {quantity}. Find a price by mass, or give in the "
@@ -140,7 +140,7 @@ def check_price(
             quantity=line.quantity,
         )
     elif not fits:
-        review.fault(
+        review.refuse(
             field,
             "unit_mismatch",
             "A price per {priced} does not fit {quantity}. Find a price per {unit}, or send the "
@@ -174,16 +174,16 @@ def _rates(review: Review, currency: str, given: list[Rate]) -> list[Rate]:
     for index, rate in enumerate(given):
         review.once(f"rates.{index}.currency", rate.currency)
         if rate.rate <= 0:
-            review.fault(f"rates.{index}.rate", "invalid", "Give more than zero.")
+            review.refuse(f"rates.{index}.rate", "invalid", "Give more than zero.")
         elif rate.currency == currency and rate.rate != 1:
-            review.fault(
+            review.refuse(
                 f"rates.{index}.currency",
                 "invalid",
                 "Name the foreign currency here, and give what one unit of it is in {currency}.",
                 currency=currency,
             )
         if rate.source == CONFIGURED and rate.currency not in _configured(review.case, currency):
-            review.fault(f"rates.{index}.source", "invalid", "Say where this rate is published.")
+            review.refuse(f"rates.{index}.source", "invalid", "Say where this rate is published.")
     rates = {rate.currency: rate for rate in given} | _configured(review.case, currency)
     return [rate for rate in rates.values() if rate.currency != currency]
 
@@ -195,16 +195,16 @@ def _configured(case: Case, currency: str) -> dict[str, Rate]:
 
 def _check_evidence(review: Review, at: str, quote: Quote) -> None:
     if quote.free and quote.price.amount:
-        review.fault(f"{at}.free", "invalid", "A line that is free of charge has the price 0.")
+        review.refuse(f"{at}.free", "invalid", "A line that is free of charge has the price 0.")
     elif not (quote.price.amount or quote.free or says_free(quote.excerpt)):
-        review.fault(
+        review.refuse(
             f"{at}.price",
             "invalid",
             "Give a price above zero, and leave out a vendor who states none. If the vendor "
             "gives this line free of charge, set 'free' and copy the words that say so.",
         )
     elif not quote.price.stands_in(quote.excerpt, review.case.conventions):
-        review.fault(
+        review.refuse(
             f"{at}.excerpt",
             "no_evidence",
             "The excerpt does not hold the price {price}. Copy the source's words and give the "
@@ -215,13 +215,13 @@ def _check_evidence(review: Review, at: str, quote: Quote) -> None:
 
 def _check_terms(review: Review, at: str, pricing: Pricing, quote: Quote) -> None:
     if quote.tax_rate is None and quote.tax_included:
-        review.fault(f"{at}.tax_rate", "missing", "The price includes tax, so give the tax rate.")
+        review.refuse(f"{at}.tax_rate", "missing", "The price includes tax, so give the tax rate.")
     if not 0 <= (quote.tax_rate or 0) <= 100:
-        review.fault(f"{at}.tax_rate", "invalid", "Give a percentage from 0 to 100.")
+        review.refuse(f"{at}.tax_rate", "invalid", "Give a percentage from 0 to 100.")
     if quote.freight:
         _check_currency(review, f"{at}.freight", pricing, quote.freight.currency)
         if quote.freight.amount < 0:
-            review.fault(f"{at}.freight", "invalid", "Freight cannot be negative.")
+            review.refuse(f"{at}.freight", "invalid", "Freight cannot be negative.")
     check_validity(review, f"{at}.valid_until", quote)
 
 
@@ -231,7 +231,7 @@ def is_valid(case: Case, quote: Quote) -> bool:
 
 def check_validity(review: Review, field: str, quote: Quote) -> None:
     if not is_valid(review.case, quote):
-        review.fault(
+        review.refuse(
             field,
             "invalid",
             "The quote of {vendor} ran out on {day}. Get a new one and enter it at s04_quotes.",
@@ -246,7 +246,7 @@ def _pack_fits(review: Review, field: str, line: Line, quote: Quote) -> bool:
     if pack is None:
         return True
     if not packs.can_hold(line, quote.price.unit, pack):
-        review.fault(
+        review.refuse(
             field,
             "unit_mismatch",
             "'each' takes a price per box, bag or other pack, and its content in the unit of the "
@@ -256,7 +256,7 @@ def _pack_fits(review: Review, field: str, line: Line, quote: Quote) -> bool:
         )
         return False
     if not packs.stands_in(pack, quote.excerpt, review.case.conventions):
-        review.fault(
+        review.refuse(
             field,
             "no_evidence",
             "The excerpt does not hold the pack size {each}. Copy the words that state it too.",
@@ -273,7 +273,7 @@ def _check_minimum(review: Review, field: str, pricing: Pricing, quote: Quote) -
 
 def _check_currency(review: Review, field: str, pricing: Pricing, currency: str) -> None:
     if not pricing.knows(currency):
-        review.fault(
+        review.refuse(
             field,
             "no_rate",
             "There is no rate for {foreign}. In 'rates' at s04_quotes, give what 1 {foreign} is "

@@ -180,7 +180,7 @@ class _EvidenceCheck:
             self._refuse(f"{at}.attachment", fact)
 
     def _refuse(self, field: str, fact: str) -> None:
-        self._review.fault(
+        self._review.refuse(
             field,
             "no_evidence",
             "{fact} Give a page that states the price and copy its words, or attach the vendor's "
