@@ -53,6 +53,7 @@ def ids_by_folder() -> dict[Path, set[Id]]:
             for name, field in interrupted(spec, status).form.model_fields.items():
                 shared |= {Id((text,)) for text in (humanised(name), field.description) if text}
         folder = process._texts
+        assert folder, f"{process.name} has no folder of texts"
         used = {*_in_code(folder.parent.rglob("*.py")), *_declared(process)}
         found[folder] = found.get(folder, set()) | used
     return {folder: set(filter(_has_words, ids)) for folder, ids in found.items()}

@@ -85,7 +85,7 @@ def test_an_order_turns_green_as_people_sign_and_receive(server, token, moves, l
     def sign(role, case_id):
         check_page(board)
         open_from_inbox(signer, server, case_id)
-        expect(signer.locator("main")).to_contain_text("36056.04 CNY")
+        expect(signer.locator("main")).to_contain_text("36,056.04 CNY")
         press(signer, "Approve")
 
     class Together:

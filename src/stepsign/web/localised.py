@@ -65,6 +65,8 @@ class LocalisedProcess(ConfiguredProcess):
                 return value
             if field.kind != "text":
                 return self.catalogue.value(field.kind, value)
+            if name == "step":
+                return self._title(value)
             if (name, value) in choices:
                 return self.texts.label(value, value)
             return self.catalogue.show(value, sources[value]) if value in sources else value
@@ -96,7 +98,8 @@ class LocalisedProcess(ConfiguredProcess):
 @cache
 def localised(process: ConfiguredProcess, language: Language) -> LocalisedProcess:
     given: Json = {each.name: getattr(process, each.name) for each in fields(process) if each.init}
-    return LocalisedProcess(**given | {"language": language})
+    given["language"] = language
+    return LocalisedProcess(**given)
 
 
 @cache
