@@ -222,5 +222,5 @@ def test_a_numbered_row_for_other_goods_is_flagged():
     sheet = "Line,Vendor,Item,Spec,Price\n1,Alpha,Plate,4 mm,5 EUR/kg\n1,Beta,plate,6mm,6 EUR/kg"
     rows = read_quotes("q", sheet.encode(), Conventions()).quotes
     catalogue, notes = Catalogue({1: Line(item="Plate", spec="6 mm", quantity="9 kg")}), []
-    assert [catalogue.quoted(row, str.format, notes) for row in rows] == [1, 1]
+    assert [catalogue.quoted(row, notes) for row in rows] == [1, 1]
     assert notes == ["Row 2 names Plate 4 mm, but is taken as line 1, Plate 6 mm."]

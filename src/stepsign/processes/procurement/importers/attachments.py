@@ -13,10 +13,10 @@ Fields = dict[str, Any]
 
 
 async def read_file(case: LiveCase, file: File, reader: Callable[[bytes], T]) -> T:
-    with naming(file.name, case.text):
+    with naming(file.name):
         return await asyncio.to_thread(reader, await case.read(file))
 
 
 def warn_of(case: LiveCase, file: File, notes: list[str]) -> None:
     for note in notes:
-        case.warn(located(file.name, note, case.text))
+        case.warn(located(file.name, note))

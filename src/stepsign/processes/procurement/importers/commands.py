@@ -7,7 +7,7 @@ from typer import Option
 
 from stepsign.values import Conventions
 
-from .errors import english, naming, unreadable
+from .errors import naming, unreadable
 from .invoices import formats
 from .sheets import reader
 from .sheets.layouts import Options
@@ -26,7 +26,7 @@ def read_lines(
     """Print as JSON the requisition lines in a CSV or xlsx file."""
     options = Options(encoding, _columns(column), unit)
     content = _content(file)
-    with naming(file.name, english):
+    with naming(file.name):
         sheet = reader.read_lines(content, conventions, options)
     print(sheet.model_dump_json(indent=2))
 
@@ -43,7 +43,7 @@ def read_quotes(
     """Print as JSON the quotes in a CSV or xlsx file."""
     options = Options(encoding, _columns(column), unit, vendor, currency)
     content = _content(file)
-    with naming(file.name, english):
+    with naming(file.name):
         sheet = reader.read_quotes(file.name, content, conventions, options)
     print(sheet.model_dump_json(indent=2, exclude_none=True))
 

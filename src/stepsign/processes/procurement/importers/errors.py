@@ -1,22 +1,47 @@
 """How a reader words its warnings and turns a file down."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
+from functools import wraps
 from importlib import import_module
 from types import ModuleType
+from typing import Concatenate, ParamSpec, TypeVar
 
 from pydantic import SkipValidation
 from pydantic_core import ErrorDetails
 
-from stepsign import Problem, Refused
+from stepsign import LiveCase, Problem, Refused
 from stepsign.values import ValueProblem
 
-Translate = Callable[..., str]  # `case.text`, or `english` where there is no case
+P = ParamSpec("P")
+T = TypeVar("T")
 Translatable = SkipValidation[str]  # validation would leave a plain string
 
+_case: ContextVar[LiveCase | None] = ContextVar("case", default=None)
 
-def english(template: str, /, **values: object) -> str:
+
+def in_case(
+    step: Callable[Concatenate[LiveCase, P], Awaitable[T]],
+) -> Callable[Concatenate[LiveCase, P], Coroutine[None, None, T]]:
+    """While a step's function runs, `text` is its `case.text`, in its threads too."""
+
+    @wraps(step)
+    async def run(case: LiveCase, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        token = _case.set(case)
+        try:
+            return await step(case, *args, **kwargs)
+        finally:
+            _case.reset(token)
+
+    return run
+
+
+def text(template: str, /, **values: object) -> str:
+    """In English where there is no case, as in a command."""
+    if case := _case.get():
+        return case.text(template, **values)
     for name, value in values.items():
         if isinstance(value, list):
             values[name] = ", ".join(value)
@@ -25,15 +50,15 @@ def english(template: str, /, **values: object) -> str:
     return template.format(**values)
 
 
-def located(place: str, note: str, text: Translate) -> str:
+def located(place: str, note: str) -> str:
     return text("{place}: {note}", place=place, note=note)
 
 
-def joined(sentences: Sequence[str], text: Translate) -> str:
+def joined(sentences: Sequence[str]) -> str:
     """By halves, so that many sentences do not nest deeply."""
     if not (half := len(sentences) // 2):
         return sentences[0]
-    first, second = joined(sentences[:half], text), joined(sentences[half:], text)
+    first, second = joined(sentences[:half]), joined(sentences[half:])
     return text("{first} {second}", first=first, second=second)
 
 
@@ -47,18 +72,18 @@ def unreadable(message: str, code: str = "invalid", field: str = "file") -> Refu
 
 
 @contextmanager
-def naming(file: str, text: Translate) -> Iterator[None]:
+def naming(file: str) -> Iterator[None]:
     """Puts the file's name before each refusal."""
     try:
         yield
     except ValueProblem as problem:
-        raise unreadable(located(file, problem.message, text), problem.code) from None
+        raise unreadable(located(file, problem.message), problem.code) from None
     except Refused as refused:
-        named = (Problem(p.field, p.code, located(file, p.message, text)) for p in refused.problems)
+        named = (Problem(p.field, p.code, located(file, p.message)) for p in refused.problems)
         raise Refused(*named) from None
 
 
-def library(name: str, text: Translate) -> ModuleType:
+def library(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:

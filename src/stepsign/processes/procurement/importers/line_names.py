@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from ..hints import named
 from ..models.forms import Line
-from .errors import Translate, unreadable
+from .errors import text, unreadable
 from .sheets.reader import QuoteRow
 
 
@@ -29,7 +29,7 @@ class Catalogue:
         # Where both have a spec, they differ.
         return {number for number in self.named(item) if not (spec and self.lines[number].spec)}
 
-    def quoted(self, row: QuoteRow, text: Translate, notes: list[str]) -> int:
+    def quoted(self, row: QuoteRow, notes: list[str]) -> int:
         fits = self._fitting(row.item or "", row.spec or "", row.part or "")
         if row.own_number and (len(fits) == 1 or row.line not in self.lines):
             row = row.model_copy(update={"line": None})

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from xml.etree.ElementTree import Element
 
-from ..errors import Translate, english
+from ..errors import text
 from .einvoice import EInvoice, EInvoiceLine, line_warnings
 from .tax_invoices import discounted, line, total_warnings
 from .xml_nodes import Node
@@ -17,11 +17,11 @@ _SUMS = "EInvoiceData/BasicInformation"
 _TAX_CLASS = re.compile(r"^\*[^*]+\*")  # as in *黑色金属冶炼压延品*热轧钢板
 
 
-def read_xml(root: Element, text: Translate = english) -> EInvoice | None:
+def read_xml(root: Element) -> EInvoice | None:
     """None if this is another format. A red-letter invoice keeps its negative amounts."""
     if root.find("{*}EInvoiceData") is None:
         return None
-    head = Node(root, "CNY", text, text("The invoice"))
+    head = Node(root, "CNY", text("The invoice"))
     net, tax = head.money(f"{_SUMS}/TotalAmWithoutTax"), head.money_or_zero(f"{_SUMS}/TotalTaxAm")
     total = head.money(f"{_SUMS}/TotalTax-includedAmount")
     red = total.amount < 0 or head.words("Header/InherentLabel/InIssuType/LabelCode") == "N"
@@ -45,7 +45,7 @@ def read_xml(root: Element, text: Translate = english) -> EInvoice | None:
         tax_inclusive=total,
         total=total,
         lines=lines,
-        warnings=[*line_warnings(lines, net, _FEN, text), *total_warnings(net, tax, total, text)],
+        warnings=[*line_warnings(lines, net, _FEN), *total_warnings(net, tax, total)],
     )
 
 

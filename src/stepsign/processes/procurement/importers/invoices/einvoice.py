@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from stepsign.values import Money
 
 from ...models.invoices import Kind, PaidBy
-from ..errors import Translatable, Translate
+from ..errors import Translatable, text
 
 
 class EInvoiceLine(BaseModel):
@@ -65,9 +65,7 @@ def added(lines: list[EInvoiceLine], currency: str) -> Money:
     return Money.rounded(sum(line.amount.exact for line in lines), currency)
 
 
-def line_warnings(
-    lines: list[EInvoiceLine], stated: Money | None, step: Fraction, text: Translate
-) -> Iterator[str]:
+def line_warnings(lines: list[EInvoiceLine], stated: Money | None, step: Fraction) -> Iterator[str]:
     """Their sum may be off by less than `step` for each line."""
     for line in lines:
         if line.recomputed:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from stepsign.values import Money
 
 from ...models.invoices import Kind, PaidBy
-from ..errors import Translate
+from ..errors import text
 from .einvoice import EInvoice, EInvoiceLine, line_warnings
 from .en16931_terms import Terms
 
@@ -38,10 +38,10 @@ _MEANS: dict[PaidBy, set[str]] = {
 _NO_MEANS = {"1", "ZZZ"}
 
 
-def read_xml(root: Element, text: Translate) -> EInvoice | None:
+def read_xml(root: Element) -> EInvoice | None:
     if root.tag not in _ROOTS:
         return None
-    head = Terms(root, "", text, text("The invoice"), cii=root.tag == _CII)
+    head = Terms(root, "", text("The invoice"), cii=root.tag == _CII)
     head, code = replace(head, currency=head.required("currency")), head.words("type_code")
     vendor, payee = head.required("vendor"), head.first("payee")
     billed = (n for n in head.lines("lines") if n.first("role") not in ("GROUP", "INFORMATION"))
@@ -78,7 +78,7 @@ def read_xml(root: Element, text: Translate) -> EInvoice | None:
     minimum = (head.first("profile") or "").endswith(":minimum")
     if minimum and not stated.prepaid and (whole := stated.tax_inclusive):
         stated.prepaid = whole - stated.total if whole > stated.total else None
-    stated.warnings = [*_wrong_sums(stated, text), *_doubts(stated, head)]
+    stated.warnings = [*_wrong_sums(stated), *_doubts(stated, head)]
     return stated
 
 
@@ -118,7 +118,7 @@ def _line(node: Terms) -> EInvoiceLine:
     node.check_currency("price")
     base = node.decimal("base_quantity") if node.words("base_quantity") else None
     if base is not None and base <= 0:
-        raise node.problem("base_quantity", node.text("This is not above zero. Ask for a new one."))
+        raise node.problem("base_quantity", text("This is not above zero. Ask for a new one."))
     discount = charge = Money.rounded(0, node.currency)
     for part in node.below("adjustments"):
         if part.required("is_charge").lower() in ("true", "1"):
@@ -144,9 +144,9 @@ def _line(node: Terms) -> EInvoiceLine:
     )
 
 
-def _wrong_sums(stated: EInvoice, text: Translate) -> Iterator[str]:
+def _wrong_sums(stated: EInvoice) -> Iterator[str]:
     """By the standard's rules BR-CO-10, 13, 15 and 16."""
-    yield from line_warnings(stated.lines, stated.line_total, Fraction(0), text)
+    yield from line_warnings(stated.lines, stated.line_total, Fraction(0))
     for start, change, end in (
         (
             stated.line_total,
@@ -166,7 +166,6 @@ def _wrong_sums(stated: EInvoice, text: Translate) -> Iterator[str]:
 
 def _doubts(stated: EInvoice, head: Terms) -> Iterator[str]:
     """What bears on the payment and has no field in the form."""
-    text = head.text
     if head.holds("test"):
         yield text("It is marked as a test.")
     if stated.type_code in _FACTORED_CODES and not stated.payee:

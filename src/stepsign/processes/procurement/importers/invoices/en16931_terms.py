@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from stepsign import Refused
 from stepsign.values import Money, ValueProblem
 
+from ..errors import text
 from .xml_nodes import DECIMAL, Node, words_of
 
 _DAY = re.compile(r"([0-9]{4})-?([0-9]{2})-?([0-9]{2})(?:Z|[-+][0-9]{2}:[0-9]{2})?")
@@ -161,7 +162,7 @@ class Terms(Node):
 
     def check_currency(self, term: str) -> None:
         if (own := self.attribute(term, "currencyID")) not in (None, self.currency):
-            message = self.text(
+            message = text(
                 "This is in {own}, but the invoice is in {currency}.",
                 own=own,
                 currency=self.currency,

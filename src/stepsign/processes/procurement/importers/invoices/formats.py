@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from w3lib.encoding import html_to_unicode
 
-from ..errors import Translate, english, library, unreadable
+from ..errors import library, text, unreadable
 from . import china, en16931, taiwan
 from .einvoice import EInvoice
 
@@ -16,8 +16,8 @@ _READERS = (en16931.read_xml, taiwan.read_mig, china.read_xml)
 _HYBRID_NAMES = {"factur-x.xml", "zugferd-invoice.xml", "xrechnung.xml"}
 
 
-def read_invoice(content: bytes, text: Translate = english) -> EInvoice:
-    if stated := find_invoice(content, text):
+def read_invoice(content: bytes) -> EInvoice:
+    if stated := find_invoice(content):
         return stated
     raise unreadable(
         text(
@@ -27,18 +27,18 @@ def read_invoice(content: bytes, text: Translate = english) -> EInvoice:
     )
 
 
-def find_invoice(content: bytes, text: Translate) -> EInvoice | None:
+def find_invoice(content: bytes) -> EInvoice | None:
     """None if the file is no e-invoice. One that is faulty is refused."""
     if len(content) > MAX_BYTES:
         raise unreadable(
             text("An e-invoice may have {size} MB. Type its figures in.", size=MAX_BYTES // 10**6)
         )
     if is_xml(content):
-        found = _read_xml(content, text)
+        found = _read_xml(content)
     elif is_pdf(content):
-        found = [stated for xml in _embedded(content, text) for stated in _read_xml(xml, text)]
+        found = [stated for xml in _embedded(content) for stated in _read_xml(xml)]
     else:
-        return taiwan.read_qr(content, text)
+        return taiwan.read_qr(content)
     if len({(stated.kind, stated.number, stated.total) for stated in found}) > 1:
         raise unreadable(text("Attach one invoice at a time."), "ambiguous")
     return found[0] if found else None
@@ -52,9 +52,9 @@ def is_xml(content: bytes) -> bool:
     return html_to_unicode(None, content[:4096])[1].lstrip().startswith("<")
 
 
-def _embedded(pdf: bytes, text: Translate) -> list[bytes]:
+def _embedded(pdf: bytes) -> list[bytes]:
     """The XML under the name that the standards give it: other files only support the invoice."""
-    reader = library("pypdf", text).PdfReader
+    reader = library("pypdf").PdfReader
     try:
         files = list(reader(BytesIO(pdf)).attachment_list)
         named = [f for f in files if (f.alternative_name or f.name).lower() in _HYBRID_NAMES]
@@ -64,20 +64,20 @@ def _embedded(pdf: bytes, text: Translate) -> list[bytes]:
         return []
 
 
-def _read_xml(content: bytes, text: Translate) -> list[EInvoice]:
+def _read_xml(content: bytes) -> list[EInvoice]:
     """An envelope, such as Peppol's, may hold the invoice at any depth."""
-    found, waiting = [], [_parse(content, text)]
+    found, waiting = [], [_parse(content)]
     while waiting:
         element = waiting.pop()
-        if stated := next(filter(None, (read(element, text) for read in _READERS)), None):
+        if stated := next(filter(None, (read(element) for read in _READERS)), None):
             found.append(stated)
         else:
             waiting += (child for child in element if len(child))
     return found
 
 
-def _parse(content: bytes, text: Translate) -> Element:
-    parser, errors = library("defusedxml.ElementTree", text), library("defusedxml", text)
+def _parse(content: bytes) -> Element:
+    parser, errors = library("defusedxml.ElementTree"), library("defusedxml")
     encoding, _ = html_to_unicode(None, content[:4096])  # the parser knows neither Big5 nor GBK
     try:
         root: Element = parser.fromstring(

@@ -14,7 +14,7 @@ from ...models.results import Order
 from ...vendors.lookup import spelling
 from .. import extract_text
 from ..attachments import Fields, read_file
-from ..errors import located, unreadable
+from ..errors import in_case, located, unreadable
 from . import formats, taiwan
 from .einvoice import EInvoice
 from .lines import invoice_lines, overall
@@ -58,6 +58,7 @@ class _Found:
         return self.stated.kind == "credit_note" or self.negative  # EN 16931 allows either form
 
 
+@in_case
 async def payment(
     case: LiveCase, given: Fields, message: str, order: Order, lines: Mapping[int, Line]
 ) -> Fields:
@@ -65,7 +66,7 @@ async def payment(
     found, faults, others = _scanned(case, given, message), {}, []
     for file in files:
         try:
-            stated = await read_file(case, file, lambda body: formats.find_invoice(body, case.text))
+            stated = await read_file(case, file, formats.find_invoice)
         except Refused as refused:
             faults[file] = refused
             continue
@@ -90,7 +91,7 @@ async def payment(
             if any(read.key.fits(shown) for read in reads):  # a printed copy of one
                 unread.remove(file)
         elif not typed and formats.is_xml(await case.read(file)):
-            await read_file(case, file, lambda body: formats.read_invoice(body, case.text))
+            await read_file(case, file, formats.read_invoice)
     _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
     if unread and not given.get("invoice") and given.get("proceed") is not False:
         _check_no_invoice(case, unread, len(typed))
@@ -116,7 +117,7 @@ def _scanned(case: LiveCase, given: Fields, message: str) -> list[_Found]:
     found = []
     for words in (given.get("invoice"), message):
         start = _QR_START.search(words) if isinstance(words, str) else None
-        if start and (stated := taiwan.read_qr(start.string[start.start() :], case.text)):
+        if start and (stated := taiwan.read_qr(start.string[start.start() :])):
             found.append(_Found(case.text("QR code"), stated))
             if words == given.get("invoice"):
                 del given["invoice"]
@@ -159,7 +160,7 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
             stated=stated.order_reference,
             number=order.number,
         )
-        case.warn(located(read.source, other, case.text), acknowledge=stated.number)
+        case.warn(located(read.source, other), acknowledge=stated.number)
     names = {name: getattr(stated, name) for name in _NAMES}
     names |= {"addressee": stated.buyer, "addressee_tax_number": stated.buyer_tax_number}
     fields: Fields = {name: (words or "")[:_MAX_NAME] for name, words in names.items()}
@@ -170,7 +171,7 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
             fields[name] = str(-money if read.negative else money)
     fields["account"] = stated.accounts[0] if stated.accounts else None
     if not read.is_credit:
-        fields["lines"] = invoice_lines(stated, order, lines, case.text, notes)
+        fields["lines"] = invoice_lines(stated, order, lines, notes)
         fields |= {name: str(money) for name, money in overall(stated).items()}
         if len(stated.accounts) > 1:
             notes.append(
@@ -180,7 +181,7 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
                 )
             )
     for note in notes:
-        case.warn(located(read.source, note, case.text))
+        case.warn(located(read.source, note))
     return {name: value for name, value in fields.items() if value}
 
 

@@ -11,13 +11,13 @@ from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 from ...models.forms import Line
 from ...models.results import Order
 from ...pricing import converts, total
-from ..errors import Translate
+from ..errors import text
 from ..line_names import Catalogue
 from .einvoice import EInvoice, EInvoiceLine
 
 
 def invoice_lines(
-    stated: EInvoice, order: Order, lines: Mapping[int, Line], text: Translate, notes: list[str]
+    stated: EInvoice, order: Order, lines: Mapping[int, Line], notes: list[str]
 ) -> list[dict[str, Any]]:
     terms = {terms.line: terms for terms in order.lines}
     catalogue = Catalogue({number: lines[number] for number in terms})

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 from stepsign.values import Money
 
-from ..errors import Translate, english, unreadable
+from ..errors import text, unreadable
 from .einvoice import EInvoice, EInvoiceLine, added, line_warnings
 from .tax_invoices import discounted, line, total_warnings
 from .xml_nodes import DECIMAL, Node, read_day
@@ -33,7 +33,7 @@ _COUNTS = re.compile(rb"[^:]*:[^:]*:[0-9]+:(?P<count>[0-9]{1,4}):(?P<encoding>[0
 _RIGHT = re.compile(rb"\*\*:?[^:*\n]+:[-0-9.]+:[-0-9.]+(?::.*)?")
 
 
-def read_mig(root: Element, text: Translate = english) -> EInvoice | None:
+def read_mig(root: Element) -> EInvoice | None:
     """None if this is another format."""
     name, message = root.tag.rpartition("}")[2], _MESSAGE.match(root.tag)
     if _WITHDRAWAL.fullmatch(name):
@@ -54,7 +54,7 @@ def read_mig(root: Element, text: Translate = english) -> EInvoice | None:
                 element=name,
             )
         )
-    head = Node(root, "TWD", text, text("The invoice"))
+    head = Node(root, "TWD", text("The invoice"))
     buyer = _tax_number(head.words("Main/Buyer/Identifier"))
     return EInvoice(
         syntax="MIG",
@@ -81,10 +81,10 @@ def _invoice(head: Node) -> dict[str, Any]:
     )
     warnings = _currency(head, total)
     if sales + tax - deducted != total:
-        warnings += total_warnings(sales, tax, total, head.text)
+        warnings += total_warnings(sales, tax, total)
         if deducted.amount:
             warnings.append(
-                head.text(
+                text(
                     "It states a deduction of {amount} that its total does not take off. Check "
                     "whether that much is paid already.",
                     amount=deducted,
@@ -93,7 +93,7 @@ def _invoice(head: Node) -> dict[str, Any]:
     # To a consumer, the tax is inside the sales and is stated as 0.
     inside = taxable.amount and not tax.amount and head.words("Amount/TaxType") not in _UNTAXED
     lines = [_line(n, part, "Description") for n, part in enumerate(_items(head), 1)]
-    figures = _figures(lines, None if inside else sales, sales + tax, head.text)
+    figures = _figures(lines, None if inside else sales, sales + tax)
     return figures | {
         "kind": "invoice",
         "tax": None if inside else tax,
@@ -109,7 +109,7 @@ def _allowance(head: Node) -> dict[str, Any]:
     net, parts = head.money("Amount/TotalAmount"), _items(head)
     total = net + head.money("Amount/TaxAmount")
     lines = [_line(n, part, "OriginalDescription") for n, part in enumerate(parts, 1)]
-    return _figures(lines, net, total, head.text) | {
+    return _figures(lines, net, total) | {
         "kind": "credit_note",
         "corrects": list(dict.fromkeys(part.required("OriginalInvoiceNumber") for part in parts)),
         "tax": total - net,
@@ -135,10 +135,10 @@ def _currency(head: Node, total: Money) -> list[str]:
     if currency in (None, "TWD", "NTD"):
         return []
     if head.money_or_zero(original).amount in (0, total.amount):
-        unclear = head.text("The currency of its amounts is not clear. Type its figures in.")
+        unclear = text("The currency of its amounts is not clear. Type its figures in.")
         raise head.problem("Amount/Currency", unclear, "ambiguous")
     return [
-        head.text(
+        text(
             "Its total is converted from {amount} {currency}.",
             amount=head.decimal(original),
             currency=currency,
@@ -146,9 +146,7 @@ def _currency(head: Node, total: Money) -> list[str]:
     ]
 
 
-def _figures(
-    lines: list[EInvoiceLine], net: Money | None, gross: Money, text: Translate
-) -> dict[str, Any]:
+def _figures(lines: list[EInvoiceLine], net: Money | None, gross: Money) -> dict[str, Any]:
     """Nothing says whether the lines include tax, but their sum shows it."""
     together = added(lines, "TWD").exact
     stated = gross
@@ -159,7 +157,7 @@ def _figures(
     return {
         "lines": _with_discounts(lines),
         "line_total": None if with_tax or not lines else net,
-        "warnings": list(line_warnings(lines, stated, _DOLLAR, text)),
+        "warnings": list(line_warnings(lines, stated, _DOLLAR)),
     }
 
 
@@ -182,7 +180,7 @@ def _tax_number(identifier: str | None) -> str | None:
     return identifier if identifier and identifier.strip("0") else None
 
 
-def read_qr(scanned: bytes | str, text: Translate = english) -> EInvoice | None:
+def read_qr(scanned: bytes | str) -> EInvoice | None:
     """The left code's text, with the right one's before or after it. None for any other text."""
     code = scanned.encode() if isinstance(scanned, str) else scanned
     if len(code) > _MAX_QR_BYTES:
@@ -230,7 +228,7 @@ def read_qr(scanned: bytes | str, text: Translate = english) -> EInvoice | None:
         tax_exclusive=net,
         tax_inclusive=total,
         total=total,
-        **_figures(lines, net, total, text),
+        **_figures(lines, net, total),
     )
 
 

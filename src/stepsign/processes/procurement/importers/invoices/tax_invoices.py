@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from stepsign.values import Money
 
-from ..errors import Translate
+from ..errors import text
 from .einvoice import EInvoiceLine
 
 
@@ -44,7 +44,7 @@ def discounted(goods: EInvoiceLine, discount: Money) -> EInvoiceLine:
     )
 
 
-def total_warnings(sales: Money, tax: Money, total: Money, text: Translate) -> list[str]:
+def total_warnings(sales: Money, tax: Money, total: Money) -> list[str]:
     if sales + tax == total:
         return []
     return [

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from stepsign import Refused
 from stepsign.values import Money
 
-from ..errors import Translate, located, unreadable
+from ..errors import located, text, unreadable
 
 DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})")
 _DAY = re.compile(r"([0-9]{3,4})[-/]?([0-9]{2})[-/]?([0-9]{2})(?:[ T][0-9:.+Z]+)?")
@@ -21,28 +21,27 @@ _DAY = re.compile(r"([0-9]{3,4})[-/]?([0-9]{2})[-/]?([0-9]{2})(?:[ T][0-9:.+Z]+)
 class Node:
     element: Element
     currency: str
-    text: Translate
     place: str
 
     def lines(self, path: str) -> list[Self]:
         return [
-            replace(self, element=element, place=self.text("Invoice line {line}", line=n))
+            replace(self, element=element, place=text("Invoice line {line}", line=n))
             for n, element in enumerate(self._all(path), 1)
         ]
 
     def problem(self, path: str, message: str, code: str = "invalid") -> Refused:
-        place = self.text("{place}, {element}", place=self.place, element=path)
-        return unreadable(located(place, message, self.text), code)
+        place = text("{place}, {element}", place=self.place, element=path)
+        return unreadable(located(place, message), code)
 
     def words(self, path: str) -> str | None:
         found = set(map(words_of, self._all(path)))
         if len(found) > 1:
-            raise self.problem(path, self.text("This is stated twice. Ask for a new one."))
+            raise self.problem(path, text("This is stated twice. Ask for a new one."))
         return "".join(found) or None
 
     def required(self, path: str) -> str:
         if not (words := self.words(path)):
-            raise self.problem(path, self.text("This is missing. Ask for a new one."), "missing")
+            raise self.problem(path, text("This is missing. Ask for a new one."), "missing")
         return words
 
     def decimal(self, path: str) -> Decimal:
@@ -63,7 +62,7 @@ class Node:
         return day
 
     def misspelt(self, path: str, words: str, example: str) -> Refused:
-        message = self.text(
+        message = text(
             "'{typed}' is not written like {example}. Ask for a new one.",
             typed=words[:50],
             example=example,

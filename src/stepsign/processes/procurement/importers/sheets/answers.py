@@ -19,7 +19,7 @@ from ...pricing import converts
 from ...requisition import intake
 from ...vendors.lookup import spelling
 from ..attachments import Fields, read_file, warn_of
-from ..errors import unreadable
+from ..errors import in_case, located, message_of, unreadable
 from ..line_names import Catalogue
 from . import reader
 from .files import is_sheet
@@ -31,6 +31,7 @@ TakeQuotes = Callable[[LiveCase, Quotes], object]  # the step's own check
 _FRACTION = re.compile(r"0?[.,]0{0,9}[1-9][0-9]{0,9}")
 
 
+@in_case
 async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     earlier = case.superseded(steps.requisition)[-1:]
     kept = {old.file.sha256 for old in earlier if old.file}
@@ -48,7 +49,7 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     stands = bool(typed) and file.sha256 in kept  # the form's copy, which may have been corrected
     try:
         sheet = await read_file(
-            case, file, lambda body: reader.read_lines(body, case.conventions, options, case.text)
+            case, file, lambda body: reader.read_lines(body, case.conventions, options)
         )
     except Refused:
         if stands:
@@ -58,7 +59,7 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     if stands:
         return given
     rows = sheet.model_dump(mode="json")["lines"]
-    places = [f"{file.name}: {row.place}" for row in sheet.lines]
+    places = [located(file.name, row.place) for row in sheet.lines]
     lines = _validated(case, Line, "lines", rows, places)
     if typed and not any(_copies(case, typed, x) for x in [lines, *(o.lines for o in earlier)]):
         raise unreadable(case.text("Give the lines or a sheet of them, not both."), "ambiguous")
@@ -67,6 +68,7 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     return given | {"lines": rows, "file": file.name}
 
 
+@in_case
 async def quotes(case: LiveCase, given: Fields, take: TakeQuotes) -> Fields:
     asked = case[steps.requisition]
     if not isinstance(typed := given.get("quotes") or [], list):
@@ -112,7 +114,7 @@ async def quotes(case: LiveCase, given: Fields, take: TakeQuotes) -> Fields:
         and not (_source(quote) in kept.values() and _bid(quote) in renewed)
     ]
     rows = [row.model_dump(mode="json", include=set(Quote.model_fields)) for _, row in found]
-    places = [f"{file.name}: {row.place}" for file, row in found]
+    places = [located(file.name, row.place) for file, row in found]
     _check_quotes(case, given, take, rows, places, len(typed))
     return given | {"quotes": [*typed, *rows]}
 
@@ -129,12 +131,11 @@ async def _read_quotes(
             content,
             case.conventions,
             options,
-            case.text,
             vendors,
             lambda item: bool(catalogue.named(item)),
         )
         for row in sheet.quotes:
-            row.line = catalogue.quoted(row, case.text, sheet.warnings)
+            row.line = catalogue.quoted(row, sheet.warnings)
             if (line := lines.get(row.line)) and _adds_nothing(row, line):
                 row.each = None
         return sheet
@@ -171,7 +172,7 @@ def _validated(
         except ValidationError as error:
             detail = error.errors()[0]
             field = ".".join(map(str, (name, index, *detail["loc"])))
-            raise unreadable(f"{place}: {detail['msg']}", field=field) from None
+            raise unreadable(located(place, message_of(detail)), field=field) from None
     return valid
 
 
@@ -187,7 +188,7 @@ def _check(name: str, places: list[str], check: Callable[[], object], first: int
         for problem in refused.problems:
             if at := re.fullmatch(rf"{name}\.(\d+)(.*)", problem.field):
                 field, place = f"{name}.{int(at[1]) + first}{at[2]}", places[int(at[1])]
-                placed.append(Problem(field, problem.code, f"{place}: {problem.message}"))
+                placed.append(Problem(field, problem.code, located(place, problem.message)))
             elif not first:
                 others.append(problem)
         if placed:
@@ -215,7 +216,7 @@ def _with_percent(case: LiveCase, at: str, quote: Any) -> Any:
     if not isinstance(quote, dict) or not isinstance(rate := quote.get("tax_rate"), str):
         return quote
     if _FRACTION.fullmatch(rate := normalize("NFKC", rate).strip()):
-        message = reader.which_percent(Decimal(rate.replace(",", ".")), case.text)
+        message = reader.which_percent(Decimal(rate.replace(",", ".")))
         raise unreadable(message, "ambiguous", f"{at}.tax_rate")
     return quote | {"tax_rate": rate.removesuffix("%")}
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from stepsign import File
 
-from ..errors import Translate, unreadable
+from ..errors import text, unreadable
 from .headers import MAX_TITLE_ROWS, heading
 from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, too_large
 from .workbooks import read_workbook
@@ -23,19 +23,19 @@ def is_sheet(file: File) -> bool:
     return file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES)
 
 
-def read_tables(content: bytes, encoding: str | None, text: Translate) -> list[Table]:
+def read_tables(content: bytes, encoding: str | None) -> list[Table]:
     if len(content) > MAX_BYTES:
-        raise too_large(text)
+        raise too_large()
     if content.startswith(b"PK\x03\x04"):
-        return read_workbook(content, text)
+        return read_workbook(content)
     if content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
         raise unreadable(
             text("This is a PDF, an xls file or a locked workbook. Save it as xlsx or CSV.")
         )
-    return [_csv(content, encoding or "utf-8", text)]
+    return [_csv(content, encoding or "utf-8")]
 
 
-def _csv(content: bytes, encoding: str, text: Translate) -> Table:
+def _csv(content: bytes, encoding: str) -> Table:
     wrong_encoding = unreadable(
         text(
             "This file is not {encoding} text. Save it as 'CSV UTF-8' or xlsx, or give its "
@@ -66,7 +66,7 @@ def _csv(content: bytes, encoding: str, text: Translate) -> Table:
     try:
         for number, row in enumerate(split(max(",;\t|", key=fit), strict=True), 1):
             if (size := size + len(row) + 1) > MAX_CELLS:
-                raise too_large(text)
+                raise too_large()
             if any(cell.strip() for cell in row):
                 rows[number] = [_cell(cell.strip()) for cell in row]
     except csv.Error as error:

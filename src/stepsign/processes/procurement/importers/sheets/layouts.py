@@ -9,7 +9,7 @@ from unicodedata import normalize
 from stepsign import Refused
 from stepsign.values import Conventions
 
-from ..errors import Translate, unreadable
+from ..errors import text, unreadable
 from .headers import FIELDS, MAX_TITLE_ROWS, NUMERIC, Heading, heading, heading_as
 from .tables import EMPTY, Cell, Table, cell_at
 
@@ -41,7 +41,6 @@ class Options:
 class Layout:
     table: Table
     conventions: Conventions
-    text: Translate
     options: Options
     header: list[str]
     first: int  # the header's first row
@@ -59,7 +58,7 @@ class Layout:
 
 
 def find_layouts(
-    tables: list[Table], key: str, conventions: Conventions, options: Options, text: Translate
+    tables: list[Table], key: str, conventions: Conventions, options: Options
 ) -> list[Layout]:
     """Of each table whose header has the column `key`."""
     if unknown := [name for name in options.columns if name not in FIELDS]:
@@ -69,17 +68,17 @@ def find_layouts(
             fields=list(FIELDS),
         )
         raise unreadable(message, field="columns")
-    found = [x for table in tables if (x := _layout(table, key, conventions, options, text))]
+    found = [x for table in tables if (x := _layout(table, key, conventions, options))]
     labels = {_key(label) for layout in found for label in layout.header}
     for header in options.columns.values() if found and not options.shared else ():
         if _key(header) not in labels:
             lack = text("No column is headed '{header}'.", header=header)
-            raise with_headers(lack, tables, found, text, "columns")
+            raise with_headers(lack, tables, found, "columns")
     return found
 
 
 def with_headers(
-    lack: str, tables: list[Table], layouts: list[Layout], text: Translate, field: str = "file"
+    lack: str, tables: list[Table], layouts: list[Layout], field: str = "file"
 ) -> Refused:
     """A refusal that lists the headers, so that the caller can name them."""
     rows = [(x.table, x.first, x.header) for x in layouts] or [
@@ -94,7 +93,7 @@ def with_headers(
         "{lack} {place} has the headers {headers}. Say which is which in 'columns', such as "
         "{example}, or with --column item=Part.",
         lack=lack,
-        place=table.place(number, text),
+        place=table.place(number),
         headers=[f"'{label[:80]}'" for label in labels if label],
         example='{"item": "Part"}',
     )
@@ -111,15 +110,13 @@ def _likeness(labels: list[str]) -> int:
     return sum(3 if heading(word) else -1 if re.search(r"\d", word) else 1 for word in words)
 
 
-def _layout(
-    table: Table, key: str, conventions: Conventions, options: Options, text: Translate
-) -> Layout | None:
+def _layout(table: Table, key: str, conventions: Conventions, options: Options) -> Layout | None:
     for first, cells in islice(table.rows.items(), MAX_TITLE_ROWS):
         below = table.rows.get(first + 1, [])
         stacked = _stacked(cells, below, key, options)
         header, last = (stacked, first + 1) if stacked else (_labels(cells), first)
         if key in (fields := _fields(header, options)) and len(fields) > 1:
-            layout = Layout(table, conventions, text, options, header, first, last, {})
+            layout = Layout(table, conventions, options, header, first, last, {})
             body = [row for number, row in table.rows.items() if number > last]
             layout.columns = _columns(layout, body, key)
             layout.mark = _decimal_mark(layout, body)
@@ -172,10 +169,10 @@ def _columns(layout: Layout, body: list[list[Cell]], key: str) -> Columns:
         other, first = columns.setdefault(known.field, (index, known))
         harmless = known.field in ("counter", "position", "part", "remark", "source")
         if other != index and not harmless and bool(first.gross) == bool(known.gross):
-            message = layout.text(
+            message = text(
                 "{place}: the columns '{first}' and '{second}' mean the same. Name the one to "
                 "read as '{name}' in 'columns'.",
-                place=layout.table.place(layout.first, layout.text),
+                place=layout.table.place(layout.first),
                 first=header[other],
                 second=header[index],
                 name=known.field,

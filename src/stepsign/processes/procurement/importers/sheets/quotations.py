@@ -14,6 +14,7 @@ from stepsign import Refused
 from stepsign.values import Day, Money, ValueProblem
 
 from ...vendors.lookup import spelling
+from ..errors import text
 from ..term_words import tax_rates
 from .headers import is_currency, says_gross
 from .rows import Record
@@ -76,7 +77,7 @@ def take_terms(found: Sections, vendors: Sequence[str], notes: list[str]) -> Non
 
 def discount_note(row: Record, discount: str) -> str:
     """The reduced price stands nowhere in the sheet, so the sheet is no evidence for it."""
-    return row.text(
+    return text(
         "{place} gives a discount ({discount}), which is not deducted. Enter the reduced price at "
         "s08_negotiation.",
         place=row.place,
@@ -132,7 +133,7 @@ def _clauses(rows: list[Record]) -> Iterator[tuple[Record, str]]:
 
 
 def _unread(row: Record, words: str) -> str:
-    return row.text(
+    return text(
         "{place} says '{remark}', which is not read. Type the quotes if it matters.",
         place=row.place,
         remark=words[:200],
@@ -208,7 +209,7 @@ def _check_scale(found: Sections, notes: list[str]) -> None:
 
 
 def _not_scaled(row: Record, remark: str) -> Refused:
-    message = row.text(
+    message = text(
         "This says '{remark}', but the rows do not. Write each price in full with its "
         "unit, such as 2.50 EUR/100 pcs, and remove the remark, or type the quotes.",
         remark=remark[:200],
@@ -273,7 +274,7 @@ def _take_gross(found: Sections, notes: list[str]) -> None:
         layout.titles["tax_included"] = Cell("yes")
     else:
         notes.append(
-            layout.text(
+            text(
                 "The sheet says '{remark}', but its prices are read as net of tax. If they "
                 "include it, add the columns Tax included and Tax rate.",
                 remark=gross[0][:200],

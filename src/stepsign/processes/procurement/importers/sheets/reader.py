@@ -19,7 +19,7 @@ from stepsign.values import (
 )
 
 from ...models.fields import PACKS
-from ..errors import Translatable, Translate, english, joined, unreadable
+from ..errors import Translatable, joined, text, unreadable
 from . import quotations
 from .files import read_tables
 from .layouts import Options, find_layouts, with_headers
@@ -73,12 +73,10 @@ class QuoteSheet(BaseModel):
     warnings: list[Translatable]
 
 
-def read_lines(
-    content: bytes, conventions: Conventions, options: Options = _PLAIN, text: Translate = english
-) -> LineSheet:
+def read_lines(content: bytes, conventions: Conventions, options: Options = _PLAIN) -> LineSheet:
     notes: list[str] = []
-    tables = read_tables(content, options.encoding, text)
-    layouts = find_layouts(tables, "quantity", conventions, options, text)
+    tables = read_tables(content, options.encoding)
+    layouts = find_layouts(tables, "quantity", conventions, options)
     named = (layout for layout in layouts if "item" in layout.columns)
     read = (sections(layout, "quantity", notes, lambda _: False) for layout in named)
     found = [each for each in read if each.goods]
@@ -101,7 +99,7 @@ def read_lines(
             notes.append(text("{place} has no quantity and is left out.", place=row.place))
     if not lines:
         lack = text("No lines were found: they need the columns 'item' and 'quantity'.")
-        raise with_headers(joined([*notes, lack], text), tables, layouts, text)
+        raise with_headers(joined([*notes, lack]), tables, layouts)
     return LineSheet(lines=lines, warnings=notes)
 
 
@@ -110,25 +108,24 @@ def read_quotes(
     content: bytes,
     conventions: Conventions,
     options: Options = _PLAIN,
-    text: Translate = english,
     vendors: Sequence[str] = (),
     is_requested: Callable[[str], bool] = lambda _: False,
 ) -> QuoteSheet:
     notes: list[str] = []
     quotes = []
-    tables = read_tables(content, options.encoding, text)
-    layouts = find_layouts(tables, "price", conventions, options, text)
+    tables = read_tables(content, options.encoding)
+    layouts = find_layouts(tables, "price", conventions, options)
     for layout in layouts:
         found = sections(layout, "price", notes, is_requested)
         quotations.take_terms(found, vendors, notes)
         quotes += _quotes(name, found, notes)
     if not quotes:
         lack = text("No quotes were found: they need the columns 'item' and 'price'.")
-        raise with_headers(joined([*notes, lack], text), tables, layouts, text)
+        raise with_headers(joined([*notes, lack]), tables, layouts)
     return QuoteSheet(quotes=quotes, warnings=notes)
 
 
-def which_percent(rate: Decimal, text: Translate) -> str:
+def which_percent(rate: Decimal) -> str:
     return text(
         "{rate} may mean {rate}% or {percent}%. Write it with the % sign.",
         rate=rate,
@@ -145,13 +142,13 @@ def _requested(found: Sections, notes: list[str]) -> list[Record]:
         if row.cell("item").text and row.cell("quantity").text[:1].isdigit():
             rows.append(row)
         else:
-            notes.append(row.text("{place} has no quantity and is left out.", place=row.place))
+            notes.append(text("{place} has no quantity and is left out.", place=row.place))
     return sorted(rows, key=lambda row: row.number)
 
 
 def _rounded(row: Record, *names: str) -> list[str]:
     return [
-        row.text(
+        text(
             "{place} shows {shown}, but holds {stored}, which is read.",
             place=row.where(name),
             shown=cell.shown,
@@ -166,7 +163,7 @@ def _quotes(source: str, found: Sections, notes: list[str]) -> list[QuoteRow]:
     quotes: list[QuoteRow] = []
     for row in found.goods:
         if not (row.words("price") or row.is_free()):
-            notes.append(row.text("{place} has no price and is left out.", place=row.place))
+            notes.append(text("{place} has no price and is left out.", place=row.place))
             continue
         quotes.append(_quote(source, row, quotes[0].price.currency if quotes else "", notes))
         notes += _rounded(row, "price", "each", "tax_rate", "freight", "min_quantity")
@@ -184,19 +181,19 @@ def _add_freight(found: Sections, quotes: list[QuoteRow], notes: list[str]) -> N
         vendor = row.cell("vendor").text
         own = [quote for quote in quotes if quote.vendor == vendor] or quotes
         if len({quote.vendor for quote in own}) > 1 or own[0].freight:
-            message = row.text("It is not clear whose freight this is. Use a Freight column.")
+            message = text("It is not clear whose freight this is. Use a Freight column.")
             raise row.problem("", message, "ambiguous")
         own[0].freight = charge
         if len(own) > 1 and charge.amount:
             notes.append(
-                row.text(
+                text(
                     "{place}: the freight of {freight} is for all rows, and is put on the first.",
                     place=row.place,
                     freight=charge,
                 )
             )
         if own[0].tax_included and charge.amount:
-            notes.append(row.text("{place}: the freight is read as net of tax.", place=row.place))
+            notes.append(text("{place}: the freight is read as net of tax.", place=row.place))
 
 
 def _add_tax(found: Sections, quotes: list[QuoteRow], notes: list[str]) -> None:
@@ -230,21 +227,21 @@ def _quote(source: str, row: Record, currency: str, notes: list[str]) -> QuoteRo
     if not (vendor := row.words("vendor")):
         raise row.problem(
             "vendor",
-            row.text("Name the vendor in a column, as 'Vendor: NAME' above it, or in 'vendor'."),
+            text("Name the vendor in a column, as 'Vendor: NAME' above it, or in 'vendor'."),
             "missing",
         )
     line, price, unit = row.decimal("line"), row.price(currency), row.unit()
     if line is not None and (line < 1 or line != int(line)):
-        raise row.problem("line", row.text("Give the requisition's line, counted from 1."))
+        raise row.problem("line", text("Give the requisition's line, counted from 1."))
     rate = row.decimal("tax_rate")
     if rate and not 0 <= rate <= 100:
-        raise row.problem("tax_rate", row.text("Give a percentage from 0 to 100."))
+        raise row.problem("tax_rate", text("Give a percentage from 0 to 100."))
     if rate and rate < 1 and not row.words("tax_rate").endswith(("%", "％")):
-        raise row.problem("tax_rate", which_percent(rate, row.text), "ambiguous")
+        raise row.problem("tax_rate", which_percent(rate), "ambiguous")
     gross, free, position = row.heading("price").gross, row.is_free(), row.cell("position").text
     numbered = re.fullmatch(r"0*([1-9][0-9]{0,5})\.?", position) if line is None else None
     if unsaved := row.cell("amount").kind == "unknown":  # it serves only as a check
-        notes.append(row.text("{place} has no saved value to check.", place=row.where("amount")))
+        notes.append(text("{place} has no saved value to check.", place=row.where("amount")))
     quote = QuoteRow(
         place=row.place,
         vendor=vendor,
@@ -268,7 +265,7 @@ def _quote(source: str, row: Record, currency: str, notes: list[str]) -> QuoteRo
     )
     if (product := _product(row, quote)) and not _agrees(product, quote.amount):
         notes.append(
-            row.text(
+            text(
                 "{place} states {amount}, but quantity times price is {product}.",
                 place=row.place,
                 amount=quote.amount,

@@ -22,7 +22,7 @@ from stepsign.values import (
     says_free,
 )
 
-from ..errors import Translate, located, message_of, unreadable
+from ..errors import located, message_of, text, unreadable
 from .headers import PER, Heading
 from .layouts import Layout
 from .tables import Cell, cell_at, letters
@@ -46,12 +46,8 @@ class Record:
     cells: list[Cell]
 
     @property
-    def text(self) -> Translate:
-        return self.layout.text
-
-    @property
     def place(self) -> str:
-        return self.layout.table.place(self.number, self.text)
+        return self.layout.table.place(self.number)
 
     @property
     def follows_gap(self) -> bool:
@@ -61,7 +57,7 @@ class Record:
         if name not in self.layout.columns:
             return self.place
         index = self.layout.columns[name][0]
-        return self.text(
+        return text(
             "{place}, {header} (cell {cell})",
             place=self.place,
             header=self.layout.header[index],
@@ -69,7 +65,7 @@ class Record:
         )
 
     def problem(self, name: str, message: str, code: str = "invalid") -> Refused:
-        return unreadable(located(self.where(name), message, self.text), code)
+        return unreadable(located(self.where(name), message), code)
 
     def heading(self, name: str) -> Heading:
         return self.layout.columns.get(name, (0, Heading(name)))[1]
@@ -79,7 +75,7 @@ class Record:
         if cell.kind == "unknown":
             raise self.problem(
                 name,
-                self.text(
+                text(
                     "This is an error or a formula with no saved value. Type the value, or open "
                     "the file in a spreadsheet program and save it."
                 ),
@@ -87,7 +83,7 @@ class Record:
         if cell.kind == "date" and name != "valid_until":
             raise self.problem(
                 name,
-                self.text(
+                text(
                     "The spreadsheet has turned this into the date {day}. Format the cell as text "
                     "and type it again.",
                     day=cell.text,
@@ -96,7 +92,7 @@ class Record:
         if cell.kind == "scaled":
             raise self.problem(
                 name,
-                self.text(
+                text(
                     "This holds {stored}, but its format shows {shown}. Give it a plain format.",
                     stored=cell.text,
                     shown=cell.shown,
@@ -105,7 +101,7 @@ class Record:
             )
         if cell.merged and name in ("quantity", "freight", "amount"):
             raise self.problem(
-                name, self.text("This is merged with the row above. Give each row its own.")
+                name, text("This is merged with the row above. Give each row its own.")
             )
         words = " ".join(normalize("NFC", cell.text).split())
         return "" if words.casefold() in _BLANK else words
@@ -126,7 +122,7 @@ class Record:
         if stated and self.cell(name).number is not None:
             other = self._parse(name, Quantity.parse, f"1 {stated}").unit
             if other != found.unit:
-                message = self.text(
+                message = text(
                     "This shows {shown}, but the unit is {unit}. Correct one of them.",
                     shown=self.words(name),
                     unit=stated,
@@ -175,7 +171,7 @@ class Record:
     def yes(self, name: str) -> bool | None:
         words = self.words(name).casefold()
         if words and words not in _YES + _NO + _NO_IN_CHINESE:
-            raise self.problem(name, self.text("Write yes or no."))
+            raise self.problem(name, text("Write yes or no."))
         return words in _YES if words else None
 
     def cell(self, name: str) -> Cell:
@@ -185,7 +181,7 @@ class Record:
 
     def _no_unit(self, name: str) -> Refused:
         return self.problem(
-            name, self.text("Give the unit here, in the header, in a unit column or in 'unit'.")
+            name, text("Give the unit here, in the header, in a unit column or in 'unit'.")
         )
 
     def _money(self, name: str, figure: str, currency: str) -> Money:
@@ -207,7 +203,7 @@ class Record:
             whole, decimal = two[1] + two[3], f"{two[1]}.{two[3]}0"
             raise self.problem(
                 name,
-                self.text(
+                text(
                     "'{typed}' may mean {whole} or {decimal}. Write one of these, or set "
                     "decimal_mark.",
                     typed=words,
@@ -228,13 +224,13 @@ class Record:
         if not (currency := currency or otherwise):
             raise self.problem(
                 name,
-                self.text("Give the currency here, in the header, in a column or in 'currency'."),
+                text("Give the currency here, in the header, in a column or in 'currency'."),
             )
         return f"{figure.strip()} {currency}"
 
-    def _parse(self, name: str, parse: Callable[[str, Conventions], T], text: str) -> T:
+    def _parse(self, name: str, parse: Callable[[str, Conventions], T], words: str) -> T:
         try:
-            return parse(text, self.layout.conventions)
+            return parse(words, self.layout.conventions)
         except ValueProblem as problem:
             raise self.problem(name, problem.message, problem.code) from None
         except ValidationError as error:
@@ -243,4 +239,4 @@ class Record:
 
 
 def _validator(adapter: TypeAdapter[T]) -> Callable[[str, Conventions], T]:
-    return lambda text, conventions: adapter.validate_python(text, context=conventions)
+    return lambda words, conventions: adapter.validate_python(words, context=conventions)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..errors import unreadable
+from ..errors import text, unreadable
 from .headers import FIELDS, heading
 from .layouts import Layout, is_header
 from .rows import Record
@@ -52,7 +52,7 @@ def sections(
     layout: Layout, key: str, notes: list[str], is_goods: Callable[[str], bool]
 ) -> Sections:
     """`is_goods` knows the items that only sound like a sum. `notes` gets what is passed over."""
-    found, text, rows = Sections(layout), layout.text, layout.table.rows
+    found, rows = Sections(layout), layout.table.rows
     notes += layout.table.notes
     if unread := layout.unread(tuple(name for name in FIELDS if name != "discount")):
         notes.append(text("These columns are not read: {columns}.", columns=unread))
@@ -78,7 +78,7 @@ def sections(
 
 def _is_dropped(row: Record, key: str, notes: list[str]) -> bool:
     if any(cell.struck for cell in row.cells):
-        notes.append(row.text("{place}: what is struck through is left out.", place=row.place))
+        notes.append(text("{place}: what is struck through is left out.", place=row.place))
     struck = any(cell.struck and not cell.text for cell in map(row.cell, ("item", key)))
     return struck or not any(cell.text for cell in row.cells)
 
@@ -119,7 +119,7 @@ def _check_width(row: Record) -> None:
     width = max(index for index, label in enumerate(layout.header, 1) if label)
     if not layout.table.name and any(cell.text for cell in row.cells[width:]):
         raise unreadable(
-            row.text(
+            text(
                 "{place} has more cells than the header. Put quote marks round a value that "
                 "holds the separator, or give each column a heading.",
                 place=row.place,
@@ -162,5 +162,5 @@ def _company(cells: list[Cell]) -> str | None:
 
 def _another_table(row: Record) -> Exception:
     return unreadable(
-        row.text("{place} starts another table. Give each its own worksheet.", place=row.place)
+        text("{place} starts another table. Give each its own worksheet.", place=row.place)
     )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from stepsign import Refused
 
-from ..errors import Translate, unreadable
+from ..errors import text, unreadable
 
 MAX_BYTES = 50_000_000  # unpacked
 MAX_CELLS = 2_000_000
@@ -31,7 +31,7 @@ class Table:
     rows: dict[int, list[Cell]]  # by number, without the empty and the hidden ones
     notes: list[str] = field(default_factory=list)  # what is stored and not seen
 
-    def place(self, row: int, text: Translate) -> str:
+    def place(self, row: int) -> str:
         if self.name:
             return text("Row {row} of {sheet}", row=row, sheet=self.name)
         return text("Row {row}", row=row)
@@ -50,7 +50,7 @@ def letters(index: int) -> str:
     return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-def too_large(text: Translate) -> Refused:
+def too_large() -> Refused:
     return unreadable(
         text(
             "A sheet may unpack to {size} MB and {cells} cells. Copy the table alone into a new "

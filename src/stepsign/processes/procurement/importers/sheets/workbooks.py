@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from stepsign import Refused
 
-from ..errors import Translate, library, unreadable
+from ..errors import library, text, unreadable
 from . import tables
 from .number_formats import formatted, hides_text
 from .tables import EMPTY, Cell, Table, cell_at, letters, too_large
@@ -25,17 +25,17 @@ _LISTED = 20  # places in one warning
 Rows = dict[int, list[Cell]]
 
 
-def read_workbook(content: bytes, text: Translate) -> list[Table]:
-    library("defusedxml", text)  # with it, openpyxl refuses XML entities
-    load = library("openpyxl", text).load_workbook
+def read_workbook(content: bytes) -> list[Table]:
+    library("defusedxml")  # with it, openpyxl refuses XML entities
+    load = library("openpyxl").load_workbook
     try:
         with ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it drops
             parts = archive.infolist()
             if len(parts) > MAX_PARTS or sum(part.file_size for part in parts) > tables.MAX_BYTES:
-                raise too_large(text)
+                raise too_large()
             book = load(io.BytesIO(content), read_only=True, keep_links=False, rich_text=True)
-            reader = _Worksheets(archive, book, text)
+            reader = _Worksheets(archive, book)
             return [reader.table(s) for s in book.worksheets if s.sheet_state == "visible"]
     except Refused:
         raise
@@ -48,8 +48,8 @@ def read_workbook(content: bytes, text: Translate) -> list[Table]:
 class _Worksheets:
     """Reads a workbook's sheets within one limit for them all."""
 
-    def __init__(self, archive: ZipFile, book: Any, text: Translate) -> None:
-        self._archive, self._book, self._text = archive, book, text
+    def __init__(self, archive: ZipFile, book: Any) -> None:
+        self._archive, self._book = archive, book
         self._size = 0
         main = [name for name in archive.namelist() if name.endswith("workbook.xml")]
         self._uncalculated = any(_RECALCULATE.search(archive.read(name)) for name in main)
@@ -66,7 +66,7 @@ class _Worksheets:
 
     def _parser(self, sheet: Any, saved: bool) -> Any:
         """A read-only worksheet tells nothing of what is hidden or merged, but its parser does."""
-        return library("openpyxl.worksheet._reader", self._text).WorkSheetParser(
+        return library("openpyxl.worksheet._reader").WorkSheetParser(
             self._archive.open(sheet._worksheet_path),
             sheet._shared_strings,
             data_only=saved,
@@ -78,7 +78,7 @@ class _Worksheets:
 
     def _rows(self, sheet: Any, parser: Any) -> tuple[Rows, list[str]]:
         """The rows, and the cells that hold a value and look empty."""
-        styled = library("openpyxl.cell.read_only", self._text).ReadOnlyCell
+        styled = library("openpyxl.cell.read_only").ReadOnlyCell
         rows: Rows = {}
         unseen, zeros, calculated, last = [], [], False, 0
         formulas = self._parser(sheet, saved=False).parse()
@@ -135,7 +135,6 @@ class _Worksheets:
         return [f"{letters(index)}:{letters(index)}" for index in sorted(filled)]
 
     def _notes(self, name: str, parser: Any, unseen: list[str]) -> Iterator[str]:
-        text = self._text
         if unseen:
             yield text(
                 "These rows, columns or cells of {sheet} are hidden and left out: {places}.",
@@ -155,7 +154,7 @@ class _Worksheets:
     def _count(self, cells: int) -> None:
         self._size += cells
         if self._size > tables.MAX_CELLS:
-            raise too_large(self._text)
+            raise too_large()
 
 
 def _is_hidden(dimension: dict[str, str], size: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from stepsign import File, LiveCase, Refused
 
 from ...importers import extract_text
-from ...importers.errors import english, joined
+from ...importers.errors import in_case, joined
 from ...importers.sheets.files import is_sheet, read_tables
 from ...importers.text_search import Passages
 from ...models.forms import Quotes
@@ -34,6 +34,7 @@ class Document:
         return bool(text and (text.states(quote.excerpt, quote.price) or text.holds(quote.price)))
 
 
+@in_case
 async def check(
     case: LiveCase, pricing: Pricing, taken: Quotes, earlier: list[CheckedQuotes]
 ) -> CheckedQuotes:
@@ -74,7 +75,7 @@ def _sheet_text(content: bytes, answer: Quotes | None) -> str:
     columns = dict(answer.columns or {}) if answer else {}
     named = {header: f"{header} {field}" for field, header in columns.items() if header}
     tables = []
-    for table in read_tables(content, answer.encoding if answer else None, english):
+    for table in read_tables(content, answer.encoding if answer else None):
         rows = ([" ".join(cell.text.split()) for cell in row] for row in table.rows.values())
         tables.append("\n".join("\t".join(named.get(cell, cell) for cell in row) for row in rows))
     return f"\n{extract_text.SECTION}".join(tables)
@@ -162,7 +163,7 @@ class _EvidenceCheck:
             if not text:
                 reasons.append(case.text("The server read no text in the attachment."))
             facts |= {"evidence": "document", "attachment": document.file}
-            facts["evidence_reason"] = joined(reasons, case.text) if reasons else None
+            facts["evidence_reason"] = joined(reasons) if reasons else None
         else:
             facts["evidence"] = "unverified"
             if not failure.blocked or case.settings(Settings).refuse_unverified:
