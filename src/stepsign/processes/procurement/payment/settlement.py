@@ -8,7 +8,7 @@ from stepsign.values import Money
 
 from .. import approvals, steps
 from ..importers.attachments import Fields
-from ..importers.invoices import invoice_answers
+from ..importers.invoices import payment_fields
 from ..models.invoices import Invoice, PaymentGate, ReportGate
 from ..models.payments import Duration, Instruction, Match, Payment, Refund, Report
 from ..models.results import Order
@@ -25,7 +25,7 @@ from .three_way_match import Matcher
 
 async def read_invoices(case: LiveCase, given: Fields, text: str) -> Fields:
     account = accounts_of(case)[case[steps.inspection].vendor]
-    return await invoice_answers.payment(case, given, text, account.order, account.pricing.lines)
+    return await payment_fields.payment(case, given, text, account.order, account.pricing.lines)
 
 
 def settle(case: Case, gate: PaymentGate) -> Payment:
