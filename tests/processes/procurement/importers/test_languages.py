@@ -4,7 +4,7 @@ import pytest
 
 from stepsign import Refused
 from stepsign.processes.procurement.importers.errors import joined, library
-from tests.processes.procurement.importers.test_kept_files import INVOICE, page_of, post
+from tests.processes.procurement.importers.test_kept_files import INVOICE, page_of, post, proposal
 from tests.processes.procurement.importers.test_kept_files import office as office
 from tests.processes.procurement.purchase import GO, quote
 
@@ -29,7 +29,7 @@ def test_an_invoice_warns_in_the_reader_s_language(office):
     purchase = office.buy().quoted(quote("2.00 EUR/piece")).awarded().delivered("10 piece")
     files = {"i.xml": INVOICE}
     office.agent.send(purchase.id, GO, files=files).accepted()
-    assert "i.xml: It names the order PO-9" in purchase.warnings
+    assert "i.xml: It names the order PO-9" in str(proposal(purchase)["warnings"])
     page = office.browser.get(f"/ui/cases/{purchase.id}", headers={"Accept-Language": "de"}).text
     assert "i.xml: " in page and "PO-9" in page
     assert "It names the order" not in page

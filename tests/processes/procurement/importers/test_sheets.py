@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from stepsign import Refused
 from stepsign.cli import app
-from stepsign.processes.procurement.importers.line_names import Catalogue
 from stepsign.processes.procurement.importers.sheets.layouts import Options
+from stepsign.processes.procurement.importers.sheets.line_names import Catalogue
 from stepsign.processes.procurement.importers.sheets.reader import read_lines, read_quotes
 from stepsign.processes.procurement.models.forms import Line
 from stepsign.values import Conventions

@@ -12,7 +12,7 @@ from ...models.forms import Line
 from ...models.results import Order
 from ...pricing import converts, total
 from ..errors import text
-from ..line_names import Catalogue
+from ..sheets.line_names import Catalogue
 from .einvoice import EInvoice, EInvoiceLine
 
 

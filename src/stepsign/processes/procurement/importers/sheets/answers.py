@@ -20,10 +20,10 @@ from ...requisition import intake
 from ...vendors.lookup import spelling
 from ..attachments import Fields, read_file, warn_of
 from ..errors import in_case, located, message_of, unreadable
-from ..line_names import Catalogue
 from . import reader
 from .files import is_sheet
 from .layouts import Options
+from .line_names import Catalogue
 
 M = TypeVar("M", bound=BaseModel)
 TakeQuotes = Callable[[LiveCase, Quotes], object]  # the step's own check

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from unicodedata import normalize
 
-from ..hints import named
-from ..models.forms import Line
-from .errors import text, unreadable
-from .sheets.reader import QuoteRow
+from ...hints import named
+from ...models.forms import Line
+from ..errors import text, unreadable
+from .reader import QuoteRow
 
 
 class Catalogue:
