@@ -126,9 +126,8 @@ class Drafting:
         paths = []
         for gap in (p.field for p in self._problems(draft) if p.code == "missing"):
             inside = [path for path in self.option.fields if path.startswith(f"{gap}.")]
-            paths += [p for p in inside if (f := field_at(self.spec.form, p)) and f.required] or [
-                gap
-            ]
+            required = [p for p in inside if (f := field_at(self.spec.form, p)) and f.required]
+            paths += required or [gap]
         return paths
 
     def _bare_reply(self, draft: Draft, text: str, found: dict[Any, Any]) -> Json:

@@ -36,10 +36,8 @@ async def prepare(
     data = message.data
     if message.problems:
         return Refuse(message.problems)
-    open_steps = found.case.position.open.values()
-    if data is None and [open_step.run and open_step.run.status for open_step in open_steps] == [
-        "asking"
-    ]:
+    runs = [step.run and step.run.status for step in found.case.position.open.values()]
+    if data is None and runs == ["asking"]:
         data = {"answer": message.text}
     unanswered = _unanswered(found) if data is None else None
     waiting = [process.first.name] if found.opens else found.case.position.open

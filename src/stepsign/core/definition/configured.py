@@ -1,7 +1,7 @@
 """A process as one server runs it: its declaration, joined with settings and texts."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -30,13 +30,6 @@ class ConfiguredProcess:
     timezone: tzinfo | None = UTC  # None is the machine's
     people_only: frozenset[str] = frozenset()
     unanswered: timedelta = timedelta(days=7)  # how long a case waits for its first answer
-    _translated: dict[Language, "ConfiguredProcess"] = field(default_factory=dict, init=False)
-
-    def in_language(self, language: Language) -> "ConfiguredProcess":
-        """The same, for a reader of another language."""
-        if language not in self._translated:
-            self._translated[language] = replace(self, language=language)
-        return self._translated[language]
 
     @property
     def name(self) -> str:

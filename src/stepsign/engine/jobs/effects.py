@@ -70,8 +70,7 @@ class Effects:
             async with asyncio.timeout(spec.effect.timeout):
                 await spec.effect.undo(live, key, result)
         except Exception as error:
-            cause = _cause(job, error)
-            await self._record(case, EndUndo(key, cause))
+            await self._record(case, EndUndo(key, _cause(job, error)))
             raise
         await self._record(case, EndUndo(key))
 
@@ -94,10 +93,10 @@ class Effects:
             await self._record(case, KeepResult(key, result, context))
         except QuestionAsked as asking:
             await self._record(case, Stop(key, "asking", *asking.args))
-        except (Refused, Failed) as no:
-            fatal = isinstance(no, Failed)
-            problems = no.problems if isinstance(no, Refused) else (Problem("", "failed", str(no)),)
-            await self._record(case, Decline(key, problems, fatal))
+        except Refused as refused:
+            await self._record(case, Decline(key, refused.problems, fatal=False))
+        except Failed as error:
+            await self._record(case, Decline(key, (Problem("", "failed", str(error)),), fatal=True))
         except Exception as error:
             cause = _cause(job, error)
             if effect and job.attempts < effect.attempts:
@@ -105,10 +104,7 @@ class Effects:
                 await self._record(case, NoteProgress(key, again, {}))
                 raise
             safe = effect is None or effect.repeatable
-            await self._record(
-                case,
-                Stop(key, "failed" if safe else "in_doubt", cause),
-            )
+            await self._record(case, Stop(key, "failed" if safe else "in_doubt", cause))
 
     async def _wanted(self, job: Job) -> CaseState | None:
         while True:

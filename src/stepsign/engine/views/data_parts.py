@@ -73,9 +73,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     part: Json = {
         "type": "form",
         "form": form,
-        "form_data": {"step": spec.name, "round": open_step.round}
-        if repeated
-        else {"step": spec.name},
+        "form_data": {"step": spec.name} | ({"round": open_step.round} if repeated else {}),
         "instructions": "\n".join(filter(None, instructions)) or form["title"],
         "field_order": form["propertyOrder"],
         "trigger": spec.trigger,
