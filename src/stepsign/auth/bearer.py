@@ -16,8 +16,8 @@ async def bearer(request: HTTPConnection, auth: Authenticator) -> Caller:
     if header is None and "signature-input" in request.headers:
         try:
             return charged(request, await signer(request, auth))
-        except (BadDid, BadSignature) as fault:
-            raise Unauthenticated(str(fault)) from None
+        except (BadDid, BadSignature) as error:
+            raise Unauthenticated(str(error)) from None
     if header is None and auth.settings.open and from_this_machine(request, auth):
         return charged(request, auth.anonymous)
     scheme, _, token = (header or "").partition(" ")

@@ -37,8 +37,8 @@ _NO_ANSWER = re.compile(
 
 
 @dataclass(frozen=True)
-class Drafting:
-    """One message to an open step that takes free text."""
+class DraftEditor:
+    """Adds one message to the draft of an open step that takes free text."""
 
     spec: StepSpec
     option: FreeText

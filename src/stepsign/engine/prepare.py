@@ -18,7 +18,7 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, canonical
 from stepsign.core.schema.fields import layout_of
-from stepsign.engine.drafts import Drafting
+from stepsign.engine.drafts import DraftEditor
 from stepsign.engine.live_case import LiveCase, LiveServices
 from stepsign.engine.messages import Message
 from stepsign.engine.routing import Target
@@ -56,10 +56,10 @@ async def prepare(
         open_step = case.position.open[spec.name]
         fields = _after_run(open_step.run, fields_of(data)) if open_step.run else fields_of(data)
         if spec.free_text and not open_step.run:
-            drafting = Drafting(spec, spec.free_text, open_step, live)
+            editor = DraftEditor(spec, spec.free_text, open_step, live)
             if not open_step.proposal:
-                return await _on_draft(drafting, fields, message, context)
-            fields = drafting.with_form(fields, context.files).values  # text replaces no proposal
+                return await _on_draft(editor, fields, message, context)
+            fields = editor.with_form(fields, context.files).values  # text replaces no proposal
         if not open_step.run:
             keep = () if unanswered else message.keep  # words alone send no file again
             fields = _with_files(spec, open_step, fields, keep, live, context)
@@ -118,45 +118,43 @@ async def _answering(
 
 
 async def _on_draft(
-    drafting: Drafting, given: Json, message: Message, context: StepContext
+    editor: DraftEditor, given: Json, message: Message, context: StepContext
 ) -> Command:
     """Add a message to the step's draft, and answer the step with that if it is complete."""
-    spec, open_step = drafting.spec, drafting.open_step
+    spec, open_step = editor.spec, editor.open_step
     in_words = not given and bool(message.data is None or message.text or message.files)
     if in_words:
-        draft = await drafting.with_text(message.text, context.files)
+        draft = await editor.with_text(message.text, context.files)
     else:
-        draft = drafting.with_form(given, context.files)
+        draft = editor.with_form(given, context.files)
     answering: Answer | None = None
     problems: tuple[Problem, ...] | None = None
     if draft:
         context.files = list(draft.files)
         try:
-            fields = _with_files(
-                spec, open_step, draft.values, message.keep, drafting.live, context
-            )
-            fields = await _read(drafting, fields, given, message.text)
-            answering = await _answering(spec, open_step, fields, drafting.live, context)
+            fields = _with_files(spec, open_step, draft.values, message.keep, editor.live, context)
+            fields = await _read(editor, fields, given, message.text)
+            answering = await _answering(spec, open_step, fields, editor.live, context)
         except Refused as refused:
             problems = refused.problems
     gaps = all(problem.code == "missing" for problem in problems or ())
     kept = None
     # Words are kept even if refused: their sender has no form to send again.
     if in_words or (gaps and (given or message.files)):
-        kept = drafting.wanting(draft or drafting.start(), problems)
+        kept = editor.wanting(draft or editor.start(), problems)
     errors = () if in_words and gaps else problems or ()
     return AddToDraft(
         spec.name, open_step, answering, errors, kept, in_words, message.files, message.data
     )
 
 
-async def _read(drafting: Drafting, values: Json, given: Json, text: str) -> Json:
+async def _read(editor: DraftEditor, values: Json, given: Json, text: str) -> Json:
     """A list that the step reads from a file replaces the draft's, and is never mixed with it."""
-    if drafting.spec.read is None:
+    if editor.spec.read is None:
         return values
     lists = {k: v for k, v in values.items() if isinstance(v, list) and k not in given}
     rest = {k: v for k, v in values.items() if k not in lists}
-    return lists | await drafting.spec.read(drafting.live, rest, text)
+    return lists | await editor.spec.read(editor.live, rest, text)
 
 
 def _after_run(run: EffectRun, fields: Json) -> Json:

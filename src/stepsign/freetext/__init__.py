@@ -11,7 +11,7 @@ from ..values.conventions import Conventions, ValueProblem
 from ..values.places import Place
 from . import goods, money, phrases, trips
 from .days import Calendar, Tense
-from .matches import END, START, Hit, blank, normalise, settle
+from .matches import END, START, Mention, blank, normalise, settle
 
 MAX_TEXT = 4000
 
@@ -62,11 +62,15 @@ def read_span(
     if kind in ("purpose", "person", "item"):
         return found[0] if found and sentence.can_be(kind, *found.span()) else None
     # Values are read where they stand, so that 8$ is not cut from 18$, nor 前天 from 大前天.
-    hits = sentence.mentions(kind)
+    mentions = sentence.mentions(kind)
     other_end = sentence.stated(_OTHER_END[kind], list(_OTHER_END)) if kind in _OTHER_END else []
     for match in re.finditer(re.escape(span), sentence.text, re.I):
-        touched = [hit for hit in hits if hit.start < match.end() and match.start() < hit.end]
-        if any(hit.start == other.start for hit in touched for other in other_end):
+        touched = [
+            mention
+            for mention in mentions
+            if mention.start < match.end() and match.start() < mention.end
+        ]
+        if any(mention.start == other.start for mention in touched for other in other_end):
             continue
         if touched and all(
             match.start() <= start and end <= match.end() for start, end, _ in touched
@@ -74,7 +78,9 @@ def read_span(
             value = settle(touched)
             return value if isinstance(value, str) else None
     if kind in ("origin", "destination") and found and trips.is_place(found[0]):
-        inside = any(hit.start < found.end() and found.start() < hit.end for hit in hits)
+        inside = any(
+            mention.start < found.end() and found.start() < mention.end for mention in mentions
+        )
         return None if inside else str(Place(found[0]))
     return None
 
@@ -94,7 +100,7 @@ class _Sentence:
         self.is_answer = bool(currency_shown or self.amounts)
         self.rest = blank(self.undated, self.amounts)
 
-    def mentions(self, kind: Kind) -> list[Hit]:
+    def mentions(self, kind: Kind) -> list[Mention]:
         match kind:
             case "date":
                 return self.dates
@@ -112,21 +118,23 @@ class _Sentence:
                 purpose = phrases.find_purpose(self.rest, is_answer=self.is_answer)
                 return [purpose] if purpose else []
             case "person":
-                taken = [hit for hit in self.mentions("origin") if isinstance(hit.value, str)]
+                taken = [
+                    mention for mention in self.mentions("origin") if isinstance(mention.value, str)
+                ]
                 return trips.find_persons(blank(self.rest, taken + self.mentions("nights")))
             case "origin" | "destination":
                 return trips.find_places(self.rest)
 
-    def stated(self, kind: Kind, wanted: list[Kind]) -> list[Hit]:
-        hits = self.mentions(kind)
+    def stated(self, kind: Kind, wanted: list[Kind]) -> list[Mention]:
+        mentions = self.mentions(kind)
         if kind == "date":
-            return self.calendar.chosen(self.text, hits)
+            return self.calendar.chosen(self.text, mentions)
         if kind in ("origin", "destination"):
-            origins, destinations = trips.find_route(self.rest, hits)
+            origins, destinations = trips.find_route(self.rest, mentions)
             if not origins and not destinations and not {"origin", "destination"} <= set(wanted):
-                return hits
+                return mentions
             return origins if kind == "origin" else destinations
-        return hits
+        return mentions
 
     def can_be(self, kind: Kind, start: int, end: int) -> bool:
         """Whether a span has words of its own: not just a value, "please" or an order."""
@@ -134,7 +142,8 @@ class _Sentence:
         if kind == "person":
             known = self.mentions("origin") + self.dates
             if any(
-                hit.start < end and start < hit.end and isinstance(hit.value, str) for hit in known
+                mention.start < end and start < mention.end and isinstance(mention.value, str)
+                for mention in known
             ):
                 return False
             return len(span) <= phrases.MAX_PHRASE and trips.is_name(span)
@@ -143,5 +152,5 @@ class _Sentence:
 
     def _goods(self) -> str:
         # In a requisition, 50块钢板 is fifty plates.
-        prices = [hit for hit in self.amounts if self.text[hit.end - 1] not in "块塊"]
+        prices = [mention for mention in self.amounts if self.text[mention.end - 1] not in "块塊"]
         return blank(self.undated, prices)

@@ -12,7 +12,7 @@ from stepsign.i18n.text import Text
 from ..values.conventions import Conventions, ValueProblem, has_chinese
 from ..values.currencies import CURRENCY_IN_TEXT
 from ..values.dates import MONTHS, read_day
-from .matches import END, GAP, LATIN, START, Hit, after, attempt, before, blank, unclear, words
+from .matches import END, GAP, LATIN, START, Mention, after, attempt, before, blank, unclear, words
 from .numerals import NUMERAL, whole
 
 Tense = Literal["past", "future"]
@@ -69,37 +69,38 @@ class Calendar:
     today: date
     tense: Tense
 
-    def find(self, text: str) -> list[Hit]:
-        hits: list[Hit] = []
+    def find(self, text: str) -> list[Mention]:
+        mentions: list[Mention] = []
         for pattern, rule in _RULES:
             found = [
-                Hit(*match.span(), attempt(rule, self, match)) for match in pattern.finditer(text)
+                Mention(*match.span(), attempt(rule, self, match))
+                for match in pattern.finditer(text)
             ]
             text = blank(text, found)
             if rule is Calendar.weekday:
                 # The Friday of "Friday, 12 March" is no second date.
                 dated = {
-                    date.fromisoformat(hit.value).weekday(): hit.value
-                    for hit in hits
-                    if isinstance(hit.value, str)
+                    date.fromisoformat(mention.value).weekday(): mention.value
+                    for mention in mentions
+                    if isinstance(mention.value, str)
                 }
-                found = [_same_day(hit, dated, text) for hit in found]
-            hits += found
-        return hits
+                found = [_same_day(mention, dated, text) for mention in found]
+            mentions += found
+        return mentions
 
-    def chosen(self, text: str, hits: list[Hit]) -> list[Hit]:
+    def chosen(self, text: str, mentions: list[Mention]) -> list[Mention]:
         """A trip's date is the day of leaving, not that of coming back."""
         if self.tense == "past":
-            return hits
+            return mentions
         back = words("back return(?:ing)? until till zurück rückflug bis 返程 回程")
         return [
-            hit
-            for hit in hits
+            mention
+            for mention in mentions
             if not before(
-                rf"{back}(?: (?:to|nach) \w+)?(?: on| am| zum|:)?(?: the)?", text, hit.start
+                rf"{back}(?: (?:to|nach) \w+)?(?: on| am| zum|:)?(?: the)?", text, mention.start
             )
-            and not after("返|回|zurück", text, hit.end)
-        ] or (hits if len(hits) == 1 else [])
+            and not after("返|回|zurück", text, mention.end)
+        ] or (mentions if len(mentions) == 1 else [])
 
     def full(self, match: re.Match[str]) -> date:
         return read_day(match[0], self.conventions)
@@ -187,13 +188,15 @@ class Calendar:
         return last
 
 
-def _same_day(hit: Hit, dated: dict[int, str], text: str) -> Hit:
-    beside = before(f"{GAP}[,(]?", text, hit.start) or after(
-        f"[,(]? ?(?:the |den |dem )?{GAP}", text, hit.end
+def _same_day(mention: Mention, dated: dict[int, str], text: str) -> Mention:
+    beside = before(f"{GAP}[,(]?", text, mention.start) or after(
+        f"[,(]? ?(?:the |den |dem )?{GAP}", text, mention.end
     )
-    if beside and isinstance(hit.value, str):
-        return hit._replace(value=dated.get(date.fromisoformat(hit.value).weekday(), hit.value))
-    return hit
+    if beside and isinstance(mention.value, str):
+        return mention._replace(
+            value=dated.get(date.fromisoformat(mention.value).weekday(), mention.value)
+        )
+    return mention
 
 
 # Each rule sees only what the ones above it have left.

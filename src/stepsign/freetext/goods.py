@@ -5,7 +5,7 @@ import re
 from ..values.amounts import Quantity
 from ..values.conventions import Conventions
 from ..values.units import PLAIN_UNIT
-from .matches import GAP, LATIN, START, Hit, after, attempt, before, blank, words
+from .matches import GAP, LATIN, START, Mention, after, attempt, before, blank, words
 from .numerals import NUMERAL, in_digits
 from .phrases import find_phrases, without_orders
 from .vocabulary import FILLER
@@ -34,7 +34,7 @@ _COUNTED = re.compile(
 )
 
 
-def find_quantities(text: str, conventions: Conventions) -> list[Hit]:
+def find_quantities(text: str, conventions: Conventions) -> list[Mention]:
     measured = list(_MEASURED.finditer(text))
     # Beside a count, 3 mm is the size of the item.
     sizes = [match for match in measured if match["unit"].lower() in ("mm", "cm", "毫米", "公分")]
@@ -48,7 +48,7 @@ def find_quantities(text: str, conventions: Conventions) -> list[Hit]:
             if before(cue, text, match.start()) and not after(PLAIN_UNIT, text, match.end())
         ]
     )
-    return [Hit(*match.span(), attempt(_quantity, match, conventions)) for match in matches]
+    return [Mention(*match.span(), attempt(_quantity, match, conventions)) for match in matches]
 
 
 def _quantity(match: re.Match[str], conventions: Conventions) -> Quantity:
@@ -57,14 +57,21 @@ def _quantity(match: re.Match[str], conventions: Conventions) -> Quantity:
     return Quantity.parse(f"{number} {unit}", conventions)
 
 
-def find_items(text: str, quantities: list[Hit]) -> list[Hit]:
+def find_items(text: str, quantities: list[Mention]) -> list[Mention]:
     """The phrase beside each quantity or, with no quantity, after a word for buying."""
     rest = without_orders(blank(text, quantities))
     rest = re.sub(f"{_BUY}|{_ASIDE}", lambda word: GAP * len(word[0]), rest, flags=re.I)
     phrases = find_phrases(rest)
     if not quantities:
-        return [hit for hit in phrases if before(rf"{_BUY}:?(?: {FILLER})?", text, hit.start)][:1]
-    starts, ends = {hit.start: hit for hit in phrases}, {hit.end: hit for hit in phrases}
+        return [
+            mention
+            for mention in phrases
+            if before(rf"{_BUY}:?(?: {FILLER})?", text, mention.start)
+        ][:1]
+    starts, ends = (
+        {mention.start: mention for mention in phrases},
+        {mention.end: mention for mention in phrases},
+    )
     items = []
     for start, end, _ in quantities:
         lead = before(r"[,:]? ?(?:(?:quantity|qty|menge|anzahl|[数數]量|共|[x×]):?)?", text, start)

@@ -1,4 +1,4 @@
-"""What a rule finds, and how several finds become one answer."""
+"""The mentions that rules find, and how several become one answer."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ START, END = f"(?<![{LATIN}0-9])", f"(?![{LATIN}0-9])"
 _REACH = 40
 
 
-class Hit(NamedTuple):
+class Mention(NamedTuple):
     start: int
     end: int
     value: str | ValueProblem
@@ -54,9 +54,9 @@ def attempt(parse: Callable[..., object], *arguments: object) -> str | ValueProb
         return problem
 
 
-def blank(text: str, hits: Iterable[Hit]) -> str:
+def blank(text: str, mentions: Iterable[Mention]) -> str:
     chars = list(text)
-    for start, end, _ in hits:
+    for start, end, _ in mentions:
         chars[start:end] = GAP * (end - start)
     return "".join(chars)
 
@@ -68,8 +68,8 @@ def unclear(readings: Iterable[object]) -> ValueProblem:
     return ValueProblem("ambiguous", fix)
 
 
-def settle(hits: Iterable[Hit]) -> str | ValueProblem | None:
-    values = [hit.value for hit in sorted(hits, key=lambda hit: hit.start)]
+def settle(mentions: Iterable[Mention]) -> str | ValueProblem | None:
+    values = [mention.value for mention in sorted(mentions, key=lambda mention: mention.start)]
     for value in values:
         if isinstance(value, ValueProblem):
             return value

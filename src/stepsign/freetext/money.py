@@ -8,7 +8,7 @@ from stepsign.i18n.text import Text
 from ..values.amounts import Money
 from ..values.conventions import Conventions, ValueProblem
 from ..values.currencies import CURRENCY_IN_TEXT, read_currency
-from .matches import END, GAP, HAN, LATIN, START, Hit, after, attempt, before, blank, words
+from .matches import END, GAP, HAN, LATIN, START, Mention, after, attempt, before, blank, words
 from .numerals import DIGITS, NUMERAL, in_digits, whole
 from .vocabulary import EXPENSE
 
@@ -65,20 +65,20 @@ def _sign(name: str) -> str:
     return "EUR" if name in "欧歐" else next(spoken, name)
 
 
-def find_amounts(text: str, conventions: Conventions) -> list[Hit]:
-    hits, pieces = [], []
+def find_amounts(text: str, conventions: Conventions) -> list[Mention]:
+    mentions, pieces = [], []
     for match in _AMOUNT.finditer(text):
         if not (match["first"] or match["third"]):
             continue
         cents = after(_CENTS, text, match.end())
         end = cents.end() if cents else match.end()
-        hit = Hit(match.start(), end, attempt(_amount, match, cents, conventions))
+        mention = Mention(match.start(), end, attempt(_amount, match, cents, conventions))
         # 块 also counts things, and 一块 is "together".
         if match["third"] in ("块", "塊") and not cents and after(f"[{HAN}]", text, end):
-            pieces += [] if match["number"] == "一" else [hit]
+            pieces += [] if match["number"] == "一" else [mention]
         else:
-            hits.append(hit)
-    return hits or pieces
+            mentions.append(mention)
+    return mentions or pieces
 
 
 def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conventions) -> Money:
@@ -106,7 +106,7 @@ def _amount(match: re.Match[str], cents: re.Match[str] | None, conventions: Conv
     return -money if match["sign"] or match["late_sign"] else money
 
 
-def find_other_payments(text: str) -> list[Hit]:
+def find_other_payments(text: str) -> list[Mention]:
     """The 20 of "I paid 20 for lunch and a $5 tip", which makes the $5 doubtful."""
 
     def problem(number: str) -> ValueProblem:
@@ -118,17 +118,17 @@ def find_other_payments(text: str) -> list[Hit]:
 
     paid = words("paid spent costs? kostete [花付]了")
     return [
-        Hit(*match.span(1), problem(match[1]))
+        Mention(*match.span(1), problem(match[1]))
         for match in re.finditer(rf"{paid} ?({DIGITS})", text, re.I)
         if after(_AMOUNT_ENDS, text, match.end())
     ]
 
 
-def find_bare_amounts(text: str, currency: str, conventions: Conventions) -> list[Hit]:
+def find_bare_amounts(text: str, currency: str, conventions: Conventions) -> list[Mention]:
     """Numbers with no currency that can only be the amount: alone, or after "paid" or "taxi"."""
     opening = rf"(?:^|[,;。\n{GAP}]|{_AMOUNT_CUE}|{EXPENSE}[费費]?):? ?(?:about |ca\. )?"
     return [
-        Hit(*match.span(), attempt(_bare, match, currency, conventions))
+        Mention(*match.span(), attempt(_bare, match, currency, conventions))
         for match in re.finditer(rf"(-?){START}({NUMERAL})", text, re.I)
         if before(opening, text, match.start())
         and (after(_AMOUNT_ENDS, text, match.end()) or after(_SPENT_ON, text, match.end()))
@@ -147,10 +147,14 @@ def _bare(match: re.Match[str], currency: str, conventions: Conventions) -> Mone
     return Money.parse(f"{match[1]}{in_digits(match[2])} {currency}", conventions)
 
 
-def find_currencies(text: str, amounts: list[Hit], conventions: Conventions) -> list[Hit]:
+def find_currencies(text: str, amounts: list[Mention], conventions: Conventions) -> list[Mention]:
     """The currencies of the amounts, and those named alone, as in "quotes in EUR"."""
-    return [hit._replace(value=hit.value[-3:]) for hit in amounts if isinstance(hit.value, str)] + [
-        Hit(*match.span(), attempt(read_currency, [_sign(match[0])], conventions))
+    return [
+        mention._replace(value=mention.value[-3:])
+        for mention in amounts
+        if isinstance(mention.value, str)
+    ] + [
+        Mention(*match.span(), attempt(read_currency, [_sign(match[0])], conventions))
         for match in re.finditer(_NAME, blank(text, amounts), re.I)
         if match[0] not in "元块塊圆圓円" and not match[0].lower().startswith(("pound", "pfund"))
     ]

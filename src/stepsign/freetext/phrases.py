@@ -2,7 +2,7 @@
 
 import re
 
-from .matches import GAP, HAN, LATIN, Hit, after, before, blank, words
+from .matches import GAP, HAN, LATIN, Mention, after, before, blank, words
 from .vocabulary import CLOSING, EXPENSE, FILLER, FRAME, OPENING, ORDER
 
 MAX_PHRASE = 120
@@ -38,12 +38,12 @@ def without_orders(text: str) -> str:
             claim = re.search(rf"{GAP}|{EXPENSE}", clause[0][order.end() :], re.I)
             end = clause.start() + order.end() + claim.start() if claim else clause.end()
             said = re.search(rf"{GAP}|{EXPENSE}", clause[0][: order.start()], re.I)
-            orders.append(Hit(clause.start() + (order.start() if said else 0), end, ""))
+            orders.append(Mention(clause.start() + (order.start() if said else 0), end, ""))
     return re.sub(ORDER, lambda order: GAP * len(order[0]), blank(text, orders), flags=re.I)
 
 
-def find_phrases(text: str) -> list[Hit]:
-    hits, start = [], 0
+def find_phrases(text: str) -> list[Mention]:
+    mentions, start = [], 0
     for gap in _BREAK.finditer(text + "\n"):
         end = gap.start()
         opening = _OPENING.match(text, start, end)
@@ -56,26 +56,26 @@ def find_phrases(text: str) -> list[Hit]:
         phrase = text[start:end]
         worded = re.search(f"[{LATIN}]{{2}}|[{HAN}]", phrase)
         if worded and len(phrase) <= MAX_PHRASE and not _NO_PURPOSE.fullmatch(phrase):
-            hits.append(Hit(start, end, phrase))
+            mentions.append(Mention(start, end, phrase))
         start = gap.end()
-    return hits
+    return mentions
 
 
-def find_purpose(text: str, *, is_answer: bool) -> Hit | None:
+def find_purpose(text: str, *, is_answer: bool) -> Mention | None:
     """`text` has its dates and amounts blanked. An answer may be the purpose and nothing else."""
     text = without_orders(text)
     label = _LABEL.search(text)
     phrases = find_phrases(_LABEL.sub(lambda found: GAP * len(found[0]), text))
     fillers = rf"(?: ?(?:{FILLER}|的|{GAP}+)){{0,3}}"
-    labelled = [hit for hit in phrases if label and hit.start >= label.end()]
-    known = [hit for hit in phrases if re.search(EXPENSE, str(hit.value), re.I)]
+    labelled = [mention for mention in phrases if label and mention.start >= label.end()]
+    known = [mention for mention in phrases if re.search(EXPENSE, str(mention.value), re.I)]
     cued = [
-        hit
-        for hit in phrases
-        if before(rf"(?:{_CUE}|(?:spent|{GAP}) on){fillers}", text, hit.start)
-        or before(rf"{_SPENT}(?: me)? ?{GAP}* ?(?:my|the|our|的)", text, hit.start)
-        or before(rf"[报報][销銷]{GAP}*", text, hit.start)
-        or after(rf"costs? |kostete |(?:für {GAP}+ )?gekauft|花了|的[钱錢费費]", text, hit.end)
+        mention
+        for mention in phrases
+        if before(rf"(?:{_CUE}|(?:spent|{GAP}) on){fillers}", text, mention.start)
+        or before(rf"{_SPENT}(?: me)? ?{GAP}* ?(?:my|the|our|的)", text, mention.start)
+        or before(rf"[报報][销銷]{GAP}*", text, mention.start)
+        or after(rf"costs? |kostete |(?:für {GAP}+ )?gekauft|花了|的[钱錢费費]", text, mention.end)
     ]
     terse = (
         is_answer

@@ -8,7 +8,7 @@ from stepsign.i18n.text import Text
 from ..values.conventions import ValueProblem
 from ..values.place_names import AIRPORT_NAMES, CITY_AIRPORTS, CITY_NAMES
 from ..values.places import Place
-from .matches import END, GAP, HAN, LATIN, START, Hit, after, attempt, before, blank, words
+from .matches import END, GAP, HAN, LATIN, START, Mention, after, attempt, before, blank, words
 from .numerals import NUMERAL, whole
 from .vocabulary import EXPENSE, FILLER, FRAME
 
@@ -30,36 +30,42 @@ _NOT_A_NAME = re.compile(
 )
 
 
-def find_places(text: str) -> list[Hit]:
+def find_places(text: str) -> list[Mention]:
     """Our main places wherever they stand, and any other after "from" or "to"."""
-    hits: list[Hit] = []
+    mentions: list[Mention] = []
     for match in KNOWN.finditer(text):
-        if hits and match.start() < hits[-1].end:
+        if mentions and match.start() < mentions[-1].end:
             continue
-        hit = Hit(*match.span(), attempt(Place, match[0]))
+        mention = Mention(*match.span(), attempt(Place, match[0]))
         # London, Ontario
         more = after(rf",? ?{_CAPITALISED}", text, match.end())
-        if more and isinstance(longer := attempt(Place, text[hit.start : more.end()]), str):
-            hit = Hit(hit.start, more.end(), longer)
-        if hits and re.fullmatch(r" ?\(?", text[hits[-1].end : hit.start]):
-            joined = attempt(Place, text[hits[-1].start : hit.end])
-            hit = Hit(hits.pop().start, hit.end, joined) if isinstance(joined, str) else hit
-        hits.append(hit)
+        if more and isinstance(longer := attempt(Place, text[mention.start : more.end()]), str):
+            mention = Mention(mention.start, more.end(), longer)
+        if mentions and re.fullmatch(r" ?\(?", text[mentions[-1].end : mention.start]):
+            joined = attempt(Place, text[mentions[-1].start : mention.end])
+            mention = (
+                Mention(mentions.pop().start, mention.end, joined)
+                if isinstance(joined, str)
+                else mention
+            )
+        mentions.append(mention)
     cue = words("from to von nach ab [从從到去飞飛]")
     other = rf"{cue} ?(?=({_CAPITALISED}(?:,? {_CAPITALISED}){{0,2}}))"
-    for match in re.finditer(other, blank(text, hits), re.I):
+    for match in re.finditer(other, blank(text, mentions), re.I):
         parts = list(re.finditer(_CAPITALISED, match[1]))
         if not _NOT_A_NAME.fullmatch(parts[0][0]):
             names = [match[1][: part.end()] for part in reversed(parts)]
             name = next((name for name in names if is_place(name)), names[-1])
             if is_place(name) or len(name) != 3:
-                hits.append(Hit(match.start(1), match.start(1) + len(name), attempt(Place, name)))
-    starts = {hit.start for hit in hits}
-    for hit in list(hits):
-        second = after(rf"{_OR} ?({_CAPITALISED})", text, hit.end)
+                mentions.append(
+                    Mention(match.start(1), match.start(1) + len(name), attempt(Place, name))
+                )
+    starts = {mention.start for mention in mentions}
+    for mention in list(mentions):
+        second = after(rf"{_OR} ?({_CAPITALISED})", text, mention.end)
         if second and second.start(1) not in starts and is_place(second[1]):
-            hits.append(Hit(*second.span(1), attempt(Place, second[1])))
-    return sorted(hits, key=lambda hit: hit.start)
+            mentions.append(Mention(*second.span(1), attempt(Place, second[1])))
+    return sorted(mentions, key=lambda mention: mention.start)
 
 
 def is_place(name: str) -> bool:
@@ -68,56 +74,64 @@ def is_place(name: str) -> bool:
     return isinstance(place, str) and (name.isupper() or place != name.upper())
 
 
-def find_route(text: str, places: list[Hit]) -> tuple[list[Hit], list[Hit]]:
+def find_route(text: str, places: list[Mention]) -> tuple[list[Mention], list[Mention]]:
     """The origins and the destinations among the places."""
     origins, destinations, loose = [], [], []
-    for hit in places:
-        if before(words("back return(?:ing)? zurück 回") + "(?: to| nach|到)?", text, hit.start):
+    for mention in places:
+        if before(
+            words("back return(?:ing)? zurück 回") + "(?: to| nach|到)?", text, mention.start
+        ):
             continue
-        if after(_RIDE_ON, text, hit.end):
-            loose.append(hit)
-        elif before(_FROM + _LINK, text, hit.start):
-            origins.append(hit)
-        elif before(_TO + _LINK, text, hit.start) or (origins and before(_ARROW, text, hit.start)):
-            destinations.append(hit)
-        elif after(rf"{_ARROW}|{words('to nach 出[发發] 直?[飞飛] 前往 [到去至]')}", text, hit.end):
-            origins.append(hit)
+        if after(_RIDE_ON, text, mention.end):
+            loose.append(mention)
+        elif before(_FROM + _LINK, text, mention.start):
+            origins.append(mention)
+        elif before(_TO + _LINK, text, mention.start) or (
+            origins and before(_ARROW, text, mention.start)
+        ):
+            destinations.append(mention)
+        elif after(
+            rf"{_ARROW}|{words('to nach 出[发發] 直?[飞飛] 前往 [到去至]')}", text, mention.end
+        ):
+            origins.append(mention)
         else:
-            loose.append(hit)
+            loose.append(mention)
     if not origins and not destinations and len(loose) == 2 and loose[1].start - loose[0].end < 2:
         return loose[:1], loose[1:]
     if not destinations:
         stay = rf"{words('hotel nights? nächte nacht stay days tage meeting')} in"
         destinations = [
-            hit
-            for hit in loose
-            if before(stay, text, hit.start) or after("出差|的?酒店|住|trip", text, hit.end)
+            mention
+            for mention in loose
+            if before(stay, text, mention.start) or after("出差|的?酒店|住|trip", text, mention.end)
         ]
     for first, second in pairwise(places):
         if re.fullmatch(f"{_OR} ?", text[first.end : second.start], re.I):
             for end in (origins, destinations):
                 if first in end or second in end:
-                    end += [hit for hit in (first, second) if hit in loose]
+                    end += [mention for mention in (first, second) if mention in loose]
     return _narrowed(origins, loose, text), _narrowed(destinations, loose, text)
 
 
-def _narrowed(hits: list[Hit], loose: list[Hit], text: str) -> list[Hit]:
+def _narrowed(mentions: list[Mention], loose: list[Mention], text: str) -> list[Mention]:
     """A city gives way to the one of its airports that the text names."""
-    hits = [
-        hit for hit in hits if isinstance(hit.value, str) or hit.value.code != "invalid"
-    ] or hits
+    mentions = [
+        mention
+        for mention in mentions
+        if isinstance(mention.value, str) or mention.value.code != "invalid"
+    ] or mentions
     # 浦东 alone is also a district.
     district = re.compile(f"[{HAN}]*[^场場]")
-    named = {hit.value for hit in hits}
+    named = {mention.value for mention in mentions}
     named |= {
-        hit.value
-        for hit in loose
-        if text[hit.start].isascii() or not district.fullmatch(text, hit.start, hit.end)
+        mention.value
+        for mention in loose
+        if text[mention.start].isascii() or not district.fullmatch(text, mention.start, mention.end)
     }
     narrowed = []
-    for hit in hits:
-        codes = [code for code in CITY_AIRPORTS.get(str(hit.value), ()) if code in named]
-        narrowed += [hit._replace(value=code) for code in codes] or [hit]
+    for mention in mentions:
+        codes = [code for code in CITY_AIRPORTS.get(str(mention.value), ()) if code in named]
+        narrowed += [mention._replace(value=code) for code in codes] or [mention]
     return narrowed
 
 
@@ -139,9 +153,9 @@ _NO_NIGHTS = re.compile(
 )
 
 
-def find_nights(text: str) -> list[Hit]:
-    counted = [Hit(*match.span(), attempt(_nights, match)) for match in _NIGHTS.finditer(text)]
-    return counted + [Hit(*match.span(), "0") for match in _NO_NIGHTS.finditer(text)]
+def find_nights(text: str) -> list[Mention]:
+    counted = [Mention(*match.span(), attempt(_nights, match)) for match in _NIGHTS.finditer(text)]
+    return counted + [Mention(*match.span(), "0") for match in _NO_NIGHTS.finditer(text)]
 
 
 def _nights(match: re.Match[str]) -> int:
@@ -177,7 +191,7 @@ _PERSONS = [
 ]
 
 
-def find_persons(text: str) -> list[Hit]:
+def find_persons(text: str) -> list[Mention]:
     """`text` has its dates, places and nights blanked. The surest rule that finds a name wins."""
     text = re.sub(
         rf"{START}(?:please|bitte|hi|hallo){END}", lambda w: GAP * len(w[0]), text, flags=re.I
@@ -185,7 +199,7 @@ def find_persons(text: str) -> list[Hit]:
     for pattern in _PERSONS:
         matches = [match for match in pattern.finditer(text) if is_name(match[1])]
         if matches:
-            return [Hit(*match.span(1), match[1]) for match in matches]
+            return [Mention(*match.span(1), match[1]) for match in matches]
     return []
 
 

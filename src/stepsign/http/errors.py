@@ -38,7 +38,7 @@ NUL_IN_URL = JSONResponse(
 )
 
 
-async def as_json(_: Request, fault: Exception) -> Response:
-    status, code = STATUSES[type(fault)]
-    errors = [{"field": "", "code": code, "message": str(fault)}]
+async def as_json(_: Request, error: Exception) -> Response:
+    status, code = STATUSES[type(error)]
+    errors = [{"field": "", "code": code, "message": str(error)}]
     return JSONResponse({"errors": errors}, status, CHALLENGE if status == 401 else None)

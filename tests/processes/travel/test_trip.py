@@ -11,7 +11,7 @@ from stepsign.processes.travel.sandbox import Sandbox
 from tests.outbound.llm.scripted import Scripted
 from tests.paths import ROOT
 from tests.processes.travel.rail import RAIL
-from tests.processes.travel.test_fuse import obedient
+from tests.processes.travel.test_llm_guard import obedient
 from tests.processes.travel.trips import GO, TRIP, YEAR, finish, held
 
 FLY, STAY = {"step": "flight", **GO}, {"step": "hotel", **GO}

@@ -26,7 +26,7 @@ async def fetch_document(http: SafeHttpClient, did: str) -> bytes:
     except FetchError as error:
         raise BadDid(f"The document of {did} could not be fetched. {error}") from None
     if reply.status != 200:
-        fault = Withdrawn if reply.status in (404, 410) else BadDid
-        raise fault(f"The host of {did} replied HTTP {reply.status} for its document.")
+        kind = Withdrawn if reply.status in (404, 410) else BadDid
+        raise kind(f"The host of {did} replied HTTP {reply.status} for its document.")
     keys_in(did, reply.content)
     return reply.content

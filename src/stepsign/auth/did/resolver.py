@@ -44,10 +44,10 @@ class Resolver:
         found, fresh = await self._kept(did)
         if key_id not in found:  # it may be a new one
             # Shielded, as other calls wait for the same fetch.
-            fault = await asyncio.shield(self._fetch(did))
+            cause = await asyncio.shield(self._fetch(did))
             found, _ = await self._kept(did)
             if key_id not in found:
-                raise BadDid(fault or f"The document of {did} lists no such key to authenticate.")
+                raise BadDid(cause or f"The document of {did} lists no such key to authenticate.")
         elif not fresh:
             self._fetch(did)
         return found[key_id]
@@ -83,7 +83,7 @@ class Resolver:
         return _keys_in(did, kept[0]), age <= TTL
 
     def _fetch(self, did: str) -> asyncio.Task[str | None]:
-        """The fetch that is under way or has just ended, else a new one. It gives any fault."""
+        """The fetch that is under way or has just ended, else a new one. It gives why it failed."""
         now, last = self._clock(), self._fetches.get(did)
         if last is None or (last[1].done() and now - last[0] >= RETRY):
             last = self._fetches[did] = now, asyncio.create_task(self._refresh(did))
@@ -97,7 +97,7 @@ class Resolver:
                 await self._database.write(lambda db: dids.keep(db, did, None, None))
                 raise
             await self._database.write(lambda db: dids.keep(db, did, document, self._clock()))
-        except (BadDid, Unavailable) as fault:
-            log.warning("%s", fault)
-            return str(fault)
+        except (BadDid, Unavailable) as error:
+            log.warning("%s", error)
+            return str(error)
         return None

@@ -26,7 +26,7 @@ from stepsign.store.outbox import Job
 
 log = logging.getLogger(__name__)
 
-KIND = "notice"
+KIND = "notice"  # as stored jobs have it, like the key "nudge" of their payload
 MAX_ATTEMPTS = 20
 MAX_HEADLINE = 200
 
@@ -60,13 +60,15 @@ class Notifications:
         process, case = change.process, change.case
         before = {_identity(wait) for wait in waits(process, change.before)}
         logged = [entry.event for entry in change.ledger]
-        nudges = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
+        follow_ups = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
         copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
-        news = [w for w in waits(process, case) if w.step in nudges or _identity(w) not in before]
+        news = [
+            w for w in waits(process, case) if w.step in follow_ups or _identity(w) not in before
+        ]
         everyone = accounts.active(connection) if news else []
         told = set()
         for wait in news:
-            if wait.step not in nudges and _is_at_hand(change, wait, everyone):
+            if wait.step not in follow_ups and _is_at_hand(change, wait, everyone):
                 continue
             listed = {name for name, _ in self._urls}
             names = _addressees(process, case, wait, everyone, listed)
@@ -80,7 +82,7 @@ class Notifications:
                         "to": name,
                         "place": place,
                         "wait": _identity(wait),
-                        "nudge": nudges.get(wait.step),
+                        "nudge": follow_ups.get(wait.step),
                     }
                     key = f"notice {case.seq}.{len(told)}"
                     yield Job(case.id, KIND, key, change.now, payload=payload)
@@ -100,8 +102,8 @@ class Notifications:
         if await asyncio.to_thread(_send, url, title, f"{body}\n{link}"):
             return
         if job.attempts < MAX_ATTEMPTS:
-            raise Undelivered(f"The notice for {name} was not delivered.")
-        log.error("Gave up on the notice for %s.", name, extra={"case": case.id})
+            raise Undelivered(f"The notification for {name} was not delivered.")
+        log.error("Gave up on the notification for %s.", name, extra={"case": case.id})
 
 
 def check_urls(settings: Settings) -> None:
@@ -165,7 +167,7 @@ def _addressees(
 
 
 def _wording(
-    configured: ConfiguredProcess, case: CaseState, wait: Wait, nudge: str | None
+    configured: ConfiguredProcess, case: CaseState, wait: Wait, follow_up: str | None
 ) -> tuple[str, str]:
     say, step = configured.catalogue.translate, configured.texts.step(wait.step).title
     title = {
@@ -176,6 +178,6 @@ def _wording(
     headline = " ".join(case.headline.split())[:MAX_HEADLINE].translate(_INERT)
     process = configured.texts.title or humanised(configured.name)
     return (
-        f"{say(_FOLLOW_UPS[nudge])} · {say(title)}" if nudge else say(title),
+        f"{say(_FOLLOW_UPS[follow_up])} · {say(title)}" if follow_up else say(title),
         f"{process}: {headline.replace('://', '：//')}" if headline else process,
     )

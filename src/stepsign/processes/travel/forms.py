@@ -10,7 +10,7 @@ from stepsign.values import Day, Money, Place
 
 Moment = Annotated[datetime, AwareDatetime]
 Traveller = Annotated[str, Field(max_length=200, description="The name on the bookings.")]
-Blown = Literal["empty", "error", "timeout", "no_tool", "wrong_tool", "wrong_arguments"]
+FallbackReason = Literal["empty", "error", "timeout", "no_tool", "wrong_tool", "wrong_arguments"]
 
 
 class Trip(BaseModel):
@@ -58,7 +58,7 @@ class Order(Sourced, Offer):
 class Receipt(BaseModel):
     reference: str
     path: Literal["model", "fallback", "direct"]  # who called the tool; direct is with no model
-    fuse: Blown | None = None  # why the fallback ran
+    fuse: FallbackReason | None = None  # why the fallback ran
 
 
 class Booking(Sourced, Offer, Receipt):

@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel
 
-from .llm_guard import Fuse
+from .llm_guard import Deviation
 
 PROMPT = ChatPromptTemplate(
     [
@@ -37,13 +37,13 @@ def chain(
 ) -> Runnable[dict[str, Any], str]:
     def compare(reply: AIMessage) -> dict[str, str]:
         if reply.invalid_tool_calls:
-            raise Fuse("wrong_arguments")
+            raise Deviation("wrong_arguments")
         if not reply.tool_calls:
-            raise Fuse("no_tool" if reply.text.strip() else "empty")
+            raise Deviation("no_tool" if reply.text.strip() else "empty")
         if [call["name"] for call in reply.tool_calls] != [tool_name]:
-            raise Fuse("wrong_tool")
+            raise Deviation("wrong_tool")
         if {name: str(value) for name, value in reply.tool_calls[0]["args"].items()} != checked:
-            raise Fuse("wrong_arguments")
+            raise Deviation("wrong_arguments")
         return dict(checked)
 
     async def run(**_: str) -> str:

@@ -1,4 +1,4 @@
-"""The fuse: whatever a model does, the checked order is booked, once."""
+"""Whatever a model does, the checked order is booked, once."""
 
 import asyncio
 import json
@@ -6,17 +6,17 @@ import logging
 
 from stepsign import LiveCase
 
-from .forms import Blown, Offer, Order, Receipt
+from .forms import FallbackReason, Offer, Order, Receipt
 from .settings import Settings
 from .specialist import Specialist
 
 log = logging.getLogger(__name__)
 
 
-class Fuse(Exception):
+class Deviation(Exception):
     """The model did not ask for the checked order. The tool has not run."""
 
-    def __init__(self, reason: Blown) -> None:
+    def __init__(self, reason: FallbackReason) -> None:
         super().__init__(reason)
         self.reason = reason
 
@@ -45,9 +45,9 @@ async def place(specialist: Specialist, case: LiveCase, key: str, order: Order) 
     except Exception as error:
         if called:  # the provider's failure, which the outbox retries
             raise
-        failure: Blown = "timeout" if isinstance(error, TimeoutError) else "error"
-        blown = error.reason if isinstance(error, Fuse) else failure
+        failure: FallbackReason = "timeout" if isinstance(error, TimeoutError) else "error"
+        reason = error.reason if isinstance(error, Deviation) else failure
         # An error's text may hold a secret.
-        what = (specialist.name, blown, type(error).__name__)
-        log.warning("%s: the fuse blew: %s (%s)", *what, extra={"case": case.id})
-    return Receipt(reference=await provider.book(request, offer, key), path="fallback", fuse=blown)
+        what = (specialist.name, reason, type(error).__name__)
+        log.warning("%s: booked without the model: %s (%s)", *what, extra={"case": case.id})
+    return Receipt(reference=await provider.book(request, offer, key), path="fallback", fuse=reason)

@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from stepsign.processes.travel.flight import FLIGHT
-from stepsign.processes.travel.llm_guard import Fuse
+from stepsign.processes.travel.llm_guard import Deviation
 from tests.outbound.llm.scripted import HANG, Scripted, call
 from tests.processes.travel.trips import GO, TRIP, finish, held
 
@@ -50,7 +50,7 @@ def test_the_fuse_books_the_checked_order_once(office, caplog, said, reason):
     assert harness.sql("SELECT path, fuse FROM travel_flight") == [
         {"path": "fallback", "fuse": reason}
     ]
-    assert f"the fuse blew: {reason}" in caplog.text
+    assert f"booked without the model: {reason}" in caplog.text
 
 
 def test_a_model_that_obeys_calls_each_specialists_one_tool(office):
@@ -85,6 +85,6 @@ def test_a_specialist_is_a_runnable():
     agent = FLIGHT.runnable(Scripted(RIGHT, "No."), CHECKED, book)
     assert isinstance(agent, Runnable)
     assert agent.invoke({"input": "Book it"}) == "R-1"
-    with pytest.raises(Fuse):
+    with pytest.raises(Deviation):
         agent.invoke({"input": "Book it"})
     assert calls == [1]
