@@ -38,7 +38,7 @@ class Limit(BaseModel):
 
 @Query
 def limit(db: Database, case: Case, answer: Wish) -> Money:
-    [cases] = db.select(Limit, "SELECT COUNT(*) AS n FROM cases")
+    [cases] = db.select(Limit, "SELECT 1 + COUNT(*) AS n FROM cases WHERE id <> :id", id=case.id)
     return Money(Decimal(cases.n), "EUR")
 
 
