@@ -200,10 +200,10 @@ class Client:
         waiting = [part for part in parts if step in (None, part["step"]["name"])]
         if len(waiting) != 1:
             nothing = f"{step or 'The case'} waits for no signature."
-            fault = (
+            error = (
                 "Several steps wait for a signature: name one with step=." if waiting else nothing
             )
-            raise AssertionError(f"{fault} {_whereabouts(seen)}")
+            raise AssertionError(f"{error} {_whereabouts(seen)}")
         verdict = _NewDecision(
             step=waiting[0]["step"]["name"],
             digest=waiting[0]["digest"],

@@ -35,9 +35,9 @@ def plan(processes: Processes = None, db: Db = None) -> None:
     for name, found in plans.items():
         typer.echo(f"{name}:" if found else f"{name}: up to date")
         if found:
-            for line in [*found.changes, *(f"STOPS THE START: {text}" for text in found.obstacles)]:
+            for line in [*found.changes, *(f"STOPS THE START: {text}" for text in found.errors)]:
                 typer.echo(f"  {line}")
-    if any(found and found.obstacles for found in plans.values()):
+    if any(found and found.errors for found in plans.values()):
         raise typer.Exit(1)
 
 

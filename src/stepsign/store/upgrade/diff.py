@@ -21,7 +21,7 @@ class Plan:
     renames: list[Rename] = field(default_factory=list)
     removed: dict[str, str | None] = field(default_factory=dict)  # by path: where cases move to
     changes: list[str] = field(default_factory=list)
-    obstacles: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
     unused: bool = False  # there is no case, so the tables are made anew
 
     def declare(self, method: str, path: str, **named: str) -> str:
@@ -118,7 +118,7 @@ def _rename(plan: Plan, rename: Rename, later: list[Rename], wanted: Outline) ->
     if not in_answer and not in_result:
         return
     if rename.new_path in kinds(plan.tables if in_result else was.forms):
-        plan.obstacles.append(
+        plan.errors.append(
             f"{rename.path} cannot become {rename.new_path}, which has data of its own. "
             "Choose another name."
         )
@@ -147,11 +147,11 @@ def _compare_results(plan: Plan, wanted: Outline) -> None:
             continue
         guess = _new_name(path, added, old, new)
         move = {} if "." in path else {"move_to": "STEP"}
-        plan.obstacles.append(
+        plan.errors.append(
             f"{path} is gone. Declare {plan.declare('renamed', path, to=guess)} or "
             f"{plan.declare('removed', path, **move)}."
         )
-    plan.obstacles += [
+    plan.errors += [
         f"{path} is stored as {stored[path]} and is now {kind}. Give the field a new name, and "
         f"declare {plan.declare('removed', path)}."
         for path, kind in new.items()

@@ -38,8 +38,8 @@ def install(
             # Other replicas' writes end before the plan is made, or see afterwards that it was.
             connection.exec_driver_sql("LOCK TABLE cases IN EXCLUSIVE MODE")
         plans = [plan for process in changed if (plan := plan_for(connection, process, now))]
-        if obstacles := [f"- {p.process.name}: {text}" for p in plans for text in p.obstacles]:
-            lines = ["The processes no longer fit the database, which is unchanged.", *obstacles]
+        if errors := [f"- {p.process.name}: {text}" for p in plans for text in p.errors]:
+            lines = ["The processes no longer fit the database, which is unchanged.", *errors]
             raise StepsignError("\n".join(lines))
         if (behind or plans) and used and database.path:
             # Another connection makes it, so it holds nothing of this transaction.

@@ -129,19 +129,19 @@ def _place(plan: Plan, change: Change) -> None:
     for step in (step for step in process.steps if step in old):
         new = process.stage_of[step]
         if step in open_steps:
-            fault = "lose their place at" if new != stage else ""
+            error = "lose their place at" if new != stage else ""
         elif old[step] > here:
-            fault = "skip" if staying and new <= stage else ""
+            error = "skip" if staying and new <= stage else ""
         else:
             again = new > stage if staying else new >= stage
-            fault = "redo" if again and step in done else ""
-        if fault and staying:
+            error = "redo" if again and step in done else ""
+        if error and staying:
             raise Stranded(
-                f"The new order would make cases at {target} {fault} {step}. Keep the order until "
+                f"The new order would make cases at {target} {error} {step}. Keep the order until "
                 f"they have passed, or give the moved step a new name and declare "
                 f"{plan.declare('removed', step, move_to='STEP')}."
             )
-        if fault:
+        if error:
             raise Stranded(
                 f"Cases moved from {gone[0]} to {target} would redo {step}. Name a later step: "
                 f"{plan.declare('removed', gone[0], move_to='STEP')}."

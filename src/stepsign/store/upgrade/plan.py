@@ -24,17 +24,17 @@ def plan_for(connection: Connection, process: ConfiguredProcess, now: datetime) 
     installed = definitions.installed(connection).get(process.name, {})
     if was and next(cases_of(connection, process.name), None):
         plan = compare(process, installed, was)
-        if not plan.obstacles:
+        if not plan.errors:
             _try_cases(connection, plan, now)
     else:
         plan = Plan(process, installed, process.layouts, wanted, unused=True)
         plan.changes.append("make its tables anew: it has no cases" if was else "make its tables")
-    if not plan.obstacles:
+    if not plan.errors:
         before, after = (
             StepTables(process.name, t).metadata.tables for t in (installed, plan.tables)
         )
         taken = (after.keys() - before.keys()) & set(inspect(connection).get_table_names())
-        plan.obstacles += [
+        plan.errors += [
             f"The table {name} exists. Rename the process or step." for name in sorted(taken)
         ]
     plan.changes = plan.changes or ["record its new definition"]
@@ -61,7 +61,7 @@ def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
             elif isinstance(event, Voided):
                 events[f"void the proposal at {event.step}"] += 1
     plan.changes += [f"{what} ({_cases(count)})" for what, count in events.items()]
-    plan.obstacles += [
+    plan.errors += [
         f"{reason} ({_cases(len(ids))}: {', '.join(each[:8] for each in ids[:3])}"
         f"{', ...' if len(ids) > 3 else ''})"
         for reason, ids in stranded.items()
