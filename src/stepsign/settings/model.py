@@ -4,6 +4,7 @@ import logging
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
@@ -177,23 +178,14 @@ def load_settings(
     processes: Sequence[Process], given: Mapping[str, Any], *, ambient: bool = True
 ) -> Settings:
     """Each process's own settings are a section named after it. Tests turn `ambient` off."""
-    sections: dict[str, Any] = {}
-    for process in processes:
-        if model := process._settings:
-            if hasattr(Settings, process.name) or process.name in Settings.model_fields:
-                raise DefinitionError(f"{process.name} is also a setting. Rename the process.")
-            strict = create_model(
-                model.__name__, __base__=model, __cls_kwargs__={"extra": "forbid"}
-            )
-            sections[process.name] = (strict, Field({}, validate_default=True))
-    whole = create_model("Settings", __base__=Settings, **sections)
+    sections = tuple((each.name, each._settings) for each in processes if each._settings)
+    whole = _with_sections(Settings if ambient else _GivenOnly, sections)
     try:
         _check_names(given, whole)
-        if not ambient:
-            return create_model("Settings", __base__=(_GivenOnly, whole))(**given)
-        keys = _in_file()
-        _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
-        _warn_of_misspellings(keys, whole)
+        if ambient:
+            keys = _in_file()
+            _check_names({k: v for k, v in keys.items() if not isinstance(v, dict)}, whole)
+            _warn_of_misspellings(keys, whole)
         return whole(**given)
     except UnicodeDecodeError as error:
         raise StepsignError(f"Save .env and {FILE} as UTF-8: {error}") from None
@@ -204,6 +196,19 @@ def load_settings(
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None
     except ValidationError as error:
         raise StepsignError(f"Bad setting {describe_errors(error)}") from None
+
+
+@cache
+def _with_sections(
+    base: type[Settings], sections: tuple[tuple[str, type[BaseModel]], ...]
+) -> type[Settings]:
+    fields: dict[str, Any] = {}
+    for name, model in sections:
+        if hasattr(Settings, name) or name in Settings.model_fields:
+            raise DefinitionError(f"{name} is also a setting. Rename the process.")
+        strict = create_model(model.__name__, __base__=model, __cls_kwargs__={"extra": "forbid"})
+        fields[name] = (strict, Field({}, validate_default=True))
+    return create_model("Settings", __base__=base, **fields)
 
 
 class _GivenOnly(Settings):
