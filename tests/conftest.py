@@ -4,12 +4,14 @@ from contextlib import closing
 
 import pytest
 from hypothesis import settings
+from sqlalchemy import inspect
 
 from stepsign.server import GC_ALLOCATIONS
+from stepsign.store.backends.prepared import driver
 from stepsign.store.database import Store
 from stepsign.store.upgrade import migrate
 from tests import forks, postgres, servers
-from tests.paths import SHARED
+from tests.paths import ROOT, SHARED
 
 # Tests in these folders that use `db` run on both databases.
 ON_BOTH = {"audit", "engine", "store", "upgrade"}
@@ -36,6 +38,31 @@ def forked_commands(no_ambient_settings):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(servers, "spawn", forks.Fork)
         yield
+
+
+@pytest.fixture(scope="session")
+def system_tables(tmp_path_factory):
+    """What the migrations make of an empty SQLite database, as SQL statements."""
+    path = tmp_path_factory.mktemp("migrated") / "test.db"
+    with closing(Store(str(path))) as store, store.writing() as connection:
+        migrate.upgrade(connection)
+        return list(driver(connection).iterdump())[1:-1]  # less BEGIN and COMMIT
+
+
+@pytest.fixture(autouse=True)
+def quick_migrations(request, system_tables, monkeypatch):
+    """Alembic is slow, so outside tests/store a new SQLite database just gets its outcome."""
+    real = migrate.upgrade
+
+    def upgrade(connection):
+        if connection.dialect.name != "sqlite" or inspect(connection).get_table_names():
+            real(connection)
+        else:
+            for statement in system_tables:
+                driver(connection).execute(statement)
+
+    if not request.path.is_relative_to(ROOT / "tests/store"):
+        monkeypatch.setattr(migrate, "upgrade", upgrade)
 
 
 def pytest_collection_finish():

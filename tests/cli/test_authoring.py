@@ -37,7 +37,8 @@ def stepsign(*words):
     return CliRunner().invoke(app, words, catch_exceptions=False).output
 
 
-def test_a_new_process_passes_its_test_and_is_never_overwritten():
+def test_a_new_process_passes_its_test_and_is_never_overwritten(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     assert "stepsign serve my_process.py --reload" in stepsign("new", "My-Process")
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout

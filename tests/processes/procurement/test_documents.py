@@ -123,6 +123,7 @@ def test_with_no_fitting_font_the_error_says_what_to_do(open_office, monkeypatch
     assert "names no TrueType font" in reply.text
 
 
+@pytest.mark.more
 def test_500_lines_and_a_specification_longer_than_a_page_all_print(office):
     lines = [line("2 piece", item=f"Part-{n}.") for n in range(1, 501)]
     lines[3]["spec"] = "word\n" * 200 + "The end"

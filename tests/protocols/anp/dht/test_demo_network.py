@@ -7,6 +7,7 @@ import pytest
 from tests.servers import STEPSIGN, clean_environment
 
 
+@pytest.mark.more
 def test_discovery_a_signed_call_and_a_quotation_and_nothing_left(tmp_path):
     done = subprocess.run(
         [*STEPSIGN, "demo", "network", "--unattended"],
