@@ -80,7 +80,7 @@ def awkward(office):
     """Text that means something to a format, and amounts that do not round evenly."""
     lines = [line("1 piece", item=FORMULA, spec="a\x0bb\x01") for _ in range(6)]
     quotes = [quote("1 EUR/piece", line=n, tax_rate="19", tax_included=True) for n in range(1, 7)]
-    lines += [line("3 台斤"), line("2 set")]
+    lines += [line("3 台斤"), line("2 sets")]
     quotes += [quote("7.77 USD/kg", line=7, freight="5 USD"), quote("10 EUR/set", line=8)]
     quotes += [quote("12 EUR/set", "Beta", line=8)]
     return office.buy(*lines).quoted(*quotes, rates=[RATE]).awarded()
@@ -148,7 +148,7 @@ def test_text_stays_text_in_every_format(office):
     assert {(c.data_type, c.quotePrefix) for c in cells if c.value == FORMULA} == {("s", True)}
     assert all(cell.data_type != "f" for cell in cells)
     last = list(book["Ranking"])[-1]
-    assert [cell.value for cell in last] == [8, "Bolt", None, "2 set", "EUR", 20, 24]
+    assert [cell.value for cell in last] == [8, "Bolt", None, "2 sets", "EUR", 20, 24]
     assert [cell.font.b for cell in last[-2:]] == [True, False]
     assert f"Line 1: {FORMULA}" in charts(get(office.harness, f"/ui/cases/{purchase.id}"))
 
