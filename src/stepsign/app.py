@@ -117,6 +117,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         "undo": effects.undo,
         "preview": effects.preview,
         "deadline": effects.fire,
+        "signers": effects.void_signatures,
         notifications.KIND: notifier.deliver,
         webhooks.KIND: callers_webhooks.deliver,
     }

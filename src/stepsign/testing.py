@@ -6,6 +6,7 @@ import tempfile
 import uuid
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -237,7 +238,7 @@ class Client:
         case, parts = outcome.case, open_parts(outcome, self._engine.settings.url)
         words = narrate(outcome, parts)
         errors = outcome.problems or tuple(Problem(**e) for p in parts for e in p.get("errors", ()))
-        return Reply(case.id, case.position.state, parts, case.results, errors, words)
+        return Reply(case.id, case.position.state, parts, deepcopy(case.results), errors, words)
 
 
 class _NewDecision(Sign):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from stepsign.audit.chain import GARBLED, Broken
-from stepsign.core.case import events
+from stepsign.core.case import events, finishing
 from stepsign.core.case.renames import Renaming
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import Proposal, StepRecord
@@ -22,6 +22,7 @@ from stepsign.store.cases import signature_row
 _CHECKED: tuple[type[events.Event], ...] = (
     *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
     *(events.Finished, events.Skipped, events.SentBack, events.Renamed, *events.ENDINGS.values()),
+    *(events.SignatureVoided, events.Previewed, events.Started),
 )
 _READERS = {event.kind: TypeAdapter(event) for event in _CHECKED}
 
@@ -76,6 +77,14 @@ def _apply(case: Replay, entry: Json) -> None:
             _sign(case, seq, step, at, event)
         case events.Voided():
             _void(case, {(step, event.round)})
+        case events.SignatureVoided():
+            _void_signature(case, step, event)
+        case events.Previewed():
+            case.files.update(event.files)
+        case events.Started():
+            held = case.proposals.get((step, event.round))
+            if held and held.submission.result != event.plan.result:
+                raise Broken(f"ledger entry {seq} starts {step} with another plan than was signed")
         case events.Finished():
             _finish(case, seq, step, at, event)
             case.files.update(_files_in(entry["data"]["submission"]))
@@ -112,14 +121,29 @@ def _sign(case: Replay, seq: int, step: str, at: datetime, event: events.Signed)
 
 
 def _finish(case: Replay, seq: int, step: str, at: datetime, event: events.Finished) -> None:
-    # The result is not held against the proposal: what people sign may be a plan for it.
     proposal = case.proposals.pop((step, event.round), None)
     given = proposal.signatures if proposal else ()
     if (proposal and missing_roles(proposal)) or not set(event.signatures) <= set(given):
         raise Broken(f"ledger entry {seq} finishes {step} without its signatures")
+    # What people sign of an effect is its plan. The first release recorded no statuses.
+    if proposal and event.statuses is not None:
+        for path, was, now in finishing.differences(
+            proposal.submission.result, event.submission.result
+        ):
+            field = finishing.dotted(path)
+            if field not in event.statuses or not (was is None or finishing.is_plain(was, now)):
+                raise Broken(f"ledger entry {seq}: {step}.{field} is not what was signed")
     case.entries.append(
         StepRecord(seq, step, event.round, event.opened_at, at, event.submission, event.signatures)
     )
+
+
+def _void_signature(case: Replay, step: str, event: events.SignatureVoided) -> None:
+    proposal = case.proposals[step, event.round]
+    kept = tuple(signature for signature in proposal.signatures if signature.by != event.by)
+    case.proposals[step, event.round] = replace(proposal, signatures=kept)
+    for row in case.signatures:
+        row["void"] |= (row["digest"], row["signer"]) == (event.digest, event.by)
 
 
 def _rename(case: Replay, rename: Rename) -> None:

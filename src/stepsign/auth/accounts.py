@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
@@ -13,12 +13,14 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
 from stepsign.store import accounts, dids
 from stepsign.store.backends.dialect import lock
+from stepsign.store.scheduling import void_signatures_of
 
 FIRST_PERSON = "owner"
 FIRST_AGENT = "agent"
 LINK_LIFETIME = timedelta(hours=1)
 SESSION_LIFETIME = timedelta(hours=12)
 
+_AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)  # due, whatever the server's clock says
 _NAME = re.compile(r"\w[\w .@'+-]{0,63}")
 _ROLE = re.compile(r"([a-z][a-z0-9_]*:)?[\w-]+")
 
@@ -79,11 +81,15 @@ def revoke(connection: Connection, name: str, kind: Kind) -> list[str]:
     agents = [c.actor.name for c in accounts.active(connection) if c.actor.acts_for == name]
     for each in (name, *agents):
         accounts.withdraw_all(connection, each)
+    void_signatures_of(connection, name, _AT_ONCE)
     return [name, *agents]
 
 
 def set_roles(connection: Connection, name: str, kind: Kind, roles: Iterable[str]) -> None:
-    accounts.set_roles(connection, find(connection, name, kind).actor.name, checked_roles(roles))
+    lock(connection, "callers")
+    name = find(connection, name, kind).actor.name
+    accounts.set_roles(connection, name, checked_roles(roles))
+    void_signatures_of(connection, name, _AT_ONCE)
 
 
 def login_link(connection: Connection, name: str, url: str, now: datetime) -> str:

@@ -6,8 +6,8 @@ from stepsign.auth.authenticator import Authenticator
 from stepsign.auth.did.keys import BadDid, BadSignature
 from stepsign.auth.signed_requests import signer
 from stepsign.core.actors import Caller
+from stepsign.core.errors import Unauthenticated
 from stepsign.http.base_url import is_local, is_own_host
-from stepsign.http.errors import Unauthenticated
 from stepsign.http.rate_limit import charged
 
 

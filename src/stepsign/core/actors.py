@@ -1,6 +1,6 @@
 """Who acts: people, and agents that act for a person or for the organisation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["person", "agent"]
@@ -30,6 +30,7 @@ class Caller:
 
     actor: Actor
     roles: frozenset[str]
+    token: str | None = field(default=None, compare=False, repr=False)  # its hash, if one was sent
 
     def holds(self, role: str, process: str) -> bool:
         return role in self.roles or f"{process}:{role}" in self.roles

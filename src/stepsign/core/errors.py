@@ -61,6 +61,15 @@ class BadRequest(StepsignError):
     """A request that no case can take, whatever its state."""
 
 
+class Unauthenticated(StepsignError):
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(
+            reason
+            or "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
+            "`stepsign agent add NAME`."
+        )
+
+
 class Unavailable(StepsignError):
     """The database is full, locked or out of reach. The same call can be made again."""
 

@@ -17,13 +17,20 @@ def require(problem: Problem | None) -> None:
 
 
 def sees_all(process: ConfiguredProcess, caller: Caller) -> bool:
-    # An admin has work wherever an effect can be in doubt.
-    overseers = (AUDITOR, ADMIN) if process.can_be_in_doubt else (AUDITOR,)
+    # An agent with the role admin can do nothing with it but watch the effects in doubt.
+    oversees = caller.actor.kind == "person" or process.can_be_in_doubt
+    overseers = (AUDITOR, ADMIN) if oversees else (AUDITOR,)
     return any(caller.holds(role, process.name) for role in (*process.roles, *overseers))
 
 
 def sees(process: ConfiguredProcess, caller: Caller, case: CaseState) -> bool:
     return is_opener(caller, case) or sees_all(process, caller)
+
+
+def takes_part(process: ConfiguredProcess, caller: Caller, case: CaseState) -> bool:
+    """Whether the caller can have anything to do in the case, and not only read it."""
+    roles = (*process.roles, ADMIN)
+    return is_opener(caller, case) or any(caller.holds(role, process.name) for role in roles)
 
 
 def is_opener(caller: Caller, case: CaseState) -> bool:

@@ -1,6 +1,7 @@
 """The case as code outside the transaction sees it: with the means to do I/O."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
 
@@ -68,7 +69,7 @@ class LiveCase(Case):
         super().__init__(own.processes[state.process], state, own.clock(), context)
         self._transactions, self._outbound = own, services.outbound
         self._key = trace.key if trace else None
-        self._memo = dict(trace.memo) if trace else {}
+        self._memo = deepcopy(trace.memo) if trace else {}
         self._resumable = resumable
         self._delegations = 0
 
@@ -103,7 +104,7 @@ class LiveCase(Case):
         return await self._outbound.tools.call(server, tool, arguments, result, timeout)
 
     def keep(self, name: str, media_type: str, content: bytes) -> File:
-        """Keep a file with the case, if the answer is taken."""
+        """Keep a file with the case, once the answer is taken or the effect has a result."""
         file = file_of(name, media_type, content)
         self._context.contents[file] = content
         return file

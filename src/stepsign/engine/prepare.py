@@ -109,6 +109,9 @@ async def _answering(
     spec: StepSpec, open_step: OpenStep, fields: Json, live: LiveCase, context: StepContext
 ) -> Answer:
     answer, context.files = read_answer(spec, fields, context.files, (), live.conventions)
+    if shown := open_step.preview:  # what it noted goes before the signers too
+        context.warnings += shown.warnings
+        context.texts |= live._state.position.texts
     for need in spec.needs:
         if isinstance(need, Prepare):
             context.facts[need] = await need._run(live, answer)

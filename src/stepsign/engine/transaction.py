@@ -8,7 +8,8 @@ from functools import partial
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from stepsign.core.actors import Caller
+from stepsign.core import permissions
+from stepsign.core.actors import ANONYMOUS, Caller
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import Case, StepContext
@@ -16,10 +17,11 @@ from stepsign.core.commands.base import Command, begin, decide
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query
 from stepsign.core.definition.steps import StepSpec
+from stepsign.core.errors import NotFound, Unauthenticated
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.messages import Outcome, outcome_of
-from stepsign.store import cases, claims, files, outbox
+from stepsign.store import accounts, cases, claims, files, outbox
 from stepsign.store.backends.dialect import announce, lock
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
@@ -58,11 +60,13 @@ class Transactions:
 
         def transaction(db: Connection) -> Outcome:
             nonlocal written
+            sender = caller and self._as_now(db, caller)
             case, head = cases.take(db, seen)
+            if sender and not permissions.sees(process, sender, case):
+                raise NotFound
             if key and case.seq != seen.seq and (first := cases.after_message(db, case, key)):
                 return outcome_of(db, process, first)
-            look_up = partial(_look_up, db, process.name)
-            start = partial(begin, process, case, caller, self.clock(), look_up)
+            start = partial(begin, process, case, sender, self.clock(), _Reader(db, process.name))
             change = decide(command, start, sent, partial(claims.settle, db))
             # Only if it is refused: a signature that was voided may be given again.
             if own_key and change.problems and (first := cases.after_message(db, case, own_key)):
@@ -85,21 +89,32 @@ class Transactions:
             self.wake_worker()
         return outcome
 
+    def _as_now(self, db: Connection, caller: Caller) -> Caller:
+        """A request can outlast its sender's access. No revocation commits until this one has."""
+        if caller.actor.name == ANONYMOUS:
+            return caller
+        lock(db, "callers", shared=True)
+        if current := accounts.as_now(db, caller, self.clock()):
+            return current
+        raise Unauthenticated
 
-def _look_up(
-    db: Connection,
-    process: str,
-    case: Case,
-    spec: StepSpec,
-    answer: BaseModel,
-    context: StepContext,
-) -> None:
-    """Run a step's queries and read its counters."""
-    queries = [need for need in spec.needs if isinstance(need, Query)]
-    if queries:
-        # Answers to this step take turns, so that each query sees the one before it.
-        lock(db, f"queries {process} {spec.name}")
-    for counter in sorted((n for n in spec.needs if isinstance(n, Counter)), key=lambda n: n.name):
-        context.counters[counter] = claims.last_number(db, process, counter.name)
-    for query in queries:
-        context.facts[query] = query._run(QueryReader(db, process), case, answer)
+
+@dataclass(frozen=True)
+class _Reader:
+    db: Connection
+    process: str
+
+    def fill(self, case: Case, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
+        db, process = self.db, self.process
+        queries = [need for need in spec.needs if isinstance(need, Query)]
+        if queries:
+            # Answers to this step take turns, so that each query sees the one before it.
+            lock(db, f"queries {process} {spec.name}")
+        counters = (need for need in spec.needs if isinstance(need, Counter))
+        for counter in sorted(counters, key=lambda counter: counter.name):
+            context.counters[counter] = claims.last_number(db, process, counter.name)
+        for query in queries:
+            context.facts[query] = query._run(QueryReader(db, process), case, answer)
+
+    def account(self, name: str) -> Caller | None:
+        return accounts.by_name(self.db, name)

@@ -3,20 +3,17 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.core.errors import BadRequest, Ended, NotFound, StepsignError, Unavailable
+from stepsign.core.errors import (
+    BadRequest,
+    Ended,
+    NotFound,
+    Unauthenticated,
+    Unavailable,
+)
 from stepsign.http.body import Malformed, TooLarge, Unacceptable
 from stepsign.http.rate_limit import TooFast
 
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
-
-
-class Unauthenticated(StepsignError):
-    def __init__(self, reason: str = "") -> None:
-        super().__init__(
-            reason
-            or "Send a valid token as `Authorization: Bearer TOKEN`. An admin makes one with "
-            "`stepsign agent add NAME`."
-        )
 
 
 STATUSES: dict[type[Exception], tuple[int, str]] = {

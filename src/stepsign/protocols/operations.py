@@ -142,6 +142,8 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
         data["errors"] = [asdict(problem) for problem in outcome.problems]
     if case.position.reason:
         data["reason"] = case.position.reason
+    if case.position.standing:
+        data["standing"] = list(case.position.standing)
     return Result(data, f"Case {case.id}: {case.position.state}\n{narrate(outcome, parts)}")
 
 

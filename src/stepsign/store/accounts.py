@@ -1,9 +1,11 @@
 """People, agents and their tokens. A token is stored only as its hash."""
 
 import hashlib
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from secrets import token_urlsafe
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, Row, bindparam, or_, select
 
@@ -18,9 +20,10 @@ _select = select(callers, _person.c.roles.label("person_roles")).outerjoin(
     _person, _person.c.name == callers.c.acts_for
 )
 _by_token = Statement(
-    _select.join(tokens, tokens.c.caller == callers.c.name).where(
+    _select.add_columns(tokens.c.kind.label("token_kind"))
+    .join(tokens, tokens.c.caller == callers.c.name)
+    .where(
         tokens.c.sha256 == bindparam("sha256"),
-        tokens.c.kind == bindparam("kind"),
         or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
     )
 )
@@ -65,8 +68,20 @@ def issue(
 
 
 def by_token(connection: Connection, token: str, kind: TokenKind, now: datetime) -> Caller | None:
-    rows = _by_token.read(connection, {"sha256": _hashed(token), "kind": kind, "now": now})
-    return _caller(rows[0]) if rows else None
+    return _by_hash(connection, _hashed(token), [kind], now)
+
+
+def as_now(connection: Connection, caller: Caller, now: datetime) -> Caller | None:
+    """With today's roles, or None if its token or its access has ended since it was let in."""
+    if caller.token:
+        return _by_hash(connection, caller.token, get_args(TokenKind), now)
+    return by_name(connection, caller.actor.name)
+
+
+def by_name(connection: Connection, name: str) -> Caller | None:
+    """None if it is revoked."""
+    row = connection.execute(_active.where(callers.c.name == name)).first()
+    return _caller(row) if row else None
 
 
 def by_did(connection: Connection, did: str) -> Caller | None:
@@ -85,6 +100,13 @@ def withdraw_all(connection: Connection, name: str) -> None:
 
 def withdraw_expired(connection: Connection, now: datetime) -> None:
     connection.execute(tokens.delete().where(tokens.c.expires_at <= now))
+
+
+def _by_hash(
+    connection: Connection, sha256: str, kinds: Collection[str], now: datetime
+) -> Caller | None:
+    rows = _by_token.read(connection, {"sha256": sha256, "now": now})
+    return replace(_caller(rows[0]), token=sha256) if rows and rows[0].token_kind in kinds else None
 
 
 def _stored(roles: frozenset[str]) -> str:

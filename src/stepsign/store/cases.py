@@ -205,6 +205,9 @@ def _save_signatures(connection: Connection, change: Change) -> None:
         if isinstance(event := entry.event, events.Signed):
             row = signature_row(entry.seq, entry.at, event) | {"case_id": change.case.id}
             connection.execute(signatures.insert(), row)
+        elif isinstance(event, events.SignatureVoided):
+            given = {"case_id": change.case.id, "digest": event.digest, "signer": event.by}
+            connection.execute(signatures.update().filter_by(**given).values(void=True))
     for step, round in change.voided:
         same = signatures.update().filter_by(case_id=change.case.id, step=step, round=round)
         connection.execute(same.values(void=True))

@@ -1,6 +1,9 @@
 """The outbox's jobs that follow from a case's position."""
 
-from sqlalchemy import Connection
+import uuid
+from datetime import datetime
+
+from sqlalchemy import Connection, select
 
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
@@ -8,6 +11,7 @@ from stepsign.core.commands import deadlines
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import outbox
 from stepsign.store.outbox import Job
+from stepsign.store.tables.system import signatures, waiting
 
 
 def jobs_of(process: ConfiguredProcess, case: CaseState) -> dict[str, Job]:
@@ -35,3 +39,12 @@ def jobs_for(connection: Connection, change: Change) -> list[Job]:
     before, after = jobs_of(change.process, change.before), jobs_of(change.process, change.case)
     outbox.withdraw(connection, change.case.id, before.keys() - after.keys())
     return [job for key, job in after.items() if key not in before]
+
+
+def void_signatures_of(connection: Connection, name: str, now: datetime) -> None:
+    """Have the server look again at each waiting proposal that this person has signed."""
+    signed = select(signatures.c.case_id).filter_by(signer=name, void=False)
+    query = select(waiting.c.case_id, waiting.c.process).distinct()
+    query = query.where(waiting.c.awaits == "signature", waiting.c.case_id.in_(signed))
+    for case_id, process in connection.execute(query).all():
+        outbox.add(connection, process, [Job(case_id, "signers", f"signers {uuid.uuid4()}", now)])

@@ -15,9 +15,9 @@ from stepsign.auth import sessions
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.documents import Chart
+from stepsign.core.errors import Unauthenticated
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import MOUNT_PATH
-from stepsign.http.errors import Unauthenticated
 from stepsign.i18n.catalogue import Catalogue, Language, catalogue
 from stepsign.i18n.languages import matching, negotiate
 from stepsign.i18n.process_texts import humanised

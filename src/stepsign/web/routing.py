@@ -7,10 +7,11 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from stepsign.auth import sessions
+from stepsign.core.errors import Unauthenticated
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import is_own_host
 from stepsign.http.body import read_form
-from stepsign.http.errors import STATUSES, Unauthenticated
+from stepsign.http.errors import STATUSES
 from stepsign.i18n.text import Text
 from stepsign.web.context import LANGUAGE_COOKIE, PageContext
 

@@ -1,9 +1,8 @@
 """What one command does to a case: the moves that decisions are made of."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -34,8 +33,14 @@ from stepsign.i18n.text import Source, sources_in
 T = TypeVar("T")
 
 
-# Fills a context with the values of its step's queries and counters.
-LookUp = Callable[[Case, StepSpec, BaseModel, StepContext], None]
+class Reader(Protocol):
+    """What a decision may ask of the database."""
+
+    def fill(self, case: Case, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
+        """Give the context the values of its step's queries and counters."""
+
+    def account(self, name: str) -> Caller | None:
+        """None if there is none, or it is revoked."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,10 @@ class Change:
         case: CaseState,
         caller: Caller | None,
         now: datetime,
-        look_up: LookUp | None = None,
+        reader: Reader | None = None,
     ) -> None:
         self._caller = caller
-        self._look_up = look_up
+        self._reader = reader
         self.process = process
         self.before = case
         self.case = case
@@ -89,8 +94,12 @@ class Change:
         return Case(self.process, self.case, at or self.now, context)
 
     def look_up(self, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
-        if self._look_up and spec.needs:
-            self._look_up(self.view(context), spec, answer, context)
+        if self._reader and spec.needs:
+            self._reader.fill(self.view(context), spec, answer, context)
+
+    def account(self, name: str) -> Caller | None:
+        assert self._reader
+        return self._reader.account(name)
 
     def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
@@ -175,11 +184,17 @@ class Change:
             self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
 
     def finish(
-        self, spec: StepSpec, submission: Submission, signatures: tuple[Signature, ...] = ()
+        self,
+        spec: StepSpec,
+        submission: Submission,
+        signatures: tuple[Signature, ...] = (),
+        statuses: list[str] | None = None,
     ) -> None:
         open_step = self.case.position.open[spec.name]
         seq = self.log(
-            events.Finished(spec.name, open_step.round, open_step.opened_at, submission, signatures)
+            events.Finished(
+                spec.name, open_step.round, open_step.opened_at, submission, signatures, statuses
+            )
         )
         self._add(
             StepRecord(
@@ -206,21 +221,21 @@ class Change:
     def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
         for name in list(self.case.position.open):
             self.close(name)
+        standing: tuple[str, ...] = ()
         if ending != "completed":
+            done = (e for e in self.case.standing if e.submission and e.step in self.process.steps)
+            specs = dict.fromkeys(self.process.steps[entry.step] for entry in done)
+            standing = tuple(spec.name for spec in specs if spec.irreversible or spec.final)
             for entry in reversed(self.case.standing):
-                if self.is_final(entry):
+                if is_final(self.process, entry):
                     break
                 spec = self.process.steps.get(entry.step)
                 if not (spec and spec.irreversible):  # what has happened keeps its claims
                     self.abandoned.append((entry.step, entry.round))
                 self._take_back(entry)
         reason = self.process.catalogue.translate(reason)
-        self.log(events.ENDINGS[ending](step, reason))
-        self.move(ending=ending, reason=reason)
-
-    def is_final(self, entry: StepRecord) -> bool:
-        spec = self.process.steps.get(entry.step)
-        return bool(entry.submission and spec and spec.final)
+        self.log(events.ENDINGS[ending](step, reason, standing))
+        self.move(ending=ending, reason=reason, standing=standing)
 
     def advance(self, stage: int) -> None:
         """Open the next steps and stop there: nothing runs until another message says so."""
@@ -258,6 +273,16 @@ class Change:
 
     def _next_round(self, spec: StepSpec) -> int:
         return self.case.position.rounds.get(spec.name, 0) + 1
+
+
+def is_final(process: ConfiguredProcess, entry: StepRecord) -> bool:
+    spec = process.steps.get(entry.step)
+    return bool(entry.submission and spec and spec.final)
+
+
+def final_step(process: ConfiguredProcess, case: CaseState) -> str | None:
+    """One that is done. The case can then only be finished."""
+    return next((entry.step for entry in case.standing if is_final(process, entry)), None)
 
 
 def _with(value: T, **changes: Any) -> T:

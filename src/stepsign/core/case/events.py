@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import ClassVar
 
 from stepsign.core.actors import Actor
-from stepsign.core.case.state import Draft, Ending, RunStatus, Signature, Submission
+from stepsign.core.case.state import Draft, Ending, RunStatus, Signature, SignerWarning, Submission
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import Problem
+from stepsign.core.files import File
 from stepsign.core.hashing import Json
 
 
@@ -74,12 +75,23 @@ class Voided(Event):
 
 
 @dataclass(frozen=True)
+class SignatureVoided(Event):
+    """Its signer was revoked, or lost the role, while the proposal waited."""
+
+    kind = "signature_voided"
+    round: int
+    digest: str
+    by: str
+
+
+@dataclass(frozen=True)
 class Finished(Event):
     kind = "finished"
     round: int
     opened_at: datetime
     submission: Submission
     signatures: tuple[Signature, ...]
+    statuses: list[str] | None = None  # the fields that differ from a signed result
 
 
 @dataclass(frozen=True)
@@ -93,11 +105,13 @@ class SentBack(Event):
     kind = "sent_back"
     comment: str
     superseded: list[Json]  # each has a step and a round
+    rejected: bool = False  # after a final step, a rejection ends the proposal and not the case
 
 
 @dataclass(frozen=True)
 class Ended(Event):
     reason: str
+    standing: tuple[str, ...] = ()  # the steps that happened and cannot be undone
 
 
 class Completed(Ended):
@@ -121,6 +135,8 @@ class Previewed(Event):
     kind = "previewed"
     round: int
     preview: Json
+    warnings: tuple[SignerWarning, ...] = ()
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)

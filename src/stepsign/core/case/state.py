@@ -122,6 +122,7 @@ class Returned:
     comment: str
     answer: Json
     files: tuple[File, ...] = ()
+    rejected: bool = False
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,8 @@ class Preview:
     loading: bool = True
     value: Json | None = None
     error: str = ""
+    warnings: tuple[SignerWarning, ...] = ()
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -188,6 +191,7 @@ class Position:
     reason: str = ""
     currency: str | None = None
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
+    standing: tuple[str, ...] = ()  # of a case that was given up: the steps with no undo
     texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
 
     @property

@@ -1,5 +1,6 @@
 """The case as a step's code sees it."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, TypeVar, cast
@@ -13,6 +14,7 @@ from stepsign.core.definition.dependencies import Counter, Prepare, Query
 from stepsign.core.definition.steps import Step
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
+from stepsign.core.schema.fields import as_model
 from stepsign.i18n.text import Source, Text
 from stepsign.values import Conventions
 
@@ -40,6 +42,7 @@ class StepContext:
     warnings: list[SignerWarning] = field(default_factory=list)
     claims: dict[str, Problem] = field(default_factory=dict)
     texts: dict[str, Source] = field(default_factory=dict)  # of each that `case.text` gave
+    detached: bool = False  # it runs after its transaction, from the outbox
     early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
 
 
@@ -109,7 +112,7 @@ class Case:
             for name, open_step in self._state.position.open.items():
                 spec = self._process.steps.get(name)
                 if spec and spec.preview and spec.preview is handle and open_step.shown is not None:
-                    return cast(T, spec.preview._adapter.validate_python(open_step.shown))
+                    return cast(T, spec.preview._adapter.validate_python(deepcopy(open_step.shown)))
             if handle not in self._context.facts:
                 raise DefinitionError(f"Add {handle._run.__name__} to this step's needs=[...].")
             return cast(T, self._context.facts[handle])
@@ -134,7 +137,7 @@ class Case:
             if open_step.run
             else open_step.proposal and open_step.proposal.submission
         )
-        return model.model_validate(held.result, extra="ignore") if held else None
+        return as_model(model, held.result) if held else None
 
     def rounds(self, step: Step[T]) -> list[T]:
         """A repeated step's results, oldest first."""
@@ -179,6 +182,11 @@ class Case:
 
     def claim(self, key: str, *, field: str, message: str) -> None:
         """Hold a key that no other answer in this process may hold: else it is a `duplicate`."""
+        if self._context.detached:
+            raise DefinitionError(
+                "An effect, an undo or a preview cannot claim a key, since nothing could refuse it "
+                "in time. Claim it in the step's plan= or check=."
+            )
         self._context.claims[key] = Problem(field, "duplicate", message)
 
     def draw(self, counter: Counter) -> int:
@@ -204,5 +212,5 @@ class Case:
     def _result(self, entry: StepRecord) -> Any:
         if entry.submission and entry.seq not in self._read:
             model = self._process.steps[entry.step].result
-            self._read[entry.seq] = model.model_validate(entry.submission.result, extra="ignore")
+            self._read[entry.seq] = as_model(model, entry.submission.result)
         return self._read.get(entry.seq)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from stepsign.core import permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change, Claim
 from stepsign.core.case.signatures import digest_of
@@ -40,7 +41,7 @@ class Answer(Command):
 
     def apply(self, change: Change) -> None:
         spec, context = self.spec, self.context
-        open_step = _unchanged(change, spec.name, self.stamp)
+        open_step = _still_answerable(change, spec, self.stamp)
         change.look_up(spec, self.given, context)
         if open_step.run:
             effects.resume(change, spec.name, open_step.run, self.given)
@@ -70,7 +71,8 @@ class AddToDraft(Command):
     sent: Json | None
 
     def apply(self, change: Change) -> None:
-        open_step, errors = _unchanged(change, self.step, self.seen.stamp), self.errors
+        spec, errors = change.process.steps[self.step], self.errors
+        open_step = _still_answerable(change, spec, self.seen.stamp)
         if open_step.draft != self.seen.draft:
             raise DraftConflict(change.before)
         if self.answer:
@@ -160,11 +162,15 @@ def propose(
     change.put(spec.name, replace(now, proposal=proposal, stamp=stamp, failure=(), files=files))
 
 
-def _unchanged(change: Change, step: str, stamp: int) -> OpenStep:
-    open_step = change.case.position.open.get(step)
+def _still_answerable(change: Change, spec: StepSpec, stamp: int) -> OpenStep:
+    """The step or the caller's roles may have changed since the message arrived."""
+    open_step = change.case.position.open.get(step := spec.name)
     if open_step is None or open_step.stamp != stamp:
         late = Text(
             "Another message reached {step} first, so this answer was not taken.", step=step
         )
         raise refusal("step", "wrong_step", late)
+    permissions.require(
+        permissions.why_cannot_answer(change.process, change.caller, change.case, spec)
+    )
     return open_step

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from stepsign.core import permissions
 from stepsign.core.actors import Caller
 from stepsign.core.case import events
-from stepsign.core.case.change import Change, LookUp
+from stepsign.core.case.change import Change, Reader
 from stepsign.core.case.state import CaseState, Timer
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem, Refused
@@ -72,10 +73,10 @@ def begin(
     case: CaseState,
     caller: Caller | None,
     now: datetime,
-    look_up: LookUp | None = None,
+    reader: Reader | None = None,
 ) -> Change:
     """The start of any command. A case that is not on record yet is opened."""
-    change = Change(process, case, caller, now, look_up)
+    change = Change(process, case, caller, now, reader)
     if not case.seq:
         change.case = replace(case, opened_at=now)
         change.log(events.Opened(None, case.process, case.version, case.context_id))
@@ -89,6 +90,8 @@ def begin(
 def refuse(change: Change, problems: tuple[Problem, ...], sent: Json | None) -> None:
     """Put a refusal on record. Nothing else changes."""
     change.problems = change.process.translated(problems[:MAX_PROBLEMS])
+    if not permissions.takes_part(change.process, change.caller, change.case):
+        return  # one who may only read leaves no trace in it
     open_steps = change.case.position.open
     step = next(iter(open_steps)) if len(open_steps) == 1 else None
     if sent and isinstance(sent.get("step"), str) and sent["step"] in change.process.steps:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stepsign.core import permissions
-from stepsign.core.case.change import Change
+from stepsign.core.case.change import Change, final_step
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import unsettled
 from stepsign.core.errors import refusal
@@ -19,7 +19,7 @@ class Cancel(Command):
         if ending := case.position.ending:
             raise refusal("", "wrong_step", Text("The case is {state} already.", state=ending))
         permissions.require(permissions.why_cannot_cancel(change.caller, case))
-        if final := next((entry.step for entry in case.standing if change.is_final(entry)), None):
+        if final := final_step(change.process, case):
             fix = Text("{step} is final and cannot be undone. Finish the case.", step=final)
             raise refusal("", "forbidden", fix)
         check_settled(change, "forbidden")

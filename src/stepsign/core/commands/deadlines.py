@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from stepsign.core.case import events
-from stepsign.core.case.change import Change
+from stepsign.core.case.change import Change, final_step
 from stepsign.core.case.state import CaseState, OpenStep, Timer
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import unsettled
@@ -33,7 +33,8 @@ class Expire(Command):
             due = [t for t in _armed(change.process, change.case, open_step) if t.due <= change.now]
             if not due:
                 continue
-            if any(timer.expire for timer in due):
+            # After a final step nothing can cancel the case, so an expiry only reminds.
+            if any(timer.expire for timer in due) and not final_step(change.process, change.case):
                 unsigned = Text("Expired: {step} was not signed in time.", step=step)
                 unanswered = Text("Expired: {step} was not answered in time.", step=step)
                 change.end("canceled", unsigned if open_step.proposal else unanswered, step)

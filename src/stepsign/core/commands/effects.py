@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model, field_validator
 
 from stepsign.core.actors import ADMIN
-from stepsign.core.case import events
+from stepsign.core.case import events, finishing
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import (
     CaseState,
@@ -22,7 +22,8 @@ from stepsign.core.case.view import StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import Gate, StepSpec
 from stepsign.core.errors import DefinitionError, refusal
-from stepsign.core.hashing import fingerprint
+from stepsign.core.hashing import Json, fingerprint
+from stepsign.core.schema.fields import as_model
 from stepsign.i18n.text import Text, sources_in
 
 MAX_NOTE = 8_000
@@ -87,13 +88,8 @@ def carry_out(
 ) -> None:
     """An answer has all that it needs: finish its step, or start the step's effect."""
     if spec.effect is None:
-        if spec.on_finish:
-            kept = spec.on_finish(spec.result.model_validate(submission.result))
-            if not isinstance(kept, spec.result):
-                name = spec.result.__name__
-                raise DefinitionError(f"on_finish= of {spec.name} must return a {name}.")
-            submission = replace(submission, result=kept.model_dump(mode="json"))
-        change.finish(spec, submission, signatures)
+        kept, statuses = _on_finish(spec, submission.result, signed=bool(signatures))
+        change.finish(spec, replace(submission, result=kept), signatures, statuses)
         return
     open_step = change.case.position.open[spec.name]
     key = fingerprint([change.case.id, spec.name, open_step.round])[:32]
@@ -102,6 +98,27 @@ def carry_out(
     change.put(
         spec.name, replace(open_step, proposal=None, run=run, stamp=since, failure=(), timers=())
     )
+
+
+def _on_finish(spec: StepSpec, result: Json, signed: bool) -> tuple[Json, list[str] | None]:
+    """The result to keep and, if people signed it, the fields in which it differs."""
+    if not spec.on_finish:
+        return result, [] if signed else None
+    given = as_model(spec.result, result)
+    before, kept = given.model_dump(mode="json"), spec.on_finish(given)
+    if not isinstance(kept, spec.result):
+        raise DefinitionError(f"on_finish= of {spec.name} must return a {spec.result.__name__}.")
+    after = kept.model_dump(mode="json")
+    if not signed:
+        return after, None
+    for path, was, now in finishing.differences(before, after):
+        if not (finishing.is_plain(was, now) and finishing.is_status(kept, path)):
+            raise DefinitionError(
+                f"on_finish= of {spec.name} changes {finishing.dotted(path)}, which was signed. It "
+                "may set a status: a Literal, a bool or a text named status. Work out anything "
+                "else in the step."
+            )
+    return after, [finishing.dotted(path) for path, *_ in finishing.differences(result, after)]
 
 
 def resume(change: Change, step: str, run: EffectRun, answer: Any) -> None:
@@ -128,8 +145,14 @@ def succeed(
     change: Change, step: str, run: EffectRun, result: BaseModel, context: StepContext
 ) -> None:
     spec, values = change.process.steps[step], result.model_dump(mode="json")
-    texts = run.plan.texts | dict(sources_in(values, context.texts))
-    done = replace(run.plan, result=values, trace=run.trace, texts=texts)
+    done = replace(
+        run.plan,
+        result=values,
+        files=tuple(dict.fromkeys([*run.plan.files, *context.contents])),
+        warnings=tuple(dict.fromkeys([*run.plan.warnings, *context.warnings])),
+        trace=run.trace,
+        texts=run.plan.texts | dict(sources_in([values, context.warnings], context.texts)),
+    )
     change.concluded = run.since
     change.label(spec, result)
     change.finish(spec, done, run.signatures)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Preview
+from stepsign.core.case.view import StepContext
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import as_note
 from stepsign.core.hashing import Json
-from stepsign.i18n.text import Source
 
 
 def loading(case: CaseState, key: str) -> tuple[str, Preview] | None:
@@ -30,7 +30,7 @@ class KeepPreview(Command):
     key: str
     value: Json | None
     error: str
-    texts: dict[str, Source]
+    context: StepContext
 
     def apply(self, change: Change) -> None:
         if not (found := loading(change.case, self.key)):
@@ -38,10 +38,13 @@ class KeepPreview(Command):
         step, preview = found
         open_step, error = change.case.position.open[step], as_note(change, self.error)
         change.concluded = change.case.seq
-        change.texts |= self.texts
+        change.texts |= self.context.texts
         if self.value is None:
             stamp = change.log(events.PreviewFailed(step, open_step.round, error))
         else:
-            stamp = change.log(events.Previewed(step, open_step.round, self.value))
+            change.contents = self.context.contents
+            warnings, files = tuple(dict.fromkeys(self.context.warnings)), tuple(change.contents)
+            stamp = change.log(events.Previewed(step, open_step.round, self.value, warnings, files))
+            preview = replace(preview, warnings=warnings, files=files)
         settled = replace(preview, loading=False, value=self.value, error=error)
         change.put(step, replace(open_step, preview=settled, stamp=stamp))

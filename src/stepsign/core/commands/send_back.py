@@ -60,7 +60,7 @@ def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
     return list(dict.fromkeys(targets))
 
 
-def send_back(change: Change, to: object, comment: str, field: str) -> None:
+def send_back(change: Change, to: object, comment: str, field: str, rejected: bool = False) -> None:
     targets = targets_of(change.process, change.case)
     if not isinstance(to, str) or to not in targets:
         rule = Text(
@@ -95,12 +95,14 @@ def send_back(change: Change, to: object, comment: str, field: str) -> None:
         undone = [standing[start], *standing[beside:]]
         same_pass = beside == len(standing) and to not in open_steps
     rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
-    seq = change.log(events.SentBack(to, comment, rounds))
+    seq = change.log(events.SentBack(to, comment, rounds, rejected))
     for name in list(open_steps):
         if name == to or not (same_pass and stage_of[name] == stage_of[to]):
             change.close(name)
     change.supersede(undone, seq)
     change.open(change.process.steps[to])
-    returned = Returned(change.caller.actor.name, comment, previous.answer, previous.files)
+    returned = Returned(
+        change.caller.actor.name, comment, previous.answer, previous.files, rejected
+    )
     files = open_steps[to].earlier_files if to in open_steps and open_steps[to].proposal else ()
     change.put(to, replace(change.case.position.open[to], returned=returned, files=files))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stepsign.core import permissions
 from stepsign.core.case import events
-from stepsign.core.case.change import Change
+from stepsign.core.case.change import Change, final_step
 from stepsign.core.case.signatures import missing_roles, unfilled
 from stepsign.core.case.state import Proposal, Signature, Submission
 from stepsign.core.case.view import StepContext
@@ -15,6 +15,7 @@ from stepsign.core.commands import answer, effects
 from stepsign.core.commands.base import MAX_COMMENT, Command
 from stepsign.core.commands.cancel import check_settled
 from stepsign.core.commands.send_back import send_back
+from stepsign.core.commands.void_signatures import void_lapsed
 from stepsign.core.definition.dependencies import Prepare
 from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.steps import StepSpec
@@ -39,7 +40,9 @@ class Sign(BaseModel, Command):
 
     def apply(self, change: Change) -> None:
         proposal, comment = self._proposal(change), self.comment or ""
-        if self.decision == "reject":
+        if self.decision == "reject" and final_step(change.process, change.case):
+            send_back(change, self.step, comment, "to", rejected=True)
+        elif self.decision == "reject":
             check_settled(change, "wrong_step")
             change.end("rejected", comment, self.step)
         elif self.decision == "send_back":
@@ -52,6 +55,7 @@ class Sign(BaseModel, Command):
         if not (proposal := open_step.proposal if open_step else None):
             permissions.require(permissions.why_cannot_ever_sign(change.process, change.caller))
             raise refusal("step", "stale", Text("Nothing waits for a signature at that step."))
+        proposal = void_lapsed(change, self.step, proposal)
         permissions.require(permissions.why_cannot_sign(change.caller, change.case, proposal))
         if proposal.digest != self.digest:
             changed = Text("The proposal has changed. Read it again, then decide.")

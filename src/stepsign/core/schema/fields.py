@@ -6,13 +6,16 @@ from decimal import Decimal
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import AnyUrl, BaseModel, JsonValue, RootModel
+from pydantic_core import from_json, to_json
 
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
 from stepsign.values import Money, Quantity, UnitPrice
+
+M = TypeVar("M", bound=BaseModel)
 
 # Subclasses stand before their bases: a bool is an int, and a datetime is a date.
 _KINDS: dict[type, str] = {
@@ -51,6 +54,11 @@ def layout_of(model: type[BaseModel]) -> tuple[Field, ...]:
 def file_list(layout: tuple[Field, ...]) -> str | None:
     """The form's list of files, which takes those that no field names."""
     return next((f.name for f in layout if f.kind == "list" and f.fields[0].kind == "file"), None)
+
+
+def as_model(model: type[M], stored: object) -> M:
+    """It shares nothing with what is stored, so a step's code can change it at will."""
+    return model.model_validate(from_json(to_json(stored)), extra="ignore")
 
 
 def _fields(model: type[BaseModel], within: tuple[type, ...]) -> tuple[Field, ...]:

@@ -10,6 +10,7 @@ from stepsign.core.case.view import StepContext
 from stepsign.core.commands import deadlines, effects, previews
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effect_outcomes import Decline, EndUndo, KeepResult, NoteProgress, Stop
+from stepsign.core.commands.void_signatures import VoidSignatures
 from stepsign.core.definition.steps import Effect, StepSpec
 from stepsign.core.errors import (
     DefinitionError,
@@ -19,6 +20,7 @@ from stepsign.core.errors import (
     StepsignError,
     Unavailable,
 )
+from stepsign.core.schema.fields import as_model
 from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked
 from stepsign.i18n.text import Text
 from stepsign.store import cases
@@ -40,7 +42,7 @@ class Effects:
     async def preview(self, job: Job) -> None:
         if not (case := await self._wanted(job)) or not (found := previews.loading(case, job.lane)):
             return
-        value, cause, context = None, "", StepContext()
+        value, cause, context = None, "", StepContext(detached=True)
         try:
             if not (fetch := self._processes[case.process].steps[found[0]].preview):
                 raise DefinitionError(f"{found[0]} no longer has a preview.")
@@ -49,7 +51,7 @@ class Effects:
             value = fetch._adapter.dump_python(shown, mode="json", warnings="error")
         except Exception as error:
             cause = _cause(job, error)
-        await self._record(case, previews.KeepPreview(job.lane, value, cause, context.texts))
+        await self._record(case, previews.KeepPreview(job.lane, value, cause, context))
 
     async def run(self, job: Job) -> None:
         if (case := await self._wanted(job)) and (found := effects.running(case, job.lane)):
@@ -65,8 +67,8 @@ class Effects:
         try:
             if not (spec and spec.effect and spec.effect.undo):
                 raise DefinitionError(f"{undo.step} no longer has an undo. Declare it again.")
-            result = None if undo.result is None else spec.result.model_validate(undo.result)
-            live = LiveCase(self._services, case, StepContext(), undo.trace)
+            result = None if undo.result is None else as_model(spec.result, undo.result)
+            live = LiveCase(self._services, case, StepContext(detached=True), undo.trace)
             async with asyncio.timeout(spec.effect.timeout):
                 await spec.effect.undo(live, key, result)
         except Exception as error:
@@ -78,9 +80,13 @@ class Effects:
         if case := await self._wanted(job):
             await self._record(case, deadlines.Expire())
 
+    async def void_signatures(self, job: Job) -> None:
+        if case := await self._transactions.store.read(lambda db: cases.load(db, job.case_id)):
+            await self._record(case, VoidSignatures())
+
     async def _attempt(self, job: Job, case: CaseState, spec: StepSpec, run: EffectRun) -> None:
         effect, key = spec.effect, run.key
-        context = StepContext(run.plan.by, list(run.plan.files))
+        context = StepContext(run.plan.by, list(run.plan.files), detached=True)
 
         try:
             if effect is None:
@@ -128,7 +134,7 @@ class Effects:
 
 
 async def _call(spec: StepSpec, effect: Effect, live: LiveCase, run: EffectRun) -> BaseModel:
-    plan = effect.plan.model_validate(run.plan.result, extra="ignore")
+    plan = as_model(effect.plan, run.plan.result)
     async with asyncio.timeout(effect.timeout):
         result = await effect.run(live, run.key, plan)
     if not isinstance(result, spec.result):

@@ -55,6 +55,7 @@ def record(connection: Connection, case: CaseState) -> Json:
         {
             "version": case.version,
             "reason": case.position.reason,
+            "standing": case.position.standing,
             "waiting": [
                 _waiting(step, open_step) for step, open_step in case.position.open.items()
             ],

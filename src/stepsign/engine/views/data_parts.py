@@ -42,6 +42,9 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
             parts[name] = _form(outcome, spec, open_step)
         if open_step.shown is not None and not open_step.run:
             parts[name]["preview"] = open_step.shown
+        if (shown := open_step.preview) and not (open_step.run or open_step.proposal):
+            noted = {"warnings": shown.warnings, "preview_files": shown.files}
+            parts[name] |= {key: to_jsonable_python(held) for key, held in noted.items() if held}
         parts[name]["show"] = [shown.name for shown in spec.show]
         parts[name]["step"] = step_label(process, name) | {"round": open_step.round}
     if outcome.problems and parts:
@@ -98,6 +101,8 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
             part["errors"] = [asdict(Problem("", "failed", open_step.preview.error))]
     elif open_step.returned:
         part["sent_back"] = {"by": open_step.returned.by, "comment": open_step.returned.comment}
+        if open_step.returned.rejected:
+            part["sent_back"]["rejected"] = True
         part["form_data"] |= _known(by_name(open_step.returned.answer), form)
     if spec.free_text and not open_step.run:
         _add_draft(part, spec, spec.free_text, open_step, view)

@@ -35,6 +35,8 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
         lines.append(f"Being undone: {undo.step}. {undo.error}".strip())
     if ending := case.position.ending:
         lines.append(f"The case is {ending}. {case.position.reason}".strip())
+    if standing := case.position.standing:
+        lines.append(f"This still stands, as it has no undo: {', '.join(standing)}.")
     return "\n".join(lines)
 
 
@@ -43,7 +45,8 @@ def _form(part: Json) -> Iterator[str]:
     if part.get("people_only"):
         yield "Only a person may answer this step, in the inbox."
     if back := part.get("sent_back"):
-        yield f"Sent back by {back['by']}: {back['comment']}"
+        how = "Rejected" if back.get("rejected") else "Sent back"
+        yield f"{how} by {back['by']}: {back['comment']}"
     if "missing" not in part and (kept := [file["name"] for file in part.get("files", ())]):
         yield f"Kept files: {_quoted({'names': kept})}. Name each one that is to stay."
     yield part["instructions"]
@@ -57,6 +60,7 @@ def _form(part: Json) -> Iterator[str]:
         yield "Send the rest in plain words, or as JSON with just those fields."
     if "preview" in part:
         yield f"Preview: {_quoted(part['preview'])}"
+    yield from (f"Warning: {warning['text']}" for warning in part.get("warnings", ()))
     if search := part.get("search"):
         yield f"Search for: {search['query']}"
         if search["targets"]:

@@ -16,14 +16,13 @@ from a2a.utils.task import validate_history_length, validate_page_size
 
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import BadRequest, Ended, NotFound, Refused, Unavailable
+from stepsign.core.errors import BadRequest, Ended, NotFound, Refused, Unauthenticated, Unavailable
 from stepsign.core.hashing import Json
 from stepsign.engine.commands import WAIT_SECONDS
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Outcome
 from stepsign.engine.queries import Filter
 from stepsign.engine.webhooks import Webhook
-from stepsign.http.errors import Unauthenticated
 from stepsign.protocols.a2a import push, responses
 from stepsign.protocols.a2a.compat import as_proto
 from stepsign.protocols.a2a.requests import read_message

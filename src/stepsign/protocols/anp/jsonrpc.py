@@ -9,12 +9,12 @@ from starlette.responses import JSONResponse, Response
 from stepsign.auth.bearer import bearer
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import BadRequest, NotFound
+from stepsign.core.errors import BadRequest, NotFound, Unauthenticated
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body
-from stepsign.http.errors import CHALLENGE, STATUSES, Unauthenticated
+from stepsign.http.errors import CHALLENGE, STATUSES
 from stepsign.protocols.operations import OPERATIONS
 
 log = logging.getLogger(__name__)

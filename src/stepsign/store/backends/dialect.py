@@ -10,14 +10,15 @@ CHANNEL = "stepsign_cases"
 _notify = select(func.pg_notify(CHANNEL, bindparam("case")))
 
 
-def lock(connection: Connection, name: str) -> None:
+def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Wait until no other transaction holds this name, and hold it until this one ends.
 
-    SQLite has one writer at a time, which holds everything.
+    Several may hold it `shared`. SQLite has one writer at a time, which holds everything.
     """
     if connection.dialect.name == "postgresql":
         number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-        connection.execute(select(func.pg_advisory_xact_lock(number)))
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(take(number)))
 
 
 def announce(connection: Connection, case_id: str) -> None:
