@@ -93,7 +93,7 @@ def test_signatures_are_held_against_the_proposal(office):
     novel = {"kind": "novel", "step": None, "data": {}, "at": datetime.now(UTC).isoformat()}
     with pytest.raises(Broken, match="is not what was signed"):
         replay([*events, novel])
-    novel["data"]["statuses"] = None  # as for an effect, of which people sign the plan
+    finished["data"]["statuses"] = None  # as for an effect, of which people sign the plan
     assert replay([*events, novel]).entries[-1].submission.result == {"booked": True}
     with pytest.raises(Broken, match="without its signatures"):
         replay(event for event in events if event is not signed)
