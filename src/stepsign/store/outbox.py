@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, select
+from sqlalchemy import Connection, Select, exists, select, tuple_
 
 from stepsign.core.hashing import Json, canonical
 from stepsign.store.backends.dialect import insert_if_absent
@@ -40,9 +40,12 @@ def withdraw(connection: Connection, case_id: str, keys: Collection[str]) -> Non
 
 
 def next_due(
-    connection: Connection, processes: Collection[str], kinds: Collection[str]
+    connection: Connection,
+    processes: Collection[str],
+    kinds: Collection[str],
+    running: Collection[Job] = (),
 ) -> datetime | None:
-    row = connection.execute(_ready(processes, kinds).limit(1)).first()
+    row = connection.execute(_ready(processes, kinds, running).limit(1)).first()
     return row.due_at if row else None
 
 
@@ -53,8 +56,10 @@ def lease(
     now: datetime,
     until: datetime,
     limit: int,
+    running: Collection[Job] = (),
 ) -> list[Job]:
-    due = _ready(processes, kinds).where(outbox.c.due_at <= now).limit(limit)
+    """Leaves out what this worker is `running`, though an outage may have let its lease run out."""
+    due = _ready(processes, kinds, running).where(outbox.c.due_at <= now).limit(limit)
     jobs = []
     for row in connection.execute(due.with_for_update(skip_locked=True, of=outbox)).all():
         held = {"attempts": row.attempts + 1, "lease": uuid.uuid4().hex}
@@ -82,7 +87,9 @@ def _held(job: Job) -> Json:
     return {"case_id": job.case_id, "key": job.key, "lease": job.lease}
 
 
-def _ready(processes: Collection[str], kinds: Collection[str]) -> Select[*tuple[Any, ...]]:
+def _ready(
+    processes: Collection[str], kinds: Collection[str], running: Collection[Job]
+) -> Select[*tuple[Any, ...]]:
     earlier = outbox.alias("earlier")
     held_up = exists().where(
         earlier.c.case_id == outbox.c.case_id,
@@ -91,4 +98,7 @@ def _ready(processes: Collection[str], kinds: Collection[str]) -> Select[*tuple[
         earlier.c.id < outbox.c.id,
     )
     mine = outbox.c.process.in_(processes) & outbox.c.kind.in_(kinds)
+    if running:
+        keys = [(job.case_id, job.key) for job in running]
+        mine &= tuple_(outbox.c.case_id, outbox.c.key).not_in(keys)
     return select(outbox).where(mine, ~held_up).order_by(outbox.c.due_at)

@@ -28,7 +28,8 @@ def jobs_of(process: ConfiguredProcess, case: CaseState) -> dict[str, Job]:
             jobs.append(Job(case.id, "effect", name, case.updated_at, run.key))
     for undo in undoing[:1]:
         key = undo.trace.key  # in the effect's own lane, so after any attempt that is under way
-        jobs.append(Job(case.id, "undo", f"undo {key}", case.updated_at, key))
+        name = f"undo {key} {undo.late}" if undo.late else f"undo {key}"
+        jobs.append(Job(case.id, "undo", name, case.updated_at, key))
     if due := deadlines.next_deadline(process, case):
         jobs.append(Job(case.id, "deadline", f"deadline {due.isoformat()}", due))
     return {job.key: job for job in jobs}

@@ -104,6 +104,7 @@ class Undo:
     result: Json | None
     since: int
     error: str = ""
+    late: int = 0  # the ledger entry of a late result, which only an undo begun after it covers
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from stepsign.core.case import events
-from stepsign.core.case.change import Change
+from stepsign.core.case.change import Change, is_final
 from stepsign.core.case.state import EffectMemory, RunStatus, Undo
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands.base import Command
@@ -42,20 +42,32 @@ class NoteProgress(Command):
 
 @dataclass(frozen=True)
 class KeepResult(Command):
-    key: str
+    step: str
+    round: int
+    trace: EffectMemory
     result: BaseModel
     context: StepContext
 
     def apply(self, change: Change) -> None:
         change.contents = self.context.contents
-        if found := running(change.case, self.key):
+        key = self.trace.key
+        if found := running(change.case, key):
             succeed(change, *found, self.result, self.context)
             return
-        # The step was taken away meanwhile. The record, and the undo, must still learn of it.
-        undo, values = undoing(change.case, self.key), self.result.model_dump(mode="json")
-        change.log(events.LateResult(undo.step if undo else None, self.key, values))
-        if undo:
-            _update_undo(change, undo, replace(undo, result=values))
+        # The step was taken away meanwhile, or another attempt has finished it.
+        values, undos = self.result.model_dump(mode="json"), change.case.position.undoing
+        late = change.log(events.LateResult(self.step, key, values))
+        effect = change.process.steps[self.step].effect
+        if not (effect and effect.undo) or _stands(change, key):
+            return
+        if undo := next(
+            (u for u in undos if u.trace.key == key and u.result in (None, values)), None
+        ):
+            trace = EffectMemory(key, self.trace.memo | undo.trace.memo)
+            _update_undo(change, undo, replace(undo, trace=trace, result=values, late=late))
+        else:
+            undo = Undo(self.step, self.round, self.trace, values, since=late, late=late)
+            change.move(undoing=(*undos, undo))
 
 
 @dataclass(frozen=True)
@@ -102,16 +114,28 @@ class Decline(Command):
 @dataclass(frozen=True)
 class EndUndo(Command):
     key: str
+    late: int
     error: str = ""
 
     def apply(self, change: Change) -> None:
         undo, error = undoing(change.case, self.key), as_note(change, self.error)
+        if undo and undo.late != self.late:
+            return  # a result came meanwhile, and the undo runs again with it
         if undo and not error:
             change.log(events.Undone(undo.step, undo.round, self.key))
             change.move(undoing=tuple(u for u in change.case.position.undoing if u is not undo))
         elif undo and error != undo.error:
             change.log(events.UndoFailed(undo.step, undo.round, error))
             _update_undo(change, undo, replace(undo, error=error))
+
+
+def _stands(change: Change, key: str) -> bool:
+    """Whether the effect has finished its step, and nothing has taken that back."""
+    kept = change.case.standing
+    if change.case.position.ending not in (None, "completed"):
+        last = max((e.seq for e in kept if is_final(change.process, e)), default=0)
+        kept = [entry for entry in kept if entry.seq <= last]
+    return any(e.submission and e.submission.trace and e.submission.trace.key == key for e in kept)
 
 
 def _update_undo(change: Change, old: Undo, new: Undo) -> None:

@@ -5,7 +5,7 @@ import logging
 
 from pydantic import BaseModel
 
-from stepsign.core.case.state import CaseState, EffectRun
+from stepsign.core.case.state import CaseState, EffectMemory, EffectRun
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import deadlines, effects, previews
 from stepsign.core.commands.base import Command
@@ -72,9 +72,9 @@ class Effects:
             async with asyncio.timeout(spec.effect.timeout):
                 await spec.effect.undo(live, key, result)
         except Exception as error:
-            await self._record(case, EndUndo(key, _cause(job, error)))
+            await self._record(case, EndUndo(key, undo.late, _cause(job, error)))
             raise
-        await self._record(case, EndUndo(key))
+        await self._record(case, EndUndo(key, undo.late))
 
     async def fire(self, job: Job) -> None:
         if case := await self._wanted(job):
@@ -95,8 +95,9 @@ class Effects:
                 raise StepsignError(Text("The server stopped while this was running."))
             live = LiveCase(self._services, case, context, run.trace, resumable=effect.repeatable)
             result = await _call(spec, effect, live, run)
+            round, trace = case.position.open[spec.name].round, EffectMemory(key, live._memo)
             # This runs the author's code too, such as a condition.
-            await self._record(case, KeepResult(key, result, context))
+            await self._record(case, KeepResult(spec.name, round, trace, result, context))
         except QuestionAsked as asking:
             await self._record(case, Stop(key, "asking", *asking.args))
         except Refused as refused:

@@ -35,7 +35,7 @@ class Worker:
         self._processes = list(processes)
         self._clock = clock
         self._lease = lease
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[asyncio.Task[None], Job | None] = {}  # None while it takes leases
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
@@ -70,31 +70,32 @@ class Worker:
 
     async def _start_due(self) -> float:
         """Gives the seconds until there may be more."""
-        mine, room = (self._processes, list(self.handlers)), MAX_RUNNING - len(self._running)
+        kinds, jobs = list(self.handlers), [job for job in self._running.values() if job]
+        mine, room = (self._processes, kinds, jobs), MAX_RUNNING - len(self._running)
         due = await self._database.read(lambda db: outbox.next_due(db, *mine)) if room else None
         now = self._clock()
         if due is None or due > now:
             return (due - now).total_seconds() if due else POLL_SECONDS
         # A lease that is committed must be worked, also if the server is stopping.
-        starting = asyncio.create_task(self._start(mine[1], room))
+        starting = asyncio.create_task(self._start(kinds, room, jobs))
         self._track(starting)
         await asyncio.shield(starting)
         return 0
 
-    async def _start(self, kinds: list[str], room: int) -> None:
+    async def _start(self, kinds: list[str], room: int, running: list[Job]) -> None:
         def lease(db: Connection) -> list[Job]:
             now = self._clock()
-            return outbox.lease(db, self._processes, kinds, now, now + self._lease, room)
+            return outbox.lease(db, self._processes, kinds, now, now + self._lease, room, running)
 
         for job in await self._database.write(lease):
-            self._track(asyncio.create_task(self._run(job)))
+            self._track(asyncio.create_task(self._run(job)), job)
 
-    def _track(self, task: asyncio.Task[None]) -> None:
-        self._running.add(task)
+    def _track(self, task: asyncio.Task[None], job: Job | None = None) -> None:
+        self._running[task] = job
         task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        self._running.discard(task)
+        del self._running[task]
         if not task.cancelled() and task.exception() is None:  # else this would spin
             self.wake()
 
