@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel
 
-from .llm_guard import Deviation
+from .llm_errors import Deviation
 
 PROMPT = ChatPromptTemplate(
     [

@@ -7,18 +7,11 @@ import logging
 from stepsign import LiveCase
 
 from .forms import FallbackReason, Offer, Order, Receipt
+from .llm_errors import Deviation
 from .settings import Settings
 from .specialist import Specialist
 
 log = logging.getLogger(__name__)
-
-
-class Deviation(Exception):
-    """The model did not ask for the checked order. The tool has not run."""
-
-    def __init__(self, reason: FallbackReason) -> None:
-        super().__init__(reason)
-        self.reason = reason
 
 
 async def place(specialist: Specialist, case: LiveCase, key: str, order: Order) -> Receipt:
