@@ -56,7 +56,7 @@ class Catalogue:
         return formats.written(kind, value, self.language, self.unit)
 
     def unit(self, name: str, count: Decimal) -> str:
-        forms = self.messages.get(_key(name, "unit")) or formats.english_unit(name)
+        forms = self.messages.get(_key(name, "unit"), (name,))
         return forms[0 if count == 1 else -1]
 
     def _render(self, source: Source, for_people: bool) -> Text:

@@ -11,24 +11,6 @@ from functools import cache
 
 from babel import Locale, dates, numbers
 
-_INVARIABLE = {
-    "g",
-    "kg",
-    "t",
-    "lb",
-    "shijin",
-    "taijin",
-    "mm",
-    "cm",
-    "m",
-    "ft",
-    "m2",
-    "mL",
-    "L",
-    "m3",
-}
-_PLURALS = {"box": "boxes", "inch": "inches", "copy": "copies", "dozen": "dozen"}
-
 
 def written(kind: str, value: str, language: str, unit: Callable[[str, Decimal], str]) -> str:
     """A value that is not of its kind, such as one in a draft, stays as it was typed."""
@@ -56,12 +38,6 @@ def written(kind: str, value: str, language: str, unit: Callable[[str, Decimal],
                 day = dates.format_date(moment.date(), locale=locale)
                 return f"{day} {clock} {moment.tzname() or ''}".strip()
     return value
-
-
-def english_unit(name: str) -> tuple[str, str]:
-    """Its singular and its plural."""
-    one = name.replace("_", " ")
-    return one, one if name in _INVARIABLE else _PLURALS.get(name, f"{one}s")
 
 
 def _number(amount: str, locale: Locale, renamed: bool = False) -> str:
