@@ -87,6 +87,8 @@ def without_language(argument: Any) -> object:
 
 
 def _argument(value: object) -> Any:
+    if isinstance(value, Exception):
+        value = next((a for a in value.args if isinstance(a, Text) and a == str(value)), value)
     if isinstance(value, Text):
         return value.source | {"value": str.__str__(value), "language": value.language}
     if isinstance(value, list | tuple):

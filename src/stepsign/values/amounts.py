@@ -182,10 +182,10 @@ class Quantity(_Value):
             return Fraction(self.amount) * Fraction(each.amount) * through
         fix = Text(
             "{quantity} cannot be converted to {unit}. "
-            "Use {own}, or give as 'each' how many {unit} one {own} is.",
+            "Use {own_unit}, or give as 'each' how many {unit} one {own_unit} is.",
             quantity=Text("{quantity} of {each} each", quantity=self, each=each) if each else self,
             unit=unit,
-            own=self.unit,
+            own_unit=self.unit,
         )
         raise ValueProblem("unit_mismatch", fix)
 

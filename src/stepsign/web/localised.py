@@ -1,7 +1,8 @@
 """A process as the pages show it: its texts and values in one reader's language."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
+from decimal import Decimal
 from functools import cache, cached_property
 from typing import Any, get_type_hints
 
@@ -34,7 +35,13 @@ class LocalisedProcess(ConfiguredProcess):
     @cached_property
     def texts(self) -> ProcessTexts:
         plain = super().texts
-        titles = {"step": self._title, "role": self.role, "field": self.path, "state": self._state}
+        titles: dict[str, Callable[[str], str]] = {
+            "step": self._title,
+            "role": self.role,
+            "field": self.path,
+            "state": self._state,
+            "unit": lambda name: plain.catalogue.unit(name, Decimal(1)),
+        }
         return replace(plain, catalogue=replace(plain.catalogue, for_people=True, titles=titles))
 
     def role(self, name: str) -> str:

@@ -3,14 +3,16 @@
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from stepsign.core.actors import Actor
 from stepsign.core.case.state import CaseState, PreparedNotes, Signature, SignerWarning, StepRecord
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
+from stepsign.core.definition.form_errors import problem_of
 from stepsign.core.definition.steps import Step
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
@@ -159,10 +161,11 @@ class Case:
 
     def text(self, template: str, /, **values: object) -> str:
         """A sentence in the server's language. On the pages, each reader gets their own."""
-        return self._noted(self._process.catalogue.text(template, **values))
+        return self._noted(self._process.catalogue.text(template, **self._sourced(values)))
 
     def plural(self, one: str, several: str, /, count: int, **values: object) -> str:
         """As `text`, in the form that fits `count`."""
+        values = self._sourced(values)
         return self._noted(self._process.catalogue.text(one, several, count=count, **values))
 
     def written(self, value: object) -> str:
@@ -195,6 +198,26 @@ class Case:
             raise DefinitionError(f"Add the counter {counter.name} to this step's needs=[...].")
         self._context.counters[counter] += 1
         return self._context.counters[counter]
+
+    def _sourced(self, values: dict[str, object]) -> dict[str, object]:
+        """A text comes out of a result as a plain string, and pydantic's error is English."""
+
+        def sourced(value: object) -> object:
+            if isinstance(value, ValidationError):
+                return problem_of(value.errors()[0]).message
+            if isinstance(value, list | tuple):
+                return [sourced(item) for item in value]
+            if type(value) is str and (source := self._recorded_texts.get(value)):
+                return Text.rendered(value, source, self._process.language)
+            return value
+
+        return {name: sourced(value) for name, value in values.items()}
+
+    @cached_property
+    def _recorded_texts(self) -> dict[str, Source]:
+        """Of finished steps alone, so that a warning is the same when proposed and when signed."""
+        done = (entry.submission for entry in self._state.entries if entry.submission)
+        return {text: source for each in done for text, source in each.texts.items()}
 
     def _noted(self, text: Text) -> str:
         self._context.texts[str.__str__(text)] = text.source

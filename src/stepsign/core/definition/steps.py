@@ -11,6 +11,7 @@ from stepsign.core.definition.dependencies import Need, Prepare
 from stepsign.core.definition.documents import Chart, Document
 from stepsign.core.definition.free_text import FreeText
 from stepsign.core.errors import Problem
+from stepsign.i18n.text import Text
 
 if TYPE_CHECKING:
     from stepsign.core.case.view import Case
@@ -33,7 +34,7 @@ class Gate(BaseModel):
     @classmethod
     def _released(cls, proceed: bool) -> bool:
         if not proceed:
-            raise ValueError("Send true to release this step. To wait, send nothing.")
+            raise ValueError(Text("Send true to release this step. To wait, send nothing."))
         return proceed
 
 

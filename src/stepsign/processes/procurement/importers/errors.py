@@ -9,8 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Concatenate, ParamSpec, TypeVar
 
-from pydantic import SkipValidation
-from pydantic_core import ErrorDetails
+from pydantic import SkipValidation, ValidationError
 
 from stepsign import LiveCase, Problem, Refused
 from stepsign.values import ValueProblem
@@ -62,7 +61,10 @@ def joined(sentences: Sequence[str]) -> str:
     return text("{first} {second}", first=first, second=second)
 
 
-def message_of(detail: ErrorDetails) -> str:
+def message_of(error: ValidationError) -> str:
+    if case := _case.get():
+        return case.text("{error}", error=error)
+    detail = error.errors()[0]
     message: str = detail.get("ctx", {}).get("message", detail["msg"])
     return message
 

@@ -134,18 +134,19 @@ def check_price(
         review.refuse(
             field,
             "unit_mismatch",
-            "A price per {priced} does not fit {quantity}. Find a price by mass, or give in the "
-            "quote's 'each' what one {priced} weighs, as the vendor states it.",
-            priced=price.unit,
+            "A price per {price_unit} does not fit {quantity}. Find a price by mass, or give in "
+            "the quote's 'each' what one {price_unit} weighs, as the vendor states it.",
+            price_unit=price.unit,
             quantity=line.quantity,
         )
     elif not fits:
         review.refuse(
             field,
             "unit_mismatch",
-            "A price per {priced} does not fit {quantity}. Find a price per {unit}, or send the "
-            "case back to s01_requisition and give in 'each' how many {priced} one {unit} is.",
-            priced=price.unit,
+            "A price per {price_unit} does not fit {quantity}. Find a price per {unit}, or send "
+            "the case back to s01_requisition and give in 'each' how many {price_unit} one "
+            "{unit} is.",
+            price_unit=price.unit,
             quantity=line.quantity,
             unit=line.quantity.unit,
         )

@@ -172,7 +172,7 @@ def _validated(
         except ValidationError as error:
             detail = error.errors()[0]
             field = ".".join(map(str, (name, index, *detail["loc"])))
-            raise unreadable(located(place, message_of(detail)), field=field) from None
+            raise unreadable(located(place, message_of(error)), field=field) from None
     return valid
 
 

@@ -234,8 +234,7 @@ class Record:
         except ValueProblem as problem:
             raise self.problem(name, problem.message, problem.code) from None
         except ValidationError as error:
-            detail = error.errors()[0]
-            raise self.problem(name, message_of(detail), detail["type"]) from None
+            raise self.problem(name, message_of(error), error.errors()[0]["type"]) from None
 
 
 def _validator(adapter: TypeAdapter[T]) -> Callable[[str, Conventions], T]:
