@@ -35,7 +35,9 @@ class Commands:
         """One message, one step. Raises `Refused` only where there is no case to refuse it in."""
         own = self._transactions
         process, store = own.processes[message.process], own.store
-        read = store.read if needs_search(process, message) else store.look_up
+        # A case that is not at hand may be large.
+        unknown = message.case_id is not None and message.case_id not in own.cache
+        read = store.read if unknown or needs_search(process, message) else store.look_up
         found = await read(
             lambda db: route(db, own.cache, process, caller, message, self._salt, own.clock())
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from stepsign.core.actors import Caller
 from stepsign.core.case.attachments import gather, last_answer
@@ -22,6 +23,7 @@ from stepsign.engine.drafts import DraftEditor
 from stepsign.engine.live_case import LiveCase, LiveServices
 from stepsign.engine.messages import Message
 from stepsign.engine.routing import Target
+from stepsign.engine.size import compute, is_large
 from stepsign.i18n.text import Text
 
 
@@ -108,7 +110,8 @@ def _with_files(
 async def _answering(
     spec: StepSpec, open_step: OpenStep, fields: Json, live: LiveCase, context: StepContext
 ) -> Answer:
-    answer, context.files = read_answer(spec, fields, context.files, (), live.conventions)
+    read = partial(read_answer, spec, fields, context.files, (), live.conventions)
+    answer, context.files = await compute(is_large(fields), read)
     if shown := open_step.preview:  # what it noted goes before the signers too
         context.warnings += shown.warnings
         context.texts |= live._state.position.texts

@@ -1,35 +1,44 @@
 """The one transaction in which a command is decided and all that follows from it is written."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from stepsign.core import permissions
 from stepsign.core.actors import ANONYMOUS, Caller
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
-from stepsign.core.case.view import Case, StepContext
-from stepsign.core.commands.base import Command, begin, decide
+from stepsign.core.commands.base import Command, Refuse, begin, decide
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.definition.dependencies import Counter, Query
-from stepsign.core.definition.steps import StepSpec
-from stepsign.core.errors import NotFound, Unauthenticated
+from stepsign.core.errors import NotFound, Refused, Unauthenticated
 from stepsign.core.hashing import Json, fingerprint
+from stepsign.engine.ahead import Decision, decide_ahead
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.messages import Outcome, outcome_of
+from stepsign.engine.reader import DatabaseReader, DirectReads
+from stepsign.engine.size import is_large
 from stepsign.store import accounts, cases, claims, files, outbox
 from stepsign.store.backends.dialect import announce, lock
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
-from stepsign.store.query_reader import QueryReader
 from stepsign.store.tables.steps import StepTables
 
 # Called in each change's transaction. It gives the jobs to add to the outbox.
 CommitHook = Callable[[Connection, Change], Iterable[outbox.Job]]
+
+# Decisions ahead that others may outdate. The next is made in the transaction, where none can.
+MAX_AHEAD = 3
+
+
+class _Outdated(Exception):
+    """A decision that was made ahead no longer holds. Nothing is written."""
+
+    def __init__(self, case: CaseState, caller: Caller | None) -> None:
+        self.case, self.caller = case, caller
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,28 @@ class Transactions:
         key: str | None = None,
     ) -> Outcome:
         """Decide on the case as it is now. `key` is the message's, and a refusal records `sent`."""
-        process = self.processes[seen.process]
+        commit = partial(self._commit, command=command, sent=sent, key=key)
+        if is_large(seen, command, sent):
+            process, tables = self.processes[seen.process], self.tables[seen.process]
+            ahead = partial(decide_ahead, self.store, process, tables, command, sent)
+            for _ in range(MAX_AHEAD):
+                decision = await asyncio.to_thread(ahead, seen, caller, self.clock())
+                try:
+                    return await commit(seen, caller, decision)
+                except _Outdated as outdated:
+                    seen, caller = outdated.case, outdated.caller
+        return await commit(seen, caller, None)
+
+    async def _commit(
+        self,
+        seen: CaseState,
+        caller: Caller | None,
+        ahead: Decision | None,
+        command: Command,
+        sent: Json | None,
+        key: str | None,
+    ) -> Outcome:
+        process, tables = self.processes[seen.process], self.tables[seen.process]
         queued: list[outbox.Job] = []
         written = ""  # the new head of the chain
         named = caller and command.identity
@@ -66,14 +96,26 @@ class Transactions:
                 raise NotFound
             if key and case.seq != seen.seq and (first := cases.after_message(db, case, key)):
                 return outcome_of(db, process, first)
-            start = partial(begin, process, case, sender, self.clock(), _Reader(db, process.name))
-            change = decide(command, start, sent, partial(claims.settle, db))
+            if ahead and not ahead.holds(db, case, sender):
+                raise _Outdated(case, sender)
+            reader = DatabaseReader(DirectReads(db), process.name)
+            start = partial(begin, process, case, sender, self.clock(), reader)
+            settle = partial(claims.settle, db)
+            if ahead:
+                try:
+                    settle(change := ahead.change)
+                except Refused as taken:
+                    change = decide(Refuse(taken.problems), start, sent, settle)
+            else:
+                change = decide(command, start, sent, settle)
             # Only if it is refused: a signature that was voided may be given again.
             if own_key and change.problems and (first := cases.after_message(db, case, own_key)):
                 return outcome_of(db, process, first)
             if change.ledger:
                 accepted = None if change.problems else key or own_key
-                written = cases.save(db, self.tables[process.name], change, head, accepted)
+                built = ahead.rows if ahead and change is ahead.change else None
+                rows = built or cases.rows_of(tables, change, head)
+                written = cases.write(db, tables, change, rows, accepted)
                 files.keep(db, case.id, change.contents)
                 queued.extend(job for hook in self.hooks for job in hook(db, change))
                 outbox.add(db, process.name, queued)
@@ -82,7 +124,9 @@ class Transactions:
             return replace(outcome, problems=change.problems, since=case.seq)
 
         outcome = await self.store.write(transaction)
-        if written:
+        if ahead:
+            self.cache.forget(seen.id)  # it would take the place of many small ones
+        elif written:
             self.cache.keep(outcome.case, written)
         self.feed.publish(seen.id)
         if queued:
@@ -97,24 +141,3 @@ class Transactions:
         if current := accounts.as_now(db, caller, self.clock()):
             return current
         raise Unauthenticated
-
-
-@dataclass(frozen=True)
-class _Reader:
-    db: Connection
-    process: str
-
-    def fill(self, case: Case, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
-        db, process = self.db, self.process
-        queries = [need for need in spec.needs if isinstance(need, Query)]
-        if queries:
-            # Answers to this step take turns, so that each query sees the one before it.
-            lock(db, f"queries {process} {spec.name}")
-        counters = (need for need in spec.needs if isinstance(need, Counter))
-        for counter in sorted(counters, key=lambda counter: counter.name):
-            context.counters[counter] = claims.last_number(db, process, counter.name)
-        for query in queries:
-            context.facts[query] = query._run(QueryReader(db, process), case, answer)
-
-    def account(self, name: str) -> Caller | None:
-        return accounts.by_name(self.db, name)

@@ -34,6 +34,13 @@ class CaseCache:
             return kept.case
         return cases.load(connection, case_id)
 
+    def __contains__(self, case_id: str) -> bool:
+        return case_id in self._kept
+
+    def forget(self, case_id: str) -> None:
+        if kept := self._kept.pop(case_id, None):
+            self._size -= kept.size
+
     def keep(self, case: CaseState, head: str) -> None:
         earlier = self._kept.pop(case.id, None)
         self._size -= earlier.size if earlier else 0

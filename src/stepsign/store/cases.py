@@ -1,6 +1,6 @@
 """Loading a case, and writing a change to it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +13,7 @@ from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Position, Signature, StepRecord, Submission
 from stepsign.core.case.worklist import waits
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.hashing import Json
 from stepsign.store import definitions, ledger
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.prepared import Statement
@@ -109,16 +110,38 @@ def take(connection: Connection, seen: CaseState) -> tuple[CaseState, str]:
     return (seen if row.seq == seen.seq else load(connection, seen.id) or seen), row.head
 
 
-def save(
-    connection: Connection, tables: StepTables, change: Change, head: str, key: str | None = None
+@dataclass(frozen=True)
+class Rows:
+    """The part of a change that takes long to build if its results are large."""
+
+    ledger: list[Json]
+    position: str
+    entries: list[Json]
+    typed: list[dict[str, list[Json]]]  # for each entry, by table
+
+
+def rows_of(tables: StepTables, change: Change, head: str) -> Rows:
+    case = change.case
+    return Rows(
+        ledger.chain(case.id, head, change.ledger),
+        POSITION.dump_json(case.position).decode(),
+        [_entry_row(case, entry) for entry in change.added],
+        [tables.rows(case.id, entry) for entry in change.added],
+    )
+
+
+def save(connection: Connection, tables: StepTables, change: Change, head: str) -> str:
+    return write(connection, tables, change, rows_of(tables, change, head))
+
+
+def write(
+    connection: Connection, tables: StepTables, change: Change, built: Rows, key: str | None = None
 ) -> str:
     """Write a change to a case that was taken, and give its chain's new head.
 
     `key` is that of the message, if it was accepted.
     """
-    case = change.case
-    chained = ledger.chain(case.id, head, change.ledger)
-    position = POSITION.dump_json(case.position).decode()
+    case, chained, position = change.case, built.ledger, built.position
     moving = {
         "headline": case.headline,
         "state": case.position.state,
@@ -134,7 +157,7 @@ def save(
     if tables.number:  # after that write, which waits for an upgrade under way
         definitions.check_current(connection, case.process, tables.number)
     ledger.append(connection, chained)
-    _save_entries(connection, tables, change)
+    _save_entries(connection, tables, change, built)
     _save_signatures(connection, change)
     if case.position != change.before.position:
         save_waits(connection, change.process, case)
@@ -183,21 +206,24 @@ def _fixed_columns(case: CaseState) -> dict[str, Any]:
     }
 
 
-def _save_entries(connection: Connection, tables: StepTables, change: Change) -> None:
+def _entry_row(case: CaseState, entry: StepRecord) -> Json:
+    return vars(entry) | {
+        "case_id": case.id,
+        "process": case.process,
+        "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
+        "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
+    }
+
+
+def _save_entries(connection: Connection, tables: StepTables, change: Change, built: Rows) -> None:
     case = change.case
     for entry in change.superseded:
         same = (entries.c.case_id == case.id) & (entries.c.seq == entry.seq)
         connection.execute(entries.update().where(same).values(superseded_by=entry.superseded_by))
         tables.supersede(connection, case.id, entry)
-    for entry in change.added:
-        row = vars(entry) | {
-            "case_id": case.id,
-            "process": case.process,
-            "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
-            "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
-        }
+    for row, typed in zip(built.entries, built.typed, strict=True):
         _insert_entry.write(connection, row)
-        tables.insert(connection, case.id, entry)
+        tables.insert(connection, typed)
 
 
 def _save_signatures(connection: Connection, change: Change) -> None:

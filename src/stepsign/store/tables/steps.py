@@ -45,8 +45,8 @@ class StepTables:
         shared = dict(zip(KEY_COLUMNS, key, strict=True))
         return {table: [row | shared for row in found] for table, found in rows.items()}
 
-    def insert(self, connection: Connection, case_id: str, entry: StepRecord) -> None:
-        for table, rows in self.rows(case_id, entry).items():
+    def insert(self, connection: Connection, by_table: Mapping[str, list[Json]]) -> None:
+        for table, rows in by_table.items():
             self._inserts[table].write(connection, *rows)
 
     def supersede(self, connection: Connection, case_id: str, entry: StepRecord) -> None:

@@ -1,0 +1,51 @@
+"""Which work is too long for the event loop, or for a transaction."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from stepsign.core.case.state import CaseState
+from stepsign.core.case.view import StepContext
+from stepsign.core.commands.base import Command
+from stepsign.core.hashing import Json
+
+T = TypeVar("T")
+
+LARGE = 2_000  # values: the quotes of about 75 lines. Below it, a thread costs more than it saves.
+
+_PLAIN = frozenset({str, int, bool, type(None)})
+
+
+def is_large(*things: object) -> bool:
+    """Whether cases, commands or JSON hold many values. It counts no further than it must."""
+    pending: list[Any] = list(things)
+    count = 0
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            value = value.values()
+        elif isinstance(value, (BaseModel, Command, StepContext)):
+            value = vars(value).values()
+        elif isinstance(value, CaseState):
+            value = _results(value)
+        elif not isinstance(value, (list, tuple)):
+            continue
+        if (count := count + len(value)) > LARGE:
+            return True
+        pending += [member for member in value if type(member) not in _PLAIN]
+    return False
+
+
+async def compute(large: bool, work: Callable[[], T]) -> T:
+    """In a thread if it is large, so that other callers are served meanwhile."""
+    return await asyncio.to_thread(work) if large else work()
+
+
+def _results(case: CaseState) -> list[Json]:
+    held = [entry.submission for entry in case.entries]
+    for step in case.position.open.values():
+        held.append(step.proposal.submission if step.proposal else None)
+        held.append(step.run.plan if step.run else None)
+    return [each.result for each in held if each]
