@@ -90,6 +90,7 @@ def test_unattended_pays_the_order_whatever_the_users_settings(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["stepsign.toml"]
 
 
+@pytest.mark.more
 def test_the_user_sends_back_and_signs_in_the_inbox(tmp_path):
     with attended(tmp_path) as demo:
         decide(demo, "send_back", to="s04_quotes", comment="Ask again.")
@@ -102,6 +103,7 @@ def test_the_user_sends_back_and_signs_in_the_inbox(tmp_path):
         assert demo.wait() == 0
 
 
+@pytest.mark.more
 def test_a_rejection_ends_the_case(tmp_path):
     with attended(tmp_path) as demo:
         decide(demo, "reject", comment="Too dear.")
@@ -110,6 +112,7 @@ def test_a_rejection_ends_the_case(tmp_path):
         assert demo.wait() == 0
 
 
+@pytest.mark.more
 def test_the_board_opens_and_stopping_leaves_nothing(tmp_path, tmp_path_factory):
     opened = tmp_path_factory.mktemp("browser") / "opened"
     browser = f"""sh -c 'echo "$0" > "{opened}"' %s"""

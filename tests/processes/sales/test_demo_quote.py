@@ -7,6 +7,7 @@ import pytest
 from tests.servers import STEPSIGN, clean_environment
 
 
+@pytest.mark.more
 def test_one_task_id_on_both_sides_and_nothing_left(tmp_path):
     mine = {"TMPDIR": str(tmp_path), "COLUMNS": "100", "STEPSIGN_LANGUAGE": "de"}
     done = subprocess.run(
