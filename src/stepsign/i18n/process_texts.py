@@ -57,6 +57,10 @@ class ProcessTexts:
         found = (file.fields.get(field, "") for file in self._files)
         return self._first(*found, declared or humanised(field), context=f"field {field}")
 
+    def choice(self, value: str) -> str:
+        """A name such as direct_debit is labelled as a field is. A code such as EUR stays."""
+        return self.label(value, "" if value.islower() else value)
+
     @property
     def _files(self) -> tuple[TextFile, ...]:
         return self.own, *self.english

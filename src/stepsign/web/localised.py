@@ -75,7 +75,7 @@ class LocalisedProcess(ConfiguredProcess):
             if name == "step":
                 return self._title(value)
             if (name, value) in choices:
-                return self.texts.label(value, value)
+                return self.texts.choice(value)
             return self.catalogue.show(value, sources[value]) if value in sources else value
 
         layout, choices = _shape(self._model(step, part))

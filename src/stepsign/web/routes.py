@@ -8,7 +8,7 @@ from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
 from stepsign.web.context import PageContext
-from stepsign.web.inbox.routes import inbox_routes
+from stepsign.web.inbox import actions, list_page, step_page
 from stepsign.web.login import login_routes
 from stepsign.web.routing import page_route
 
@@ -18,7 +18,11 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
         page_route(engine, "/", _home, public=True),
         *login_routes(engine),
         *api_routes(engine),
-        *inbox_routes(engine),
+        page_route(engine, "/inbox", list_page.inbox),
+        page_route(engine, "/inbox/new/{process}", step_page.new_case),
+        page_route(engine, "/inbox/new/{process}", actions.open_case, "POST"),
+        page_route(engine, "/inbox/{case}/{step}", step_page.show_step),
+        page_route(engine, "/inbox/{case}/{step}", actions.act, "POST"),
         *board_routes(engine),
         Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
     ]
