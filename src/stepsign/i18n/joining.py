@@ -10,6 +10,11 @@ def either(choices: Iterable[str]) -> str:
     return Text("{one} or {other}", one=first, other=either(others)) if others else first
 
 
+def dotted(parts: Iterable[object]) -> str:
+    named = {f"part{index}": part for index, part in enumerate(parts)}
+    return Text(" · ".join(f"{{{name}}}" for name in named), **named)
+
+
 def sentences(*parts: str) -> str:
     """Empty ones are left out. Halving keeps the nesting shallow, however many there are."""
     said = [part for part in parts if part]

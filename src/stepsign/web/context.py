@@ -75,6 +75,11 @@ class PageContext:
         titles = (self.process(process).role(name) for process in self.engine.processes)
         return next((title for title in titles if title != humanised(name)), humanised(name))
 
+    def headline(self, case: CaseState) -> str:
+        source = case.position.headline
+        shown = self.catalogue.show(case.headline, source) if source else case.headline
+        return shown or case.id[:8]
+
     def charts(self, case: CaseState, step: str) -> Sequence[Chart]:
         return charts_of(self.process(case.process), case, step)
 

@@ -28,7 +28,10 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
-from stepsign.i18n.text import Source, sources_in
+from stepsign.i18n.joining import dotted
+from stepsign.i18n.text import Source, Text, sources_in
+
+MAX_HEADLINE = 200
 
 T = TypeVar("T")
 
@@ -160,10 +163,16 @@ class Change:
         if spec.currency:
             self.move(currency=spec.currency(result))
         if spec.headline:
-            self.case = replace(self.case, headline=spec.headline(result)[:200])
+            self._set_headline(spec.headline(result))
         elif spec is self.process.first:
             texts = (value for _, value in result if isinstance(value, str))
-            self.case = replace(self.case, headline=next(texts, "")[:200])
+            self._set_headline(next(texts, ""))
+
+    def _set_headline(self, given: str | tuple[object, ...]) -> None:
+        whole = dotted(given) if isinstance(given, tuple) else given
+        self.case = replace(self.case, headline=whole[:MAX_HEADLINE])
+        fits = len(whole) <= MAX_HEADLINE
+        self.move(headline=whole.source if isinstance(whole, Text) and fits else None)
 
     def close(self, step: str) -> None:
         """Take an open step away unanswered. A proposal on it is void, and its effect undone."""

@@ -194,6 +194,7 @@ class Position:
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
     standing: tuple[str, ...] = ()  # of a case that was given up: the steps with no undo
     texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
+    headline: Source | None = None  # of a headline that holds values
 
     @property
     def notes(self) -> list[object]:

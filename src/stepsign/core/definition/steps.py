@@ -113,7 +113,7 @@ class Options(TypedDict, total=False):
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
     final: bool
-    headline: Callable[[Any], str]
+    headline: Callable[[Any], str | tuple[object, ...]]
     currency: Callable[[Any], str]
     documents: Callable[["Case"], Sequence[Document]]
     charts: Callable[["Case"], Sequence[Chart]]
@@ -158,7 +158,7 @@ class StepSpec:
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()
     final: bool = False  # nothing is sent back or cancelled across it
-    headline: Callable[[Any], str] | None = None  # from the result: names the case in lists
+    headline: Callable[[Any], str | tuple[object, ...]] | None = None  # names the case in lists
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
     documents: Callable[["Case"], Sequence[Document]] | None = None  # of the standing result
     charts: Callable[["Case"], Sequence[Chart]] | None = None  # likewise

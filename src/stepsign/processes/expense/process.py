@@ -17,7 +17,7 @@ expense.command(payroll.export)
     needs=[policy.others],
     signers=[Signer("manager", when=lambda case, asked: bool(policy.doubts(case, asked)))],
     on_finish=lambda asked: asked.model_copy(update={"status": "approved"}),
-    headline=lambda asked: f"{asked.request_id} · {asked.amount} · {asked.purpose}",
+    headline=lambda asked: (asked.request_id, asked.amount, asked.purpose),
 )
 def claim(case: Case, answer: Claim) -> Reimbursement:
     policy.check(case, answer)

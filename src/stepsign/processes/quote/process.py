@@ -22,7 +22,7 @@ numbers = Counter("quotation")
     "quotation",
     action="generate_quote",
     needs=[numbers],
-    headline=lambda quoted: f"{quoted.number} · {quoted.product} · {quoted.total}",
+    headline=lambda quoted: (quoted.number, quoted.product, quoted.total),
 )
 def quotation(case: Case, asked: Request) -> Quotation:
     configured = case.settings(Settings)

@@ -27,7 +27,7 @@ enquiry = sales.ask(
     Enquiry,
     action="submit_enquiry",
     check=wants_some,
-    headline=lambda asked: f"{asked.product} · {asked.quantity}",
+    headline=lambda asked: (asked.product, asked.quantity),
 )
 
 

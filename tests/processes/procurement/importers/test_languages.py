@@ -25,6 +25,13 @@ def test_a_sheet_is_refused_in_the_reader_s_language(office, row, words):
     assert "Give the unit" not in page and "is not on the shortlist" not in page
 
 
+def test_a_row_that_does_not_fit_the_form_is_refused_in_the_server_s_language(open_office):
+    purchase = open_office(language="de").buy().shortlisted()
+    sheet = f"Vendor,Line,Price\n{'A' * 5000},1,2.50 EUR/piece".encode()
+    reply = purchase.office.agent.send(purchase.id, {}, files={"q.csv": sheet})
+    assert "Zeile 2" in reply.errors[0].message and "Zeichen" in reply.errors[0].message
+
+
 def test_an_invoice_warns_in_the_reader_s_language(office):
     purchase = office.buy().quoted(quote("2.00 EUR/piece")).awarded().delivered("10 piece")
     files = {"i.xml": INVOICE}
