@@ -26,10 +26,14 @@ context.set_forkserver_preload(IMPORTS)
 
 
 class Fork:
-    """As much of `subprocess.Popen` as the tests use. The streams are appended to files."""
+    """As much of `subprocess.Popen` as the tests use. The streams are appended to files.
 
-    def __init__(self, args, cwd, env, stdout, stderr):
-        self._process = context.Process(target=_main, args=(args, cwd, env, stdout, stderr))
+    `setup` is called in the new process, before the command.
+    """
+
+    def __init__(self, args, cwd, env, stdout, stderr, setup=None):
+        arguments = (args, cwd, env, stdout, stderr, setup)
+        self._process = context.Process(target=_main, args=arguments)
         self._process.start()
         self.pid = self._process.pid
         self.kill, self.terminate = self._process.kill, self._process.terminate
@@ -48,7 +52,7 @@ class Fork:
         return self.returncode
 
 
-def _main(args, cwd, env, stdout, stderr):
+def _main(args, cwd, env, stdout, stderr, setup):
     from stepsign.cli import main
 
     os.chdir(cwd)
@@ -57,4 +61,6 @@ def _main(args, cwd, env, stdout, stderr):
     for stream, path in ((sys.stdout, stdout), (sys.stderr, stderr)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), stream.fileno())
     sys.argv = ["stepsign", *args]
+    if setup:
+        setup()
     main()

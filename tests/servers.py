@@ -84,7 +84,7 @@ class Server:
         """Returns once the server answers."""
         command = ["serve", *self.args, "--db", self.db, "--port", str(self.port)]
         self._log.write_bytes(b"")
-        self.process = spawn(command, self.folder, self.env, self._log, self._log)
+        self.process = self._spawn(command, self.folder, self.env, self._log, self._log)
         try:
             self._wait()
         except BaseException:
@@ -118,6 +118,9 @@ class Server:
         done = run_command(*args, "--db", self.db, cwd=self.folder, env=self.env)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
+
+    def _spawn(self, *how):
+        return spawn(*how)
 
     def _add(self, name, kind, roles):
         with closing(Store(self.db)) as database, database.writing() as connection:

@@ -10,16 +10,16 @@ import httpx
 from tests.protocols.a2a import wire
 from tests.scenario import Reply
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 240
 ENDED, NOT_CANCELABLE = -32004, -32002
 
 
-def patiently(what):
+def patiently(what, pause=0.2):
     """Paces a loop, and fails it if it goes on too long."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         yield
-        time.sleep(0.2)
+        time.sleep(pause)
     raise AssertionError(f"Gave up waiting for {what}.")
 
 
@@ -33,8 +33,8 @@ class Client:
         self.counts = counts
         self.acknowledged = {}  # every result that any reply has shown, by case and step
 
-    def send(self, case_id, answer):
-        first, second = (self._reply(each) for each in self._message(case_id, answer, "agent"))
+    def send(self, case_id, answer, wait=True):
+        first, second = map(self._reply, self._message(case_id, answer, "agent", wait))
         assert first.case_id == second.case_id, f"One message opened two cases: {answer}"
         # A send that waits for an effect reports how far the case has come by then.
         if case_id is None or "freight" not in self._path:
@@ -62,9 +62,16 @@ class Client:
         for response in self._twice(role, f"{path}/signatures", verdict):
             assert response.status_code in (200, 409), response.text
 
-    def _message(self, case_id, answer, who):
-        message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"data": answer}]}
-        body = _rpc("SendMessage", message=message | ({"taskId": case_id} if case_id else {}))
+    def send_once(self, url, case_id, answer):
+        """Gives the response of that replica, whatever it is."""
+        body = _send_message(case_id, answer, wait=False)
+        return self._http.post(url + self._path, json=body, headers=self._headers("agent"))
+
+    def _headers(self, who):
+        return {"Authorization": f"Bearer {self._tokens[who]}", "A2A-Version": "1.0"}
+
+    def _message(self, case_id, answer, who, wait=True):
+        body = _send_message(case_id, answer, wait)
         return [response.json() for response in self._twice(who, self._path, body)]
 
     def _any(self):
@@ -80,7 +87,7 @@ class Client:
             return self._deliver(one, *request), other.result()
 
     def _deliver(self, replica, who, path, body=None):
-        headers = {"Authorization": f"Bearer {self._tokens[who]}", "A2A-Version": "1.0"}
+        headers = self._headers(who)
         for _ in patiently(f"an answer to {path} {body}"):
             for offset in range(len(self._urls)):
                 url = self._urls[(replica + offset) % len(self._urls)] + path
@@ -94,7 +101,7 @@ class Client:
                     self.counts["requests cut off"] += 1
                     continue
                 # Any other error is the server's fault, and fails the run.
-                if response.status_code != 503 and '"retryable"' not in response.text:
+                if not is_retryable(response):
                     return response
                 self.counts["retryable errors"] += 1
         return None
@@ -109,6 +116,16 @@ class Client:
         for step, result in reply.results.items():
             assert known.setdefault(step, result) == result, f"{step} changed in {reply}"
         return reply
+
+
+def is_retryable(response):
+    return response.status_code == 503 or '"retryable"' in response.text
+
+
+def _send_message(case_id, answer, wait):
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"data": answer}]}
+    message |= {"taskId": case_id} if case_id else {}
+    return _rpc("SendMessage", message=message, configuration={"returnImmediately": not wait})
 
 
 def _rpc(method, **params):

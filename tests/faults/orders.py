@@ -13,10 +13,11 @@ class Order:
     counts: Counter = field(default_factory=Counter)
     purchase: Client | None = None
     freight: Client | None = None
+    slow: bool = False  # its hold takes seconds, and the case is cancelled meanwhile
 
     @property
     def cancels(self):
-        return self.number % 4 == 3
+        return self.slow or self.number % 4 == 3
 
     def buy(self, site):
         moves = [m for m in steel_plate(site)[1:] if m.refused in (None, "invoice_mismatch")]
@@ -24,24 +25,27 @@ class Order:
 
     def ship(self, journal):
         client = self.freight
-        case_id = client.send(None, {"step": "load", "order": self.number}).case_id
+        load = {"step": "load", "order": self.number, "slow": self.slow}
+        case_id = client.send(None, load).case_id
         for _ in patiently(f"the freight of order {self.number}"):
             now = client.get(case_id)
             if now.state in ("completed", "canceled"):
                 assert (now.state == "canceled") == self.cancels, now
                 return
             if now.state == "working":
+                if self.slow and journal.under_way(self.number):
+                    client.cancel(case_id)
                 continue
             if "in_doubt" in now.errors:
                 self._resolve(case_id, journal)
             elif now.at == "charge" and self.cancels:
                 client.cancel(case_id)
             else:
-                client.send(case_id, {"step": now.at, "proceed": True})
+                client.send(case_id, {"step": now.at, "proceed": True}, wait=not self.slow)
 
     def _resolve(self, case_id, journal):
         """As an admin would: ask the carrier, once no call is under way there."""
-        if any(line.order == self.number for line in journal.under_way()):
+        if journal.under_way(self.number):
             return
         charged = [line for line in journal.find(self.number, "charge") if line.phase == "happened"]
         answer = {"step": "charge", "happened": bool(charged), "comment": "Read the journal."}
