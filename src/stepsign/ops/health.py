@@ -22,7 +22,7 @@ _TRIAL = "health trial "
 
 
 class Health:
-    """A read shows that the database is there. After a failure, a write must succeed too."""
+    """A read and an empty write show that the database is there. After a failure, a real write."""
 
     def __init__(self, database: Store) -> None:
         self._database = database
@@ -39,6 +39,7 @@ class Health:
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 await self._database.read(lambda db: db.exec_driver_sql("SELECT 1").all())
+                await self._remove_trials()
                 if self._failing and time.monotonic() - self._tried >= PAUSE_SECONDS:
                     self._tried = time.monotonic()
                     await self._try_writing()
@@ -60,5 +61,10 @@ class Health:
         # Random, since PostgreSQL would compress anything else to nothing.
         row = {"name": _TRIAL + secrets.token_hex(8), "value": secrets.token_hex(TRIAL_BYTES // 2)}
         await self._database.write(lambda db: db.execute(table.insert(), row).close())
+        await self._remove_trials()
+
+    async def _remove_trials(self) -> None:
+        """With none to remove this writes nothing, but still fails if it is locked or read-only."""
+        table = system.secrets
         remove = table.delete().where(table.c.name.startswith(_TRIAL))
         await self._database.write(lambda db: db.execute(remove).close())

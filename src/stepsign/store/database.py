@@ -2,18 +2,18 @@
 
 import asyncio
 import re
-import sqlite3
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
 from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.extras import require
+from stepsign.store.backends.errors import retryable
 from stepsign.store.backends.sqlite import Sqlite
+from stepsign.store.backends.time_limit import Threads, in_time
 from stepsign.store.count_cache import CountCache
 
 if TYPE_CHECKING:
@@ -42,27 +42,23 @@ class Store:
     def __init__(self, address: str) -> None:
         self.path = sqlite_path(address)
         self._backend = Sqlite(self.path) if self.path else _postgres(address)
-        self._readers = ThreadPoolExecutor(READERS, "stepsign-reader")
+        self._readers = Threads(READERS, "stepsign-reader", self.reading)
         self.counts = CountCache()
         self.on_failed_write: Callable[[], None] = lambda: None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        with _retryable(), self._backend.reader.connect() as connection:
+        with retryable(), self._backend.reader.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with _retryable(), self._backend.writer.begin() as connection:
+        with retryable(), self._backend.writer.begin() as connection:
             yield connection
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        def run() -> T:
-            with self.reading() as connection:
-                return work(connection)
-
-        return await asyncio.wrap_future(self._readers.submit(run))
+        return await in_time(self._readers.submit, work)
 
     async def look_up(self, work: Callable[[Connection], T]) -> T:
         """A `read` of a few rows by their keys.
@@ -71,14 +67,18 @@ class Store:
         """
         if not isinstance(self._backend, Sqlite):
             return await self.read(work)
-        with _retryable(), self._backend.at_hand() as connection:
+        with retryable(), self._backend.at_hand() as connection:
             return work(connection)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` in a transaction, and return once that is on disk."""
+        """Run `work` in a transaction, and return once that is on disk.
+
+        After `Unavailable` it may have been committed all the same, but only under the locks
+        that it took. A repeat that takes the same locks sees whether it was.
+        """
         try:
-            with _retryable():
-                return await self._backend.commits.submit(work)
+            with retryable():
+                return await in_time(self._backend.commits.submit, work)
         except Unavailable:
             self.on_failed_write()
             raise
@@ -86,7 +86,8 @@ class Store:
     async def listen(self, changed: Callable[[str], None], missed: Callable[[], None]) -> None:
         """Pass on each case that a replica announces, until cancelled. SQLite has no replicas.
 
-        `missed` is called on each new connection, as there may have been changes before it.
+        `missed` is called when any case may have changed: on each new connection, and behind a
+        pooler after commits.
         """
         if isinstance(self._backend, Sqlite):
             await asyncio.Event().wait()
@@ -94,6 +95,8 @@ class Store:
             await self._backend.listen(changed, missed)
 
     def close(self) -> None:
+        if not isinstance(self._backend, Sqlite):
+            self._backend.hosts.closed.set()
         self._readers.shutdown()
         self._backend.close()
 
@@ -103,21 +106,3 @@ def _postgres(address: str) -> "Postgres":
     from stepsign.store.backends.postgres import Postgres
 
     return Postgres(_POSTGRES.sub("postgresql://", address.strip(), count=1), READERS)
-
-
-@contextmanager
-def _retryable() -> Iterator[None]:
-    """Deadlocks and lock timeouts are operational errors too."""
-    try:
-        yield
-    except (
-        exc.OperationalError,
-        exc.InterfaceError,
-        exc.TimeoutError,
-        sqlite3.OperationalError,
-    ) as error:
-        raise Unavailable from error
-    except exc.DBAPIError as error:
-        if error.connection_invalidated:
-            raise Unavailable from error
-        raise

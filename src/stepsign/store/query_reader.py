@@ -9,6 +9,7 @@ from stepsign.core.actors import Actor
 from stepsign.core.definition.dependencies import Row
 from stepsign.core.errors import DefinitionError
 from stepsign.store import accounts
+from stepsign.store.backends.errors import retryable
 
 
 class QueryReader:
@@ -21,12 +22,11 @@ class QueryReader:
             bindparam(k, v, expanding=isinstance(v, list)) for k, v in parameters.items()
         ]
         try:
-            found = self._connection.execute(text(sql).bindparams(*bound))
+            with retryable():
+                found = self._connection.execute(text(sql).bindparams(*bound)).mappings().all()
         except StatementError as error:
-            if self._connection.invalidated:
-                raise
             raise DefinitionError(f"A query failed: {error.orig}") from error
-        return [row.model_validate(dict(values)) for values in found.mappings()]
+        return [row.model_validate(dict(values)) for values in found]
 
     def holders(self, role: str) -> list[Actor]:
         return [c.actor for c in accounts.active(self._connection) if c.holds(role, self._process)]

@@ -72,7 +72,8 @@ def _in_savepoint(connection: Connection, work: Work) -> Outcome:
     try:
         outcome: Outcome = work(connection), None
     except Exception as error:
-        # On a full disk SQLite has dropped the whole transaction; this then raises and fails all.
+        if not driver(connection).in_transaction:
+            raise  # on a full disk SQLite has dropped the whole transaction, so all fail
         driver(connection).execute("ROLLBACK TO job")
         outcome = None, error
     driver(connection).execute("RELEASE job")

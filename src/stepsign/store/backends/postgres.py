@@ -1,38 +1,34 @@
-"""The shared database: replicas write side by side, and hear of each other's changes."""
+"""The shared database: replicas write side by side, and hear of each other's changes.
+
+No transaction counts on its session, which a pooler may give to someone else.
+"""
 
 import asyncio
 import logging
-import re
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from contextlib import closing, suppress
+from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
-from stepsign.core.errors import StepsignError
+from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.store.backends.dialect import CHANNEL
-
-T = TypeVar("T")
+from stepsign.store.backends.postgres_hosts import Hosts, LimitedConnection, reason
+from stepsign.store.backends.time_limit import Threads, deadline
 
 WRITERS = 8
 SPARE_CONNECTIONS = 2  # for work that is done outside the threads, such as the start
 RECONNECT_SECONDS = 0.5
+POLL_SECONDS = 1.0
+FIND_PRIMARY_SECONDS = 3.0
 
-# The URL may set each of these otherwise.
-DEFAULTS = {
-    "connect_timeout": "5",
-    "fallback_application_name": "stepsign",
-    # A server that vanishes closes no socket.
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "25000",
-}
 LOCK_TIMEOUT = "30s"
-# Shorter than the wait for a lock, so that a frozen replica's cases are freed for the others.
+# Shorter than a call's wait, so that a frozen replica's cases are freed for the others.
 IDLE_WRITER_TIMEOUT = "20s"
 
 log = logging.getLogger(__name__)
@@ -40,18 +36,15 @@ log = logging.getLogger(__name__)
 
 class Postgres:
     def __init__(self, url: str, readers: int) -> None:
-        self._conninfo = _conninfo(url)
-        _check(self._conninfo)
-        self.reader = self._engine(readers, "AUTOCOMMIT", lock_timeout=LOCK_TIMEOUT)
+        self.hosts = Hosts(url)
+        _check(self.hosts)
+        self.reader = self._engine(readers, "AUTOCOMMIT")
         # Whatever the server's default: a transaction must see what it waited for at a lock.
-        self.writer = self._engine(
-            WRITERS,
-            "READ COMMITTED",
-            lock_timeout=LOCK_TIMEOUT,
-            idle_in_transaction_session_timeout=IDLE_WRITER_TIMEOUT,
-        )
+        self.writer = self._engine(WRITERS, "READ COMMITTED")
+        event.listen(self.writer, "begin", _set_timeouts)
         event.listen(self.writer, "handle_error", _explain)
-        self.commits = Commits(self.writer)
+        # Each job is a transaction of its own. The server shares fsyncs among them.
+        self.commits = Threads(WRITERS, "stepsign-writer", self.writer.begin)
 
     def close(self) -> None:
         self.commits.shutdown()
@@ -59,84 +52,100 @@ class Postgres:
         self.writer.dispose()
 
     async def listen(self, changed: Callable[[str], None], missed: Callable[[], None]) -> None:
-        while True:
-            try:
-                await self._listen_until_lost(changed, missed)
-            except psycopg.Error as error:
-                log.debug("Not listening for changes: %s", _reason(error))
-            await asyncio.sleep(RECONNECT_SECONDS)
+        loop, ended = asyncio.get_running_loop(), threading.Event()
 
-    async def _listen_until_lost(
-        self, changed: Callable[[str], None], missed: Callable[[], None]
-    ) -> None:
-        connection = await psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
+        def in_loop(callback: Callable[..., None], *args: str) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(callback, *args)
+
+        def listen() -> None:
+            with closing(self.hosts.connect()) as connection:
+                self._listen(
+                    connection, lambda c: in_loop(changed, c), lambda: in_loop(missed), ended
+                )
+
+        _repeat(listen, RECONNECT_SECONDS, ended)
+        if self.hosts.several:
+            _repeat(self.hosts.find_primary, FIND_PRIMARY_SECONDS, ended)
         try:
-            await connection.execute(f"LISTEN {CHANNEL}")
-            missed()
-            async for notice in connection.notifies():
-                changed(notice.payload)
+            await asyncio.Event().wait()
         finally:
-            await connection.close()
+            ended.set()
 
-    def _engine(self, size: int, isolation: str, **settings: str) -> Engine:
-        def connect() -> psycopg.Connection[Any]:
-            connection = psycopg.connect(self._conninfo)
-            for setting in settings.items():
-                connection.execute("SELECT set_config(%s, %s, false)", setting)
-            connection.commit()
-            return connection
+    def _listen(
+        self,
+        connection: LimitedConnection,
+        changed: Callable[[str], None],
+        missed: Callable[[], None],
+        ended: threading.Event,
+    ) -> None:
+        # A pooler makes up the process id that it greets with, and would lose notifications.
+        if connection.ask("SELECT pg_backend_pid()") != connection.info.backend_pid:
+            seen = None
+            while not ended.wait(POLL_SECONDS) and self.hosts.is_current(connection):
+                if (commits := connection.ask("SELECT txid_current_snapshot()::text")) != seen:
+                    seen = commits
+                    missed()
+            return
+        connection.autocommit = True
+        connection.execute(f"LISTEN {CHANNEL}")
+        missed()
+        while not ended.is_set() and self.hosts.is_current(connection):
+            for notice in connection.notifies(timeout=POLL_SECONDS):
+                changed(notice.payload)
 
-        return create_engine(
+    def _engine(self, size: int, isolation: str) -> Engine:
+        engine = create_engine(
             "postgresql+psycopg://",
-            creator=connect,
+            creator=self._connect,
             isolation_level=isolation,
             pool_size=size,
             max_overflow=SPARE_CONNECTIONS,
-            pool_pre_ping=True,
             hide_parameters=True,
         )
+        event.listen(engine, "checkout", self._check_out)
+        return engine
+
+    def _connect(self) -> LimitedConnection:
+        try:
+            return self.hosts.connect()
+        except psycopg.OperationalError as error:
+            raise Unavailable from error
+
+    def _check_out(self, connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+        if entry.info.get("used") and not self.hosts.is_current(connection):
+            raise DisconnectionError  # the pool then makes a new one
+        entry.info["used"] = True
 
 
-class Commits:
-    """Each job is a transaction of its own. The server shares fsyncs among them."""
+def _repeat(work: Callable[[], object], pause: float, ended: threading.Event) -> None:
+    """In a thread that the exit does not wait for."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._threads = ThreadPoolExecutor(WRITERS, "stepsign-writer")
+    def run() -> None:
+        deadline.set(0)
+        while not ended.is_set():
+            try:
+                work()
+            except psycopg.Error as error:
+                log.debug("Not in touch with the database: %s", reason(error))
+            ended.wait(pause)
 
-    def submit(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
-        def run() -> T:
-            with self._engine.begin() as connection:
-                return work(connection)
-
-        return asyncio.wrap_future(self._threads.submit(run))
-
-    def shutdown(self) -> None:
-        self._threads.shutdown()
+    threading.Thread(target=run, name="stepsign-listener", daemon=True).start()
 
 
-def _conninfo(url: str) -> str:
-    # Errors about a misread URL quote its parts, and one of those may be the password.
-    malformed = StepsignError(
-        "db: write the URL as postgresql://USER:PASSWORD@HOST:PORT/NAME, with only PostgreSQL's "
-        "own parameters. In the password, write @ as %40, / as %2F and % as %25."
+def _set_timeouts(connection: Connection) -> None:
+    connection.exec_driver_sql(
+        f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; "
+        f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_TIMEOUT}'"
     )
-    try:
-        given = conninfo_to_dict(url)
-    except (psycopg.ProgrammingError, UnicodeError):
-        raise malformed from None
-    host, port, name = (str(given.get(part, "")) for part in ("host", "port", "dbname"))
-    if "@" in host + name or not re.fullmatch(r"[\d,]*", port):
-        raise malformed
-    return make_conninfo("", **(DEFAULTS | given | {"client_encoding": "UTF8"}))
 
 
-def _check(conninfo: str) -> None:
+def _check(hosts: Hosts) -> None:
     try:
-        with psycopg.connect(conninfo) as connection:
+        with closing(hosts.connect()) as connection:
             encoding = connection.info.parameter_status("server_encoding")
     except psycopg.Error as error:
-        raise StepsignError(f"db: cannot connect to PostgreSQL: {_reason(error)}") from None
+        raise StepsignError(f"db: cannot connect to PostgreSQL: {reason(error)}") from None
     if encoding != "UTF8":
         raise StepsignError(
             f"db: the database's encoding is {encoding}. Make one with: "
@@ -147,10 +156,6 @@ def _check(conninfo: str) -> None:
 def _explain(context: ExceptionContext) -> None:
     error = context.original_exception
     if isinstance(error, psycopg.errors.InsufficientPrivilege):
-        raise StepsignError(f"db: {_reason(error)}. Connect as the database's owner.")
+        raise StepsignError(f"db: {reason(error)}. Connect as the database's owner.")
     if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
-        context.is_disconnect = True  # after a failover, a new connection finds the new primary
-
-
-def _reason(error: psycopg.Error) -> str:
-    return " ".join(str(error).partition("\n")[0].removeprefix("connection failed: ").split())
+        context.is_disconnect = True  # after a failover, the same name may lead to the new primary

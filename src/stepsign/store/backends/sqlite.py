@@ -13,7 +13,7 @@ from stepsign.core.errors import StepsignError
 from stepsign.store.backends.group_commit import GroupCommit
 from stepsign.store.backends.prepared import driver
 
-BUSY_SECONDS = 30
+BUSY_SECONDS = 20
 DURABLE = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON")
 # Savepoints in memory, 16 MB of pages at hand, and a checkpoint for each 32 MB of the log.
 QUICK = ("temp_store=MEMORY", "cache_size=-16000", "wal_autocheckpoint=8000")
