@@ -14,6 +14,7 @@ from stepsign.core.definition.dependencies import Counter, Query, Row
 from stepsign.core.definition.steps import StepSpec
 from stepsign.store import accounts, claims
 from stepsign.store.backends.dialect import lock
+from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
 from stepsign.store.query_reader import QueryReader
 
@@ -41,7 +42,7 @@ class RecordedReads:
     _calls: list[tuple[Callable[..., Any], tuple[object, ...], Any]] = field(default_factory=list)
 
     def __call__(self, function: Callable[..., T], /, *arguments: object) -> T:
-        with self.store.reading() as db:
+        with limited(), self.store.reading() as db:
             value = function(db, *arguments)
         self._calls.append((function, deepcopy(arguments), deepcopy(value)))
         return value

@@ -23,6 +23,7 @@ from stepsign.store.backends.time_limit import Threads, deadline
 
 WRITERS = 8
 SPARE_CONNECTIONS = 2  # for work that is done outside the threads, such as the start
+POOL_SECONDS = 10
 RECONNECT_SECONDS = 0.5
 POLL_SECONDS = 1.0
 FIND_PRIMARY_SECONDS = 3.0
@@ -101,6 +102,7 @@ class Postgres:
             isolation_level=isolation,
             pool_size=size,
             max_overflow=SPARE_CONNECTIONS,
+            pool_timeout=POOL_SECONDS,
             hide_parameters=True,
         )
         event.listen(engine, "checkout", self._check_out)

@@ -4,9 +4,9 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -21,6 +21,16 @@ CALL_SECONDS = 22.0
 
 # Of the call that this thread runs. An upgrade or a command has none: its statements may be slow.
 deadline = ContextVar("deadline", default=math.inf)
+
+
+@contextmanager
+def limited() -> Iterator[None]:
+    """Gives a deadline to a call that runs in a thread of its own."""
+    before = deadline.set(time.monotonic() + CALL_SECONDS)
+    try:
+        yield
+    finally:
+        deadline.reset(before)
 
 
 class Threads:
