@@ -22,7 +22,7 @@ from stepsign.store.cases import signature_row
 _CHECKED: tuple[type[events.Event], ...] = (
     *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
     *(events.Finished, events.Skipped, events.SentBack, events.Renamed, *events.ENDINGS.values()),
-    *(events.SignatureVoided, events.Previewed, events.Started),
+    *(events.SignatureVoided, events.Previewed, events.Started, events.Undone),
 )
 _READERS = {event.kind: TypeAdapter(event) for event in _CHECKED}
 
@@ -79,7 +79,7 @@ def _apply(case: Replay, entry: Json) -> None:
             _void(case, {(step, event.round)})
         case events.SignatureVoided():
             _void_signature(case, step, event)
-        case events.Previewed():
+        case events.Previewed() | events.Undone():
             case.files.update(event.files)
         case events.Started():
             held = case.proposals.get((step, event.round))

@@ -206,6 +206,8 @@ class Undone(Event):
     kind = "undone"
     round: int
     key: str
+    warnings: tuple[SignerWarning, ...] = ()
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What the worker reports of an effect or its undo. Each names the effect by its key."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
@@ -116,13 +116,17 @@ class EndUndo(Command):
     key: str
     late: int
     error: str = ""
+    context: StepContext = field(default_factory=StepContext)
 
     def apply(self, change: Change) -> None:
         undo, error = undoing(change.case, self.key), as_note(change, self.error)
         if undo and undo.late != self.late:
             return  # a result came meanwhile, and the undo runs again with it
         if undo and not error:
-            change.log(events.Undone(undo.step, undo.round, self.key))
+            change.texts |= self.context.texts
+            change.contents = self.context.contents
+            warnings, files = tuple(dict.fromkeys(self.context.warnings)), tuple(change.contents)
+            change.log(events.Undone(undo.step, undo.round, self.key, warnings, files))
             change.move(undoing=tuple(u for u in change.case.position.undoing if u is not undo))
         elif undo and error != undo.error:
             change.log(events.UndoFailed(undo.step, undo.round, error))

@@ -64,17 +64,18 @@ class Effects:
             return
         undo, key = case.position.undoing[0], job.lane
         spec = self._processes[case.process].steps.get(undo.step)
+        context = StepContext(detached=True)
         try:
             if not (spec and spec.effect and spec.effect.undo):
                 raise DefinitionError(f"{undo.step} no longer has an undo. Declare it again.")
             result = None if undo.result is None else as_model(spec.result, undo.result)
-            live = LiveCase(self._services, case, StepContext(detached=True), undo.trace)
+            live = LiveCase(self._services, case, context, undo.trace)
             async with asyncio.timeout(spec.effect.timeout):
                 await spec.effect.undo(live, key, result)
         except Exception as error:
             await self._record(case, EndUndo(key, undo.late, _cause(job, error)))
             raise
-        await self._record(case, EndUndo(key, undo.late))
+        await self._record(case, EndUndo(key, undo.late, context=context))
 
     async def fire(self, job: Job) -> None:
         if case := await self._wanted(job):
