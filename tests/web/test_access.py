@@ -50,7 +50,7 @@ PEOPLE = {
 AGENTS = {"agent": None, "agent of stranger": "stranger", "agent of revoked": "revoked"}
 EVERYONE = {"none", *PEOPLE, *AGENTS}
 OUT = {"none", "revoked", "agent of revoked"}
-READERS = {"opener", "clerk", "manager", "auditor", "agent"}
+READERS = {"admin", "opener", "clerk", "manager", "auditor", "agent"}
 WORKERS = {"clerk", "agent"}
 
 
@@ -105,7 +105,7 @@ TABLE = {
     f"GET {REST}/tasks/{{id}}": READ,
     f"GET {REST}/tasks/{{id}}:subscribe": READ,
     f"POST {REST}/tasks/{{id}}:subscribe": READ,
-    f"POST {REST}/tasks/{{id}}:cancel": Rule(None, {"opener"}, hides=True),
+    f"POST {REST}/tasks/{{id}}:cancel": Rule(None, {"opener", "admin"}, hides=True),
     f"GET {REST}/extendedAgentCard": Rule(),
     f"GET {PUSH}": Rule(hides=True),
     f"POST {PUSH}": Rule(hides=True, json={}),

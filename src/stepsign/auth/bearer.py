@@ -1,6 +1,6 @@
 """Who is calling, by bearer token or by signature."""
 
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
 
 from stepsign.auth.authenticator import Authenticator
 from stepsign.auth.did.keys import BadDid, BadSignature
@@ -8,6 +8,7 @@ from stepsign.auth.signed_requests import signer
 from stepsign.core.actors import Caller
 from stepsign.core.errors import Unauthenticated
 from stepsign.http.base_url import is_local, is_own_host
+from stepsign.http.body import read_body
 from stepsign.http.rate_limit import charged
 
 
@@ -24,6 +25,13 @@ async def bearer(request: HTTPConnection, auth: Authenticator) -> Caller:
     if scheme.lower() == "bearer" and (caller := await auth.identify(token.strip())):
         return charged(request, caller)
     raise Unauthenticated
+
+
+async def caller_and_body(request: Request, auth: Authenticator) -> tuple[Caller, bytes]:
+    """A stranger's body is never read, and access may end while a caller's is on its way."""
+    await bearer(request, auth)
+    body = await read_body(request)
+    return await bearer(request, auth), body
 
 
 def from_this_machine(request: HTTPConnection, auth: Authenticator) -> bool:

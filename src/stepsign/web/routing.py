@@ -43,6 +43,10 @@ def page_route(
             raise Unauthenticated
         if method == "POST":
             page.form = await read_form(request)
+            if not public:  # the session may have ended while the form was on its way
+                page.reader = await sessions.session_holder(request, engine.auth)
+                if page.reader is None:
+                    raise Unauthenticated
             # Before a login there is no session to tie the form to.
             proven = public or sessions.is_own_form(request, page.form.get("csrf"))
             if not (proven and sessions.is_same_origin(request)):

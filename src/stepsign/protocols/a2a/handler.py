@@ -39,7 +39,8 @@ class Call:
     base_url: str
     identify: Callable[[], Awaitable[Caller]]  # again: a stream may outlive a token or a role
     version: str
-    outage: Unavailable | None = None  # the SDK catches it, but it must become an HTTP status
+    # The SDK catches it, but it must become an HTTP status.
+    http_error: Unavailable | Unauthenticated | None = None
 
 
 def call_of(context: ServerCallContext) -> Call:
@@ -54,14 +55,17 @@ def as_a2a_errors(call: Call) -> Iterator[Call]:
         yield call
     except errors.A2AError:
         raise
-    except (NotFound, Unauthenticated) as error:
+    except Unauthenticated as error:
+        call.http_error = error
+        raise errors.TaskNotFoundError(str(error)) from None  # for a stream that has begun
+    except NotFound as error:
         raise errors.TaskNotFoundError(str(error)) from None
     except Ended as error:
         raise errors.UnsupportedOperationError(str(error)) from None
     except BadRequest as error:
         raise errors.InvalidParamsError(str(error)) from None
     except Unavailable as error:
-        call.outage = error
+        call.http_error = error
         log.warning("database unavailable: %s", error.__cause__)
         raise errors.InternalError(str(error), {"retryable": "true"}) from None
     except Exception:

@@ -17,7 +17,7 @@ from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.auth.bearer import bearer
+from stepsign.auth.bearer import bearer, caller_and_body
 from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
@@ -45,7 +45,7 @@ class CallBuilder(ServerCallContextBuilder):
 
 def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
-        body = None
+        body = call = None
         try:
             caller, source = await bearer(request, engine.auth), await read_body(request)
             validation.check_call(body := parse_json(source))
@@ -55,11 +55,12 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
                 result = as_old(reply) if call.version == "0.3" else reply
                 answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
                 return Response(to_json(answer), media_type="application/json")
+            call.caller = await call.identify()  # a send is checked again in its transaction
             response = await _begun(await endpoint(replayed(request, source)), call)
         except Malformed as error:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(error))))
         except _REFUSALS as error:
-            refusal, status = _as_a2a_error(error)
+            refusal, status = _as_a2a_error((call and call.http_error) or error)
             return _refusal(
                 build_error_response(validation.request_id(body), refusal), status or 200
             )
@@ -73,8 +74,8 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
 def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         try:
-            call = _call(engine, request, await bearer(request, engine.auth))
-            source = await read_body(request)
+            caller, source = await caller_and_body(request, engine.auth)
+            call = _call(engine, request, caller)
             needs_json = source or (request.method == "POST" and "id" not in request.path_params)
             if needs_json and not isinstance(parse_json(source), dict):
                 raise Unacceptable("Send one JSON object.")
@@ -104,15 +105,15 @@ def _call(engine: Engine, request: Request, caller: Caller, method: str = "") ->
 
 
 async def _begun(response: Response, call: Call) -> Response:
-    """Waits for a stream's first event, so that a lost database is still an HTTP status."""
+    """Waits for a stream's first event, so that a lost database or token is an HTTP status."""
     if unreadable := validation.unreadable(response):
         raise unreadable
     first: Any = None
     if isinstance(response, EventSourceResponse):
         later = aiter(response.body_iterator)
         first = await anext(later, None)
-    if call.outage:
-        raise call.outage
+    if call.http_error:
+        raise call.http_error
     if not isinstance(response, EventSourceResponse):
         return response
 

@@ -6,14 +6,14 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from stepsign.auth.bearer import bearer
+from stepsign.auth.bearer import caller_and_body
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import BadRequest, NotFound, Unauthenticated
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
-from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body
+from stepsign.http.body import Malformed, Unacceptable, parse_json
 from stepsign.http.errors import CHALLENGE, STATUSES
 from stepsign.protocols.operations import OPERATIONS
 
@@ -34,8 +34,8 @@ async def respond(engine: Engine, process: ConfiguredProcess, request: Request) 
     call: Json = {"id": None}
     status = 200
     try:
-        caller = await bearer(request, engine.auth)
-        call = _checked(parse_json(await read_body(request)))
+        caller, body = await caller_and_body(request, engine.auth)
+        call = _checked(parse_json(body))
         reply = await _run(engine, process, caller, base_url(request, engine.settings), call)
     except tuple(STATUSES) as error:
         meant, reason = STATUSES[type(error)]
@@ -47,8 +47,8 @@ async def respond(engine: Engine, process: ConfiguredProcess, request: Request) 
         reply = _error(INTERNAL_ERROR, "The server failed. Its log has the cause.", "internal")
     if "id" not in call:  # a notification
         return Response(status_code=204 if status == 200 else status)
-    body = {"jsonrpc": "2.0", "id": call["id"], **reply}
-    return JSONResponse(body, status, CHALLENGE if status == 401 else None)
+    answer = {"jsonrpc": "2.0", "id": call["id"], **reply}
+    return JSONResponse(answer, status, CHALLENGE if status == 401 else None)
 
 
 def _checked(call: Any) -> Json:

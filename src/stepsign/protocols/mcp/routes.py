@@ -9,10 +9,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stepsign.auth.bearer import bearer
+from stepsign.auth.bearer import caller_and_body
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url, is_own_host
-from stepsign.http.body import Malformed, parse_json, read_body, replayed
+from stepsign.http.body import Malformed, parse_json, replayed
 from stepsign.http.errors import CHALLENGE, STATUSES
 
 CALL = "stepsign.mcp_call"
@@ -43,8 +43,8 @@ class _Endpoint:
         if self._is_foreign(request):
             fix = "Pages of other sites may not call this server. Leave out the Origin header."
             return _error(403, INVALID_REQUEST, fix), request
-        caller = await bearer(request, self._engine.auth)
-        parse_json(body := await read_body(request))
+        caller, body = await caller_and_body(request, self._engine.auth)
+        parse_json(body)
         request.scope[CALL] = caller, base_url(request, self._engine.settings)
         async with self._loading:
             self._sdk = self._sdk or await asyncio.to_thread(self._load)
