@@ -20,6 +20,7 @@ from stepsign.web import sse
 from stepsign.web.board import reports, timeline
 from stepsign.web.board.cards import Card, cards, stop_label
 from stepsign.web.context import PageContext
+from stepsign.web.inbox.step_page import may_cancel
 from stepsign.web.localised import STATES
 from stepsign.web.routing import page_route
 
@@ -96,6 +97,7 @@ async def _case(page: PageContext) -> str:
         hidden=hidden,
         sources=timeline.sources(events) | case.texts,
         signs=partial(_may_sign, page, case),
+        may_cancel=may_cancel(page, seen),
         documents=partial(documents.links, page.engine.processes[case.process], case),
         stop_label=stop_label,
         rows=SHOWN_ROWS,

@@ -17,6 +17,7 @@ _KINDS = {
     "proposed": (Text("Put up for signature"), "violet"),
     "signed": (Text("Signed"), "violet"),
     "voided": (Text("Proposal voided"), "amber"),
+    "signature_voided": (Text("Signature voided"), "amber"),
     "sent_back": (Text("Sent back"), "amber"),
     "previewed": (Text("Shown"), ""),
     "preview_failed": (Text("Failed"), "red"),
@@ -54,6 +55,7 @@ class Line:
     reason: str  # why the case ended, by a person or by the server
     role: str
     messages: list[tuple[str, str]]  # what the server said, and of which field
+    files: list[Json]  # that a preview or an undo kept
 
 
 def tells(event: Json) -> bool:
@@ -74,6 +76,11 @@ def line(event: Json) -> Line:
     messages = [("", data[name]) for name in ("message", "error") if data.get(name)]
     if event["kind"] == "signed":
         said.append(data["signature"]["comment"])
+    if event["kind"] == "signature_voided":
+        messages.append(("", Text("{name} may no longer sign this.", name=data["by"])))
+    if event["kind"] == "sent_back" and data.get("rejected"):
+        label, tone = Text("Proposal rejected"), "red"
+    messages += [("", warning["text"]) for warning in data.get("warnings", ())]
     if event["kind"] == "refused":
         messages += [(error["field"], error["message"]) for error in data["errors"]]
     return Line(
@@ -87,4 +94,5 @@ def line(event: Json) -> Line:
         data.get("reason", ""),
         data.get("role", ""),
         messages,
+        data.get("files", []),
     )

@@ -9,6 +9,7 @@ from typing import Any
 from starlette.responses import Response
 
 from stepsign.core import permissions
+from stepsign.core.case.change import final_step
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands.addressing import effective_step
 from stepsign.core.commands.base import begin
@@ -58,6 +59,13 @@ def may_answer(page: PageContext, outcome: Outcome, step: str) -> bool:
     return not permissions.why_cannot_answer(process, page.caller, case, spec)
 
 
+def may_cancel(page: PageContext, outcome: Outcome) -> bool:
+    case = outcome.case
+    return not (
+        permissions.why_cannot_cancel(page.caller, case) or final_step(outcome.process, case)
+    )
+
+
 def step_page(
     page: PageContext,
     outcome: Outcome,
@@ -85,7 +93,7 @@ def step_page(
         "untaken": answer.values if answer else None,
         "targets": targets,
         "own_targets": [target for target in targets if may_answer(page, outcome, target)],
-        "may_cancel": bool(part and case.id) and permissions.is_opener(page.caller, case),
+        "may_cancel": bool(part and case.id) and may_cancel(page, outcome),
         "message_id": (not stale and page.form.get("_message")) or uuid.uuid4().hex,
     }
     template = "closed"
@@ -94,6 +102,7 @@ def step_page(
         context |= {
             "proposal": proposal,
             "entered": _beyond(part["answer"], part["proposal"]),
+            "past_final": bool(final_step(outcome.process, case)),
             "cannot_sign": permissions.why_cannot_sign(page.caller, case, proposal),
         }
     elif part and "form" in part and may_answer(page, outcome, step):

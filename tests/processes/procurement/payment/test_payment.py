@@ -229,3 +229,13 @@ def test_payments_never_exceed_the_accepted_goods_plus_their_rounding(office, pr
         forgone += sum(Decimal(m["underbilled"].split()[0]) for m in matches if m["underbilled"])
         least = worth(pieces) - credited - forgone - rounding - cent
         assert least <= paid <= worth(pieces) + rounding + cent
+
+
+def test_rejecting_the_second_payment_leaves_the_order_to_be_paid(office):
+    purchase = ordered(office).delivered("6 piece")
+    purchase.pay(purchase.invoice("120 EUR"))
+    second = purchase.invoice("80 EUR", "INV-2")
+    purchase.delivered("4 piece").send(second).sign(decision="reject", comment="Not yet.")
+    assert (purchase.reply.state, purchase.reply.step) == ("input-required", "s15_payment")
+    assert purchase.pay(second) == "80.00 EUR"
+    assert purchase.send(GO).reply.state == "completed"
