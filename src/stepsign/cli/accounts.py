@@ -13,6 +13,7 @@ from stepsign.auth import accounts
 from stepsign.cli.common import Db, PublicUrl, settings_with
 from stepsign.cli.database import existing, writing
 from stepsign.cli.display import rendered
+from stepsign.cli.roles import warn_of_unknown
 from stepsign.core.actors import Caller, Kind
 from stepsign.core.errors import StepsignError
 from stepsign.store import dids
@@ -37,6 +38,7 @@ def add_user(name: str, roles: Roles = None, db: Db = None) -> None:
     with writing(db) as connection:
         token = accounts.add_caller(connection, name, "person", roles or [], datetime.now(UTC))
     print(token)
+    warn_of_unknown(roles, db)
 
 
 @agent.command("add")
@@ -57,6 +59,7 @@ def add_agent(
         )
         _tell_limits(accounts.find(connection, name, "agent"), roles)
     print(token)
+    warn_of_unknown(roles, db)
 
 
 @user.command("rotate")
@@ -155,6 +158,7 @@ def _add_upkeep(group: typer.Typer, kind: Kind) -> None:
             caller = accounts.find(connection, name, kind)
         print(" ".join(sorted(caller.roles)))
         _tell_limits(caller, roles)
+        warn_of_unknown(roles, db)
 
 
 _add_upkeep(user, "person")

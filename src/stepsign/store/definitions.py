@@ -1,7 +1,7 @@
 """The shape in which each process is installed, kept so that its tables can be read without it."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pydantic import TypeAdapter
@@ -25,6 +25,8 @@ class Outline:
     renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
     roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
     final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
+    # Signers' too. A setting can change them, and that is no change of shape.
+    all_roles: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 _layouts = TypeAdapter(Layouts)
@@ -47,6 +49,19 @@ def outline(connection: Connection, process: str) -> Outline | None:
     query = select(definitions.c.outline).where(definitions.c.process == process)
     found = connection.scalar(query.order_by(definitions.c.number.desc()).limit(1))
     return _outline.validate_json(found) if found else None
+
+
+def roles(connection: Connection) -> dict[str, frozenset[str]]:
+    """By process, the roles that it had when it was last served."""
+    outlines = {process: outline(connection, process) for process in installed(connection)}
+    return {name: was.all_roles.union(was.roles.values()) for name, was in outlines.items() if was}
+
+
+def keep_roles(connection: Connection, process: str, all_roles: frozenset[str]) -> None:
+    if (was := outline(connection, process)) and was.all_roles != all_roles:
+        latest = definitions.update().filter_by(process=process, number=number(connection, process))
+        kept = _outline.dump_json(replace(was, all_roles=all_roles)).decode()
+        connection.execute(latest.values(outline=kept))
 
 
 def number(connection: Connection, process: str) -> int:

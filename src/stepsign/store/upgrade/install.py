@@ -47,6 +47,8 @@ def install(
             log.warning("Upgrading the database. Its backup is %s", target)
         for plan in plans:
             apply(connection, plan, now)
+        for process in served:
+            definitions.keep_roles(connection, process.name, process.roles)
         layouts = definitions.installed(connection)
         return {
             s.name: StepTables(s.name, layouts[s.name], definitions.number(connection, s.name))
