@@ -148,3 +148,19 @@ def test_the_claim_that_a_warning_names_can_be_searched_for(office, agent):
     first = agent.open(TAXI).results["claim"]["request_id"]
     assert first in warnings(agent.open(TAXI))
     assert sum(first in row["headline"] for row in office.sql("SELECT headline FROM cases")) == 1
+
+
+def test_a_claimant_learns_nothing_of_a_colleagues_claim(office, agent):
+    colleague, files = office.person("colleague"), {"a.pdf": b"receipt"}
+    theirs = colleague.open(TAXI | {"purpose": "Clinic", "amount": "41 USD"}, files=files)
+    mine = agent.open(TAXI, files=files)
+    assert "used before" in warnings(office.person("head", "manager").get(mine.case_id))
+    ledger = office.sql("SELECT payload FROM ledger WHERE case_id = :id", id=mine.case_id)
+    record = office.sql("SELECT * FROM cases WHERE id = :id", id=mine.case_id)
+    told, number = (
+        str([mine.open, mine.text, ledger, record]),
+        theirs.results["claim"]["request_id"],
+    )
+    assert not [s for s in (number, theirs.case_id, "colleague", "Clinic", "41.00 ") if s in told]
+    own = agent.open(TAXI | {"amount": "31 USD"}, files=files)
+    assert mine.open[0]["proposal"]["request_id"] in warnings(own) and number not in warnings(own)

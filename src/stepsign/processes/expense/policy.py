@@ -13,20 +13,23 @@ from .forms import Claim, Settings
 
 # A claim holds its keys from the proposal on, so these include claims that await a signature.
 _HELD = """
-    SELECT case_id, key FROM claims
-    WHERE process = 'expense' AND key LIKE :start AND case_id <> :case ORDER BY key
+    SELECT case_id, key, COALESCE(opener_acts_for, opener) AS claimant
+    FROM claims JOIN cases ON cases.id = case_id
+    WHERE claims.process = 'expense' AND key LIKE :start AND case_id <> :case ORDER BY key
 """
 
 
 class _Held(BaseModel):
     case_id: str
     key: str
+    claimant: str
 
 
 @dataclass(frozen=True)
 class Others:
     same_day: dict[str, Money]  # the claimant's, by case
-    same_receipt: list[str]  # anyone's
+    same_receipt: list[str]  # the claimant's
+    colleagues_receipt: bool  # no more than that: the claimant reads the warnings too
 
 
 @Query
@@ -35,8 +38,9 @@ def others(db: Database, case: Case, claim: Claim) -> Others:
         return db.select(_Held, _HELD, start=f"{subject}|%", case=case.id)
 
     day = {h.case_id: Money.parse(h.key.split("|")[1]) for h in holding(_day(case, claim))}
-    receipts = {held.case_id for receipt in _receipts(case) for held in holding(receipt)}
-    return Others(day, sorted(receipts))
+    receipts = {h.case_id: h.claimant for receipt in _receipts(case) for h in holding(receipt)}
+    own = sorted(other for other, name in receipts.items() if name == claimant(case))
+    return Others(day, own, len(own) < len(receipts))
 
 
 def claimant(case: Case) -> str:
@@ -101,6 +105,8 @@ def doubts(case: Case, claim: Claim) -> list[str]:
                 claims=_named(found.same_receipt),
             )
         )
+    elif found.colleagues_receipt:
+        reasons.append(case.text("Possible duplicate: the same receipt was used before."))
     return reasons
 
 
