@@ -5,7 +5,7 @@ import hashlib
 import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import psycopg
 import pytest
 
 from tests.end_to_end.current_client import connect
+from tests.postgres import PGBOUNCER
 from tests.protocols.a2a.wire import codes, events, part, results, state, unwrapped
 from tests.scenario import ENVIRONMENT, play, steel_plate, vendor_site
 from tests.servers import Server
@@ -57,6 +58,21 @@ def bill(**fields):
     return message({"number": str(uuid.uuid4())}, **fields)
 
 
+def first_tokens(printed):
+    return dict(re.findall(r"^  (owner|agent) .* (\S+)$", printed, re.MULTILINE))
+
+
+@contextmanager
+def serving_bills(folder, db, tokens=None):
+    """Its client waits as long as any call may take."""
+    with (
+        Replica(folder, Path(__file__).with_name("bills.py"), db=db) as replica,
+        httpx.Client(base_url=replica.url, trust_env=False, timeout=30) as replica.http,
+    ):
+        replica.tokens = tokens or first_tokens(replica.output)
+        yield replica
+
+
 def race(replicas, messages):
     """Sends all at once, to each replica in turn."""
     with ThreadPoolExecutor(len(messages)) as threads:
@@ -73,7 +89,7 @@ def replicas(cluster, tmp_path_factory):
             list(threads.map(stack.enter_context, pair))
         printed = "".join(replica.output for replica in pair)
         for replica in pair:
-            replica.tokens = dict(re.findall(r"^  (owner|agent) .* (\S+)$", printed, re.MULTILINE))
+            replica.tokens = first_tokens(printed)
             # Shorter than the board's own refresh, which would hide a lost notification.
             http = httpx.Client(base_url=replica.url, trust_env=False, timeout=12)
             replica.http = stack.enter_context(http)
@@ -195,3 +211,37 @@ def test_service_and_streams_resume_after_the_database_crashes(replicas, cluster
         other.send(answer)
         assert next(heard)["artifact"]["name"] == "note"
     assert cluster.password not in one.output + other.output + refused
+
+
+@pytest.mark.more
+def test_a_frozen_database_gives_503_and_holds_up_no_exit(tmp_path, cluster, postgres_db):
+    sent = [bill() for _ in range(20)]
+    with serving_bills(tmp_path, postgres_db) as server, ThreadPoolExecutor(30) as threads:
+        server.http.get(re.search(r"/login\?link=\S+", server.output)[0])
+        cluster.freeze()
+        try:
+            calls = [threads.submit(server.call, "SendMessage", message=m) for m in sent]
+            calls += [threads.submit(server.http.get, path) for path in ("/healthz", "/")]
+            calls += [threads.submit(server.http.get, "/api/inbox", headers=server.bearer("owner"))]
+            assert [call.result().status_code for call in calls] == [503] * len(calls)
+            cluster.thaw()
+            assert len({task["id"] for task in race([server], sent)}) == len(sent)
+            cluster.freeze()
+            threads.submit(server.call, "SendMessage", message=bill())
+            assert server.http.get("/healthz").status_code == 503
+            assert server.stop() == 0
+        finally:
+            cluster.thaw()
+
+
+@pytest.mark.more
+@pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed.")
+def test_replicas_hear_each_other_behind_pgbouncer(tmp_path, cluster, postgres_db):
+    with (
+        cluster.pgbouncer(postgres_db) as pooled,
+        serving_bills(tmp_path, pooled) as one,
+        serving_bills(tmp_path, pooled, one.tokens) as other,
+    ):
+        test_a_subscriber_sees_steps_made_on_the_other([one, other])
+        test_a_claim_has_one_holder_and_the_counter_no_gap([one, other])
+        assert "no faults" in other.run("audit", "verify")
