@@ -7,10 +7,18 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from stepsign.core.hashing import canonical
+
 T = TypeVar("T")
 
 # PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def may_be_unstorable(values: object) -> bool:
+    """A check of JSON values that is far quicker than `storable`."""
+    text = canonical(values)
+    return "\\u0000" in text or bool(UNSTORABLE.search(text))
 
 
 def storable(value: T) -> T:

@@ -13,6 +13,7 @@ from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands.effect_outcomes import NoteProgress
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File, file_of
+from stepsign.core.storable import storable
 from stepsign.engine.outbound import Outbound
 from stepsign.engine.transaction import Transactions
 from stepsign.outbound.http.client import Fetched
@@ -115,7 +116,7 @@ class LiveCase(Case):
 
     async def remember(self, name: str, value: Any) -> None:
         """Save a JSON value for this effect's later attempts and its undo. Auditors see it."""
-        memo = {name: to_jsonable_python(value)}
+        memo = to_jsonable_python(storable({name: value}))
         await self._note(None, memo)
         self._memo |= memo
 

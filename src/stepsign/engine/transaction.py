@@ -16,6 +16,7 @@ from stepsign.core.commands.base import Command, Refuse, begin, decide
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import NotFound, Refused, Unauthenticated
 from stepsign.core.hashing import Json, fingerprint
+from stepsign.core.storable import storable
 from stepsign.engine.ahead import Decision, decide_ahead
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.messages import Outcome, outcome_of
@@ -61,6 +62,8 @@ class Transactions:
         key: str | None = None,
     ) -> Outcome:
         """Decide on the case as it is now. `key` is the message's, and a refusal records `sent`."""
+        if caller is None:  # what an effect reports has happened, and cannot be refused
+            command = storable(command)
         commit = partial(self._commit, command=command, sent=sent, key=key)
         if is_large(seen, command, sent):
             process, tables = self.processes[seen.process], self.tables[seen.process]

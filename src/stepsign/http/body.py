@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Any
 
 from starlette.datastructures import FormData
@@ -10,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from stepsign.core.errors import StepsignError
+from stepsign.core.storable import UNSTORABLE
 from stepsign.i18n.text import Text
 
 MAX_BODY = 10 * 1024 * 1024
@@ -18,8 +18,6 @@ MAX_VALUES = 250_000
 MAX_FORM_FIELDS = 50_000
 
 _BODY = "stepsign.body"
-# PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class TooLarge(StepsignError):
@@ -99,7 +97,7 @@ def parse_json(source: bytes | str) -> Any:
 
 
 def check_text(text: str) -> str:
-    if _UNSTORABLE.search(text):
+    if UNSTORABLE.search(text):
         raise Unacceptable(Text("Text holds a NUL or half of a surrogate pair. Remove it."))
     return text
 

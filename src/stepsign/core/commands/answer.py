@@ -19,6 +19,7 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.core.storable import may_be_unstorable, storable
 from stepsign.i18n.text import Text, sources_in
 from stepsign.values import ValueProblem
 
@@ -106,6 +107,10 @@ def work(
     if not isinstance(result, model):
         raise DefinitionError(f"The step {spec.name} must return a {model.__name__}.")
     values, warnings = result.model_dump(mode="json"), tuple(dict.fromkeys(context.warnings))
+    if may_be_unstorable([values, [warning.text for warning in warnings]]):  # fetched, not sent
+        result, values, warnings, context.texts = storable(
+            (result, values, warnings, context.texts)
+        )
     submission = Submission(
         view.by,
         at,
