@@ -127,8 +127,9 @@ def test_a_stream_sends_only_the_readers_cases_and_ends_with_their_access(board)
         event = (await sent.get())["body"]
         assert b"Ink" in event
         assert b"Secret" not in event
-        await board.engine.store.write(lambda db: db.execute(tokens.delete()))
-        await open_case(board.bob, "Oil")
+        revoke = tokens.delete().where(tokens.c.caller == "bob")
+        await board.engine.store.write(lambda db: db.execute(revoke))
+        await open_case(board.ann, "Oil")
         await stream
         assert not (await sent.get())["body"]
 
