@@ -37,7 +37,7 @@ async def call(case: LiveCase, name: str, key: str) -> Receipt:
 
     def write(phase: str) -> None:
         with Path("journal").open("a") as journal:
-            journal.write(f"{os.getpid()} {case[load].order} {name} {key} {phase}\n")
+            journal.write(f"{os.environ['SERVER']} {case[load].order} {name} {key} {phase}\n")
 
     write("began")
     if name == "hold" and case[load].slow:

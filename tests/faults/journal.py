@@ -3,7 +3,7 @@
 from collections import Counter, namedtuple
 from threading import Lock
 
-Line = namedtuple("Line", "pid order name key phase")
+Line = namedtuple("Line", "server order name key phase")
 
 
 class Journal:
@@ -12,7 +12,7 @@ class Journal:
         self._path.touch()
         self._lines, self._unfinished, self._offset = [], Counter(), 0
         self._lock = Lock()
-        self.killed = set()  # process ids
+        self.killed = set()  # the names of servers
 
     def lines(self):
         with self._lock:
@@ -28,7 +28,7 @@ class Journal:
             return list(self._unfinished.elements())
 
     def under_way(self, order=None):
-        alive = (line for line in self.unfinished() if line.pid not in self.killed)
+        alive = (line for line in self.unfinished() if line.server not in self.killed)
         return [line for line in alive if order in (None, line.order)]
 
     def _read(self):
@@ -37,8 +37,8 @@ class Journal:
             *whole, _ = file.read().decode().split("\n")
         for text in whole:
             self._offset += len(text) + 1
-            pid, order, *rest = text.split()
-            self._lines.append(line := Line(int(pid), int(order), *rest))
+            server, order, *rest = text.split()
+            self._lines.append(line := Line(server, int(order), *rest))
             if line.phase == "began":
                 self._unfinished += {line: 1}
             elif line.phase == "ended":

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from stepsign import server
@@ -16,6 +17,7 @@ class Replica(Server):
     def __init__(self, folder, name, db):
         super().__init__(folder, *SERVE, db=db, env=ENVIRONMENT)
         self._clock, self._history = folder / f"{name}.clock", folder / f"{name}.log"
+        self._names = (f"{name}.{start}" for start in count(1))  # process ids come round again
         self.ahead = 0
         self.move_clock(0)
 
@@ -25,6 +27,10 @@ class Replica(Server):
         written = self._clock.with_suffix(".new")
         written.write_text(str(self.ahead))
         written.replace(self._clock)
+
+    def start(self):
+        self.name = self.env["SERVER"] = next(self._names)
+        super().start()
 
     def kill(self):
         super().kill()

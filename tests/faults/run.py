@@ -38,6 +38,8 @@ def fault_run(folder, database, *, orders, kills, seed, outages=(), report=lambd
                 run.place(order)
             for _ in range(kills_at[order.number]):
                 run.kill()
+                if len(run.journal.killed) % 100 == 0:
+                    report(f"order {order.number}, {len(run.journal.killed)} kills so far")
         return run.check(placed) | Counter(f"outages: {name}" for name in outages)
 
 
@@ -96,12 +98,12 @@ class Run(ExitStack):
             deadline = time.monotonic() + AIM_SECONDS
             while not (calls := self.journal.under_way()) and time.monotonic() < deadline:
                 time.sleep(0.02)
-            busy = {call.pid for call in calls}
-            victim = next((each for each in self._replicas if each.process.pid in busy), victim)
+            busy = {call.server for call in calls}
+            victim = next((each for each in self._replicas if each.name in busy), victim)
         # A lone server does no work while it starts, so it needs longer between kills.
         time.sleep(self._chance.uniform(0, 0.2 if len(self._replicas) > 1 else 2))
         victim.kill()
-        self.journal.killed.add(victim.process.pid)
+        self.journal.killed.add(victim.name)
         victim.start()
 
     def check(self, orders):
@@ -147,7 +149,7 @@ class Run(ExitStack):
 def _counts(orders, journal):
     cut = journal.unfinished()
     counts = Counter({"orders": len(orders), "kills": len(journal.killed)})
-    counts["kills inside an effect"] = len({line.pid for line in cut} & journal.killed)
+    counts["kills inside an effect"] = len({line.server for line in cut} & journal.killed)
     for line in journal.lines():
         counts[f"{line.name} calls"] += line.phase == "began"
     counts.update(f"{line.name} calls cut off" for line in cut)
