@@ -32,6 +32,7 @@ from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Outcome
 from stepsign.engine.outbound import Outbound
 from stepsign.engine.queries import Queries
+from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
 from stepsign.extras import require
 from stepsign.first_run import welcome
@@ -105,6 +106,8 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     notifier = notifications.Notifications(store, processes, settings)
     hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for, webhooks.jobs_for]
     transactions = Transactions(store, processes, tables, clock, cache, feed, hooks, worker.wake)
+    for process in processes.values():
+        review_proposals(transactions, process)
     signing = partial(_signing, key, settings)
     outbound = Outbound(http, tools, model, settings.agents, signing, network.find)
     live, queries = LiveServices(transactions, outbound), Queries(store, processes, cache)

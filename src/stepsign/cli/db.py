@@ -10,6 +10,7 @@ from stepsign.cli.common import Db, Processes, given, split_flags
 from stepsign.cli.database import existing
 from stepsign.cli.loader import load_processes
 from stepsign.engine.configure import configure
+from stepsign.engine.signers import planned_proposals
 from stepsign.settings.model import load_settings
 from stepsign.store.backends.dialect import freeze
 from stepsign.store.backup import back_up, backup_path
@@ -30,14 +31,17 @@ def plan(processes: Processes = None, db: Db = None) -> None:
         if behind := migrate.pending(connection):
             typer.echo(f"The system tables move to format {behind[-1]}.")
             typer.echo("The processes are compared after that, in the same transaction.")
+            typer.echo("Then any proposal whose signers have changed is proposed again.")
             return
-        plans = {name: plan_for(connection, s, datetime.now(UTC)) for name, s in served.items()}
-    for name, found in plans.items():
-        typer.echo(f"{name}:" if found else f"{name}: up to date")
-        if found:
-            for line in [*found.changes, *(f"STOPS THE START: {text}" for text in found.errors)]:
-                typer.echo(f"  {line}")
-    if any(found and found.errors for found in plans.values()):
+        now, stops = datetime.now(UTC), False
+        for name, process in served.items():
+            found = plan_for(connection, process, now)
+            changes, errors = (found.changes, found.errors) if found else ([], [])
+            lines = [*changes, *planned_proposals(connection, process, found, now)]
+            lines += [f"STOPS THE START: {text}" for text in errors]
+            typer.echo("\n  ".join([f"{name}:", *lines]) if lines else f"{name}: up to date")
+            stops |= bool(errors)
+    if stops:
         raise typer.Exit(1)
 
 

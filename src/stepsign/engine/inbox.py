@@ -34,7 +34,7 @@ def sections(
     colleagues = [c for c in accounts.active(connection) if me.actor.name not in c.actor.parties]
     queues: dict[str, list[WorkQueue]] = {"resolution": [], "signature": [], "answer": []}
     for name, process in processes.items():
-        signing = process.signing_roles | process.escalation_roles
+        signing = process.signing_roles | process.escalation_roles | {ADMIN}
         queues["signature"] += [WorkQueue(name, role) for role in signing if me.holds(role, name)]
         queues["resolution"] += [WorkQueue(name, ADMIN)] if me.holds(ADMIN, name) else []
         queues["answer"].append(WorkQueue(name, ""))

@@ -3,12 +3,14 @@
 import logging
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
 
 from stepsign.core.errors import Unavailable
 from stepsign.core.schema.fields import Field
+from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.prepared import Statement
 from stepsign.store.tables.system import definitions
 
@@ -25,8 +27,9 @@ class Outline:
     renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
     roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
     final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
-    # Signers' too. A setting can change them, and that is no change of shape.
-    all_roles: frozenset[str] = field(default=frozenset(), compare=False)
+    # A setting can change these. That is no new shape: it makes no backup and stops no replica.
+    all_roles: frozenset[str] = field(default=frozenset(), compare=False)  # signers' too
+    signing_rules: str = field(default="", compare=False)  # that waiting proposals were held to
 
 
 _layouts = TypeAdapter(Layouts)
@@ -57,10 +60,18 @@ def roles(connection: Connection) -> dict[str, frozenset[str]]:
     return {name: was.all_roles.union(was.roles.values()) for name, was in outlines.items() if was}
 
 
-def keep_roles(connection: Connection, process: str, all_roles: frozenset[str]) -> None:
-    if (was := outline(connection, process)) and was.all_roles != all_roles:
+def outlines(connection: Connection, process: str) -> list[Outline]:
+    """All that the process has had, oldest first."""
+    query = select(definitions.c.outline).filter_by(process=process).order_by(definitions.c.number)
+    return [_outline.validate_json(found) for found in connection.scalars(query) if found]
+
+
+def amend(connection: Connection, process: str, **fields: Any) -> None:
+    """Set fields of the latest outline that are no part of its shape."""
+    lock(connection, "install")
+    if (was := outline(connection, process)) and vars(was) != vars(was) | fields:
         latest = definitions.update().filter_by(process=process, number=number(connection, process))
-        kept = _outline.dump_json(replace(was, all_roles=all_roles)).decode()
+        kept = _outline.dump_json(replace(was, **fields)).decode()
         connection.execute(latest.values(outline=kept))
 
 

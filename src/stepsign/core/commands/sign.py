@@ -79,7 +79,7 @@ class Sign(BaseModel, Command):
 
 def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
     """Run the step again at its last signature. If it comes out otherwise, propose that."""
-    signed, context = proposal.submission, _context_of(spec, proposal)
+    signed, context = proposal.submission, context_of(spec, proposal)
     given, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
     change.look_up(spec, given, context)
     # Today's checks must pass, but a result may well hold the day on which it was worked out.
@@ -100,7 +100,7 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
     change.problems = change.process.translated([Problem("digest", "stale", stale)])
 
 
-def _context_of(spec: StepSpec, proposal: Proposal) -> StepContext:
+def context_of(spec: StepSpec, proposal: Proposal) -> StepContext:
     """As the step's `read` and `Prepare` functions left it."""
     signed, early = proposal.submission, proposal.early
     context = StepContext(signed.by, list(signed.files), early=early, texts=dict(signed.texts))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.migrations import Removal, Rename, within
@@ -66,6 +67,26 @@ def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Pla
         step: _merged(plan.tables.get(step, ()), fields) for step, fields in wanted.results.items()
     }
     return plan
+
+
+def still_declared(process: ConfiguredProcess, past: list[Outline]) -> list[str]:
+    """An error for each removal of something that the code has, unless its name is used anew."""
+    wanted, history, errors = outline_of(process), process.definition._history, []
+    # A form and a result may share a name that only one of them gives up.
+    declared = kinds(wanted.forms).keys() & kinds(wanted.results).keys()
+    for index, removal in enumerate(history):
+        later = [each for each in history[index + 1 :] if isinstance(each, Rename)]
+        if not isinstance(removal, Removal) or _finally(removal.path, later) not in declared:
+            continue
+        path = _finally(removal.path, later)
+        had = [bool({removal.path, path} & kinds(each.results).keys()) for each in past]
+        came_back = (True, False) in pairwise(had)
+        if not came_back and not any(within(removal.path, each.new_path) for each in later):
+            errors.append(
+                f"{path} is declared removed, but the process still has it. Take it out of the "
+                f'code, or delete {process.name}.removed("{removal.path}").'
+            )
+    return errors
 
 
 def kinds(layouts: Layouts) -> dict[str, str]:

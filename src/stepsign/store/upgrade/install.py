@@ -37,7 +37,7 @@ def install(
         if changed and connection.dialect.name == "postgresql":
             # Other replicas' writes end before the plan is made, or see afterwards that it was.
             connection.exec_driver_sql("LOCK TABLE cases IN EXCLUSIVE MODE")
-        plans = [plan for process in changed if (plan := plan_for(connection, process, now))]
+        plans = [plan for process in served if (plan := plan_for(connection, process, now))]
         if errors := [f"- {p.process.name}: {text}" for p in plans for text in p.errors]:
             lines = ["The processes no longer fit the database, which is unchanged.", *errors]
             raise StepsignError("\n".join(lines))
@@ -48,7 +48,7 @@ def install(
         for plan in plans:
             apply(connection, plan, now)
         for process in served:
-            definitions.keep_roles(connection, process.name, process.roles)
+            definitions.amend(connection, process.name, all_roles=process.roles)
         layouts = definitions.installed(connection)
         return {
             s.name: StepTables(s.name, layouts[s.name], definitions.number(connection, s.name))

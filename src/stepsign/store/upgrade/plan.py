@@ -12,13 +12,15 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.store import cases, definitions
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
-from stepsign.store.upgrade.diff import Plan, compare, outline_of
+from stepsign.store.upgrade.diff import Plan, compare, outline_of, still_declared
 from stepsign.store.upgrade.open_cases import Stranded, carry
 
 
 def plan_for(connection: Connection, process: ConfiguredProcess, now: datetime) -> Plan | None:
     """None if the process is installed as it is."""
     was, wanted = definitions.outline(connection, process.name), outline_of(process)
+    if errors := still_declared(process, definitions.outlines(connection, process.name)):
+        return Plan(process, {}, {}, wanted, errors=errors)
     if was == wanted:
         return None
     installed = definitions.installed(connection).get(process.name, {})
@@ -46,6 +48,10 @@ def cases_of(connection: Connection, process: str) -> Iterator[CaseState]:
     return filter(None, (cases.load(connection, case_id) for case_id in ids))
 
 
+def counted(changes: Counter[str]) -> list[str]:
+    return [f"{what} ({_cases(count)})" for what, count in changes.items()]
+
+
 def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
     stranded = defaultdict(list)
     events: Counter[str] = Counter()
@@ -60,7 +66,7 @@ def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
                 events[f"move from {event.step} to {event.to}"] += 1
             elif isinstance(event, Voided):
                 events[f"void the proposal at {event.step}"] += 1
-    plan.changes += [f"{what} ({_cases(count)})" for what, count in events.items()]
+    plan.changes += counted(events)
     plan.errors += [
         f"{reason} ({_cases(len(ids))}: {', '.join(each[:8] for each in ids[:3])}"
         f"{', ...' if len(ids) > 3 else ''})"
