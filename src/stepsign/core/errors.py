@@ -60,6 +60,10 @@ class Ended(StepsignError):
 class BadRequest(StepsignError):
     """A request that no case can take, whatever its state."""
 
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
 
 class Unauthenticated(StepsignError):
     def __init__(self, reason: str = "") -> None:

@@ -1,5 +1,6 @@
 """Limits on what a caller may send. Each is far above real use."""
 
+import asyncio
 import json
 import math
 from typing import Any
@@ -10,11 +11,15 @@ from starlette.requests import ClientDisconnect, Request
 
 from stepsign.core.errors import StepsignError
 from stepsign.core.storable import UNSTORABLE
+from stepsign.http.quota import USAGE, Totals, Usage
 from stepsign.i18n.text import Text
 
 MAX_BODY = 10 * 1024 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 250_000
+BODY_SECONDS = 30
+BYTES_A_SECOND = 50_000  # each such part that arrives earns the body one more second
+SLOW_SECONDS = 1
 MAX_FORM_FIELDS = 50_000
 
 _BODY = "stepsign.body"
@@ -23,6 +28,11 @@ _BODY = "stepsign.body"
 class TooLarge(StepsignError):
     def __init__(self) -> None:
         super().__init__(Text("The request is over 10 MB. Send smaller files."))
+
+
+class TooSlow(StepsignError):
+    def __init__(self) -> None:
+        super().__init__(Text("The request took too long to arrive. Send it again."))
 
 
 class Malformed(StepsignError):
@@ -40,16 +50,39 @@ async def read_body(request: Request) -> bytes:
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > MAX_BODY:
         raise TooLarge
-    body = bytearray()
+    usage = request.scope.get(USAGE) or Usage(Totals(), request.scope)
+    usage.hold("requests", 1)
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY:
-                raise TooLarge
+        request.scope[_BODY] = body = await _receive(request, usage)
     except ClientDisconnect:
         raise Unacceptable(Text("The request was cut off. Send it again.")) from None
-    request.scope[_BODY] = whole = bytes(body)
-    return whole
+    finally:
+        usage.hold("slow bodies", 0)
+    return body
+
+
+async def _receive(request: Request, usage: Usage) -> bytes:
+    """Only slow bodies count as such, so that a burst of whole requests is not refused."""
+    began, body, slow = asyncio.get_running_loop().time(), bytearray(), False
+    while True:
+        seconds = BODY_SECONDS + len(body) / BYTES_A_SECOND if slow else SLOW_SECONDS
+        try:
+            async with asyncio.timeout_at(began + seconds):
+                message = await request.receive()
+        except TimeoutError:
+            if slow:
+                raise TooSlow from None
+            usage.hold("slow bodies", 1)
+            slow = True
+            continue
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        if len(body) > MAX_BODY:
+            raise TooLarge
+        usage.hold("bytes", len(body))
+        if not message.get("more_body"):
+            return bytes(body)
 
 
 def replayed(request: Request, body: bytes) -> Request:

@@ -10,7 +10,8 @@ from stepsign.core.errors import (
     Unauthenticated,
     Unavailable,
 )
-from stepsign.http.body import Malformed, TooLarge, Unacceptable
+from stepsign.http.body import Malformed, TooLarge, TooSlow, Unacceptable
+from stepsign.http.quota import OverQuota
 from stepsign.http.rate_limit import TooFast
 
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
@@ -22,9 +23,11 @@ STATUSES: dict[type[Exception], tuple[int, str]] = {
     Unacceptable: (400, "invalid"),
     Unauthenticated: (401, "unauthenticated"),
     NotFound: (404, "not_found"),
+    TooSlow: (408, "invalid"),
     Ended: (409, "wrong_step"),
     TooLarge: (413, "invalid"),
     TooFast: (429, "rate_limited"),
+    OverQuota: (429, "rate_limited"),
     Unavailable: (503, "unavailable"),
 }
 
@@ -37,5 +40,6 @@ NUL_IN_URL = JSONResponse(
 
 async def as_json(_: Request, error: Exception) -> Response:
     status, code = STATUSES[type(error)]
-    errors = [{"field": "", "code": code, "message": str(error)}]
+    field = error.field if isinstance(error, BadRequest) else ""
+    errors = [{"field": field, "code": code, "message": str(error)}]
     return JSONResponse({"errors": errors}, status, CHALLENGE if status == 401 else None)

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from stepsign.core.actors import Caller
 from stepsign.core.errors import StepsignError
+from stepsign.http.quota import USAGE
 from stepsign.i18n.text import Text
 
 BURST_SECONDS = 2
@@ -38,5 +39,6 @@ class RateLimit:
 def charged(request: HTTPConnection, caller: Caller) -> Caller:
     """A request counts once, however often its stream asks again who is calling."""
     if limit := request.scope.pop(UNCHARGED, None):
+        request.scope[USAGE].assign(caller.actor.name)
         limit.take(caller.actor.name)
     return caller

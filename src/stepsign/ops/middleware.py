@@ -5,6 +5,7 @@ import time
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from stepsign.http.quota import USAGE, Totals, Usage
 from stepsign.http.rate_limit import UNCHARGED, RateLimit
 from stepsign.ops.metrics import Metrics
 
@@ -16,10 +17,12 @@ class RequestMiddleware:
         self._app = app
         self._limit = limit
         self._metrics = metrics
+        self._totals = Totals()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, streaming, ended = time.perf_counter(), False, False
         scope[UNCHARGED] = self._limit
+        scope[USAGE] = usage = Usage(self._totals, scope)
 
         def answered(status: int) -> None:
             # The route's pattern, since its path would hold a case id.
@@ -34,6 +37,8 @@ class RequestMiddleware:
                 headers = MutableHeaders(raw=message["headers"])
                 if status in RETRY_SECONDS:
                     headers.setdefault("Retry-After", RETRY_SECONDS[status])
+                if usage.refused or status == 408:
+                    headers["Connection"] = "close"
                 if streaming := headers.get("content-type", "").startswith("text/event-stream"):
                     self._metrics.streams.inc()
             else:
@@ -46,6 +51,7 @@ class RequestMiddleware:
             answered(500)
             raise
         finally:
+            usage.release()
             if streaming:
                 self._metrics.streams.dec()
         if streaming and not ended:  # at shutdown; a client would take it for a broken connection

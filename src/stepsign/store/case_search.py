@@ -18,12 +18,15 @@ from sqlalchemy import (
 )
 
 from stepsign.core.case.state import CaseState
+from stepsign.core.errors import BadRequest
+from stepsign.i18n.text import Text
 from stepsign.store.cases import from_row
 from stepsign.store.count_cache import CountCache
 from stepsign.store.tables.system import cases, waiting
 from stepsign.store.tables.types import UtcTime
 
 RECENT = 200  # cases, among which a page is looked for first
+MAX_FILTER = 1_000  # characters
 
 Cursor = tuple[datetime, str]
 
@@ -59,6 +62,16 @@ class Filter:
     ids: Collection[str] | None = None
     search: str | None = None
     since: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, str) and len(value) > MAX_FILTER:
+                message = Text(
+                    "The filter '{field}' has at most {limit} characters. Shorten it.",
+                    field=name,
+                    limit=MAX_FILTER,
+                )
+                raise BadRequest(message, "q" if name == "search" else name)  # as in a URL
 
 
 def find(
