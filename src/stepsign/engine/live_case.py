@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, TypeVarTuple, cast
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -14,6 +14,8 @@ from stepsign.core.commands.effect_outcomes import NoteProgress
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File, file_of
 from stepsign.core.storable import storable
+from stepsign.engine.isolation.case_copy import copy_of, take_notes
+from stepsign.engine.isolation.pool import Isolation
 from stepsign.engine.outbound import Outbound
 from stepsign.engine.transaction import Transactions
 from stepsign.outbound.http.client import Fetched
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 
 Result = TypeVar("Result", bound=BaseModel)
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _DELEGATION = "delegation {}"  # its name in the effect's memory
 
@@ -52,6 +56,7 @@ class LiveServices:
 
     transactions: Transactions
     outbound: Outbound
+    isolation: Isolation = field(default_factory=Isolation)
 
 
 class LiveCase(Case):
@@ -69,6 +74,7 @@ class LiveCase(Case):
         own = services.transactions
         super().__init__(own.processes[state.process], state, own.clock(), context)
         self._transactions, self._outbound = own, services.outbound
+        self._isolation = services.isolation
         self._key = trace.key if trace else None
         self._memo = deepcopy(trace.memo) if trace else {}
         self._resumable = resumable
@@ -91,6 +97,25 @@ class LiveCase(Case):
     async def fetch(self, url: str) -> Fetched:
         """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""
         return await self._outbound.http.request("GET", url)
+
+    async def isolate(
+        self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = 30
+    ) -> T:
+        """Run a function in a child process. Past its time or memory, this raises `Refused`.
+
+        Arguments and the result are pickled. This case, as an argument, arrives as a `Case`
+        without results.
+        """
+        if seconds <= 0:
+            raise DefinitionError("Give case.isolate() more than 0 seconds.")
+        copy, caller = copy_of(self), self._context.by or self.opener
+        call = function, [copy if each is self else each for each in arguments], copy._context
+        result, error, noted = await self._isolation.run(caller.name, self.id, call, seconds)
+        if noted:
+            take_notes(self, noted)
+        if error:
+            raise error
+        return cast(T, result)
 
     async def call_tool(
         self,

@@ -224,3 +224,16 @@ def test_a_numbered_row_for_other_goods_is_flagged():
     catalogue, notes = Catalogue({1: Line(item="Plate", spec="6 mm", quantity="9 kg")}), []
     assert [catalogue.quoted(row, notes) for row in rows] == [1, 1]
     assert notes == ["Row 2 names Plate 4 mm, but is taken as line 1, Plate 6 mm."]
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_reading_stops_at_the_row_that_passes_the_limit(kind, monkeypatch):
+    monkeypatch.setattr("stepsign.processes.procurement.importers.sheets.reader.MAX_LINE_ROWS", 4)
+
+    def sheet(count):
+        rows = [["Item", "Quantity"], *[["Bolt", "5 kg"]] * count]
+        return xlsx(*rows) if kind == "xlsx" else "\n".join(map(",".join, rows)).encode()
+
+    assert len(read_lines(sheet(3), Conventions()).lines) == 3
+    with pytest.raises(Refused, match="more than 4 filled rows"):
+        read_lines(sheet(4), Conventions())

@@ -277,3 +277,13 @@ def test_a_price_far_from_past_orders_of_the_item_is_flagged(office):
     assert "past orders, at 60.00 EUR/dozen" in warnings("9 EUR/piece", item="BOLT")
     assert "past orders" not in warnings(PRICE)
     assert "past orders" not in warnings("9 EUR/piece", spec="Titanium")
+
+
+@pytest.mark.more
+def test_a_page_that_takes_too_long_to_read_is_unverified(office, monkeypatch):
+    monkeypatch.setattr("stepsign.processes.procurement.sourcing.evidence.fetch.PAGE_SECONDS", 0.5)
+    endless = publish(f"<p>Our price: {PRICE}" + "<div>" * 1_500_000)
+    quotes = quote(PRICE, source=endless), quote(PRICE, "Beta")
+    slow, honest = submit(office.buy().shortlisted(), *quotes)
+    assert (slow["evidence"], honest["evidence"]) == ("unverified", "verified")
+    assert "more than 0.5 s" in slow["evidence_reason"]

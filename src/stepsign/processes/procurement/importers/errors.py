@@ -11,30 +11,36 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from pydantic import SkipValidation, ValidationError
 
-from stepsign import LiveCase, Problem, Refused
+from stepsign import Case, LiveCase, Problem, Refused
 from stepsign.values import ValueProblem
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Translatable = SkipValidation[str]  # validation would leave a plain string
 
-_case: ContextVar[LiveCase | None] = ContextVar("case", default=None)
+_case: ContextVar[Case | None] = ContextVar("case", default=None)
 
 
 def in_case(
     step: Callable[Concatenate[LiveCase, P], Awaitable[T]],
 ) -> Callable[Concatenate[LiveCase, P], Coroutine[None, None, T]]:
-    """While a step's function runs, `text` is its `case.text`, in its threads too."""
+    """While a step's function runs, `text` is its `case.text`."""
 
     @wraps(step)
     async def run(case: LiveCase, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        token = _case.set(case)
-        try:
+        with texts_of(case):
             return await step(case, *args, **kwargs)
-        finally:
-            _case.reset(token)
 
     return run
+
+
+@contextmanager
+def texts_of(case: Case) -> Iterator[None]:
+    token = _case.set(case)
+    try:
+        yield
+    finally:
+        _case.reset(token)
 
 
 def text(template: str, /, **values: object) -> str:
@@ -81,7 +87,9 @@ def naming(file: str) -> Iterator[None]:
     except ValueProblem as problem:
         raise unreadable(located(file, problem.message), problem.code) from None
     except Refused as refused:
-        named = (Problem(p.field, p.code, located(file, p.message)) for p in refused.problems)
+        named = (
+            Problem(p.field or "file", p.code, located(file, p.message)) for p in refused.problems
+        )
         raise Refused(*named) from None
 
 

@@ -1,6 +1,5 @@
 """From attached files to the fields of step 15."""
 
-import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -242,16 +241,33 @@ def _key(number: str, total: Money) -> _Key:
     return _Key(number, max(total, -total))
 
 
-async def _page(case: LiveCase, file: File) -> PrintedFigures | None:
-    content = await asyncio.to_thread(extract_text.read, await case.read(file), file.media_type)
-    return PrintedFigures(content.text) if content.text.strip() else None
+class _Printed(NamedTuple):
+    has_prices: bool
+    shows: dict[_Key, tuple[bool, bool]]  # its number, and its total
+
+
+async def _page(case: LiveCase, file: File, keys: list[_Key]) -> _Printed | None:
+    try:
+        return await read_file(case, file, _printed, file.media_type, keys)
+    except Refused as refused:
+        case.warn(refused.problems[0].message)
+        return None
+
+
+def _printed(content: bytes, media_type: str, keys: list[_Key]) -> _Printed | None:
+    if not (words := extract_text.read(content, media_type).text).strip():
+        return None
+    page = PrintedFigures(words)
+    shows = {key: (page.has_number(key.number), page.has_amount(key.total)) for key in keys}
+    return _Printed(page.has_prices(), shows)
 
 
 async def _check_page(case: LiveCase, file: File, stated: EInvoice) -> None:
     """The signer sees a hybrid PDF's page, but its XML is what is paid."""
-    if not formats.is_pdf(await case.read(file)) or not (page := await _page(case, file)):
+    key = _key(stated.number, stated.total)
+    if not formats.is_pdf(await case.read(file)) or not (page := await _page(case, file, [key])):
         return
-    if page.has_prices() and not page.has_amount(stated.total):
+    if page.has_prices and not page.shows[key][1]:
         case.warn(
             case.text(
                 "The XML in {file} asks for {total}, which its pages do not show.",
@@ -263,21 +279,21 @@ async def _check_page(case: LiveCase, file: File, stated: EInvoice) -> None:
 
 async def _check_unread(case: LiveCase, file: File, keys: list[_Key]) -> _Key | None:
     """A file that is no e-invoice should show the number and total of a document: which, if any."""
-    if not (page := await _page(case, file)):
+    if not (page := await _page(case, file, keys)):
         _warn_unread(case, file)
         return None
-    key = max(keys, key=lambda key: (page.has_number(key.number), page.has_amount(key.total)))
-    if not page.has_number(key.number):
+    key, (has_number, has_total) = max(page.shows.items(), key=lambda shown: shown[1])
+    if not has_number:
         case.warn(
             case.text(
                 "{file} does not show the number {number}.", file=file.name, number=key.number
             )
         )
-    if not page.has_amount(key.total):
+    if not has_total:
         case.warn(
             case.text("{file} does not show the total {total}.", file=file.name, total=key.total)
         )
-    return key if page.has_number(key.number) and page.has_amount(key.total) else None
+    return key if has_number and has_total else None
 
 
 def _warn_unread(case: LiveCase, file: File) -> None:

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from pydantic import BaseModel, ValidationError
 
 from stepsign import File, LiveCase, Problem, Refused
+from stepsign.values import Conventions
 
 from ... import steps
 from ...models.fields import PACKS
@@ -48,9 +49,7 @@ async def requisition(case: LiveCase, given: Fields, text: str) -> Fields:
     file, options = files[0], _options(case, given)
     stands = bool(typed) and file.sha256 in kept  # the form's copy, which may have been corrected
     try:
-        sheet = await read_file(
-            case, file, lambda body: reader.read_lines(body, case.conventions, options)
-        )
+        sheet = await read_file(case, file, reader.read_lines, case.conventions, options)
     except Refused:
         if stands:
             return given
@@ -122,27 +121,32 @@ async def quotes(case: LiveCase, given: Fields, take: TakeQuotes) -> Fields:
 async def _read_quotes(
     case: LiveCase, file: File, asked: Requisition, options: Options
 ) -> list[reader.QuoteRow]:
-    lines = dict(enumerate(asked.lines, 1))
-    catalogue, vendors = Catalogue(lines), [x.name for x in case[steps.vendors].vendors]
-
-    def read(content: bytes) -> reader.QuoteSheet:
-        sheet = reader.read_quotes(
-            file.name,
-            content,
-            case.conventions,
-            options,
-            vendors,
-            lambda item: bool(catalogue.named(item)),
-        )
-        for row in sheet.quotes:
-            row.line = catalogue.quoted(row, sheet.warnings)
-            if (line := lines.get(row.line)) and _adds_nothing(row, line):
-                row.each = None
-        return sheet
-
-    sheet = await read_file(case, file, read)
+    vendors = [x.name for x in case[steps.vendors].vendors]
+    sheet = await read_file(
+        case, file, _quote_sheet, file.name, case.conventions, options, vendors, asked.lines
+    )
     warn_of(case, file, sheet.warnings)
     return sheet.quotes
+
+
+def _quote_sheet(
+    content: bytes,
+    name: str,
+    conventions: Conventions,
+    options: Options,
+    vendors: list[str],
+    asked: list[Line],
+) -> reader.QuoteSheet:
+    lines = dict(enumerate(asked, 1))
+    catalogue = Catalogue(lines)
+    sheet = reader.read_quotes(
+        name, content, conventions, options, vendors, lambda item: bool(catalogue.named(item))
+    )
+    for row in sheet.quotes:
+        row.line = catalogue.quoted(row, sheet.warnings)
+        if (line := lines.get(row.line)) and _adds_nothing(row, line):
+            row.each = None
+    return sheet
 
 
 def _check_quotes(

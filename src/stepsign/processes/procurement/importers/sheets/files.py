@@ -11,7 +11,7 @@ from stepsign import File
 
 from ..errors import text, unreadable
 from .headers import MAX_TITLE_ROWS, heading
-from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, too_large
+from .tables import MAX_BYTES, MAX_CELLS, Cell, Table, too_large, too_long
 from .workbooks import read_workbook
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -23,19 +23,19 @@ def is_sheet(file: File) -> bool:
     return file.name.lower().endswith(_SHEETS) or file.media_type.endswith(_SHEET_TYPES)
 
 
-def read_tables(content: bytes, encoding: str | None) -> list[Table]:
+def read_tables(content: bytes, encoding: str | None, most_rows: int = MAX_CELLS) -> list[Table]:
     if len(content) > MAX_BYTES:
         raise too_large()
     if content.startswith(b"PK\x03\x04"):
-        return read_workbook(content)
+        return read_workbook(content, most_rows)
     if content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
         raise unreadable(
             text("This is a PDF, an xls file or a locked workbook. Save it as xlsx or CSV.")
         )
-    return [_csv(content, encoding or "utf-8")]
+    return [_csv(content, encoding or "utf-8", most_rows)]
 
 
-def _csv(content: bytes, encoding: str) -> Table:
+def _csv(content: bytes, encoding: str, most_rows: int) -> Table:
     wrong_encoding = unreadable(
         text(
             "This file is not {encoding} text. Save it as 'CSV UTF-8' or xlsx, or give its "
@@ -69,6 +69,8 @@ def _csv(content: bytes, encoding: str) -> Table:
                 raise too_large()
             if any(cell.strip() for cell in row):
                 rows[number] = [_cell(cell.strip()) for cell in row]
+            if len(rows) > most_rows:
+                raise too_long(most_rows)
     except csv.Error as error:
         raise unreadable(
             text(

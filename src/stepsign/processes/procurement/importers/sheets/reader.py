@@ -25,7 +25,7 @@ from .files import read_tables
 from .layouts import Options, find_layouts, with_headers
 from .rows import Record
 from .sections import Sections, sections
-from .tables import row_text
+from .tables import MAX_LINE_ROWS, MAX_QUOTE_ROWS, row_text
 
 _PLAIN = Options()
 _MAX_EXCERPT = 4_000
@@ -75,7 +75,7 @@ class QuoteSheet(BaseModel):
 
 def read_lines(content: bytes, conventions: Conventions, options: Options = _PLAIN) -> LineSheet:
     notes: list[str] = []
-    tables = read_tables(content, options.encoding)
+    tables = read_tables(content, options.encoding, MAX_LINE_ROWS)
     layouts = find_layouts(tables, "quantity", conventions, options)
     named = (layout for layout in layouts if "item" in layout.columns)
     read = (sections(layout, "quantity", notes, lambda _: False) for layout in named)
@@ -113,7 +113,7 @@ def read_quotes(
 ) -> QuoteSheet:
     notes: list[str] = []
     quotes = []
-    tables = read_tables(content, options.encoding)
+    tables = read_tables(content, options.encoding, MAX_QUOTE_ROWS)
     layouts = find_layouts(tables, "price", conventions, options)
     for layout in layouts:
         found = sections(layout, "price", notes, is_requested)

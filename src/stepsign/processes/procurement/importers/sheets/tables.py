@@ -6,10 +6,14 @@ from typing import Literal
 
 from stepsign import Refused
 
+from ...models.fields import MAX_LINES, MAX_QUOTES
 from ..errors import text, unreadable
 
 MAX_BYTES = 50_000_000  # unpacked
 MAX_CELLS = 2_000_000
+# Filled rows of one table: the most that a form takes, and room for titles, sums and remarks.
+MAX_LINE_ROWS = 5_000
+MAX_QUOTE_ROWS = 25_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,18 @@ def cell_at(cells: list[Cell], index: int) -> Cell:
 def letters(index: int) -> str:
     """A column's name, A for 0."""
     return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def too_long(most: int) -> Refused:
+    return unreadable(
+        text(
+            "This sheet has more than {rows} filled rows. An order takes {lines} lines and "
+            "{quotes} quotes. Keep only the rows that it needs.",
+            rows=most,
+            lines=MAX_LINES,
+            quotes=MAX_QUOTES,
+        )
+    )
 
 
 def too_large() -> Refused:

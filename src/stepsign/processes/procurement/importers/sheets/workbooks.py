@@ -14,7 +14,7 @@ from stepsign import Refused
 from ..errors import library, text, unreadable
 from . import tables
 from .number_formats import formatted, hides_text
-from .tables import EMPTY, Cell, Table, cell_at, letters, too_large
+from .tables import EMPTY, Cell, Table, cell_at, letters, too_large, too_long
 
 MAX_PARTS = 2_000
 
@@ -25,7 +25,7 @@ _LISTED = 20  # places in one warning
 Rows = dict[int, list[Cell]]
 
 
-def read_workbook(content: bytes) -> list[Table]:
+def read_workbook(content: bytes, most_rows: int) -> list[Table]:
     library("defusedxml")  # with it, openpyxl refuses XML entities
     load = library("openpyxl").load_workbook
     try:
@@ -35,8 +35,10 @@ def read_workbook(content: bytes) -> list[Table]:
             if len(parts) > MAX_PARTS or sum(part.file_size for part in parts) > tables.MAX_BYTES:
                 raise too_large()
             book = load(io.BytesIO(content), read_only=True, keep_links=False, rich_text=True)
-            reader = _Worksheets(archive, book)
-            return [reader.table(s) for s in book.worksheets if s.sheet_state == "visible"]
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            if len(visible) > 1:  # one may be a long list that the others look things up in
+                most_rows = max(most_rows, tables.MAX_QUOTE_ROWS)
+            return list(map(_Worksheets(archive, book, most_rows).table, visible))
     except Refused:
         raise
     except Exception as error:  # openpyxl has no error class for a damaged file
@@ -48,8 +50,8 @@ def read_workbook(content: bytes) -> list[Table]:
 class _Worksheets:
     """Reads a workbook's sheets within one limit for them all."""
 
-    def __init__(self, archive: ZipFile, book: Any) -> None:
-        self._archive, self._book = archive, book
+    def __init__(self, archive: ZipFile, book: Any, most_rows: int) -> None:
+        self._archive, self._book, self._most_rows = archive, book, most_rows
         self._size = 0
         main = [name for name in archive.namelist() if name.endswith("workbook.xml")]
         self._uncalculated = any(_RECALCULATE.search(archive.read(name)) for name in main)
@@ -80,7 +82,7 @@ class _Worksheets:
         """The rows, and the cells that hold a value and look empty."""
         styled = library("openpyxl.cell.read_only").ReadOnlyCell
         rows: Rows = {}
-        unseen, zeros, calculated, last = [], [], False, 0
+        unseen, zeros, calculated, last, shown = [], [], False, 0, 0
         formulas = self._parser(sheet, saved=False).parse()
         for (number, values), (_, typed) in zip(parser.parse(), formulas, strict=True):
             width = max((value["column"] for value in values), default=0)
@@ -101,6 +103,9 @@ class _Worksheets:
                     unseen.append(f"{letters(index)}{number}")
             if any(cell.text or cell.struck for cell in cells):
                 rows[number] = cells
+                shown += not _is_hidden(parser.row_dimensions.get(str(number), {}), "ht")
+                if shown > self._most_rows:
+                    raise too_long(self._most_rows)
         # Libraries that cannot calculate save 0 for each formula, and most ask to recalculate.
         if self._uncalculated or not calculated:
             for number, cells, index in zeros:

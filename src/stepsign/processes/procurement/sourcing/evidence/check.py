@@ -1,15 +1,17 @@
 """Step 4: what shows that each quote's price was really stated."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from mimetypes import guess_type
 from typing import Any
 
-from stepsign import File, LiveCase, Refused
+from stepsign import Case, File, LiveCase, Refused
+from stepsign.values import Conventions
 
 from ...importers import extract_text
-from ...importers.errors import in_case, joined
+from ...importers.attachments import read_file
+from ...importers.errors import joined, texts_of
 from ...importers.sheets.files import is_sheet, read_tables
 from ...importers.text_search import Passages
 from ...models.forms import Quotes
@@ -19,22 +21,26 @@ from ...pricing import Pricing
 from ...problems import Review
 from ...settings import Settings
 from . import origins
-from .fetch import Failure, Page, carries_price, fetch_all, url_of
-from .term_reading import TermReader
+from .fetch import SEARCH_SECONDS, Failure, Page, carries_price, fetch_all, url_of
+from .term_reading import Reading, TermReader
 
 
 @dataclass(frozen=True)
 class Document:
     file: File
-    passages: Passages | None = None  # None for a picture
+    conventions: Conventions
+    text: str | None = None  # None for a picture
     problem: str | None = None
+
+    @cached_property
+    def passages(self) -> Passages | None:
+        return None if self.text is None else Passages(self.text, self.conventions)
 
     def states(self, quote: Quote) -> bool:
         text = self.passages
         return bool(text and (text.states(quote.excerpt, quote.price) or text.holds(quote.price)))
 
 
-@in_case
 async def check(
     case: LiveCase, pricing: Pricing, taken: Quotes, earlier: list[CheckedQuotes]
 ) -> CheckedQuotes:
@@ -43,39 +49,61 @@ async def check(
     before = [quote for old in earlier for quote in old.quotes if quote.attachment]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
     documents = {file: await open_document(case, file, taken) for file in dict.fromkeys(files)}
-    evidence = _EvidenceCheck(case, pages, documents, before)
-    quotes = await asyncio.to_thread(evidence.all, taken.quotes)
-    reader, authors = TermReader(case, pricing), origins.Authors(case, [e.quotes for e in earlier])
-    readings = await asyncio.to_thread(lambda: [reader.read(q, evidence.source(q)) for q in quotes])
+    quotes, readings = await case.isolate(
+        _search, case, pricing, taken.quotes, pages, documents, before, seconds=SEARCH_SECONDS
+    )
+    authors = origins.Authors(case, [old.quotes for old in earlier])
     quotes = origins.trace(case, authors, quotes, readings)
     fields: dict[str, Any] = dict(taken) | {"quotes": quotes}
     return CheckedQuotes.model_construct(**fields)
 
 
+def _search(
+    case: Case,
+    pricing: Pricing,
+    quotes: list[Quote],
+    pages: dict[str, Page | Failure],
+    documents: dict[File, Document],
+    before: list[CheckedQuote],
+) -> tuple[list[CheckedQuote], list[Reading]]:
+    evidence, reader = _EvidenceCheck(case, pages, documents, before), TermReader(case, pricing)
+    with texts_of(case):
+        checked = evidence.all(quotes)
+    return checked, [reader.read(quote, evidence.source(quote)) for quote in checked]
+
+
 async def open_document(case: LiveCase, file: File, answer: Quotes | None = None) -> Document:
-    if is_sheet(file):
-        with suppress(Refused):  # it may still be text
-            text = await asyncio.to_thread(_sheet_text, await case.read(file), answer)
-            return Document(file, await asyncio.to_thread(Passages, text, case.conventions))
-    content = await asyncio.to_thread(extract_text.read, await case.read(file), file.media_type)
-    claims = (file.media_type, guess_type(file.name)[0] or "")
+    columns, encoding = (dict(answer.columns or {}), answer.encoding) if answer else ({}, None)
+    try:
+        content = await read_file(case, file, _content, file, columns, encoding)
+    except Refused as refused:
+        return Document(file, case.conventions, problem=refused.problems[0].message)
     if content.kind == "picture":
-        return Document(file)
-    if any(claim.startswith("image/") for claim in claims):
+        return Document(file, case.conventions)
+    claims = (file.media_type, guess_type(file.name)[0] or "")
+    if any(claim.startswith("image/") for claim in claims) and not is_sheet(file):
         problem = case.text("{file} is no PNG, JPEG, GIF, WebP or TIFF picture.", file=file.name)
-        return Document(file, problem=problem)
+        return Document(file, case.conventions, problem=problem)
     if content.kind == "unknown":
         problem = case.text("{file} cannot be read as a PDF, a page or text.", file=file.name)
-        return Document(file, problem=problem)
-    return Document(file, await asyncio.to_thread(Passages, content.text, case.conventions))
+        return Document(file, case.conventions, problem=problem)
+    return Document(file, case.conventions, content.text)
 
 
-def _sheet_text(content: bytes, answer: Quotes | None) -> str:
+def _content(
+    content: bytes, file: File, columns: dict[str, Any], encoding: str | None
+) -> extract_text.Content:
+    if is_sheet(file):
+        with suppress(Refused):  # it may still be text
+            return extract_text.Content("text", _sheet_text(content, columns, encoding))
+    return extract_text.read(content, file.media_type)
+
+
+def _sheet_text(content: bytes, columns: dict[str, Any], encoding: str | None) -> str:
     """With its empty cells, so that each figure stays under its heading."""
-    columns = dict(answer.columns or {}) if answer else {}
     named = {header: f"{header} {field}" for field, header in columns.items() if header}
     tables = []
-    for table in read_tables(content, answer.encoding if answer else None):
+    for table in read_tables(content, encoding):
         rows = ([" ".join(cell.text.split()) for cell in row] for row in table.rows.values())
         tables.append("\n".join("\t".join(named.get(cell, cell) for cell in row) for row in rows))
     return f"\n{extract_text.SECTION}".join(tables)
@@ -84,7 +112,7 @@ def _sheet_text(content: bytes, answer: Quotes | None) -> str:
 class _EvidenceCheck:
     def __init__(
         self,
-        case: LiveCase,
+        case: Case,
         pages: dict[str, Page | Failure],
         documents: dict[File, Document],
         before: list[CheckedQuote],

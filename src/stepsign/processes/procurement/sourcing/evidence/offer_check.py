@@ -1,13 +1,11 @@
 """Step 8: what shows that a vendor offered a new price. An offer with nothing is still taken."""
 
-import asyncio
-
-from stepsign import LiveCase
+from stepsign import Case, LiveCase
 
 from ...models.offers import Negotiation
 from ...models.results import CheckedNegotiation, CheckedOffer, CheckedQuotes
-from .check import open_document
-from .fetch import Page, carries_price, fetch_all, url_of
+from .check import Document, open_document
+from .fetch import SEARCH_SECONDS, Failure, Page, carries_price, fetch_all, url_of
 from .origins import Authors
 
 
@@ -20,7 +18,24 @@ async def check(
     documents = {key: await open_document(case, file) for key, file in files.items()}
     authors = Authors(case, [old.offers for old in earlier])
     quoted = {(quote.vendor, url_of(quote)) for quote in quotes.quotes}
+    offers = [CheckedOffer.model_construct(**dict(offer)) for offer in taken.offers]
+    if pages or documents:
+        offers = await case.isolate(
+            _search, case, offers, pages, documents, quoted, seconds=SEARCH_SECONDS
+        )
+    for offer in offers:
+        if offer.origin != "source":
+            offer.origin = authors.of(offer, "price")
+    return CheckedNegotiation(offers=offers, notes=taken.notes)
 
+
+def _search(
+    case: Case,
+    offers: list[CheckedOffer],
+    pages: dict[str, Page | Failure],
+    documents: dict[str, Document],
+    quoted: set[tuple[str, str | None]],
+) -> list[CheckedOffer]:
     def checked(offer: CheckedOffer) -> CheckedOffer:
         url, excerpt = url_of(offer), offer.excerpt or ""
         if isinstance(page := pages.get(url or ""), Page):
@@ -35,9 +50,6 @@ async def check(
             named = offer.attachment or offer.source == file.name
             if words and words.holds(offer.price) and (named or words.names(offer.vendor)):
                 return offer.model_copy(update={"origin": "source", "attachment": file})
-        return offer.model_copy(update={"origin": authors.of(offer, "price")})
+        return offer
 
-    offers = [CheckedOffer.model_construct(**dict(offer)) for offer in taken.offers]
-    return CheckedNegotiation(
-        offers=await asyncio.to_thread(lambda: list(map(checked, offers))), notes=taken.notes
-    )
+    return list(map(checked, offers))

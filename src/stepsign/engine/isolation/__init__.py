@@ -1,0 +1,1 @@
+"""Running a function in a child process, where it can be stopped."""
