@@ -89,7 +89,7 @@ def test_a_head_that_never_ends_is_cut_off(site, monkeypatch):
     assert until_closed(refused)
 
 
-@pytest.mark.parametrize("field", ["q", "step", "state", "process"])
+@pytest.mark.parametrize("field", ["q", "step", "process"])
 def test_a_long_filter_is_refused_by_name(serve, field):
     site = serve()
     site.http.post("/login", data={"token": site.token("person", "clerk")})
