@@ -1,11 +1,12 @@
-FROM python:3.13-slim
+FROM python:3.13-slim-trixie
 
-# Chinese text in PDFs needs a font to embed.
+# Chinese text in PDFs needs a font to embed. `db backup` needs a pg_dump that is no older than
+# the server: this Debian's is 17, as in compose.yaml.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
+    && apt-get install --yes --no-install-recommends fonts-wqy-microhei postgresql-client \
     && rm -rf /var/lib/apt/lists/*
 
-ARG EXTRAS=postgres,notify
+ARG EXTRAS=documents,notify,postgres
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[$EXTRAS]"
 

@@ -16,13 +16,15 @@ services:
   one: &replica
     build: .
     restart: unless-stopped
-    stop_grace_period: 30s
+    stop_grace_period: 40s
+    env_file: .env
     environment:
+      STEPSIGN_HOST: 0.0.0.0
+      STEPSIGN_PORT: 10002
       STEPSIGN_DB: postgresql://stepsign@database/stepsign
       PGPASSWORD: ${POSTGRES_PASSWORD}
       STEPSIGN_PUBLIC_URL: ${STEPSIGN_PUBLIC_URL:-http://localhost:10002}
-      # Only the proxy can reach a replica.
-      FORWARDED_ALLOW_IPS: "*"
+      FORWARDED_ALLOW_IPS: &proxy ${NETWORK:-172.29.102}.2
     depends_on:
       database:
         condition: service_healthy
@@ -34,6 +36,9 @@ services:
     restart: unless-stopped
     ports:
       - 127.0.0.1:10002:10002
+    networks:
+      default:
+        ipv4_address: *proxy
     configs:
       - source: caddy
         target: /etc/caddy/Caddyfile
@@ -42,13 +47,29 @@ services:
 configs:
   caddy:
     content: |
+      {
+        servers {
+          # The host, whose own proxy ends TLS and says who called.
+          trusted_proxies static ${NETWORK:-172.29.102}.1/32
+          trusted_proxies_strict
+        }
+      }
       :10002 {
         reverse_proxy one:10002 two:10002 {
+          header_up X-Forwarded-For {client_ip}
           lb_try_duration 10s
           health_uri /healthz
           health_interval 2s
         }
       }
+
+networks:
+  default:
+    ipam:
+      config:
+        - subnet: ${NETWORK:-172.29.102}.0/24
+          gateway: ${NETWORK:-172.29.102}.1
+          ip_range: ${NETWORK:-172.29.102}.128/25 # so that nothing takes the proxy's address
 
 volumes:
   database:

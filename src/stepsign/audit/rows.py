@@ -15,6 +15,7 @@ from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import PreparedNotes
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.core.storable import storable
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
@@ -157,7 +158,9 @@ def _compared(table: Table, expected: Iterable[Json], stored: list[Json]) -> Ite
 
 def _differences(where: str, expected: Json, stored: Json) -> Iterator[str]:
     for name, value in expected.items():
-        if stored[name] != (in_utc(value) if isinstance(value, datetime) else value):
+        due = in_utc(value) if isinstance(value, datetime) else value
+        # A column that was copied to PostgreSQL cannot hold the ledger's NUL.
+        if stored[name] != due and not (isinstance(due, str) and stored[name] == storable(due)):
             yield f"{where}: {name} {_contrast(stored[name], value)}"
 
 

@@ -25,7 +25,7 @@ COMMANDS = {
     "show": ("cases", "Show a case, and all that happened."),
     "discover": ("discover", "List other organisations' agents."),
     "audit": ("audit", "Check the record, and export it."),
-    "db": ("db", "Plan an upgrade, and back up."),
+    "db": ("db", "Plan an upgrade, back up, and move to PostgreSQL."),
     "did": ("did", "Decentralised identifiers: keys and signatures."),
     "user": ("accounts", "People: they answer steps and sign."),
     "agent": ("accounts", "Agents: they answer steps and never sign."),

@@ -8,6 +8,7 @@ import typer
 
 from stepsign.cli.common import Db, Processes, given, split_flags
 from stepsign.cli.database import existing
+from stepsign.cli.db_copy import copy
 from stepsign.cli.loader import load_processes
 from stepsign.engine.configure import configure
 from stepsign.engine.signers import planned_proposals
@@ -18,6 +19,7 @@ from stepsign.store.upgrade import migrate
 from stepsign.store.upgrade.plan import plan_for
 
 db = typer.Typer()
+db.command()(copy)
 
 
 @db.command(context_settings={"ignore_unknown_options": True})

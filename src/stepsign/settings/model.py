@@ -1,6 +1,7 @@
 """Settings: from arguments, `STEPSIGN_*` variables, `.env` and `stepsign.toml`, in that order."""
 
 import logging
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -42,6 +43,9 @@ log = logging.getLogger(__name__)
 
 FILE = Path("stepsign.toml")
 MISSPELT = 0.8  # how alike two names are, from 0 to 1
+# Kubernetes sets these for each service, and one may well be named stepsign or stepsign-db.
+_SERVICE_LINK = re.compile(r"_service_(host|port(_\w+)?)$|_port_\d+_(tcp|udp|sctp)(_[a-z]+)?$")
+_SERVICE_ADDRESS = re.compile(r"(tcp|udp|sctp)://")
 
 
 def _whole(value: object) -> object:
@@ -93,6 +97,19 @@ class RemoteAgent(BaseModel, extra="forbid"):
         if self.capability and self.token:
             raise ValueError("an agent that is found is never sent a token: set sign = true")
         return self
+
+
+class _Variables(EnvSettingsSource):
+    """The environment, less what Kubernetes has put there."""
+
+    def __init__(self, settings_cls: type[BaseSettings]) -> None:
+        super().__init__(settings_cls)
+        self.env_vars = {
+            name: value
+            for name, value in self.env_vars.items()
+            if "__" in name or not _SERVICE_LINK.search(name)
+            if not (name.endswith("port") and _SERVICE_ADDRESS.match(value or ""))
+        }
 
 
 class Settings(BaseSettings):
@@ -156,7 +173,7 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         toml_settings = InitSettingsSource(settings_cls, _in_file())
-        return init_settings, env_settings, dotenv_settings, toml_settings
+        return init_settings, _Variables(settings_cls), dotenv_settings, toml_settings
 
     @property
     def conventions(self) -> Conventions:
@@ -229,7 +246,7 @@ def _warn_of_misspellings(keys: Mapping[str, Any], model: type[Settings]) -> Non
     for section, field in model.model_fields.items():
         known += [f"{section}__{name}" for name in getattr(field.annotation, "model_fields", ())]
     unread = {f"[{name}] in {FILE}": name for name in keys}
-    for variable in (*EnvSettingsSource(model).env_vars, *DotEnvSettingsSource(model).env_vars):
+    for variable in (*_Variables(model).env_vars, *DotEnvSettingsSource(model).env_vars):
         if variable.startswith("stepsign_"):
             unread[variable.upper()] = variable.removeprefix("stepsign_").partition("__")[0]
     for written, name in unread.items():

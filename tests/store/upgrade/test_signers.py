@@ -1,6 +1,9 @@
 """A proposal is half signed when its signers change."""
 
-from datetime import timedelta
+import json
+import sqlite3
+from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
 from pydantic import BaseModel
@@ -9,11 +12,14 @@ from stepsign import Case, Process, Signer
 from stepsign.core.errors import StepsignError
 from stepsign.engine import signers as review
 from stepsign.engine.configure import configure
+from stepsign.processes.procurement import procurement
 from stepsign.settings.model import load_settings
 from stepsign.store import cases
 from stepsign.store.upgrade.plan import plan_for
 from stepsign.testing import Harness
 from stepsign.values import ValueProblem
+from tests.paths import ROOT
+from tests.servers import run_command
 from tests.store.upgrade.test_upgrades import FIRST, NOTE, SHORT, faults, model, version
 
 
@@ -135,3 +141,23 @@ def test_a_removed_name_may_be_used_anew(db):
     renamed = version({"request": model(title=str), "sent": NOTE}, removed=[("sent", None)])
     renamed.renamed("receipt", to="sent")
     Harness(renamed).__exit__()
+
+
+@pytest.mark.more
+def test_a_releases_award_goes_to_the_new_tiers(tmp_path):
+    db, tiers = tmp_path / "shop.db", [{"signers": ["manager", "cfo"]}]
+    with closing(sqlite3.connect(db)) as database:
+        database.executescript((ROOT / "tests/releases/0.1.0.sql").read_text("utf-8"))
+    made_at = json.loads((ROOT / "tests/releases/0.1.0.json").read_bytes())["made_at"]
+    start = datetime.fromisoformat(made_at)
+    with Harness(procurement, db=db, start=start, timezone="UTC") as old:
+        assert old.sql("SELECT * FROM ledger WHERE actor IS NULL AND kind = 'proposed'") == []
+    flags = ["--db", db, "--procurement.award_tiers", json.dumps(tiers)]
+    said = run_command("db", "plan", "procurement", *flags).stdout
+    assert "propose s09_award again, to manager, cfo; its signatures are void (1 case)" in said
+    settings = {"award_tiers": tiers}
+    with Harness(procurement, db=db, start=start, timezone="UTC", procurement=settings) as new:
+        [item] = inbox(new, cfo := new.person("cleo", "cfo"))
+        cfo.sign(item.case.id).accepted()
+        assert new.person("mona", "manager").sign(item.case.id).accepted().step != "s09_award"
+        assert faults(new) == []
