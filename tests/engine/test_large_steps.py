@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from pydantic import BaseModel
@@ -141,3 +142,21 @@ def test_a_sender_whose_token_is_withdrawn_meanwhile_changes_nothing(run):
     with pytest.raises(Unauthenticated):
         site.agent.open({"name": "large", "items": MANY})
     assert site.harness.sql("SELECT id FROM cases") == []
+
+
+@pytest.mark.parametrize(
+    ("clock", "wait", "runs"), [("today", 1, 1), ("today", 24, 2), ("now", 1, 2)]
+)
+def test_the_last_signature_runs_a_step_twice_only_if_its_clock_has_moved(run, clock, wait, runs):
+    process, seen = Process("timed"), []
+
+    @process.compute("file", signers=[Signer("manager")])
+    def file(case: Case, answer: Batch) -> Batch:
+        seen.append(getattr(case, clock))
+        return answer
+
+    harness = run(process, start=datetime(2030, 1, 7, 9, tzinfo=UTC), timezone="UTC")
+    case = harness.agent("bot").open({"name": "a"}).case_id
+    harness.advance(timedelta(hours=wait))
+    assert harness.person("mia", "manager").sign(case).state == "completed"
+    assert len(seen[1:]) == len(set(seen)) == runs

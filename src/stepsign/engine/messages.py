@@ -45,6 +45,7 @@ class Outcome:
     sent: Json | None = None  # the values of a refused answer
     since: int = 0  # the last ledger entry before the command
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
+    hints: dict[str, str] = field(default_factory=dict)  # by step, where worked out ahead
 
     @property
     def unsettled(self) -> bool:

@@ -111,7 +111,7 @@ async def _answering(
     spec: StepSpec, open_step: OpenStep, fields: Json, live: LiveCase, context: StepContext
 ) -> Answer:
     read = partial(read_answer, spec, fields, context.files, (), live.conventions)
-    answer, context.files = await compute(is_large(fields), read)
+    answer, context.files = await compute(read) if is_large(fields) else read()
     if shown := open_step.preview:  # what it noted goes before the signers too
         context.warnings += shown.warnings
         context.texts |= live._state.position.texts

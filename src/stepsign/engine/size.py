@@ -1,6 +1,7 @@
 """Which work is too long for the event loop, or for a transaction."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,6 +15,9 @@ from stepsign.core.hashing import Json
 T = TypeVar("T")
 
 LARGE = 2_000  # values: the quotes of about 75 lines. Below it, a thread costs more than it saves.
+# A small step gives up the interpreter's lock at each statement and each socket call. Beside a
+# busy thread it waits this long to get it back, every time. Python's default is 5 ms.
+SWITCH_SECONDS = 0.0001
 
 _PLAIN = frozenset({str, int, bool, type(None)})
 
@@ -38,9 +42,10 @@ def is_large(*things: object) -> bool:
     return False
 
 
-async def compute(large: bool, work: Callable[[], T]) -> T:
-    """In a thread if it is large, so that other callers are served meanwhile."""
-    return await asyncio.to_thread(work) if large else work()
+async def compute(work: Callable[..., T], *arguments: object) -> T:
+    """Do large work in a thread, so that other callers are served meanwhile."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return await asyncio.to_thread(work, *arguments)
 
 
 def _results(case: CaseState) -> list[Json]:

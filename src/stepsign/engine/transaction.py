@@ -1,6 +1,5 @@
 """The one transaction in which a command is decided and all that follows from it is written."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,7 +20,7 @@ from stepsign.engine.ahead import Decision, decide_ahead
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.messages import Outcome, outcome_of
 from stepsign.engine.reader import DatabaseReader, DirectReads
-from stepsign.engine.size import is_large
+from stepsign.engine.size import compute, is_large
 from stepsign.store import accounts, cases, claims, files, outbox
 from stepsign.store.backends.dialect import announce, lock
 from stepsign.store.case_cache import CaseCache
@@ -69,7 +68,7 @@ class Transactions:
             process, tables = self.processes[seen.process], self.tables[seen.process]
             ahead = partial(decide_ahead, self.store, process, tables, command, sent)
             for _ in range(MAX_AHEAD):
-                decision = await asyncio.to_thread(ahead, seen, caller, self.clock())
+                decision = await compute(ahead, seen, caller, self.clock())
                 try:
                     return await commit(seen, caller, decision)
                 except _Outdated as outdated:

@@ -45,6 +45,7 @@ class StepContext:
     claims: dict[str, Problem] = field(default_factory=dict)
     texts: dict[str, Source] = field(default_factory=dict)  # of each that `case.text` gave
     detached: bool = False  # it runs after its transaction, from the outbox
+    read_time: bool = False  # the step asked for the time, and not just for the day
     early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
 
 
@@ -82,11 +83,12 @@ class Case:
     @property
     def now(self) -> datetime:
         """In the server's time zone."""
+        self._context.read_time = True
         return self._now.astimezone(self._process.timezone)
 
     @property
     def today(self) -> date:
-        return self.now.date()
+        return self._now.astimezone(self._process.timezone).date()
 
     @property
     def files(self) -> list[File]:

@@ -82,9 +82,10 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
     signed, context = proposal.submission, context_of(spec, proposal)
     given, _ = read_answer(spec, signed.answer, (), signed.files, change.view().conventions)
     change.look_up(spec, given, context)
-    # Today's checks must pass, but a result may well hold the day on which it was worked out.
-    answer.work(change, spec, given, replace(context, warnings=[], claims={}), change.now)
+    # A result may well hold the day on which it was worked out, but today's checks must pass.
     again, result = answer.work(change, spec, given, context, signed.at)
+    if context.read_time or change.view(at=signed.at).today != change.view().today:
+        answer.work(change, spec, given, replace(context, warnings=[], claims={}), change.now)
     roles = answer.signing_roles(change, spec, result, context)
     shape = fields.Field("", "group", fields=fields.layout_of(type(result)))
     if (

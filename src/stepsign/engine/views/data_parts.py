@@ -59,6 +59,15 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     return list(parts.values())
 
 
+def hints(outcome: Outcome) -> dict[str, str]:
+    """Those of the forms that are open. A process's hint may take long for a large case."""
+    process, case = outcome.process, outcome.case
+    view = Case(process, case, case.updated_at)
+    asked = (n for n, step in case.position.open.items() if not (step.working or step.proposal))
+    specs = (effective_step(process, case, name) for name in asked)
+    return {spec.name: spec.hint(view) for spec in specs if spec.hint}
+
+
 def step_label(process: ConfiguredProcess, name: str) -> Json:
     title = process.texts.step(name).title
     return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
@@ -72,7 +81,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     view = Case(process, case, case.updated_at)
     instructions = [process.texts.step(spec.name).instructions]
     if spec.hint:
-        instructions.append(spec.hint(view))
+        instructions.append(outcome.hints.get(spec.name) or spec.hint(view))
     part: Json = {
         "type": "form",
         "form": form,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from math import ceil, floor
 from typing import TypeVar
 
@@ -26,6 +27,7 @@ Q = TypeVar("Q", bound=Quote)
 _SHOWN_PLACES = 9
 
 
+@lru_cache(maxsize=1024)
 def converts(unit: str, to: str, each: Quantity | None = None) -> bool:
     try:
         Quantity(Decimal(1), unit).to(to, each)
@@ -43,6 +45,8 @@ def measured(line: Line, quantity: Quantity) -> Fraction:
 
 def counted(line: Line, quantity: Quantity) -> Fraction:
     """As `measured`, but a mass does not tell how many things there are."""
+    if quantity.unit == line.quantity.unit:
+        return Fraction(quantity.amount)
     if converts(quantity.unit, "kg"):
         return quantity.to(line.quantity.unit)
     return measured(line, quantity)
@@ -73,6 +77,8 @@ def by_content(quote: Quote, price: UnitPrice) -> UnitPrice:
 
 def unpacked(quote: Q, offered: UnitPrice | None = None) -> Q:
     """The quote by its packs' content, at its own price or a negotiated one."""
+    if not (quote.each or offered):
+        return quote
     least = quote.min_quantity
     if least and quote.each and least.unit == quote.price.unit:
         least = Quantity(least.amount * quote.each.amount, quote.each.unit)
@@ -126,6 +132,8 @@ class Pricing:
         self.due = requisition.need_by
         self.lines = dict(enumerate(requisition.lines, 1))
         self.rates = {rate.currency: rate for rate in rates}
+        # An award asks for each of these several times, for every quote.
+        self._one: dict[tuple[int, UnitPrice, str], Fraction] = {}
 
     def knows(self, currency: str) -> bool:
         return currency == self.currency or currency in self.rates
@@ -138,9 +146,11 @@ class Pricing:
         return money.exact * self._rate(money.currency, currency) if money else Fraction(0)
 
     def goods(self, number: int, price: UnitPrice, count: Fraction, currency: str) -> Fraction:
-        line = self.lines[number]
-        one = price.cost(Quantity(Decimal(1), line.quantity.unit), line.each)
-        return count * one * self._rate(price.currency, currency)
+        if (one := self._one.get((number, price, currency))) is None:
+            line = self.lines[number]
+            one = price.cost(_one_of(line.quantity.unit), line.each)
+            one = self._one[number, price, currency] = one * self._rate(price.currency, currency)
+        return count * one
 
     def cost(self, terms: Terms, quantity: Quantity) -> Money:
         """Net of tax and with freight, in the requisition's currency."""
@@ -148,7 +158,9 @@ class Pricing:
         goods = self.goods(terms.line, terms.price, count, self.currency)
         if terms.tax_included:
             goods /= 1 + _tax(terms)
-        return Money.rounded(goods + self.exchange(terms.freight, self.currency), self.currency)
+        if terms.freight:
+            goods += self.exchange(terms.freight, self.currency)
+        return Money.rounded(goods, self.currency)
 
     def bill(self, items: Iterable[tuple[Awarded, Fraction]], currency: str) -> Bill:
         """One document for these counts. A line's freight is due in full once any of it is."""
@@ -201,6 +213,8 @@ class Pricing:
                 yield amount, freight if terms.tax_included else amount, _tax(terms)
 
     def _rate(self, source: str, target: str) -> Fraction:
+        if source == target == self.currency:
+            return Fraction(1)
         old, new = (
             Fraction(1 if currency == self.currency else self.rates[currency].rate)
             for currency in (source, target)
@@ -212,6 +226,11 @@ def pricing_of(case: Case) -> Pricing:
     # The award repeats the rates, so that no delivery has to read every quote again.
     rates = (case.get(steps.award) or case[steps.quotes]).rates
     return Pricing(case[steps.requisition], rates, case.settings(Settings).currency_units)
+
+
+@lru_cache(maxsize=1024)
+def _one_of(unit: str) -> Quantity:
+    return Quantity(Decimal(1), unit)
 
 
 def _tax(terms: Terms) -> Fraction:

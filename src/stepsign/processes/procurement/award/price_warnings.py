@@ -147,12 +147,13 @@ def _of_rivals(case: Case, pricing: Pricing, quotes: list[CheckedQuote]) -> None
             lines[quote.line].append(quote)
     outliers: dict[str, list[CheckedQuote]] = defaultdict(list)
     split: list[CheckedQuote] = []
+    limit = _widest_ratio(case)
     for number, rivals in lines.items():
         nets = [_net(pricing, number, quote.price, quote) for quote in rivals]
         low, high = median_low(nets), median_high(nets)
-        if not _far(case, low, high):
+        if not _far(limit, low, high):
             usual = median(nets)
-            far = [q for q, net in zip(rivals, nets, strict=True) if _far(case, net, usual)]
+            far = [q for q, net in zip(rivals, nets, strict=True) if _far(limit, net, usual)]
         elif len(far := [q for q in rivals if q.evidence == "unverified"]) != 1:
             # With no majority, nothing tells which side is wrong.
             far = []
@@ -182,6 +183,7 @@ def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[Pas
     by_goods: dict[str, list[PastPrice]] = defaultdict(list)
     for old in past:
         by_goods[spelling(f"{old.item} {old.spec or ''}")].append(old)
+    limit = _widest_ratio(case)
     for award in (award for award in awards if award.price.amount):
         line = pricing.lines[award.line]
         alike = [
@@ -192,7 +194,7 @@ def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[Pas
             and converts(line.quantity.unit, old.price_unit, line.each)
         ]
         nets = [_net(pricing, award.line, old.unit_price, old) for old in alike]
-        if nets and _far(case, _net(pricing, award.line, award.price, award), median(nets)):
+        if nets and _far(limit, _net(pricing, award.line, award.price, award), median(nets)):
             case.warn(
                 case.text(
                     "Line {line}: {vendor} at {price} is far from past orders, at {past}.",
@@ -234,6 +236,9 @@ def _net(
     return one / (1 + Fraction(terms.tax_rate or 0) / 100) if terms.tax_included else one
 
 
-def _far(case: Case, one: Fraction, other: Fraction) -> bool:
-    spread = Fraction(case.settings(Settings).price_spread) / 100
-    return max(one, other) > min(one, other) * (1 + spread)
+def _widest_ratio(case: Case) -> Fraction:
+    return 1 + Fraction(case.settings(Settings).price_spread) / 100
+
+
+def _far(limit: Fraction, one: Fraction, other: Fraction) -> bool:
+    return one > other * limit if one > other else other > one * limit

@@ -1,5 +1,6 @@
 """Steps 5, 8 and 9: ranking the quotes, negotiating, and choosing who gets each line."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
@@ -64,8 +65,8 @@ def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
 
 @Prepare
 async def offered(case: LiveCase, answer: Negotiation) -> CheckedNegotiation:
-    quotes = case[steps.quotes]
-    taken = _take_offers(case, quotes, answer)
+    quotes = await asyncio.to_thread(lambda: case[steps.quotes])
+    taken = await asyncio.to_thread(_take_offers, case, quotes, answer)
     return await offer_check.check(case, taken, quotes, case.superseded(steps.negotiation))
 
 
@@ -86,7 +87,7 @@ def _take_offers(case: Case, quotes: Quotes, answer: Negotiation) -> Negotiation
     taken = Negotiation(offers=offers, notes=answer.notes)
     # A cost too large to hold must be refused here: the next step's form shows this ranking.
     try:
-        rank(case, pricing, final_quotes(quotes, taken))
+        rank(case, pricing, [unpacked(book.quotes[o.vendor, o.line], o.price) for o in offers])
     except ValueProblem as problem:
         raise Refused(Problem("", problem.code, problem.message)) from None
     return taken

@@ -42,10 +42,12 @@ def warn(
         for quote in quotes
     }
     sums = _Sums(pricing, offers, awards)
+    doubted = {line for (_, line), found in doubts.items() if found}
+    rivals = [quote for quote in quotes if quote.line in doubted]
     decisive = _warn_of_winners(
         case,
-        rank(case, pricing, [sums.terms(quote) for quote in quotes]),
-        rank(case, pricing, [sums.terms(q, *doubts[q.vendor, q.line]) for q in quotes]),
+        rank(case, pricing, [sums.terms(quote) for quote in rivals]),
+        rank(case, pricing, [sums.terms(q, *doubts[q.vendor, q.line]) for q in rivals]),
         set(sums.awarded),
     )
     groups: dict[tuple[str, str, Kind], list[_Doubt]] = defaultdict(list)

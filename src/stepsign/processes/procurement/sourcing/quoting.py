@@ -1,5 +1,6 @@
 """Steps 3, 4 and 6: the shortlist, its quotes, and the vendors who gave none."""
 
+import asyncio
 from decimal import Decimal
 
 from stepsign import Case, LiveCase, Prepare, Problem
@@ -78,7 +79,7 @@ async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
 
 @Prepare
 async def proven(case: LiveCase, answer: Quotes) -> CheckedQuotes:
-    taken = take_quotes(case, answer)
+    taken = await asyncio.to_thread(take_quotes, case, answer)
     pricing = Pricing(case[steps.requisition], taken.rates)
     return await check.check(case, pricing, taken, case.superseded(steps.quotes))
 
