@@ -14,7 +14,7 @@ $(PIP) --python $(@D) install --no-compile -r $<
 @touch $@
 endef
 
-.PHONY: run demo test test-more environments package js-client scale faults bench lint texts old-clients local-model adk
+.PHONY: run demo test test-more environments package js-client scale neighbours faults bench lint texts old-clients local-model adk
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
@@ -47,6 +47,9 @@ bench: .venv/.bench
 
 scale: .venv/.dev
 	$(BIN)/python -m benchmarks.scale $(ARGS)
+
+neighbours: .venv/.dev
+	$(BIN)/python -m benchmarks.neighbours $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

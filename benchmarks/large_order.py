@@ -31,7 +31,7 @@ def row(vendor: int, line: int) -> str:
 
 
 @contextmanager
-def price_lists(lines: range) -> Iterator[str]:
+def price_lists(lines: range, ending: str = "") -> Iterator[str]:
     class Site(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             vendor = int(self.path[1:])
@@ -39,7 +39,7 @@ def price_lists(lines: range) -> Iterator[str]:
             self.send_response(200)
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
-            self.wfile.write(f"<h1>{VENDORS[vendor]}</h1>{rows}".encode())
+            self.wfile.write(f"<h1>{VENDORS[vendor]}</h1>{rows}{ending}".encode())
 
         def log_message(self, *_: Any) -> None:
             pass

@@ -142,6 +142,13 @@ def measure(folder: Path) -> Iterator[str]:
     yield f"| `stepsign --help` | {median(helps):.0f} ms |"
 
 
+def write_table(marker: str, lines: list[str]) -> None:
+    between = re.compile(rf"(?<=<!-- {marker} -->\n).*?(?=<!-- /{marker} -->)", re.DOTALL)
+    text, found = between.subn("\n".join(["", *lines, "", ""]), PAGE.read_text("utf-8"))
+    assert found == 1, f"{PAGE} lacks its markers"
+    PAGE.write_text(text, "utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true", help=f"put the tables in {PAGE.name}")
@@ -154,10 +161,7 @@ def main() -> None:
             print(line, flush=True)
             lines.append(line)
     if options.write:
-        between = re.compile(r"(?<=<!-- scale -->\n).*?(?=<!-- /scale -->)", re.DOTALL)
-        text, found = between.subn("\n".join(["", *lines, "", ""]), PAGE.read_text("utf-8"))
-        assert found == 1, f"{PAGE} lacks its markers"
-        PAGE.write_text(text, "utf-8")
+        write_table("scale", lines)
 
 
 if __name__ == "__main__":

@@ -28,13 +28,17 @@ class Client:
             "Content-Type": "application/json",
         }
 
-    def call(self, path: str, body: str | None = None) -> bytes:
-        connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=60)
+    def request(self, path: str, body: str | None = None) -> tuple[int, bytes]:
+        connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=300)
         connection.request("POST" if body else "GET", path, body, self._headers)
         response = connection.getresponse()
         content = response.read()
         connection.close()
-        assert response.status == 200, (path, response.status, content[:300])
+        return response.status, content
+
+    def call(self, path: str, body: str | None = None) -> bytes:
+        status, content = self.request(path, body)
+        assert status == 200, (path, status, content[:300])
         return content
 
     def rpc(self, process: str, method: str, params: Json) -> Any:
@@ -42,11 +46,15 @@ class Client:
         assert "result" in reply, reply
         return reply["result"]
 
+    def task(self, process: str, parts: list[Json], case_id: str = "") -> Any:
+        """Sends a message, and gives the task, whether or not it was refused."""
+        message = {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": parts}
+        message |= {"taskId": case_id} if case_id else {}
+        return self.rpc(process, "SendMessage", {"message": message})["task"]
+
     def send(self, process: str, answer: Json, case_id: str = "") -> str:
         """Answers a step, and gives the case's id."""
-        message = {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": [{"data": answer}]}
-        message |= {"taskId": case_id} if case_id else {}
-        task = self.rpc(process, "SendMessage", {"message": message})["task"]
+        task = self.task(process, [{"data": answer}], case_id)
         parts = task["status"]["message"]["parts"]
         assert not any(part.get("data", {}).get("errors") for part in parts), parts
         return str(task["id"])
@@ -58,9 +66,13 @@ class Client:
     def watch(self, case_id: str) -> socket.socket:
         return self._stream(f"GET /ui/cases/{case_id}/events", "")
 
-    def _stream(self, line: str, body: str) -> socket.socket:
+    def begin_upload(self, process: str) -> socket.socket:
+        """A message whose last byte is not sent."""
+        return self._stream(f"POST /agents/{process}/a2a", " " * 1000, unsent=1)
+
+    def _stream(self, line: str, body: str, unsent: int = 0) -> socket.socket:
         stream = socket.create_connection(("127.0.0.1", self._port), timeout=60)
-        headers = self._headers | {"Content-Length": len(body)}
+        headers = self._headers | {"Content-Length": len(body) + unsent}
         lines = [f"{line} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
         stream.sendall("\r\n".join([*lines, "", body]).encode())
         return stream
