@@ -12,7 +12,7 @@ from stepsign import Case, LiveCase, Process, Step
 from stepsign.core.actors import Actor
 from stepsign.core.case.state import Signature
 from stepsign.core.case.view import Timing
-from stepsign.core.definition.process import Steps
+from stepsign.core.definition.step_kinds import Steps
 from stepsign.core.definition.steps import Options
 from stepsign.engine.live_case import Delegated
 from stepsign.outbound.http.client import Fetched

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stepsign.core.definition.documents import Chart, Document
     from stepsign.core.definition.free_text import FreeText
     from stepsign.core.definition.process import Process
+    from stepsign.core.definition.register import Register
     from stepsign.core.definition.steps import Deadline, Gate, Search, Signer, Step
     from stepsign.core.errors import DefinitionError, Failed, Problem, Refused
     from stepsign.core.files import File
@@ -29,6 +30,7 @@ else:
         "core.definition.free_text": ["FreeText"],
         "core.definition.dependencies": ["Counter", "Database", "Prepare", "Query"],
         "core.definition.process": ["Process"],
+        "core.definition.register": ["Register"],
         "core.definition.steps": ["Deadline", "Gate", "Search", "Signer", "Step"],
         "engine.live_case": ["LiveCase"],
         "outbound.errors": ["FetchError", "ToolError"],
@@ -60,6 +62,7 @@ __all__ = [
     "Process",
     "Query",
     "Refused",
+    "Register",
     "Search",
     "Signer",
     "Step",

@@ -20,18 +20,20 @@ from stepsign.auth.did import own_did
 from stepsign.auth.did.resolver import Resolver
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.engine import webhooks
+from stepsign.engine import children, events, webhooks
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.commands import Commands
 from stepsign.engine.configure import configure
 from stepsign.engine.engine import Engine
 from stepsign.engine.jobs import notifications
 from stepsign.engine.jobs.effects import Effects
+from stepsign.engine.jobs.ungated import Ungated
 from stepsign.engine.jobs.worker import Worker
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Outcome
 from stepsign.engine.outbound import Outbound
 from stepsign.engine.queries import Queries
+from stepsign.engine.schedules import Schedules
 from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
 from stepsign.extras import require
@@ -47,7 +49,7 @@ from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
 from stepsign.protocols.anp.dht.service import DhtService
 from stepsign.settings.model import Settings, load_settings
-from stepsign.store import scheduling
+from stepsign.store import records, scheduling
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
 from stepsign.store.secrets import secret, signing_key
@@ -66,6 +68,7 @@ class Services(Engine):
 
     store: Store
     worker: Worker
+    schedules: Schedules
     outbound: Outbound
     network: DhtService
     hooks: list[CommitHook]
@@ -105,6 +108,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     worker = Worker(store, processes, clock, timedelta(seconds=settings.lease_seconds))
     notifier = notifications.Notifications(store, processes, settings)
     hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for, webhooks.jobs_for]
+    hooks += [events.jobs_for, children.wake_parent, records.keep_version]
     transactions = Transactions(store, processes, tables, clock, cache, feed, hooks, worker.wake)
     for process in processes.values():
         review_proposals(transactions, process)
@@ -114,12 +118,18 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     callers_webhooks = webhooks.Webhooks(
         store, processes, clock, outbound, guest if settings.open else None, worker.wake, _push
     )
-    effects, resolver = Effects(live), Resolver(store, http, clock)
+    commands, incoming = Commands(transactions, queries, live, salt), events.Events(live, guest)
+    schedules = Schedules(store, processes.values(), commands, clock)
+    effects = Effects(live, children.Children(transactions, commands))
+    resolver = Resolver(store, http, clock)
     worker.handlers |= {
         "effect": effects.run,
         "undo": effects.undo,
         "preview": effects.preview,
         "deadline": effects.fire,
+        "step": Ungated(live).run,
+        "event": incoming.take_kept,
+        "child": effects.resume_parent,
         "signers": effects.void_signatures,
         notifications.KIND: notifier.deliver,
         webhooks.KIND: callers_webhooks.deliver,
@@ -131,7 +141,9 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         key=key,
         mcp_key=mcp_key,
         auth=Authenticator(store, settings, clock, resolver, guest),
-        commands=Commands(transactions, queries, live, salt),
+        commands=commands,
+        events=incoming,
+        schedules=schedules,
         queries=queries,
         webhooks=callers_webhooks,
         feed=feed,
@@ -140,7 +152,12 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         outbound=outbound,
         network=network,
         hooks=hooks,
-        tasks=[worker.serve, partial(store.listen, feed.publish, feed.wake_all), resolver.serve],
+        tasks=[
+            worker.serve,
+            partial(store.listen, feed.publish, feed.wake_all),
+            resolver.serve,
+            schedules.serve,
+        ],
     )
 
 

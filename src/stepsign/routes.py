@@ -14,6 +14,7 @@ from stepsign.ops.middleware import RequestMiddleware
 from stepsign.protocols.a2a.routes import a2a_routes
 from stepsign.protocols.anp.routes import anp_routes
 from stepsign.protocols.did import did_routes
+from stepsign.protocols.events import event_routes
 from stepsign.protocols.mcp.routes import mcp_routes
 from stepsign.web.routes import web_routes
 
@@ -24,6 +25,7 @@ def router(engine: Engine, health: Health, metrics: Metrics) -> ASGIApp:
         *mcp_routes(engine),
         *anp_routes(engine),
         *did_routes(engine),
+        *event_routes(engine),
         *web_routes(engine),
         Route("/healthz", health.endpoint),
         Route("/metrics", metrics.endpoint),

@@ -19,6 +19,7 @@ from stepsign.auth.accounts import add_caller
 from stepsign.core.actors import Caller, Kind
 from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.process import Process
+from stepsign.core.definition.steps import Step
 from stepsign.core.errors import Ended, NotFound, Problem
 from stepsign.core.files import file_of
 from stepsign.engine.configure import configure
@@ -70,26 +71,30 @@ class Reply:
 
 
 class Harness:
-    """One process on a temporary database. Keyword arguments are settings; no others apply.
+    """Processes on a temporary database. Keyword arguments are settings; no others apply.
 
     With `start`, the clock stands at that moment, and only `advance` moves it.
     """
 
-    def __init__(self, process: Process, *, start: datetime | None = None, **settings: Any) -> None:
-        if not isinstance(process, Process):
-            raise TypeError(f"Give Harness a Process, not a {type(process).__name__}.")
+    def __init__(
+        self, process: Process, *others: Process, start: datetime | None = None, **settings: Any
+    ) -> None:
+        for each in (process, *others):
+            if not isinstance(each, Process):
+                raise TypeError(f"Give Harness a Process, not a {type(each).__name__}.")
         if start is not None and not (isinstance(start, datetime) and start.tzinfo):
             raise ValueError("Give start a time zone: datetime(2030, 1, 7, 9, tzinfo=UTC).")
         self._start = start and start.astimezone(UTC)
         self._folder = tempfile.TemporaryDirectory()
         self._process = process
+        self._processes = [process, *others]
         self._runner = asyncio.Runner()
         self._ahead = timedelta()
         given = {"db": Path(self._folder.name) / "test.db", **settings}
-        loaded = load_settings([process], given, ambient=False)
+        loaded = load_settings(self._processes, given, ambient=False)
         if (path := sqlite_path(loaded.db)) and path.parent.is_dir() and not path.exists():
             self._create_database(path, loaded)
-        self._engine = wire([process], loaded, lambda: self.now)
+        self._engine = wire(self._processes, loaded, lambda: self.now)
         if "db" not in settings:
             with self._engine.store.writing() as connection:
                 event.listen(connection.engine, "checkout", _never_sync)
@@ -108,10 +113,11 @@ class Harness:
         return (self._start or datetime.now(UTC)) + self._ahead
 
     def advance(self, by: timedelta) -> None:
-        """Move the clock on, and run the deadlines and retries that are then due."""
+        """Move the clock on, and run all that is then due: schedules, waits, deadlines, retries."""
         if not isinstance(by, timedelta) or by < timedelta():
             raise ValueError("The clock moves forward by a timedelta, such as timedelta(days=3).")
         self._ahead += by
+        self._run(self._engine.schedules.run_due())
         self._run(self._engine.worker.drain())
 
     def person(self, name: str, *roles: str) -> "Client":
@@ -126,14 +132,14 @@ class Harness:
             return [dict(row) for row in connection.execute(text(query), parameters).mappings()]
 
     def _create_database(self, path: Path, settings: Settings) -> None:
-        [process] = configure([self._process], settings).values()
-        key = repr((process.name, outline_of(process), self._start))
+        served = configure(self._processes, settings).values()
+        key = repr(([(each.name, outline_of(each)) for each in served], self._start))
         if key in _installed:
             path.touch(0o600)
             path.write_bytes(_installed[key])
             return
         with closing(Store(str(path))) as store:
-            install(store, [process], self.now)
+            install(store, served, self.now)
         _installed[key] = path.read_bytes()
 
     def _add(self, name: str, kind: Kind, roles: Sequence[str], acts_for: str | None) -> "Client":
@@ -160,9 +166,14 @@ class Client:
         self._caller = caller
 
     def open(
-        self, answer: dict[str, Any] | str, *, files: Mapping[str, bytes] | None = None
+        self,
+        answer: dict[str, Any] | str,
+        *,
+        files: Mapping[str, bytes] | None = None,
+        process: Process | None = None,
     ) -> Reply:
-        return self._send(None, answer, files)
+        """A case of the harness's first process, unless another is named."""
+        return self._send((process or self._harness._process).name, None, answer, files)
 
     def send(
         self,
@@ -171,7 +182,15 @@ class Client:
         *,
         files: Mapping[str, bytes] | None = None,
     ) -> Reply:
-        return self._send(case_id, answer, files)
+        seen = self._harness._run(self._engine.queries.get(self._caller, case_id))
+        return self._send(seen.case.process, case_id, answer, files)
+
+    def event(self, step: Step[Any], key: str, body: dict[str, Any]) -> bool:
+        """Whether a case took it. If not, it is kept. A refusal raises `Refused`."""
+        sent = self._engine.events.receive(self._caller, step.process, step.name, key, body)
+        taken = self._harness._run(sent)
+        self._harness._run(self._engine.worker.drain())
+        return taken is not None
 
     def get(self, case_id: str) -> Reply:
         return self._reply(self._engine.queries.get(self._caller, case_id))
@@ -190,15 +209,20 @@ class Client:
         decision: Literal["approve", "reject", "send_back"] = "approve",
         *,
         step: str | None = None,
+        round: int | None = None,
         comment: str = "",
         to: str | None = None,
         acknowledge: Sequence[str] = (),
     ) -> Reply:
-        """Decide on what waits now. Name the `step` where several do."""
+        """Decide on what waits now. Name the `step`, or the item's `round`, where several do."""
         __tracebackhide__ = True
         seen = self.get(case_id)
         parts = [part for part in seen.open if part["type"] == "signoff"]
-        waiting = [part for part in parts if step in (None, part["step"]["name"])]
+        waiting = [
+            part
+            for part in parts
+            if step in (None, part["step"]["name"]) and round in (None, part["step"]["round"])
+        ]
         if len(waiting) != 1:
             nothing = f"{step or 'The case'} waits for no signature."
             error = (
@@ -216,12 +240,16 @@ class Client:
         return self._reply(self._engine.commands.sign(self._caller, case_id, verdict, wait=0))
 
     def _send(
-        self, case_id: str | None, answer: dict[str, Any] | str, files: Mapping[str, bytes] | None
+        self,
+        process: str,
+        case_id: str | None,
+        answer: dict[str, Any] | str,
+        files: Mapping[str, bytes] | None,
     ) -> Reply:
         if not isinstance(answer, dict | str):
             raise TypeError('Answer with a dict or text. For a model: .model_dump(mode="json")')
         message = Message(
-            self._harness._process.name,
+            process,
             str(uuid.uuid4()),
             case_id,
             data=None if isinstance(answer, str) else answer,

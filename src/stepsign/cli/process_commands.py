@@ -11,6 +11,7 @@ import typer
 from stepsign.cli.common import Db, settings_with
 from stepsign.cli.loader import load_processes
 from stepsign.core.definition.dependencies import Database
+from stepsign.core.definition.process import Process
 from stepsign.core.errors import StepsignError
 from stepsign.values import Conventions, ValueProblem
 
@@ -19,13 +20,13 @@ def commands_of(name: str) -> Any:
     group = typer.Typer(name=name, no_args_is_help=True, rich_markup_mode=None)
     for process in load_processes([name]):
         for function in process._commands:
-            group.command()(_supplied(function, process.name))
+            group.command()(_supplied(function, process))
     if not group.registered_commands:
         raise StepsignError(f"{name} has no commands. To run it: stepsign serve {name}")
     return typer.main.get_group(group)
 
 
-def _supplied(function: Callable[..., None], process: str) -> Callable[..., None]:
+def _supplied(function: Callable[..., None], process: Process) -> Callable[..., None]:
     """The function as Typer sees it: without the parameters that we supply."""
     hints = get_type_hints(function, include_extras=True)
     databases = [name for name, hint in hints.items() if hint is Database]

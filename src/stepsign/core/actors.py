@@ -31,9 +31,15 @@ class Caller:
     actor: Actor
     roles: frozenset[str]
     token: str | None = field(default=None, compare=False, repr=False)  # its hash, if one was sent
+    deputy_for: frozenset[str] = frozenset()  # the people for whom it stands in today
+    by_server: bool = False  # the server acts, by a process's own definition
 
     def holds(self, role: str, process: str) -> bool:
         return role in self.roles or f"{process}:{role}" in self.roles
+
+
+# No account can have this name.
+SERVER = Caller(Actor("(server)", "agent"), frozenset(), by_server=True)
 
 
 def shared_roles(agent: frozenset[str], person: frozenset[str]) -> frozenset[str]:

@@ -47,7 +47,7 @@ def decide_ahead(
 ) -> Decision:
     reads = RecordedReads(store)
     head = reads(cases.head, case.id) or ledger.GENESIS
-    start = partial(begin, process, case, caller, now, DatabaseReader(reads, process.name))
+    start = partial(begin, process, case, caller, now, DatabaseReader(reads, process))
     change = decide(_copied(command), start, sent, lambda _: None)
     return Decision(change, cases.rows_of(tables, change, head), caller, reads)
 

@@ -1,4 +1,4 @@
-"""The three ways in which a caller changes a case: a message, a signature and a cancellation."""
+"""The ways in which a caller changes a case."""
 
 import asyncio
 from contextlib import suppress
@@ -8,15 +8,15 @@ from stepsign.core.actors import Caller
 from stepsign.core.commands.answer import DraftConflict
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.cancel import Cancel
+from stepsign.core.commands.hand_over import HandOver
 from stepsign.core.commands.sign import Sign
 from stepsign.core.errors import Ended
 from stepsign.core.hashing import Json
-from stepsign.engine.jobs.worker import POLL_SECONDS
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Message, Outcome, outcome_of
 from stepsign.engine.prepare import prepare
 from stepsign.engine.queries import Queries
-from stepsign.engine.routing import Target, needs_search, route
+from stepsign.engine.routing import Target, ids_of, needs_search, route
 from stepsign.engine.size import compute, is_large
 from stepsign.engine.transaction import Transactions
 from stepsign.engine.views import data_parts
@@ -24,6 +24,7 @@ from stepsign.i18n.text import Text
 
 WAIT_SECONDS = 600  # for an effect, by a blocking send; it then gives the case as working
 BRIEF_WAIT_SECONDS = 10  # by a signature or a cancel
+POLL_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,14 @@ class Commands:
             outcome = await store.read(lambda db: outcome_of(db, process, repeated))
         elif ending := found.case.position.ending:
             if found.opens:
-                return Outcome(process, found.case)
+                return Outcome(process, found.case).seen_by(caller)
             fix = Text(
                 "The case is {state} and takes no more messages. Open a new one.", state=ending
             )
             raise Ended(process.catalogue.translate(fix))
         else:
             outcome = await self._take(caller, message, found)
-        return await self.settled(caller, outcome, wait)
+        return await self.settled(caller, outcome.seen_by(caller), wait)
 
     async def sign(
         self, caller: Caller, case_id: str, command: Sign, wait: float = BRIEF_WAIT_SECONDS
@@ -66,6 +67,13 @@ class Commands:
         self, caller: Caller, case_id: str, reason: str = "", wait: float = BRIEF_WAIT_SECONDS
     ) -> Outcome:
         return await self._run(caller, case_id, Cancel(reason), {"cancel": True}, wait)
+
+    async def hand_over(self, caller: Caller, case_id: str, leaver: str, successor: str) -> Outcome:
+        command = HandOver(leaver, successor)
+        return await self._run(caller, case_id, command, vars(command), wait=0)
+
+    def case_id(self, caller: Caller, opening: Message) -> str:
+        return ids_of(self._salt, caller, opening)[0]
 
     async def settled(self, caller: Caller, outcome: Outcome, seconds: float) -> Outcome:
         """The case once the effects and undos that a command set off have stopped."""
@@ -81,7 +89,7 @@ class Commands:
                             with suppress(TimeoutError):
                                 async with asyncio.timeout(POLL_SECONDS):
                                     await changed.wait()
-        hinted = any(outcome.process.steps[name].hint for name in outcome.case.position.open)
+        hinted = any(outcome.process.step(key).hint for key in outcome.case.position.open)
         if hinted and is_large(outcome.case):
             return replace(outcome, hints=await compute(data_parts.hints, outcome))
         return outcome
@@ -104,5 +112,5 @@ class Commands:
         self, caller: Caller, case_id: str, command: Command, sent: Json, wait: float
     ) -> Outcome:
         seen = await self._queries.get(caller, case_id)
-        outcome = await self._transactions.run(seen.case, command, caller, sent)
-        return await self.settled(caller, outcome, wait)
+        outcome = await self._transactions.run(seen.case.whole or seen.case, command, caller, sent)
+        return await self.settled(caller, outcome.seen_by(caller), wait)

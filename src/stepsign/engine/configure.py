@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.definition.process import Process
+from stepsign.core.definition.process import Process, with_children
 from stepsign.core.definition.validation import check_signers
 from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.i18n.catalogue import Language
@@ -16,7 +16,7 @@ from stepsign.settings.model import Settings
 
 def configure(processes: Sequence[Process], settings: Settings) -> dict[str, ConfiguredProcess]:
     served: dict[str, ConfiguredProcess] = {}
-    for process in processes:
+    for process in with_children(processes):
         if process.name in served:
             raise DefinitionError(f"Two processes are named {process.name}. Serve one of them.")
         process._check_bound()
@@ -51,7 +51,9 @@ def _text_files(process: Process) -> tuple[dict[Language, TextFile], dict[Langua
             toml[language] = read_toml(path)
         except ValueError as error:
             raise DefinitionError(f"{path}: {error}") from None
-        if unknown := toml[language].steps.keys() - process._specs.keys():
+        if process._base:  # the texts are its base's, but for the title
+            toml[language] = toml[language].model_copy(update={"title": ""})
+        elif unknown := toml[language].steps.keys() - process._specs.keys():
             raise DefinitionError(f"{path}: {process.name} has no step {min(unknown)}.")
     if not toml and not po:
         names = ", ".join(f"{language}.toml" for language in get_args(Language))

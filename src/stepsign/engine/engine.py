@@ -10,6 +10,7 @@ from stepsign.auth.authenticator import Authenticator
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.commands import Commands
+from stepsign.engine.events import Events
 from stepsign.engine.queries import Queries
 from stepsign.engine.webhooks import Webhooks
 from stepsign.settings.model import Settings
@@ -25,5 +26,6 @@ class Engine:
     auth: Authenticator
     commands: Commands
     queries: Queries
+    events: Events
     webhooks: Webhooks
     feed: ChangeFeed

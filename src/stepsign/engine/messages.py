@@ -1,12 +1,13 @@
 """What protocols hand to the engine, and what they get back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlalchemy import Connection
 
-from stepsign.core import permissions
-from stepsign.core.case.state import CaseState
+from stepsign.core import permissions, visibility
+from stepsign.core.actors import Caller
+from stepsign.core.case.state import CaseState, Position
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
@@ -28,6 +29,7 @@ class Message:
     problems: tuple[Problem, ...] = ()  # found while taking the message apart
     keep: tuple[str, ...] | None = None  # the kept files that stay though no field names them
     asked_at: tuple[str, int] | None = None  # the step and round of the page that sent it back
+    start: Position = field(default_factory=Position)  # of the case that it opens
 
     @cached_property
     def content(self) -> str:
@@ -47,6 +49,11 @@ class Outcome:
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
     hints: dict[str, str] = field(default_factory=dict)  # by step, where worked out ahead
 
+    def seen_by(self, caller: Caller) -> "Outcome":
+        """Every outcome passes here on its way to a caller."""
+        case = visibility.seen_by(self.process, caller, self.case)
+        return self if case is self.case else replace(self, case=case)
+
     @property
     def unsettled(self) -> bool:
         """Whether a preview, an effect or an undo that the command set off is still under way."""
@@ -54,12 +61,13 @@ class Outcome:
         runs = (
             open_step.run
             for open_step in position.open.values()
-            if open_step.run and open_step.working
+            if open_step.run and open_step.working and not open_step.run.child
         )
         undos = position.undoing if not any(undo.error for undo in position.undoing) else ()
         under_way = [run.since for run in runs] + [undo.since + 1 for undo in undos]
         previews = (open_step.preview for open_step in position.open.values())
         under_way += [preview.since for preview in previews if preview and preview.loading]
+        under_way += [s.stamp for s in position.open.values() if s.is_due(s.opened_at)]
         return not self.problems and any(since > self.since for since in under_way)
 
 

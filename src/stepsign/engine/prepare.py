@@ -43,7 +43,7 @@ async def prepare(
         data = {"answer": message.text}
     unanswered = _unanswered(found) if data is None else None
     waiting = [process.first.name] if found.opens else found.case.position.open
-    specs = [process.steps[name] for name in waiting]
+    specs = [process.step(name) for name in waiting]
     if unanswered and not any(spec.read or spec.free_text for spec in specs):
         return unanswered
     data = data or {}
@@ -55,7 +55,7 @@ async def prepare(
             return SendBack.read(data, case.position, message.asked_at)
         address = {"step": process.first.name, "round": 1} if found.opens else data
         spec = resolve_step(process, case, caller, address)
-        open_step = case.position.open[spec.name]
+        open_step, context.spec = case.position.open[spec.key], spec
         fields = _after_run(open_step.run, fields_of(data)) if open_step.run else fields_of(data)
         if spec.free_text and not open_step.run:
             editor = DraftEditor(spec, spec.free_text, open_step, live)
@@ -150,7 +150,7 @@ async def _on_draft(
         kept = editor.wanting(draft or editor.start(), problems)
     errors = () if in_words and gaps else problems or ()
     return AddToDraft(
-        spec.name, open_step, answering, errors, kept, in_words, message.files, message.data
+        spec.key, open_step, answering, errors, kept, in_words, message.files, message.data
     )
 
 

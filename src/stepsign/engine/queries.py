@@ -1,21 +1,23 @@
 """What callers read. Each query gives only what its caller may see."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from stepsign.core import permissions
+from stepsign.core import permissions, visibility
 from stepsign.core.actors import Caller
+from stepsign.core.case.state import Version
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
+from stepsign.core.definition.register import Register
 from stepsign.core.errors import NotFound
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
 from stepsign.engine import inbox, paging
 from stepsign.engine.messages import Outcome, outcome_of
 from stepsign.engine.views import case_json
-from stepsign.store import case_search, cases, files, statistics
+from stepsign.store import case_search, cases, files, records, statistics
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.case_search import Filter, Scope
 from stepsign.store.database import Store
@@ -36,20 +38,25 @@ class Queries:
             process = case and self._processes.get(case.process)
             if not case or not process or not permissions.sees(process, caller, case):
                 raise NotFound
-            return outcome_of(db, process, case)
+            return outcome_of(db, process, case).seen_by(caller)
 
         return await self._store.read(read)
 
     async def page(self, caller: Caller, wanted: Filter, size: int, token: str) -> paging.Page:
         scope = self._scope(caller)
-        return await self._store.read(lambda db: paging.page(db, scope, wanted, size, token))
+        found = await self._store.read(lambda db: paging.page(db, scope, wanted, size, token))
+        seen = [visibility.seen_by(self._processes[c.process], caller, c) for c in found.cases]
+        return replace(found, cases=seen)
 
-    async def whole(self, page: paging.Page) -> list[Outcome]:
+    async def whole(self, caller: Caller, page: paging.Page) -> list[Outcome]:
         """A page's cases with their results."""
 
         def read(db: Connection) -> list[Outcome]:
-            found = (cases.with_entries(db, case) for case in page.cases)
-            return [outcome_of(db, self._processes[case.process], case) for case in found]
+            found = (cases.with_entries(db, case.whole or case) for case in page.cases)
+            return [
+                outcome_of(db, self._processes[case.process], case).seen_by(caller)
+                for case in found
+            ]
 
         return await self._store.read(read)
 
@@ -81,7 +88,7 @@ class Queries:
             raise NotFound
 
         def read(db: Connection) -> list[Chart]:
-            given = QueryReader(db, process.name), process.catalogue.text, process.timezone
+            given = QueryReader(db, process.definition), process.catalogue.text, process.timezone
             return [chart for make in process.definition._reports for chart in make(*given)]
 
         return await self._store.read(read)
@@ -92,14 +99,29 @@ class Queries:
     async def ledger(self, seen: Outcome, after: int) -> list[Json]:
         """Newest first."""
         case = seen.case
-        return await self._store.read(
+        found = await self._store.read(
             lambda db: statistics.events_between(db, case.id, after, case.seq)
         )
+        return [visibility.ledger_entry(case, entry) for entry in found]
 
     async def file(self, seen: Outcome, sha256: str) -> tuple[File, bytes]:
-        if found := await self._store.read(lambda db: files.read(db, seen.case.id, sha256)):
+        found = await self._store.read(lambda db: files.read(db, seen.case.id, sha256))
+        if found and visibility.shows_file(seen.case, sha256):
             return found
         raise NotFound
+
+    async def records(self, caller: Caller, register: str, after: str, size: int) -> list[Version]:
+        self._check_reads(caller, register)
+        return await self._store.read(lambda db: records.page(db, register, after, size))
+
+    def _check_reads(self, caller: Caller, register: str) -> None:
+        process = self._processes.get(register)
+        if not (
+            process
+            and isinstance(process.definition, Register)
+            and permissions.sees_all(process, caller)
+        ):
+            raise NotFound
 
     def _scope(self, caller: Caller) -> Scope:
         whole = [name for name, p in self._processes.items() if permissions.sees_all(p, caller)]

@@ -9,10 +9,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from stepsign.core.actors import Actor, Caller
+from stepsign.core.case.state import Version
 from stepsign.core.case.view import Case, StepContext
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query, Row
 from stepsign.core.definition.steps import StepSpec
-from stepsign.store import accounts, claims
+from stepsign.store import accounts, claims, records
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
@@ -57,27 +59,33 @@ class DatabaseReader:
     """A decision's `Reader`, and its queries' `Database`. It has no connection but `read`."""
 
     read: Reads
-    process: str
+    process: ConfiguredProcess
 
     def fill(self, case: Case, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
         queries = [need for need in spec.needs if isinstance(need, Query)]
         if queries:
             # Answers to this step take turns, so that each query sees the one before it.
-            self.read(lock, f"queries {self.process} {spec.name}")
+            self.read(lock, f"queries {self.process.family[-1]} {spec.name}")
         counters = (need for need in spec.needs if isinstance(need, Counter))
         for counter in sorted(counters, key=lambda counter: counter.name):
-            context.counters[counter] = self.read(claims.last_number, self.process, counter.name)
+            context.counters[counter] = self.read(
+                claims.last_number, self.process.family[-1], counter.name
+            )
         for query in queries:
             context.facts[query] = query._run(self, case, answer)
 
     def account(self, name: str) -> Caller | None:
         return self.read(accounts.by_name, name)
 
+    def record(self, register: str, key: str) -> Version | None:
+        self.read(records.hold, register, key, register == self.process.name)
+        return self.read(records.read, register, key)
+
     def select(self, row: type[Row], sql: str, **parameters: object) -> list[Row]:
         def run(db: Connection, given: dict[str, object]) -> list[Row]:
-            return QueryReader(db, self.process).select(row, sql, **given)
+            return QueryReader(db, self.process.definition).select(row, sql, **given)
 
         return self.read(run, parameters)
 
     def holders(self, role: str) -> list[Actor]:
-        return self.read(lambda db: QueryReader(db, self.process).holders(role))
+        return self.read(lambda db: QueryReader(db, self.process.definition).holders(role))

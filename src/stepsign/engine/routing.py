@@ -89,11 +89,7 @@ def _opened(
     now: datetime,
 ) -> CaseState:
     """The id follows from the opening, so a repeat finds its case, also while it is being made."""
-    opening = message.opening_key or [message.id, message.content, message.context_id]
-    seed = hmac.digest(
-        salt, canonical([process.name, caller.actor.name, opening]).encode(), "sha256"
-    )
-    case_id, context_id = (str(uuid.UUID(bytes=half, version=4)) for half in (seed[:16], seed[16:]))
+    case_id, context_id = ids_of(salt, caller, message)
     return cases.load(connection, case_id) or CaseState(
         case_id,
         process.name,
@@ -102,7 +98,20 @@ def _opened(
         caller.actor,
         now,
         now,
+        position=message.start,
     )
+
+
+def ids_of(salt: bytes, caller: Caller, message: Message) -> tuple[str, str]:
+    """Those of the case and the context that a message opens."""
+    opening: object = message.opening_key or [message.id, message.content, message.context_id]
+    if caller.by_server:  # no caller can name such a case beforehand
+        opening = [opening, "server"]
+    seed = hmac.digest(
+        salt, canonical([message.process, caller.actor.name, opening]).encode(), "sha256"
+    )
+    case_id, context_id = (str(uuid.UUID(bytes=half, version=4)) for half in (seed[:16], seed[16:]))
+    return case_id, context_id
 
 
 def _singled_out(

@@ -66,7 +66,7 @@ def planned_proposals(
 
 
 def _reviewed(db: Connection, process: ConfiguredProcess, case: CaseState, now: datetime) -> Change:
-    change = Change(process, case, None, now, DatabaseReader(_SavepointReads(db), process.name))
+    change = Change(process, case, None, now, DatabaseReader(_SavepointReads(db), process))
     review_signers(change)
     return change
 

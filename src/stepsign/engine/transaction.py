@@ -59,11 +59,15 @@ class Transactions:
         caller: Caller | None = None,
         sent: Json | None = None,
         key: str | None = None,
+        reserve: Callable[[Connection], None] | None = None,
     ) -> Outcome:
-        """Decide on the case as it is now. `key` is the message's, and a refusal records `sent`."""
+        """Decide on the case as it is now. `key` is the message's, and a refusal records `sent`.
+
+        `reserve` runs if the command is taken, and can undo all by raising.
+        """
         if caller is None:  # what an effect reports has happened, and cannot be refused
             command = storable(command)
-        commit = partial(self._commit, command=command, sent=sent, key=key)
+        commit = partial(self._commit, command=command, sent=sent, key=key, reserve=reserve)
         if is_large(seen, command, sent):
             process, tables = self.processes[seen.process], self.tables[seen.process]
             ahead = partial(decide_ahead, self.store, process, tables, command, sent)
@@ -83,6 +87,7 @@ class Transactions:
         command: Command,
         sent: Json | None,
         key: str | None,
+        reserve: Callable[[Connection], None] | None,
     ) -> Outcome:
         process, tables = self.processes[seen.process], self.tables[seen.process]
         queued: list[outbox.Job] = []
@@ -94,13 +99,16 @@ class Transactions:
             nonlocal written
             sender = caller and self._as_now(db, caller)
             case, head = cases.take(db, seen)
-            if sender and not permissions.sees(process, sender, case):
+            if sender and not (
+                permissions.sees(process, sender, case)
+                or permissions.takes_part(process, sender, case)
+            ):
                 raise NotFound
             if key and case.seq != seen.seq and (first := cases.after_message(db, case, key)):
                 return outcome_of(db, process, first)
             if ahead and not ahead.holds(db, case, sender):
                 raise _Outdated(case, sender)
-            reader = DatabaseReader(DirectReads(db), process.name)
+            reader = DatabaseReader(DirectReads(db), process)
             start = partial(begin, process, case, sender, self.clock(), reader)
             settle = partial(claims.settle, db)
             if ahead:
@@ -113,6 +121,8 @@ class Transactions:
             # Only if it is refused: a signature that was voided may be given again.
             if own_key and change.problems and (first := cases.after_message(db, case, own_key)):
                 return outcome_of(db, process, first)
+            if reserve and not change.problems:
+                reserve(db)
             if change.ledger:
                 accepted = None if change.problems else key or own_key
                 built = ahead.rows if ahead and change is ahead.change else None
@@ -137,7 +147,7 @@ class Transactions:
 
     def _as_now(self, db: Connection, caller: Caller) -> Caller:
         """A request can outlast its sender's access. No revocation commits until this one has."""
-        if caller.actor.name == ANONYMOUS:
+        if caller.by_server or caller.actor.name == ANONYMOUS:
             return caller
         lock(db, "callers", shared=True)
         if current := accounts.as_now(db, caller, self.clock()):

@@ -53,6 +53,7 @@ class Webhooks:
 
     async def keep(self, hook: Webhook, seen: CaseState, *, catch_up: bool = False) -> None:
         """With `catch_up`, a new one is told of the case as seen, and as it is if it has moved."""
+        seen = seen.whole or seen
         hook = replace(hook, case_id=seen.id)
 
         def write(connection: Connection) -> None:
@@ -108,7 +109,7 @@ class Webhooks:
             updated_at=datetime.fromisoformat(then["at"]),
             position=cases.POSITION.validate_json(then["position"]),
         )
-        return outcome_of(db, process, cases.with_entries(db, case))
+        return outcome_of(db, process, cases.with_entries(db, case)).seen_by(caller)
 
     async def _post(self, hook: Webhook, outcome: Outcome) -> None:
         headers, body = self._request(hook, outcome)

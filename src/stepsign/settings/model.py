@@ -32,7 +32,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from stepsign.core.definition.process import Process
+from stepsign.core.definition.process import Process, with_children
 from stepsign.core.errors import DefinitionError, StepsignError, describe_errors
 from stepsign.i18n.catalogue import Language
 from stepsign.settings.mcp import McpServer
@@ -188,14 +188,30 @@ class Settings(BaseSettings):
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
     def of(self, process: Process) -> BaseModel | None:
-        return getattr(self, process.name) if process._settings else None
+        """A derived process has its base's settings, but for those that its own section gives."""
+        if not process._settings:
+            return None
+        own: BaseModel = getattr(self, process.name)
+        if not (process._base and (inherited := self.of(process._base))):
+            return own
+        given = {name: getattr(own, name) for name in own.model_fields_set}
+        return own.model_construct(
+            **{n: getattr(inherited, n) for n in type(own).model_fields} | given
+        )
 
 
 def load_settings(
     processes: Sequence[Process], given: Mapping[str, Any], *, ambient: bool = True
 ) -> Settings:
     """Each process's own settings are a section named after it. Tests turn `ambient` off."""
-    sections = tuple((each.name, each._settings) for each in processes if each._settings)
+    sections = tuple(
+        {
+            name: each._settings
+            for each in with_children(processes)
+            if each._settings
+            for name in each._family
+        }.items()
+    )
     whole = _with_sections(Settings if ambient else _GivenOnly, sections)
     try:
         _check_names(given, whole)

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 from sqlalchemy import Connection, Row, bindparam, or_, select
 
 from stepsign.core.actors import Actor, Caller, shared_roles
+from stepsign.store import deputies
 from stepsign.store.backends.prepared import Statement
 from stepsign.store.tables.system import callers, dids, tokens
 
@@ -75,7 +76,14 @@ def as_now(connection: Connection, caller: Caller, now: datetime) -> Caller | No
     """With today's roles, or None if its token or its access has ended since it was let in."""
     if caller.token:
         return _by_hash(connection, caller.token, get_args(TokenKind), now)
-    return by_name(connection, caller.actor.name)
+    found = by_name(connection, caller.actor.name)
+    return found and as_deputy(connection, found, now)
+
+
+def as_deputy(connection: Connection, caller: Caller, now: datetime) -> Caller:
+    if caller.actor.kind != "person":
+        return caller
+    return replace(caller, deputy_for=deputies.stood_in_for(connection, caller.actor.name, now))
 
 
 def by_name(connection: Connection, name: str) -> Caller | None:
@@ -106,7 +114,9 @@ def _by_hash(
     connection: Connection, sha256: str, kinds: Collection[str], now: datetime
 ) -> Caller | None:
     rows = _by_token.read(connection, {"sha256": sha256, "now": now})
-    return replace(_caller(rows[0]), token=sha256) if rows and rows[0].token_kind in kinds else None
+    if not rows or rows[0].token_kind not in kinds:
+        return None
+    return as_deputy(connection, replace(_caller(rows[0]), token=sha256), now)
 
 
 def _stored(roles: frozenset[str]) -> str:

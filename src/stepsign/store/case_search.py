@@ -46,7 +46,11 @@ class Scope:
     def clause(self, rows: FromClause = cases) -> ColumnElement[bool]:
         if self.sees_all:
             return rows.c.process.in_(self.processes)
-        own = or_(rows.c.opener == self.name, rows.c.opener_acts_for == self.name)
+        own = or_(
+            rows.c.opener == self.name,
+            rows.c.opener_acts_for == self.name,
+            rows.c.successor == self.name,
+        )
         if self.whole:
             own |= rows.c.process.in_(self.whole)
         return rows.c.process.in_(self.processes) & own

@@ -150,6 +150,8 @@ def write(
         "head": chained[-1]["hash"],
         "position": position,
     }
+    if case.position.successors:
+        moving["successor"] = case.owner
     if change.before.seq:
         _update_case.write(connection, {"case": case.id, **moving})
     else:

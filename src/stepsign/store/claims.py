@@ -22,7 +22,7 @@ def settle(connection: Connection, change: Change) -> None:
         with connection.begin_nested():
             _swap_claims(connection, change)
     for counter, last in change.counters.items():
-        key = {"process": change.case.process, "name": counter.name}
+        key = {"process": change.process.family[-1], "name": counter.name}
         connection.execute(insert_if_absent(connection, counters), {**key, "last": last})
         connection.execute(counters.update().filter_by(**key).values(last=last))
 
@@ -35,7 +35,11 @@ def _swap_claims(connection: Connection, change: Change) -> None:
     taken = []
     # Always in the same order, so that two transactions cannot wait for each other.
     for claim in sorted(change.claims, key=lambda claim: claim.key):
-        row = {"process": case.process, "sha256": fingerprint(claim.key), "key": claim.key}
+        row = {
+            "process": change.process.family[-1],
+            "sha256": fingerprint(claim.key),
+            "key": claim.key,
+        }
         holder = {"case_id": case.id, "step": claim.step, "round": claim.round}
         if not connection.execute(insert, row | holder).all():
             taken.append(claim.if_taken)

@@ -24,10 +24,14 @@ class Job:
     payload: Json = field(default_factory=dict)
     attempts: int = 0  # begun, this one included, whether or not they ended
     lease: str = ""
+    process: str = ""  # if it is for a case of another process than the one that adds it
 
 
 def add(connection: Connection, process: str, jobs: Sequence[Job]) -> None:
-    rows = [vars(job) | {"process": process, "payload": canonical(job.payload)} for job in jobs]
+    rows = [
+        vars(job) | {"process": job.process or process, "payload": canonical(job.payload)}
+        for job in jobs
+    ]
     if rows:
         connection.execute(insert_if_absent(connection, outbox), rows)
 

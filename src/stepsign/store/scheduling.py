@@ -17,7 +17,10 @@ from stepsign.store.tables.system import signatures, waiting
 def jobs_of(process: ConfiguredProcess, case: CaseState) -> dict[str, Job]:
     """All that this position calls for, by key."""
     jobs, undoing = [], case.position.undoing
-    for open_step in case.position.open.values():
+    for step, open_step in case.position.open.items():
+        if open_step.due:
+            name = f"step {step} {open_step.round} {open_step.opened_at.isoformat()}"
+            jobs.append(Job(case.id, "step", name, open_step.due, payload={"step": step}))
         run, preview = open_step.run, open_step.preview
         if preview and preview.loading:
             key = preview.key

@@ -13,6 +13,7 @@ from stepsign.core.case.state import (
     CaseState,
     EffectMemory,
     Ending,
+    Items,
     OpenStep,
     Preview,
     Signature,
@@ -20,12 +21,14 @@ from stepsign.core.case.state import (
     Submission,
     Timer,
     Undo,
+    Version,
+    step_of,
 )
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter
-from stepsign.core.definition.steps import StepSpec
-from stepsign.core.errors import Problem
+from stepsign.core.definition.steps import MAX_EVENT_KEY, MAX_ITEMS, StepSpec, for_item
+from stepsign.core.errors import Problem, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.i18n.joining import dotted
@@ -44,6 +47,8 @@ class Reader(Protocol):
 
     def account(self, name: str) -> Caller | None:
         """None if there is none, or it is revoked."""
+
+    def record(self, register: str, key: str) -> Version | None: ...
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,11 @@ class Change:
         return self.voided + self.abandoned
 
     def view(self, context: StepContext | None = None, at: datetime | None = None) -> Case:
-        return Case(self.process, self.case, at or self.now, context)
+        read = self._reader.record if self._reader else None
+        return Case(self.process, self.case, at or self.now, context, read)
+
+    def view_of(self, spec: StepSpec) -> Case:
+        return self.view(StepContext(spec=spec))
 
     def look_up(self, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
         if self._reader and spec.needs:
@@ -106,6 +115,8 @@ class Change:
 
     def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
+        if event.step and (name := step_of(event.step)) != event.step:
+            event = _with(event, step=name)
         fields = {name: value for name, value in vars(event).items() if name != "step"}
         data = to_jsonable_python(fields)
         # A submission holds its own, and what a caller sent has none.
@@ -130,16 +141,28 @@ class Change:
         self.move(open={**self.case.position.open, step: open_step})
 
     def use_round(self, step: str, round: int) -> None:
-        self.move(rounds={**self.case.position.rounds, step: round})
+        rounds = self.case.position.rounds
+        self.move(rounds={**rounds, step: max(round, rounds.get(step, 0))})
 
-    def open(self, spec: StepSpec) -> None:
-        assignee = spec.assignee(self.view()) if spec.assignee else None
-        open_step = OpenStep(self._next_round(spec), self.now, self.case.seq, assignee)
-        self.put(
-            spec.name, replace(open_step, timers=self.timers(spec)) if spec.deadlines else open_step
+    def open(self, spec: StepSpec, *, again: bool = False) -> None:
+        """A step that opens `again` keeps its gate, or it would only do the same again."""
+        view, round = self.view_of(spec), spec.round or self._next_round(spec)
+        step = OpenStep(
+            round, self.now, self.case.seq, spec.assignee(view) if spec.assignee else None
         )
-        if spec.preview and (spec.preview_if is None or spec.preview_if(self.view())):
-            self.fetch_preview(spec.name)
+        if spec.deadlines:
+            step = replace(step, timers=self.timers(spec, "answer"))
+        if spec.person:
+            step = replace(step, person=(spec.person(view) or "").strip() or None)
+        if spec.event:
+            step = replace(step, event_key=str(spec.event.key(view))[:MAX_EVENT_KEY])
+        elif spec.until:
+            step = replace(step, due=max(spec.until(view), self.now))
+        elif not (spec.gate or again or spec.name in self.process.people_only):
+            step = replace(step, due=self.now)
+        self.put(spec.key, step)
+        if spec.preview and (spec.preview_if is None or spec.preview_if(self.view_of(spec))):
+            self.fetch_preview(spec.key)
 
     def fetch_preview(self, step: str) -> None:
         open_step, seq = self.case.position.open[step], self.case.seq
@@ -147,11 +170,13 @@ class Change:
             step, replace(open_step, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
         )
 
-    def timers(self, spec: StepSpec) -> tuple[Timer, ...]:
+    def timers(self, spec: StepSpec, wait: str) -> tuple[Timer, ...]:
         """The step's deadlines, for a wait that begins now."""
         found = []
-        for deadline in spec.deadlines:
-            after = deadline.after(self.view()) if callable(deadline.after) else deadline.after
+        for deadline in (each for each in spec.deadlines if each.only in (None, wait)):
+            after = (
+                deadline.after(self.view_of(spec)) if callable(deadline.after) else deadline.after
+            )
             if after is not None:
                 due = self.now + after if isinstance(after, timedelta) else after
                 due = due if due.tzinfo else due.replace(tzinfo=self.view().now.tzinfo)
@@ -164,7 +189,7 @@ class Change:
             self.move(currency=spec.currency(result))
         if spec.headline:
             self._set_headline(spec.headline(result))
-        elif spec is self.process.first:
+        elif spec is self.process.first and spec.visible_to is None:
             texts = (value for _, value in result if isinstance(value, str))
             self._set_headline(next(texts, ""))
 
@@ -178,7 +203,7 @@ class Change:
         """Take an open step away unanswered. A proposal on it is void, and its effect undone."""
         open_step = self.case.position.open[step]
         if open_step.run:
-            self._undo(step, open_step.round, open_step.run.trace, None)
+            self._undo(step_of(step), open_step.round, open_step.run.trace, None)
         self.void(step)
         self._vacate(step)
 
@@ -189,7 +214,7 @@ class Change:
             if open_step.proposal or signers:
                 digest = open_step.proposal.digest if open_step.proposal else None
                 self.log(events.Voided(step, open_step.round, digest, signers))
-            self.voided.append((step, open_step.round))
+            self.voided.append((step_of(step), open_step.round))
             self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
 
     def finish(
@@ -199,7 +224,7 @@ class Change:
         signatures: tuple[Signature, ...] = (),
         statuses: list[str] | None = None,
     ) -> None:
-        open_step = self.case.position.open[spec.name]
+        open_step = self.case.position.open[spec.key]
         seq = self.log(
             events.Finished(
                 spec.name, open_step.round, open_step.opened_at, submission, signatures, statuses
@@ -216,8 +241,22 @@ class Change:
                 signatures,
             )
         )
-        self._vacate(spec.name)
-        self.advance(self.process.stage_of[spec.name])
+        self._vacate(spec.key)
+        last = spec
+        if spec.round:
+            block = self.process.block(spec)
+            self._open_next(block[block.index(self.process.steps[spec.name]) + 1 :], spec.round)
+            last = block[-1]
+        self.advance(self.process.stage_of[last.name])
+
+    def reject_item(self, spec: StepSpec, reason: str) -> None:
+        """The item's effects are undone, and the other items go on."""
+        round, block = self.case.position.open[spec.key].round, self.process.block(spec)
+        self.close(spec.key)
+        self.log(events.ItemRejected(spec.name, round, reason))
+        names = {step.name for step in block}
+        self._give_up([e for e in self.case.standing if e.round == round and e.step in names])
+        self.advance(self.process.stage_of[block[-1].name])
 
     def supersede(self, entries: list[StepRecord], by: int) -> None:
         gone = {entry.seq: replace(entry, superseded_by=by) for entry in entries}
@@ -228,42 +267,83 @@ class Change:
             self._take_back(entry)
 
     def end(self, ending: Ending, reason: str = "", step: str | None = None) -> None:
+        begun = [
+            self.process.step(key)
+            for key, s in self.case.position.open.items()
+            if s.run and s.run.paused
+        ]
         for name in list(self.case.position.open):
             self.close(name)
         standing: tuple[str, ...] = ()
         if ending != "completed":
             done = (e for e in self.case.standing if e.submission and e.step in self.process.steps)
             specs = dict.fromkeys(self.process.steps[entry.step] for entry in done)
-            standing = tuple(spec.name for spec in specs if spec.irreversible or spec.final)
-            for entry in reversed(self.case.standing):
-                if is_final(self.process, entry):
-                    break
-                spec = self.process.steps.get(entry.step)
-                if not (spec and spec.irreversible):  # what has happened keeps its claims
-                    self.abandoned.append((entry.step, entry.round))
-                self._take_back(entry)
+            names = [s.name for s in specs if s.stands] + [s.name for s in begun if s.irreversible]
+            standing = tuple(dict.fromkeys(names))
+            self._give_up(self.case.standing)
         reason = self.process.catalogue.translate(reason)
         self.log(events.ENDINGS[ending](step, reason, standing))
-        self.move(ending=ending, reason=reason, standing=standing)
+        self.move(ending=ending, reason=reason, standing=standing, ended_at=step and step_of(step))
 
     def advance(self, stage: int) -> None:
-        """Open the next steps and stop there: nothing runs until another message says so."""
+        """Open the next steps and stop there."""
+        process = self.process
         while not self.case.position.open:
-            repeat = next((block for block in self.process.repeats if block.last == stage), None)
+            repeat = next((block for block in process.repeats if block.last == stage), None)
             stage = repeat.first if repeat and not repeat.until(self.view()) else stage + 1
-            if stage == len(self.process.stages):
+            if stage == len(process.stages):
                 self.end("completed")
                 return
-            for spec in self.process.stages[stage]:
-                if spec.when is None or spec.when(self.view()):
-                    self.open(spec)
+            for spec in process.stages[stage]:
+                if spec.each:
+                    stage = process.stage_of[process.block(spec)[-1].name]
+                    self._open_items(spec)
                 else:
-                    round = self._next_round(spec)
-                    seq = self.log(events.Skipped(spec.name, round))
-                    self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
+                    self._open_next([spec])
+            if self.case.position.ending:
+                return
+
+    def _open_items(self, first: StepSpec) -> None:
+        assert first.each
+        block, count = self.process.block(first), len(list(first.each._list(self.view())))
+        if count > MAX_ITEMS:
+            fix = Text(
+                "{step} takes at most {most} items. Split the list.",
+                step=first.name,
+                most=MAX_ITEMS,
+            )
+            if self._caller:
+                raise refusal("", "invalid", fix)
+            self.end("failed", fix, first.name)
+            return
+        opened = Items(max(map(self._next_round, block)), self.now)
+        self.move(items=self.case.position.items | {spec.name: opened for spec in block})
+        for round in range(opened.first_round, opened.first_round + count):
+            self.use_round(first.name, round)
+            self._open_next(block, round)
+
+    def _open_next(self, specs: list[StepSpec], item: int | None = None) -> None:
+        """The first of these whose condition holds. Those before it are skipped."""
+        for spec in (for_item(each, item) if item else each for each in specs):
+            if spec.when is None or spec.when(self.view_of(spec)):
+                self.open(spec)
+                return
+            round = item or self._next_round(spec)
+            seq = self.log(events.Skipped(spec.name, round))
+            self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
+
+    def _give_up(self, entries: list[StepRecord]) -> None:
+        for entry in reversed(entries):
+            if is_final(self.process, entry):
+                break
+            spec = self.process.steps.get(entry.step)
+            if not (spec and spec.stands):  # what has happened keeps its claims
+                self.abandoned.append((entry.step, entry.round))
+            self._take_back(entry)
 
     def _take_back(self, entry: StepRecord) -> None:
-        if (done := entry.submission) and done.trace:
+        spec = self.process.steps.get(entry.step)
+        if (done := entry.submission) and done.trace and not (spec and spec.child):
             self._undo(entry.step, entry.round, done.trace, done.result)
 
     def _undo(self, step: str, round: int, trace: EffectMemory, result: Json | None) -> None:

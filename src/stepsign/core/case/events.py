@@ -33,6 +33,7 @@ class Opened(Event):
     process: str
     version: str
     context: str
+    parent: str | None = None  # the case that called it
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,20 @@ class SentBack(Event):
     comment: str
     superseded: list[Json]  # each has a step and a round
     rejected: bool = False  # after a final step, a rejection ends the proposal and not the case
+
+
+@dataclass(frozen=True)
+class ItemRejected(Event):
+    kind = "item_rejected"
+    round: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class HandedOver(Event):
+    kind = "handed_over"
+    leaver: str
+    successor: str
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,13 @@ class Renaming:
             self.rename.keys(position.rounds),
             tuple(map(self._undo, position.undoing)),
         )
-        return replace(position, open=self.rename.keys(open_steps), rounds=rounds, undoing=undoing)
+        return replace(
+            position,
+            open=self.rename.keys(open_steps),
+            rounds=rounds,
+            items=self.rename.keys(position.items),
+            undoing=undoing,
+        )
 
     def _undo(self, undo: Undo) -> Undo:
         result = undo.result and self._values(undo.step, undo.result, self.rename.in_result)

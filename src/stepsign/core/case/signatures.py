@@ -46,3 +46,12 @@ def wanted_roles(proposal: Proposal) -> list[str]:
     """Every role whose signature would bring the proposal closer."""
     missing = len(missing_roles(proposal))
     return [r for r in dict.fromkeys(proposal.roles) if len(missing_roles(proposal, [r])) < missing]
+
+
+def requirement(role: str, person: str | None) -> str:
+    return f"{role}@{person.strip()}" if person else role
+
+
+def role_and_person(required: str) -> tuple[str, str | None]:
+    role, _, person = required.partition("@")
+    return role, person or None

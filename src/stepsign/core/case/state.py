@@ -1,8 +1,9 @@
 """A case as data. These shapes are stored as JSON: add fields with defaults, and rename none."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 from stepsign.core.actors import Actor
 from stepsign.core.errors import Problem
@@ -12,6 +13,7 @@ from stepsign.i18n.text import Source
 
 Ending = Literal["completed", "rejected", "canceled", "failed"]
 State = Literal["input-required", "working", "auth-required"] | Ending
+CHILD = "child case"  # its name in the memory of a call
 RunStatus = Literal["running", "failed", "in_doubt", "asking"]
 
 
@@ -32,6 +34,32 @@ class EffectMemory:
 
 
 @dataclass(frozen=True)
+class RecordRead:
+    """Which version of a register's record a step read. It is 0 if there was none."""
+
+    register: str
+    key: str
+    version: int
+
+
+@dataclass(frozen=True)
+class Version:
+    """The current one of a record."""
+
+    key: str
+    number: int
+    retired: bool
+    case_id: str
+    at: datetime
+    values: Json
+
+
+def record_key(key: str) -> str:
+    """One spelling, whatever the letter case and width in which it was typed."""
+    return unicodedata.normalize("NFKC", key).strip().casefold()
+
+
+@dataclass(frozen=True)
 class Submission:
     """An answer that passed its checks, and what the step made of it."""
 
@@ -43,6 +71,15 @@ class Submission:
     warnings: tuple[SignerWarning, ...] = ()
     trace: EffectMemory | None = None  # where an effect gave the result
     texts: dict[str, Source] = field(default_factory=dict)  # of its warnings and its result
+    reads: tuple[RecordRead, ...] = ()
+
+    hidden: ClassVar[bool] = False
+
+
+class HiddenSubmission(Submission):
+    """What is left of one for a caller who may not see it. It is never stored."""
+
+    hidden = True
 
 
 @dataclass(frozen=True)
@@ -52,6 +89,7 @@ class Signature:
     roles: tuple[str, ...]  # which of the required roles the signer held
     comment: str = ""
     acknowledged: tuple[str, ...] = ()
+    on_behalf_of: tuple[str, ...] = ()  # as their deputy or successor
 
 
 @dataclass(frozen=True)
@@ -64,7 +102,10 @@ class PreparedNotes:
 
 @dataclass(frozen=True)
 class Proposal:
-    """A submission that is held until one person for each of `roles` signs `digest`."""
+    """A submission that is held until one person for each of `roles` signs `digest`.
+
+    A role that is narrowed to one person is written `role@person`.
+    """
 
     submission: Submission
     roles: tuple[str, ...]
@@ -88,6 +129,12 @@ class EffectRun:
     note: str = ""  # its progress, its failure or its question
     question: str = ""  # the name under which the answer goes into `memo`
     memo: Json = field(default_factory=dict)
+    paused: bool = False  # it has said that it waits, so the case can be cancelled
+
+    @property
+    def child(self) -> str | None:
+        """The case that it waits for."""
+        return self.memo.get(CHILD)
 
     @property
     def trace(self) -> EffectMemory:
@@ -165,10 +212,19 @@ class OpenStep:
     draft: Draft | None = None
     preview: Preview | None = None
     files: tuple[File, ...] = ()  # of the answers before the last
+    person: str | None = None  # who alone may answer
+    due: datetime | None = None  # when the server runs it
+    event_key: str | None = None
+
+    hidden: ClassVar[bool] = False
+
+    def is_due(self, now: datetime) -> bool:
+        return self.due is not None and self.due <= now
 
     @property
     def working(self) -> bool:
-        if self.preview and self.preview.loading:
+        """Whether it waits for no caller."""
+        if self.due or self.event_key is not None or (self.preview and self.preview.loading):
             return True
         return self.run is not None and self.run.status == "running"
 
@@ -184,14 +240,44 @@ class OpenStep:
         return self.preview.value if self.preview else None
 
 
+class HiddenStep(OpenStep):
+    """As `HiddenSubmission`."""
+
+    hidden = True
+
+
+@dataclass(frozen=True)
+class Items:
+    """A for_each block that has opened."""
+
+    first_round: int
+    listed_at: datetime
+
+
+@dataclass(frozen=True)
+class Parent:
+    case_id: str
+    process: str
+    key: str  # of the effect that opened the child
+
+
+def step_of(key: str) -> str:
+    """The name in an open step's key."""
+    return key.partition(".")[0]
+
+
 @dataclass(frozen=True)
 class Position:
-    open: dict[str, OpenStep] = field(default_factory=dict)
+    open: dict[str, OpenStep] = field(default_factory=dict)  # by `StepSpec.key`
     rounds: dict[str, int] = field(default_factory=dict)  # the last round used, by step
     ending: Ending | None = None
     reason: str = ""
+    ended_at: str | None = None  # the step
     currency: str | None = None
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
+    items: dict[str, Items] = field(default_factory=dict)  # by each step of the block
+    parent: Parent | None = None
+    successors: dict[str, str] = field(default_factory=dict)  # by leaver
     standing: tuple[str, ...] = ()  # of a case that was given up: the steps with no undo
     texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
     headline: Source | None = None  # of a headline that holds values
@@ -243,6 +329,8 @@ class CaseState:
     headline: str = ""
     position: Position = field(default_factory=Position)
     entries: tuple[StepRecord, ...] = ()
+    hidden: frozenset[str] = frozenset()  # the steps of which its reader sees less than all
+    whole: "CaseState | None" = field(default=None, compare=False, repr=False)  # if any is hidden
 
     @property
     def standing(self) -> list[StepRecord]:
@@ -250,10 +338,16 @@ class CaseState:
         return [entry for entry in self.entries if entry.superseded_by is None]
 
     @property
+    def owner(self) -> str:
+        """The opener, the person for whom it acts, or their successor."""
+        successors, name = self.position.successors, self.opener.acts_for or self.opener.name
+        return successors.get(name) or successors.get(self.opener.name, name)
+
+    @property
     def results(self) -> dict[str, Json]:
         """The latest standing result of each step."""
         latest = {entry.step: entry.submission for entry in self.standing}
-        return {step: done.result for step, done in latest.items() if done}
+        return {step: done.result for step, done in latest.items() if done and not done.hidden}
 
     @property
     def texts(self) -> dict[str, Source]:

@@ -1,5 +1,6 @@
 """The case as a step's code sees it."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -9,11 +10,22 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 
 from stepsign.core.actors import Actor
-from stepsign.core.case.state import CaseState, PreparedNotes, Signature, SignerWarning, StepRecord
+from stepsign.core.case.state import (
+    CaseState,
+    PreparedNotes,
+    RecordRead,
+    Signature,
+    SignerWarning,
+    StepRecord,
+    Version,
+    record_key,
+    step_of,
+)
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
 from stepsign.core.definition.form_errors import problem_of
-from stepsign.core.definition.steps import Step
+from stepsign.core.definition.register import Register
+from stepsign.core.definition.steps import Item, Step, StepSpec
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
 from stepsign.core.schema.fields import as_model
@@ -44,6 +56,8 @@ class StepContext:
     warnings: list[SignerWarning] = field(default_factory=list)
     claims: dict[str, Problem] = field(default_factory=dict)
     texts: dict[str, Source] = field(default_factory=dict)  # of each that `case.text` gave
+    spec: StepSpec | None = None  # says which item of a for_each this is
+    reads: list[RecordRead] = field(default_factory=list)
     detached: bool = False  # it runs after its transaction, from the outbox
     read_time: bool = False  # the step asked for the time, and not just for the day
     early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
@@ -58,9 +72,11 @@ class Case:
         state: CaseState,
         now: datetime,
         context: StepContext | None = None,
+        read_record: Callable[[str, str], Version | None] | None = None,
     ) -> None:
+        self._read_record = read_record
         self._process = process
-        self._state = state
+        self._state = state.whole or state
         self._now = now
         self._context = context or StepContext()
         self._read: dict[int, BaseModel] = {}
@@ -110,18 +126,22 @@ class Case:
             if entry.submission
         ]
 
-    def __getitem__(self, handle: Step[T] | Prepare[T] | Query[T]) -> T:
+    def __getitem__(self, handle: Step[T] | Item[T] | Prepare[T] | Query[T]) -> T:
         """A step's latest result, or the value of a step's `preview` or of one of its `needs`."""
+        if isinstance(handle, Item):
+            return self._item(handle)
         if not isinstance(handle, Step):
             for name, open_step in self._state.position.open.items():
-                spec = self._process.steps.get(name)
+                spec = self._process.steps.get(step_of(name))
+                if spec and name != self._key_of(spec):
+                    continue
                 if spec and spec.preview and spec.preview is handle and open_step.shown is not None:
                     return cast(T, spec.preview._adapter.validate_python(deepcopy(open_step.shown)))
             if handle not in self._context.facts:
                 raise DefinitionError(f"Add {handle._run.__name__} to this step's needs=[...].")
             return cast(T, self._context.facts[handle])
         result = self.get(handle)
-        if result is None and not self._process.steps[handle.name].when:
+        if result is None and not ((spec := self._process.steps.get(handle.name)) and spec.when):
             raise DefinitionError(
                 f"The step {handle.name} has no result in this case. Read it from a later step, "
                 "or use case.get(step), which gives None."
@@ -135,7 +155,7 @@ class Case:
 
     def pending(self, step: Step[Any], model: type[M]) -> M | None:
         """What an open step has proposed, or the plan of its effect that has no result yet."""
-        open_step = self._state.position.open.get(step.name)
+        open_step = self._state.position.open.get(self._key_of(self._process.steps[step.name]))
         held = open_step and (
             open_step.run.plan
             if open_step.run
@@ -144,8 +164,9 @@ class Case:
         return as_model(model, held.result) if held else None
 
     def rounds(self, step: Step[T]) -> list[T]:
-        """A repeated step's results, oldest first."""
-        return [self._result(entry) for entry in self._entries(step, superseded=False)]
+        """A repeated step's results, oldest first. Those of a for_each are in its list's order."""
+        entries = sorted(self._entries(step, superseded=False), key=lambda entry: entry.round)
+        return [self._result(entry) for entry in entries]
 
     def superseded(self, step: Step[T]) -> list[T]:
         """The results that a step had before the case was sent back across it, oldest first."""
@@ -155,6 +176,11 @@ class Case:
         """Who signed a step's latest result: each has `by`, `at`, `roles` and `comment`."""
         standing = self._entries(step, superseded=False)
         return list(standing[-1].signatures) if standing else []
+
+    def record(self, register: Register[M], key: str | int) -> M | None:
+        """A register's current record, or None if it has none in use. The read is recorded."""
+        found = self._version_of(register, str(key))
+        return as_model(register._record, found.values) if found and not found.retired else None
 
     def settings(self, model: type[M]) -> M:
         if not isinstance(self._process.settings, model):
@@ -221,16 +247,49 @@ class Case:
         done = (entry.submission for entry in self._state.entries if entry.submission)
         return {text: source for each in done for text, source in each.texts.items()}
 
+    def _version_of(self, register: Register[Any], key: str) -> Version | None:
+        if self._read_record is None:
+            raise DefinitionError(
+                f"Read {register.name} in a step's own code, its check or its signers, and put "
+                "what later code needs into the step's result."
+            )
+        found = self._read_record(register.name, key)
+        read = RecordRead(register.name, record_key(key), found.number if found else 0)
+        self._context.reads.append(read)
+        return found
+
+    def _in_time_zone(self, naive: datetime) -> datetime:
+        zone = self._process.timezone
+        return naive.replace(tzinfo=zone) if zone else naive.astimezone()
+
+    def _round_in(self, block: Item[Any] | None) -> int | None:
+        """That of the item at hand, if it is one of this block."""
+        spec = self._context.spec
+        return spec.round if spec and block and spec.each is block else None
+
+    def _key_of(self, spec: StepSpec) -> str:
+        return f"{spec.name}.{round}" if (round := self._round_in(spec.each)) else spec.name
+
+    def _item(self, block: Item[T]) -> T:
+        if not (round := self._round_in(block)) or not self._context.spec:
+            raise DefinitionError("Read a for_each's item in the steps inside that block.")
+        opened = self._state.position.items[self._context.spec.name]
+        listed = block._list(Case(self._process, self._state, opened.listed_at))
+        return list(listed)[round - opened.first_round]
+
     def _noted(self, text: Text) -> str:
         self._context.texts[str.__str__(text)] = text.source
         return text
 
     def _entries(self, step: Step[Any], superseded: bool) -> list[StepRecord]:
-        if step.process != self._process.name:
+        if step.process not in self._process.family:
             raise DefinitionError(f"{step.name} is a step of {step.process}, not of this process.")
+        spec = self._process.steps.get(step.name)
+        own = self._round_in(spec.each) if spec and not superseded else None
         return [
             entry
             for entry in self._state.entries
+            if own in (None, entry.round)
             if entry.step == step.name and (entry.superseded_by is not None) == superseded
         ]
 

@@ -2,34 +2,47 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, cast
 
-from stepsign.core.actors import ADMIN
-from stepsign.core.case.signatures import wanted_roles
+from stepsign.core.actors import ADMIN, SERVER
+from stepsign.core.case.signatures import role_and_person, wanted_roles
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
+
+Awaits = Literal["answer", "signature", "resolution"]
 
 
 @dataclass(frozen=True)
 class Wait:
-    step: str
-    awaits: Literal["answer", "signature", "resolution"]
+    step: str  # its key
+    awaits: Awaits
     role: str  # empty where the step is the opener's
     person: str | None  # the one in charge, if there is one
     since: datetime
 
 
 def waits(process: ConfiguredProcess, case: CaseState) -> list[Wait]:
-    found = []
-    for step, open_step in case.position.open.items():
-        if held := open_step.proposal:
-            roles = dict.fromkeys([*wanted_roles(held), *held.escalated])
-            found += [Wait(step, "signature", role, None, held.submission.at) for role in roles]
-        elif open_step.run and open_step.run.status == "in_doubt":
-            found.append(Wait(step, "resolution", ADMIN, None, open_step.run.plan.at))
-        elif not open_step.working:
-            role = process.steps[step].role or ""
-            person = open_step.assignee if role else case.opener.acts_for or case.opener.name
-            awaited = {role: person} | dict.fromkeys(open_step.escalated)
-            found += [Wait(step, "answer", *who, open_step.opened_at) for who in awaited.items()]
+    found: list[Wait] = []
+    successors = case.position.successors
+    for key, step in case.position.open.items():
+        people: dict[str, str | None] = {}
+        if held := step.proposal:
+            for role, person in map(role_and_person, [*wanted_roles(held), *held.escalated]):
+                people[role] = None if role in people else person
+            kind, since = "signature", held.submission.at
+        elif step.run and step.run.status == "in_doubt":
+            people, kind, since = {ADMIN: None}, "resolution", step.run.plan.at
+        elif not step.working:
+            if own_role := process.step(key).role:
+                people = {own_role: step.person or step.assignee}
+            elif case.owner == SERVER.actor.name:
+                people = dict.fromkeys([*sorted(process.working_roles), ADMIN])
+            else:
+                people = {"": case.owner}
+            people |= dict.fromkeys(step.escalated)
+            kind, since = "answer", step.opened_at
+        found += [
+            Wait(key, cast(Awaits, kind), role, person and successors.get(person, person), since)
+            for role, person in people.items()
+        ]
     return found

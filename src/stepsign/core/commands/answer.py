@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from stepsign.core import permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change, Claim
-from stepsign.core.case.signatures import digest_of
+from stepsign.core.case.signatures import digest_of, requirement
 from stepsign.core.case.state import CaseState, Draft, OpenStep, Proposal, Submission
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import effects, previews
@@ -45,9 +45,9 @@ class Answer(Command):
         open_step = _still_answerable(change, spec, self.stamp)
         change.look_up(spec, self.given, context)
         if open_step.run:
-            effects.resume(change, spec.name, open_step.run, self.given)
+            effects.resume(change, spec.key, open_step.run, self.given)
         elif lacks_preview(spec, open_step):
-            previews.ask_again(change, spec.name)
+            previews.ask_again(change, spec.key)
         else:
             submission, result = work(change, spec, self.given, context, change.now)
             roles = signing_roles(change, spec, result, context)
@@ -72,7 +72,7 @@ class AddToDraft(Command):
     sent: Json | None
 
     def apply(self, change: Change) -> None:
-        spec, errors = change.process.steps[self.step], self.errors
+        spec, errors = change.process.step(self.step), self.errors
         open_step = _still_answerable(change, spec, self.seen.stamp)
         if open_step.draft != self.seen.draft:
             raise DraftConflict(change.before)
@@ -119,6 +119,7 @@ def work(
         tuple(context.files),
         warnings,
         texts=dict(sources_in([warnings, context.texts and values], context.texts)),
+        reads=tuple(dict.fromkeys(context.reads)),
     )
     return submission, result
 
@@ -127,13 +128,16 @@ def signing_roles(
     change: Change, spec: StepSpec, result: BaseModel, context: StepContext
 ) -> tuple[str, ...]:
     view, signers = change.view(context), change.process.signers[spec.name]
-    return tuple(s.role for s in signers if s.when is None or s.when(view, result))
+    needed = (s for s in signers if s.when is None or s.when(view, result))
+    return tuple(requirement(s.role, s.person(view, result) if s.person else None) for s in needed)
 
 
 def take(change: Change, spec: StepSpec, result: BaseModel, context: StepContext) -> None:
     """What an answer holds from the moment it is taken, signed or not. It voids the one before."""
-    change.void(spec.name)
-    round = change.case.position.open[spec.name].round
+    change.void(spec.key)
+    round = (step := change.case.position.open[spec.key]).round
+    if step.working:  # it waited for the server or an event, and does no more
+        change.put(spec.key, replace(step, due=None, event_key=None))
     change.use_round(spec.name, round)
     change.claims += [Claim(key, spec.name, round, taken) for key, taken in context.claims.items()]
     change.counters, change.contents = context.counters, context.contents
@@ -148,7 +152,7 @@ def propose(
     roles: tuple[str, ...],
     context: StepContext,
 ) -> None:
-    now, before = change.case.position.open[spec.name], change.before.position.open.get(spec.name)
+    now, before = change.case.position.open[spec.key], change.before.position.open.get(spec.key)
     digest = digest_of(change.case.id, spec.name, now.round, submission, roles)
     stamp = change.log(events.Proposed(spec.name, now.round, submission, roles, digest))
     prepared = {
@@ -162,17 +166,17 @@ def propose(
     if before and before.proposal:  # replacing a proposal buys no time
         proposal = replace(proposal, escalated=before.proposal.escalated)
     else:
-        now = replace(now, timers=change.timers(spec))
+        now = replace(now, timers=change.timers(spec, "signature"))
     files = before.earlier_files if before else ()
-    change.put(spec.name, replace(now, proposal=proposal, stamp=stamp, failure=(), files=files))
+    change.put(spec.key, replace(now, proposal=proposal, stamp=stamp, failure=(), files=files))
 
 
 def _still_answerable(change: Change, spec: StepSpec, stamp: int) -> OpenStep:
     """The step or the caller's roles may have changed since the message arrived."""
-    open_step = change.case.position.open.get(step := spec.name)
+    open_step = change.case.position.open.get(spec.key)
     if open_step is None or open_step.stamp != stamp:
         late = Text(
-            "Another message reached {step} first, so this answer was not taken.", step=step
+            "Another message reached {step} first, so this answer was not taken.", step=spec.name
         )
         raise refusal("step", "wrong_step", late)
     permissions.require(

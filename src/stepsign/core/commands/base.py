@@ -26,6 +26,10 @@ class Command(ABC):
     def apply(self, change: Change) -> None:
         """Fill in the change, or raise `Refused`."""
 
+    def refused(self, change: Change, problems: tuple[Problem, ...], sent: Json | None) -> None:
+        """What happens in its place if it is refused."""
+        refuse(change, problems, sent)
+
     @property
     def identity(self) -> object:
         """Equal for a command and its repeats, where it comes with no message id."""
@@ -63,7 +67,7 @@ def decide(
         reserve(change)
     except Refused as refused:
         change = start()
-        refuse(change, refused.problems, sent)
+        command.refused(change, refused.problems, sent)
     change.keep_texts()
     return change
 
@@ -79,7 +83,8 @@ def begin(
     change = Change(process, case, caller, now, reader)
     if not case.seq:
         change.case = replace(case, opened_at=now)
-        change.log(events.Opened(None, case.process, case.version, case.context_id))
+        parent = case.position.parent.case_id if case.position.parent else None
+        change.log(events.Opened(None, case.process, case.version, case.context_id, parent))
         change.open(process.first)
         first = change.case.position.open[process.first.name]
         unanswered = Timer(now + process.unanswered, expire=True)

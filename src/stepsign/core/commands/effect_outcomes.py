@@ -41,6 +41,17 @@ class NoteProgress(Command):
 
 
 @dataclass(frozen=True)
+class Pause(Command):
+    key: str
+
+    def apply(self, change: Change) -> None:
+        if (found := running(change.case, self.key)) and not found[1].paused:
+            step, run = found
+            change.log(events.Progressed(step, "", {}))
+            update_run(change, step, replace(run, paused=True))
+
+
+@dataclass(frozen=True)
 class KeepResult(Command):
     step: str
     round: int
@@ -84,7 +95,9 @@ class Stop(Command):
             (step, run), note = found, as_note(change, self.text)
             change.log(events.STOPS[self.status](step, self.key, note))
             change.concluded = run.since
-            stopped = replace(run, status=self.status, note=note, question=self.question)
+            stopped = replace(
+                run, status=self.status, note=note, question=self.question, paused=False
+            )
             update_run(change, step, stopped)
 
 
@@ -107,7 +120,7 @@ class Decline(Command):
         if self.fatal and not unsettled(change.process, change.case):
             change.end("failed", reason, step)
         else:
-            change.open(change.process.steps[step])
+            change.open(change.process.step(step), again=True)
             change.put(step, replace(change.case.position.open[step], failure=problems))
 
 

@@ -73,8 +73,12 @@ def running(case: CaseState, key: str) -> tuple[str, EffectRun] | None:
 def unsettled(process: ConfiguredProcess, case: CaseState) -> str | None:
     """A step whose effect has no undo, and no outcome yet. The case must not end before it has."""
     for step, open_step in case.position.open.items():
-        begun = open_step.run and open_step.run.status in ("running", "in_doubt")
-        if begun and process.steps[step].irreversible:
+        begun = (
+            open_step.run
+            and open_step.run.status in ("running", "in_doubt")
+            and not open_step.run.paused
+        )
+        if begun and process.step(step).irreversible:
             return step
     return None
 
@@ -91,12 +95,14 @@ def carry_out(
         kept, statuses = _on_finish(spec, submission.result, signed=bool(signatures))
         change.finish(spec, replace(submission, result=kept), signatures, statuses)
         return
-    open_step = change.case.position.open[spec.name]
-    key = fingerprint([change.case.id, spec.name, open_step.round])[:32]
+    open_step = change.case.position.open[spec.key]
+    # An item keeps its round when it opens again.
+    attempt = [open_step.stamp] if spec.round else []
+    key = fingerprint([change.case.id, spec.name, open_step.round, *attempt])[:32]
     since = change.log(events.Started(spec.name, open_step.round, key, submission))
     run = EffectRun(key, submission, signatures, since)
     change.put(
-        spec.name, replace(open_step, proposal=None, run=run, stamp=since, failure=(), timers=())
+        spec.key, replace(open_step, proposal=None, run=run, stamp=since, failure=(), timers=())
     )
 
 
@@ -144,7 +150,7 @@ def resume(change: Change, step: str, run: EffectRun, answer: Any) -> None:
 def succeed(
     change: Change, step: str, run: EffectRun, result: BaseModel, context: StepContext
 ) -> None:
-    spec, values = change.process.steps[step], result.model_dump(mode="json")
+    spec, values = change.process.step(step), result.model_dump(mode="json")
     done = replace(
         run.plan,
         result=values,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from stepsign.core.actors import ADMIN
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.signatures import digest_of, unfilled
+from stepsign.core.case.signatures import digest_of, role_and_person, unfilled
 from stepsign.core.case.state import Proposal
 from stepsign.core.commands import answer
 from stepsign.core.commands.sign import context_of
@@ -20,18 +20,19 @@ log = logging.getLogger(__name__)
 
 def review_signers(change: Change) -> None:
     """Propose again each submission that needs other signers. It keeps its claims and deadlines."""
-    for step, open_step in change.case.position.open.items():
+    for key, open_step in change.case.position.open.items():
         if not (proposal := open_step.proposal):
             continue
-        roles = _roles(change, change.process.steps[step], proposal)
+        spec = change.process.step(key)
+        roles = _roles(change, spec, proposal)
         if roles == proposal.roles:
             continue
-        change.void(step)
-        round, submission = open_step.round, proposal.submission
+        change.void(key)
+        step, round, submission = spec.name, open_step.round, proposal.submission
         digest = digest_of(change.case.id, step, round, submission, roles)
         stamp = change.log(events.Proposed(step, round, submission, roles, digest))
         again = replace(proposal, roles=roles, digest=digest, signatures=())
-        change.put(step, replace(open_step, proposal=again, stamp=stamp))
+        change.put(key, replace(open_step, proposal=again, stamp=stamp))
 
 
 def _roles(change: Change, spec: StepSpec, proposal: Proposal) -> tuple[str, ...]:
@@ -42,7 +43,7 @@ def _roles(change: Change, spec: StepSpec, proposal: Proposal) -> tuple[str, ...
         # One case must not stop the start. Its last signature asks who must sign once more.
         log.warning("Cannot tell who signs %s of case %s: %r", spec.name, change.case.id, error)
         needed = ()
-    staying = tuple(role for role in proposal.roles if role in process.signing_roles)
+    staying = tuple(r for r in proposal.roles if role_and_person(r)[0] in process.signing_roles)
     if staying == proposal.roles and not unfilled(needed, [[role] for role in staying]):
         return staying
     # What was held for a signature never goes through without one.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from stepsign.core import permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Position, Returned
+from stepsign.core.case.state import CaseState, Position, Returned, step_of
 from stepsign.core.commands.base import MAX_COMMENT, Command
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import refusal
@@ -34,13 +34,16 @@ class SendBack(Command):
         if not isinstance(comment, str) or not 0 < len(comment.strip()) <= MAX_COMMENT:
             fix = Text("Say why, in at most {most} characters.", most=MAX_COMMENT)
             raise refusal("comment", "missing", fix)
-        return cls(data["send_back"], comment.strip(), seen)
+        to = data["send_back"]
+        item = f"{to}.{data.get('round')}"
+        return cls(item if item in seen.open else to, comment.strip(), seen)
 
     def apply(self, change: Change) -> None:
         process, case = change.process, change.case
         if case.position != self.seen:
             raise refusal("send_back", "wrong_step", Text("Another message moved the case first."))
-        if isinstance(self.to, str) and (spec := process.steps.get(self.to)):
+        if isinstance(self.to, str) and (self.to in process.steps or self.to in case.position.open):
+            spec = process.step(self.to)
             permissions.require(permissions.why_cannot_answer(process, change.caller, case, spec))
         send_back(change, self.to, self.comment, "send_back")
 
@@ -49,13 +52,15 @@ def targets_of(process: ConfiguredProcess, case: CaseState) -> list[str]:
     """The steps that the case can return to, nearest first."""
     open_steps, steps = case.position.open, process.steps
     targets = [name for name, open_step in open_steps.items() if open_step.proposal]
-    if any(open_step.run and steps[name].irreversible for name, open_step in open_steps.items()):
+    if any(
+        open_step.run and process.step(name).irreversible for name, open_step in open_steps.items()
+    ):
         return targets
     for entry in reversed(case.standing):
         spec = steps.get(entry.step)
-        if entry.submission and spec and (spec.final or spec.irreversible):
+        if entry.submission and spec and spec.stands:
             break
-        if entry.submission and spec:
+        if entry.submission and spec and not (spec.each or spec.until):
             targets.append(entry.step)
     return list(dict.fromkeys(targets))
 
@@ -97,10 +102,11 @@ def send_back(change: Change, to: object, comment: str, field: str, rejected: bo
     rounds = [{"step": entry.step, "round": entry.round} for entry in undone]
     seq = change.log(events.SentBack(to, comment, rounds, rejected))
     for name in list(open_steps):
-        if name == to or not (same_pass and stage_of[name] == stage_of[to]):
+        beside_it = step_of(to) != to or stage_of[step_of(name)] == stage_of[to]
+        if name == to or not (same_pass and beside_it):
             change.close(name)
     change.supersede(undone, seq)
-    change.open(change.process.steps[to])
+    change.open(change.process.step(to), again=True)
     returned = Returned(
         change.caller.actor.name, comment, previous.answer, previous.files, rejected
     )

@@ -9,7 +9,7 @@ from stepsign.core import permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change, final_step
 from stepsign.core.case.signatures import missing_roles, unfilled
-from stepsign.core.case.state import Proposal, Signature, Submission
+from stepsign.core.case.state import Proposal, Signature, Submission, step_of
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import answer, effects
 from stepsign.core.commands.base import MAX_COMMENT, Command
@@ -39,41 +39,56 @@ class Sign(BaseModel, Command):
         return [self.step, self.digest, self.decision, self.to or self.step]
 
     def apply(self, change: Change) -> None:
-        proposal, comment = self._proposal(change), self.comment or ""
-        if self.decision == "reject" and final_step(change.process, change.case):
-            send_back(change, self.step, comment, "to", rejected=True)
-        elif self.decision == "reject":
+        key, comment = self._key(change), self.comment or ""
+        proposal, spec = self._proposal(change, key), change.process.step(key)
+        if self.decision == "send_back":
+            send_back(change, key if self.to in (None, "", self.step) else self.to, comment, "to")
+        elif self.decision == "approve":
+            if not missing_roles(signed := self._approve(change, key, proposal)):
+                _finish(change, spec, signed)
+        elif spec.round:
+            change.reject_item(spec, comment)
+        elif final_step(change.process, change.case):
+            send_back(change, key, comment, "to", rejected=True)
+        else:
             check_settled(change, "wrong_step")
-            change.end("rejected", comment, self.step)
-        elif self.decision == "send_back":
-            send_back(change, self.to or self.step, comment, "to")
-        elif not missing_roles(signed := self._approve(change, proposal)):
-            _finish(change, change.process.steps[self.step], signed)
+            change.end("rejected", comment, key)
 
-    def _proposal(self, change: Change) -> Proposal:
-        open_step = change.case.position.open.get(self.step)
+    def _key(self, change: Change) -> str:
+        """Of a step's items, the digest says which is meant."""
+        open_steps = change.case.position.open.items()
+        held = {
+            s.proposal.digest: k for k, s in open_steps if s.proposal and step_of(k) == self.step
+        }
+        return held.get(self.digest) or next(iter(held.values()), self.step)
+
+    def _proposal(self, change: Change, key: str) -> Proposal:
+        open_step = change.case.position.open.get(key)
         if not (proposal := open_step.proposal if open_step else None):
             permissions.require(permissions.why_cannot_ever_sign(change.process, change.caller))
             raise refusal("step", "stale", Text("Nothing waits for a signature at that step."))
-        proposal = void_lapsed(change, self.step, proposal)
+        proposal = void_lapsed(change, key, proposal)
         permissions.require(permissions.why_cannot_sign(change.caller, change.case, proposal))
         if proposal.digest != self.digest:
             changed = Text("The proposal has changed. Read it again, then decide.")
             raise refusal("digest", "stale", changed)
         return proposal
 
-    def _approve(self, change: Change, proposal: Proposal) -> Proposal:
+    def _approve(self, change: Change, key: str, proposal: Proposal) -> Proposal:
         warnings, caller = proposal.submission.warnings, change.caller
         demanded = tuple(dict.fromkeys(w.acknowledge for w in warnings if w.acknowledge))
         if unread := [name for name in demanded if name not in self.acknowledge]:
             fix = Text("Acknowledge the warning about: {names}.", names=unread)
             raise refusal("acknowledge", "missing", fix)
         roles = permissions.roles_held(caller, change.case, proposal)
-        signature = Signature(caller.actor.name, change.now, roles, self.comment or "", demanded)
-        open_step = change.case.position.open[self.step]
-        change.log(events.Signed(self.step, open_step.round, proposal.digest, signature))
+        others = permissions.on_behalf_of(caller, change.case, roles)
+        signature = Signature(
+            caller.actor.name, change.now, roles, self.comment or "", demanded, others
+        )
+        open_step = change.case.position.open[key]
+        change.log(events.Signed(key, open_step.round, proposal.digest, signature))
         signed = replace(proposal, signatures=(*proposal.signatures, signature))
-        change.put(self.step, replace(open_step, proposal=signed))
+        change.put(key, replace(open_step, proposal=signed))
         return signed
 
 
@@ -85,7 +100,8 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
     # A result may well hold the day on which it was worked out, but today's checks must pass.
     again, result = answer.work(change, spec, given, context, signed.at)
     if context.read_time or change.view(at=signed.at).today != change.view().today:
-        answer.work(change, spec, given, replace(context, warnings=[], claims={}), change.now)
+        fresh = replace(context, warnings=[], claims={}, reads=[])
+        answer.work(change, spec, given, fresh, change.now)
     roles = answer.signing_roles(change, spec, result, context)
     shape = fields.Field("", "group", fields=fields.layout_of(type(result)))
     if (
@@ -104,7 +120,9 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
 def context_of(spec: StepSpec, proposal: Proposal) -> StepContext:
     """As the step's `read` and `Prepare` functions left it."""
     signed, early = proposal.submission, proposal.early
-    context = StepContext(signed.by, list(signed.files), early=early, texts=dict(signed.texts))
+    context = StepContext(
+        signed.by, list(signed.files), early=early, spec=spec, texts=dict(signed.texts)
+    )
     context.warnings, context.claims = list(early.warnings), dict(early.claims)
     for need in spec.needs:
         if isinstance(need, Prepare):

@@ -23,8 +23,7 @@ def void_lapsed(change: Change, step: str, proposal: Proposal) -> Proposal:
     kept = []
     for signature in proposal.signatures:
         signer = change.account(signature.by)
-        held = permissions.roles_held(signer, change.case, proposal) if signer else ()
-        if set(signature.roles) <= set(held):
+        if signer and permissions.still_counts(signer, change.case, proposal, signature):
             kept.append(signature)
         else:
             round = change.case.position.open[step].round

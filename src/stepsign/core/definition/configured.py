@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from stepsign.core.definition.process import Process, Repeat
-from stepsign.core.definition.steps import Signer, StepSpec
+from stepsign.core.definition.steps import Signer, StepSpec, for_item
 from stepsign.core.errors import Problem
 from stepsign.core.hashing import fingerprint
 from stepsign.core.schema.fields import Field, layout_of
@@ -38,6 +38,20 @@ class ConfiguredProcess:
     @property
     def steps(self) -> dict[str, StepSpec]:
         return self.definition._specs
+
+    @cached_property
+    def family(self) -> list[str]:
+        """Its name, and those of the processes that it is derived from. The last holds claims."""
+        return self.definition._family
+
+    def step(self, key: str) -> StepSpec:
+        """By its name, or by the key of one of its items."""
+        name, _, round = key.partition(".")
+        return for_item(self.steps[name], int(round)) if round else self.steps[name]
+
+    def block(self, spec: StepSpec) -> list[StepSpec]:
+        """The steps of the for_each that this one is in."""
+        return [other for other in self.steps.values() if other.each is spec.each]
 
     @cached_property
     def stages(self) -> list[list[StepSpec]]:
@@ -76,7 +90,12 @@ class ConfiguredProcess:
 
     @cached_property
     def working_roles(self) -> frozenset[str]:
-        return frozenset(spec.role for spec in self.steps.values() if spec.role)
+        return frozenset(spec.role for spec in self.steps.values() if spec.role and not spec.event)
+
+    @cached_property
+    def event_roles(self) -> frozenset[str]:
+        """Their holders send events, and see no case for it."""
+        return frozenset(spec.role for spec in self.steps.values() if spec.role and spec.event)
 
     @cached_property
     def signing_roles(self) -> frozenset[str]:
@@ -89,7 +108,12 @@ class ConfiguredProcess:
 
     @cached_property
     def roles(self) -> frozenset[str]:
-        return self.working_roles | self.signing_roles | self.escalation_roles
+        readers = {role for spec in self.steps.values() for role in spec.visible_to or ()}
+        return self.working_roles | self.signing_roles | self.escalation_roles | readers
+
+    @cached_property
+    def hidden_steps(self) -> list[str]:
+        return [name for name, spec in self.steps.items() if spec.visible_to is not None]
 
     @cached_property
     def can_be_in_doubt(self) -> bool:

@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, Unpack, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, Never, TypeVar
 
 from pydantic import BaseModel
 
-from stepsign.core.definition import free_text, validation
+from stepsign.core.definition import deriving, free_text, validation
 from stepsign.core.definition.documents import Report
 from stepsign.core.definition.migrations import Removal, Rename
+from stepsign.core.definition.step_kinds import Steps
 from stepsign.core.definition.steps import (
-    Check,
     Condition,
-    Effect,
-    EffectOptions,
-    Gate,
-    Options,
-    SignedOptions,
-    Signers,
+    Item,
+    Schedule,
     Step,
     StepSpec,
 )
-from stepsign.core.errors import DefinitionError, Refused
+from stepsign.core.errors import DefinitionError
 from stepsign.core.schema.fields import layout_of
 from stepsign.core.schema.tables import plan_tables
 
 if TYPE_CHECKING:
     from stepsign.core.case.view import Case
 
-M = TypeVar("M", bound=BaseModel)
 F = TypeVar("F", bound=Callable[..., None])
-Absent = TypeVar("Absent")  # None where a step may be skipped, else Never
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,174 +38,6 @@ class Repeat:
     first: int  # indexes of stages
     last: int
     until: Condition
-
-
-class Steps(Generic[Absent]):
-    """The ways to declare a step. Each returns a handle that is typed by the step's result."""
-
-    def __init__(self, process: Process, when: Condition | None) -> None:
-        self._process = process
-        self._when = when
-
-    def step(self, name: str, result: type[M]) -> Step[M | Absent]:
-        """A handle alone. Bind it later: give it to `ask` or its like in place of a name."""
-        validation.check_name("step", name)
-        self._process._check_unused(name)
-        self._process._unbound[name] = result, self._when
-        return Step(self._process.name, name)
-
-    def ask(
-        self,
-        name: str | Step[M | None],
-        form: type[M],
-        *,
-        check: Check[M] | None = None,
-        signers: Signers[M] = (),
-        **options: Unpack[Options],
-    ) -> Step[M | Absent]:
-        """A form whose answer is the result, unless `check(case, answer)` yields problems."""
-        if check is not None:
-            validation.check_function(f"check= of {name}", check, "case", "answer")
-
-        def work(case: Case, answer: M) -> M:
-            found: object = check(case, answer) if check else None
-            if not isinstance(found, Iterable | None):  # False must not pass for no problems
-                raise DefinitionError(
-                    f"check= of {name} gave {found!r}. Yield a Problem for each fault."
-                )
-            if problems := list(found or ()):
-                raise Refused(*problems)
-            return answer
-
-        return self._declare(name, form, form, work, signers, options)
-
-    @overload
-    def compute(
-        self, name: str, **options: Unpack[SignedOptions]
-    ) -> Callable[[Callable[[Case, Any], M]], Step[M | Absent]]: ...
-    @overload
-    def compute(
-        self, name: Step[M | None], **options: Unpack[SignedOptions]
-    ) -> Callable[[Callable[[Case, Any], M]], object]: ...
-    def compute(
-        self, name: str | Step[Any], *, signers: Signers[Any] = (), **options: Unpack[Options]
-    ) -> Callable[[Any], Any]:
-        """Decorates `(case, answer: Form) -> Result`: a form, and a result worked out from it."""
-        validation.check_called("compute", name)
-
-        def declare(work: Callable[[Case, Any], M]) -> Step[M | Absent]:
-            (form,), result = _signature(work, "(case: Case, answer: Form) -> Result", {2})
-            return self._declare(name, form, result, work, signers, options)
-
-        return declare
-
-    @overload
-    def auto(
-        self, name: str, **options: Unpack[SignedOptions]
-    ) -> Callable[[Callable[..., M]], Step[M | Absent]]: ...
-    @overload
-    def auto(
-        self, name: Step[M | None], **options: Unpack[SignedOptions]
-    ) -> Callable[[Callable[..., M]], object]: ...
-    def auto(
-        self, name: str | Step[Any], *, signers: Signers[Any] = (), **options: Unpack[Options]
-    ) -> Callable[[Any], Any]:
-        """Decorates `(case) -> Result`, run when released. A second parameter is a `Gate`."""
-        validation.check_called("auto", name)
-
-        def declare(work: Callable[..., M]) -> Step[M | Absent]:
-            gate, result, gated = _gated(name, work)
-            return self._declare(name, gate, result, gated, signers, options)
-
-        return declare
-
-    @overload
-    def effect(
-        self, name: str, **options: Unpack[EffectOptions]
-    ) -> Callable[[Callable[..., Awaitable[M]]], Step[M | Absent]]: ...
-    @overload
-    def effect(
-        self, name: Step[M | None], **options: Unpack[EffectOptions]
-    ) -> Callable[[Callable[..., Awaitable[M]]], object]: ...
-    def effect(
-        self,
-        name: str | Step[Any],
-        *,
-        plan: Callable[..., BaseModel] | None = None,
-        undo: Callable[[Any, str, Any], Awaitable[None]] | None = None,
-        repeatable: bool = True,
-        timeout: float = 60,
-        attempts: int = 4,
-        signers: Signers[Any] = (),
-        **options: Unpack[Options],
-    ) -> Callable[[Any], Any]:
-        """Decorates `async (case, key) -> Result`: work outside the database, behind a gate.
-
-        `plan` is written like an automatic step. People sign what it gives, and the effect gets
-        that as a third parameter. `undo` is `async (case, key, result or None)`.
-        """
-        validation.check_called("effect", name)
-        if undo and (not inspect.iscoroutinefunction(undo) or options.get("final")):
-            raise DefinitionError(
-                f"undo= of {name} takes an `async def (case, key, result)`, on a step that is not "
-                "final."
-            )
-        if timeout <= 0 or attempts < 1:
-            raise DefinitionError(f"Give {name} a timeout above 0 seconds and 1 or more attempts.")
-
-        def declare(run: Callable[..., Awaitable[M]]) -> Step[M | Absent]:
-            shape = "(case: LiveCase, key: str) -> Result"
-            given, result = _signature(run, shape, {2, 3}, awaited=True)
-            gate, planned, work = _gated(name, plan or _no_plan)
-            if given[1:] not in ([], [planned]):
-                raise DefinitionError(f"The third parameter of {name} is what its plan= returns.")
-            call = run if given[1:] else lambda case, key, _: run(case, key)
-            effect = Effect(call, planned, undo, repeatable, timeout, attempts if repeatable else 1)
-            return self._declare(name, gate, result, work, signers, options, effect)
-
-        return declare
-
-    def _declare(
-        self,
-        name: str | Step[Any],
-        form: Any,
-        result: Any,
-        work: Callable[[Case, Any], BaseModel],
-        signers: Signers[Any],
-        options: Options,
-        effect: Effect | None = None,
-    ) -> Step[Any]:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise DefinitionError(
-                f"The step {name} has no option {min(unknown)}. "
-                f"The options are signers, {', '.join(Options.__annotations__)}."
-            )
-        when = self._when
-        if isinstance(name, Step):
-            when, name = self._bind(name, result), name.name
-        self._process._add(StepSpec(name, form, result, work, when, signers, effect, **options))
-        return Step(self._process.name, name)
-
-    def _bind(self, step: Step[Any], result: Any) -> Condition | None:
-        """Returns the condition that the handle was declared with."""
-        process = self._process
-        if step.process != process.name or step.name not in process._unbound:
-            raise DefinitionError(
-                f"The step {step} is bound already, or is not from {process.name}.step(). "
-                "Bind each handle once, in its own process."
-            )
-        declared, when = process._unbound[step.name]
-        if result is not declared:
-            raise DefinitionError(
-                f"The step {step} is declared to give {declared!r}, but gives {result!r}. "
-                "Use one model in both places."
-            )
-        if self._when:
-            raise DefinitionError(
-                f"Put the condition of {step} on its handle: when(...).step(...)."
-            )
-        del process._unbound[step.name]
-        return when
 
 
 class Process(Steps[Never]):
@@ -241,6 +68,9 @@ class Process(Steps[Never]):
         self._together_if: dict[int, Callable[[Any], bool]] = {}  # by stage
         self._repeats: list[Repeat] = []
         self._blocks: list[str] = []
+        self._base: Process | None = None  # that it is derived from
+        self._items: list[Item[Any]] = []
+        self._schedules: list[Schedule] = []
         self._tables: set[str] = set()
         self._history: list[Rename | Removal] = []
         self._reports: list[Report] = []
@@ -257,6 +87,60 @@ class Process(Steps[Never]):
         validation.check_function("A command", function)
         self._commands.append(function)
         return function
+
+    def derive(
+        self,
+        name: str,
+        *,
+        drop: Collection[str] = (),
+        forms: Mapping[str, type[BaseModel]] | None = None,
+        title: str = "",
+    ) -> Process:
+        """A process of these steps, less those in `drop`, and with larger `forms` by step name.
+
+        Add steps to it with `after=`. It shares this one's handles, claims and counters.
+        """
+        self._check_bound()
+        forms = forms or {}
+        if isinstance(drop, str) or {*drop, *forms} - self._specs.keys():
+            known = ", ".join(self._specs)
+            raise DefinitionError(f"Give drop= a list and forms= a dict of these steps: {known}.")
+        deriving.check_droppable([*self._specs.values()], drop, (r.until for r in self._repeats))
+        made = Process(
+            name,
+            title=title,
+            description=self._description,
+            settings=self._settings,
+            texts=self._texts,
+        )
+        made._base, made._items, made._reports = self, [*self._items], [*self._reports]
+        made._history = [*self._history]
+        places = []  # of each stage here: how many stand before it there
+        for index, stage in enumerate(self._stages):
+            places.append(len(made._stages))
+            kept = [spec for spec in stage if spec.name not in drop]
+            if kept and index in self._together_if:
+                made._together_if[len(made._stages)] = self._together_if[index]
+            made._stages += [[]] if kept else []
+            for spec in kept:
+                spec = replace(spec, show=[step for step in spec.show if step.name not in drop])
+                spec = deriving.with_form(spec, forms[spec.name]) if spec.name in forms else spec
+                made._stages[-1].append(made._checked(spec))
+        places.append(len(made._stages))
+        repeats = (Repeat(places[r.first], places[r.last + 1] - 1, r.until) for r in self._repeats)
+        made._repeats = [repeat for repeat in repeats if repeat.first <= repeat.last]
+        return made
+
+    def schedule(
+        self, cron: str, *, answer: Callable[[date], BaseModel | dict[str, Any]] | None = None
+    ) -> None:
+        """Open a case at these times, in the server's time zone. `answer(today)` answers step 1."""
+        validation.check_cron(cron)
+        if answer is not None:
+            validation.check_function("answer= of schedule()", answer, "today")
+        if any(cron == each.cron for each in self._schedules):
+            raise DefinitionError(f"{self.name} has the schedule {cron!r} twice. Remove one.")
+        self._schedules.append(Schedule(cron, answer))
 
     def renamed(self, old: str, *, to: str) -> None:
         """Declare that a `"step"` or `"step.field"` has a new name. Its data follows it."""
@@ -279,7 +163,7 @@ class Process(Steps[Never]):
             if self._settings is None:
                 raise DefinitionError("when= reads the settings. Give the process `settings=`.")
             self._together_if[len(self._stages)] = when
-        with self._block("side_by_side", forbidden_in={"side_by_side"}):
+        with self._block("side_by_side", forbidden_in={"side_by_side", "for_each"}):
             self._stages.append([])
             yield
 
@@ -288,14 +172,28 @@ class Process(Steps[Never]):
         """The steps declared inside run again, a round at a time, until `until(case)`."""
         validation.check_function("until= of repeat()", until, "case")
         first = len(self._stages)
-        with self._block("repeat", forbidden_in={"side_by_side", "repeat"}):
+        with self._block("repeat", forbidden_in={"side_by_side", "repeat", "for_each"}):
             yield
         if all(spec.when for stage in self._stages[first:] for spec in stage):
             raise DefinitionError(
                 "A repeat block of conditional steps alone could go round without stopping. "
                 "Give it one step that always runs."
             )
+        inside = [spec for stage in self._stages[first:] for spec in stage]
+        if not any(spec.gate or spec.until or spec.effect or spec.signers for spec in inside):
+            raise DefinitionError(
+                "Nothing in this repeat block waits, so it could go round without stopping. "
+                "Give one of its steps a gate."
+            )
         self._repeats.append(Repeat(first, len(self._stages) - 1, until))
+
+    @contextmanager
+    def for_each(self, items: Callable[[Case], Sequence[T]]) -> Iterator[Item[T]]:
+        """The steps declared inside run for each of `items(case)`, all items at once."""
+        validation.check_function("The list of for_each()", items, "case")
+        with self._block("for_each", forbidden_in={"side_by_side", "repeat", "for_each"}):
+            self._items.append(item := Item(len(self._items), items))
+            yield item
 
     @contextmanager
     def _block(self, kind: str, forbidden_in: set[str]) -> Iterator[None]:
@@ -323,7 +221,7 @@ class Process(Steps[Never]):
                 "ask, compute, auto or effect."
             )
 
-    def _add(self, spec: StepSpec) -> None:
+    def _add(self, spec: StepSpec, after: str | Step[Any] | None = None) -> None:
         validation.check_name("step", spec.name)
         self._check_unused(spec.name)
         if not self._specs and (spec.role or spec.when or spec.preview):
@@ -331,9 +229,46 @@ class Process(Steps[Never]):
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
                 "role, condition or preview."
             )
+        if not self._specs and (spec.event or spec.person or not spec.gate):
+            raise DefinitionError(
+                f"The first step, {spec.name}, opens a case, so it needs a message from anyone. "
+                "To open cases by the clock, use schedule()."
+            )
+        if after is not None:
+            self._insert(spec, str(after))
+        elif "side_by_side" in self._blocks:
+            self._stages[-1].append(self._checked(spec))
+        else:
+            each = self._items[-1] if "for_each" in self._blocks else None
+            self._stages.append([self._checked(replace(spec, each=each))])
+
+    def _insert(self, spec: StepSpec, after: str) -> None:
+        """It joins the block that the step before it is in."""
+        if after not in self._specs or self._blocks:
+            raise DefinitionError(
+                f"after= of {spec.name} takes a step of {self.name}, and stands in no `with` block."
+            )
+        before = self._specs[after]
+        at = next(index for index, stage in enumerate(self._stages) if before in stage)
+        self._stages.insert(at + 1, [self._checked(replace(spec, each=before.each))])
+        self._specs = {each.name: each for stage in self._stages for each in stage}
+        self._together_if = {i + (i > at): when for i, when in self._together_if.items()}
+        self._repeats = [
+            Repeat(r.first + (r.first > at), r.last + (r.last >= at), r.until)
+            for r in self._repeats
+        ]
+
+    @property
+    def _family(self) -> list[str]:
+        """Its name, and those of the processes that it is derived from."""
+        return [self.name, *(self._base._family if self._base else ())]
+
+    def _checked(self, spec: StepSpec) -> StepSpec:
+        """Takes the step's name and tables. Its place is for the caller to give."""
         validation.check_options(spec)
+        validation.check_flow(spec)
         for shown in spec.show:
-            if not isinstance(shown, Step) or shown.process != self.name:
+            if not isinstance(shown, Step) or shown.process not in self._family:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
             if shown.name in self._unbound:
                 raise DefinitionError(f"show= of {spec.name} takes earlier steps, not {shown}.")
@@ -358,34 +293,14 @@ class Process(Steps[Never]):
             )
         self._specs[spec.name] = spec
         self._tables |= tables
-        if "side_by_side" in self._blocks:
-            self._stages[-1].append(spec)
-        else:
-            self._stages.append([spec])
+        return spec
 
 
-def _no_plan(case: object, gate: Gate) -> Gate:
-    return gate
-
-
-def _gated(name: object, work: Callable[..., Any]) -> tuple[Any, Any, Callable[[Case, Any], Any]]:
-    """The gate and the result of a function of the case, and it as a function of both."""
-    forms, result = _signature(work, "(case: Case) -> Result", {1, 2})
-    if not forms:
-        return Gate, result, lambda case, _: work(case)
-    if not (isinstance(forms[0], type) and issubclass(forms[0], Gate)):
-        raise DefinitionError(f"The form of the automatic step {name} must subclass Gate.")
-    return forms[0], result, work
-
-
-def _signature(
-    work: Callable[..., Any], shape: str, sizes: set[int], *, awaited: bool = False
-) -> tuple[list[Any], Any]:
-    """The types of the parameters after the case, and of the result."""
-    hints = get_type_hints(work)
-    names = list(inspect.signature(work).parameters)
-    typed = all(name in hints for name in [*names[1:], "return"])
-    if len(names) not in sizes or not typed or inspect.iscoroutinefunction(work) != awaited:
-        written = f"{'async ' * awaited}def {work.__name__}{shape}"
-        raise DefinitionError(f"Write it as `{written}`, with those annotations.")
-    return [hints[name] for name in names[1:]], hints["return"]
+def with_children(processes: Sequence[Process]) -> list[Process]:
+    """A process that is called is served too."""
+    found = list(processes)
+    for process in found:
+        found += dict.fromkeys(
+            s.child for s in process._specs.values() if s.child not in (None, *found)
+        )
+    return found

@@ -1,11 +1,13 @@
 """A step's declaration, and the typed handle that stands for it."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from datetime import datetime, timedelta
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import date, datetime, timedelta
+from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
 
 from pydantic import BaseModel, StrictBool, field_validator
+from pydantic_core import to_jsonable_python
 
 from stepsign.core.definition.dependencies import Need, Prepare
 from stepsign.core.definition.documents import Chart, Document
@@ -22,7 +24,9 @@ R = TypeVar("R")
 Condition = Callable[["Case"], bool]
 # From a LiveCase, the fields that were given and the message's text, to the answer's fields.
 Read = Callable[[Any, dict[str, Any], str], Awaitable[dict[str, Any]]]
-Trigger = Literal["search", "human", "auto"]
+Trigger = Literal["search", "human", "agent", "auto"]
+MAX_ITEMS = 200  # of a for_each
+MAX_EVENT_KEY = 200  # characters
 
 
 class Gate(BaseModel):
@@ -48,10 +52,15 @@ class Search:
 
 @dataclass(frozen=True)
 class Signer(Generic[R]):
-    """One signature by a person who holds `role`, if `when(case, result)` says so."""
+    """One signature by a person who holds `role`, if `when(case, result)` says so.
+
+    With `person`, it is the account that `person(case, result)` names, or their deputy.
+    """
 
     role: str
     when: Callable[["Case", R], bool] | None = None
+    _: KW_ONLY
+    person: Callable[["Case", R], str | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,7 @@ class Deadline:
     escalate_to: str | None = None  # this role may then answer or sign too
     expire: bool = False  # the case is cancelled
     copy_to: str | None = None  # this role gets the reminder too, and no right to answer
+    only: Literal["answer", "signature"] | None = None  # the one wait that it is for
 
 
 @dataclass(frozen=True)
@@ -89,9 +99,42 @@ class Step(Generic[R_co]):
 
     process: str
     name: str
+    _result: type[BaseModel] | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Item(Generic[R_co]):
+    """The handle of a `for_each` block: inside it, `case[item]` is the list's item."""
+
+    _number: int  # of the block in its process
+    _list: Callable[["Case"], Sequence[R_co]]
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """What makes a step an event."""
+
+    key: Callable[["Case"], object]
+    keep: timedelta  # an event that comes before its case waits for it
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cron: str
+    answer: Callable[[date], BaseModel | dict[str, Any]] | None
+
+
+class Waited(BaseModel):
+    until: datetime
+
+
+def as_answer(given: BaseModel | dict[str, Any]) -> dict[str, Any]:
+    if isinstance(given, BaseModel):
+        return given.model_dump(mode="json", exclude_unset=True)
+    return dict(to_jsonable_python(given))
 
 
 class Options(TypedDict, total=False):
@@ -117,6 +160,11 @@ class Options(TypedDict, total=False):
     currency: Callable[[Any], str]
     documents: Callable[["Case"], Sequence[Document]]
     charts: Callable[["Case"], Sequence[Chart]]
+    trigger: Literal["agent", "human"]
+    gate: bool
+    person: Callable[["Case"], str | None]
+    visible_to: Sequence[str]
+    after: str | Step[Any]
 
 
 class SignedOptions(Options, total=False):
@@ -162,12 +210,31 @@ class StepSpec:
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
     documents: Callable[["Case"], Sequence[Document]] | None = None  # of the standing result
     charts: Callable[["Case"], Sequence[Chart]] | None = None  # likewise
+    decider: Literal["agent", "human"] = "human"  # the option `trigger`
+    gate: bool = True  # without one, the server runs the step once it opens
+    person: Callable[["Case"], str | None] | None = None  # the one holder of the role who answers
+    visible_to: Sequence[str] | None = None  # the roles that see it, beside those who take part
+    until: Callable[["Case"], datetime] | None = None  # of a wait
+    event: Awaited | None = None
+    child: Any = None  # of a call: the process
+    each: Item[Any] | None = None  # the for_each block that it is in
+    round: int | None = None  # of the copy that stands for one item
+
+    @property
+    def key(self) -> str:
+        """Its name among a case's open steps, where each item has its own: `access.3`."""
+        return self.name if self.round is None else f"{self.name}.{self.round}"
+
+    @property
+    def stands(self) -> bool:
+        """Whether nothing takes it back once it is done."""
+        return self.final or self.irreversible or self.child is not None
 
     @property
     def trigger(self) -> Trigger:
         if issubclass(self.form, Gate):
             return "auto"
-        return "search" if self.search else "human"
+        return "search" if self.search else self.decider
 
     @property
     def irreversible(self) -> bool:
@@ -176,6 +243,11 @@ class StepSpec:
     @property
     def verb(self) -> str:
         return self.action or ("proceed" if self.trigger == "auto" else f"submit_{self.name}")
+
+
+@cache
+def for_item(spec: StepSpec, round: int) -> StepSpec:
+    return replace(spec, round=round)
 
 
 Check = Callable[["Case", R], Iterable[Problem]]

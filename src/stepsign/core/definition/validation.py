@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cronsim import CronSim, CronSimError
 from pydantic import BaseModel
 
 from stepsign.core.actors import ADMIN, AUDITOR
@@ -17,7 +18,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _ROLE = re.compile(r"[\w-]+")
 RESERVED_FIELDS = ("step", "round", "send_back")
 _FUNCTIONS_OF = {
-    "case": ("search", "hint", "documents", "charts", "assignee", "preview_if"),
+    "case": ("search", "hint", "documents", "charts", "assignee", "preview_if", "person"),
     "result": ("headline", "currency", "on_finish"),
 }
 
@@ -36,6 +37,8 @@ def check_signers(step: str, signers: Any) -> None:
         raise DefinitionError(f'Write the signers of {step} as [Signer("manager"), ...].')
     for signer in signers:
         check_role(signer.role)
+        if signer.person is not None:
+            check_function(f"person= of the signer {signer.role}", signer.person, "case", "result")
         if signer.when is not None:
             check_function(f"when= of the signer {signer.role}", signer.when, "case", "result")
 
@@ -86,6 +89,41 @@ def check_options(spec: StepSpec) -> None:
         for role in (deadline.escalate_to, deadline.copy_to):
             if role is not None:
                 check_role(role)
+
+
+def check_flow(spec: StepSpec) -> None:
+    name = spec.name
+    if spec.decider not in ("agent", "human"):
+        raise DefinitionError(f'trigger= of {name} takes "agent" or "human".')
+    if spec.decider == "agent" and (spec.trigger != "agent" or spec.event):
+        raise DefinitionError(f"No one decides {name}, or it has a search. Drop its trigger=.")
+    if not spec.gate and spec.trigger != "auto":
+        raise DefinitionError(f"{name} has a form, which someone must answer. Drop its gate=.")
+    if (spec.event or not spec.gate) and (spec.preview or spec.free_text or spec.person):
+        raise DefinitionError(f"No one is asked at {name}. Drop its preview, free_text or person.")
+    if spec.person and not spec.role:
+        raise DefinitionError(f"person= of {name} narrows a role. Give the step its role=.")
+    if any(deadline.only not in (None, "answer", "signature") for deadline in spec.deadlines):
+        raise DefinitionError(f'only= of a deadline of {name} takes "answer" or "signature".')
+    if spec.visible_to is not None:
+        if not isinstance(spec.visible_to, list | tuple):
+            raise DefinitionError(f'Write visible_to= of {name} as a list of roles: ["hr"].')
+        if spec.headline:
+            raise DefinitionError(f"All see a case's headline, so the hidden {name} cannot set it.")
+        for role in spec.visible_to:
+            check_role(role)
+
+
+def check_cron(cron: object) -> None:
+    try:
+        if not isinstance(cron, str) or len(cron.split()) != 5:
+            raise CronSimError("It takes five fields")
+        next(CronSim(cron, datetime(2000, 1, 1, tzinfo=UTC)))
+    except (CronSimError, StopIteration) as error:
+        raise DefinitionError(
+            f"{cron!r} is no schedule: {str(error) or 'It never comes'}. Write minute, hour, day, "
+            'month and weekday, such as "0 9 1 * *".'
+        ) from None
 
 
 def check_models(spec: StepSpec) -> None:

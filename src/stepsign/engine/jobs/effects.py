@@ -5,13 +5,20 @@ import logging
 
 from pydantic import BaseModel
 
-from stepsign.core.case.state import CaseState, EffectMemory, EffectRun
+from stepsign.core.case.state import CHILD, CaseState, EffectMemory, EffectRun
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import deadlines, effects, previews
 from stepsign.core.commands.base import Command
-from stepsign.core.commands.effect_outcomes import Decline, EndUndo, KeepResult, NoteProgress, Stop
+from stepsign.core.commands.effect_outcomes import (
+    Decline,
+    EndUndo,
+    KeepResult,
+    NoteProgress,
+    Pause,
+    Stop,
+)
 from stepsign.core.commands.void_signatures import VoidSignatures
-from stepsign.core.definition.steps import Effect, StepSpec
+from stepsign.core.definition.steps import Effect, StepSpec, for_item
 from stepsign.core.errors import (
     DefinitionError,
     Failed,
@@ -21,7 +28,8 @@ from stepsign.core.errors import (
     Unavailable,
 )
 from stepsign.core.schema.fields import as_model
-from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked
+from stepsign.engine.children import Children
+from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked, RetryLater
 from stepsign.i18n.text import Text
 from stepsign.store import cases
 from stepsign.store.outbox import Job
@@ -34,7 +42,8 @@ PREVIEW_SECONDS = 60
 
 
 class Effects:
-    def __init__(self, services: LiveServices) -> None:
+    def __init__(self, services: LiveServices, children: Children) -> None:
+        self._children = children
         self._services = services
         self._transactions = services.transactions
         self._processes = services.transactions.processes
@@ -44,7 +53,8 @@ class Effects:
             return
         value, cause, context = None, "", StepContext(detached=True)
         try:
-            if not (fetch := self._processes[case.process].steps[found[0]].preview):
+            context.spec = self._processes[case.process].step(found[0])
+            if not (fetch := context.spec.preview):
                 raise DefinitionError(f"{found[0]} no longer has a preview.")
             async with asyncio.timeout(PREVIEW_SECONDS):
                 shown = await fetch._run(LiveCase(self._services, case, context))
@@ -56,7 +66,12 @@ class Effects:
     async def run(self, job: Job) -> None:
         if (case := await self._wanted(job)) and (found := effects.running(case, job.lane)):
             step, run = found
-            await self._attempt(job, case, self._processes[case.process].steps[step], run)
+            await self._attempt(job, case, self._processes[case.process].step(step), run)
+
+    async def resume_parent(self, job: Job) -> None:
+        case = await self._transactions.store.read(lambda db: cases.load(db, job.case_id))
+        if case and (found := effects.running(case, job.lane)) and found[1].status == "running":
+            await self._attempt(job, case, self._processes[case.process].step(found[0]), found[1])
 
     async def undo(self, job: Job) -> None:
         case = await self._wanted(job)
@@ -69,9 +84,13 @@ class Effects:
             if not (spec and spec.effect and spec.effect.undo):
                 raise DefinitionError(f"{undo.step} no longer has an undo. Declare it again.")
             result = None if undo.result is None else as_model(spec.result, undo.result)
+            context.spec = for_item(spec, undo.round) if spec.each else spec
             live = LiveCase(self._services, case, context, undo.trace)
             async with asyncio.timeout(spec.effect.timeout):
-                await spec.effect.undo(live, key, result)
+                if spec.child:
+                    await self._children.cancel(case, key, spec.child.name)
+                else:
+                    await spec.effect.undo(live, key, result)
         except Exception as error:
             await self._record(case, EndUndo(key, undo.late, _cause(job, error)))
             raise
@@ -87,7 +106,7 @@ class Effects:
 
     async def _attempt(self, job: Job, case: CaseState, spec: StepSpec, run: EffectRun) -> None:
         effect, key = spec.effect, run.key
-        context = StepContext(run.plan.by, list(run.plan.files), detached=True)
+        context = StepContext(run.plan.by, list(run.plan.files), spec=spec, detached=True)
 
         try:
             if effect is None:
@@ -95,10 +114,18 @@ class Effects:
             if job.attempts > effect.attempts:
                 raise StepsignError(Text("The server stopped while this was running."))
             live = LiveCase(self._services, case, context, run.trace, resumable=effect.repeatable)
-            result = await _call(spec, effect, live, run)
-            round, trace = case.position.open[spec.name].round, EffectMemory(key, live._memo)
+            result = await (
+                self._child(case, spec, run) if spec.child else _call(spec, effect, live, run)
+            )
+            if result is None:
+                return  # the child's end brings a new job
+            round, trace = case.position.open[spec.key].round, EffectMemory(key, live._memo)
             # This runs the author's code too, such as a condition.
             await self._record(case, KeepResult(spec.name, round, trace, result, context))
+        except RetryLater:
+            if spec.irreversible and not run.paused:
+                await self._record(case, Pause(key))
+            raise
         except QuestionAsked as asking:
             await self._record(case, Stop(key, "asking", *asking.args))
         except Refused as refused:
@@ -113,6 +140,12 @@ class Effects:
                 raise
             safe = effect is None or effect.repeatable
             await self._record(case, Stop(key, "failed" if safe else "in_doubt", cause))
+
+    async def _child(self, case: CaseState, spec: StepSpec, run: EffectRun) -> BaseModel | None:
+        child = await self._children.open(case, run.key, spec.child.name, run.plan.result["answer"])
+        if not run.child:
+            await self._record(case, NoteProgress(run.key, None, {CHILD: child.id}))
+        return self._children.result(child)
 
     async def _wanted(self, job: Job) -> CaseState | None:
         while True:

@@ -12,7 +12,7 @@ from stepsign.core import permissions
 from stepsign.core.actors import ANONYMOUS, Caller
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState
+from stepsign.core.case.state import CaseState, step_of
 from stepsign.core.case.worklist import Wait, waits
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
@@ -63,16 +63,18 @@ class Notifications:
         follow_ups = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
         copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
         news = [
-            w for w in waits(process, case) if w.step in follow_ups or _identity(w) not in before
+            w
+            for w in waits(process, case)
+            if step_of(w.step) in follow_ups or _identity(w) not in before
         ]
         everyone = accounts.active(connection) if news else []
         told = set()
         for wait in news:
-            if wait.step not in follow_ups and _is_at_hand(change, wait, everyone):
+            if step_of(wait.step) not in follow_ups and _is_at_hand(change, wait, everyone):
                 continue
             listed = {name for name, _ in self._urls}
             names = _addressees(process, case, wait, everyone, listed)
-            for role in copies.get(wait.step, ()):
+            for role in copies.get(step_of(wait.step), ()):
                 copy = replace(wait, role=role, person=None)
                 names |= _addressees(process, case, copy, everyone, listed)
             for (name, place), url in self._urls.items():
@@ -82,7 +84,7 @@ class Notifications:
                         "to": name,
                         "place": place,
                         "wait": _identity(wait),
-                        "nudge": follow_ups.get(wait.step),
+                        "nudge": follow_ups.get(step_of(wait.step)),
                     }
                     key = f"notice {case.seq}.{len(told)}"
                     yield Job(case.id, KIND, key, change.now, payload=payload)
@@ -137,7 +139,7 @@ def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
         return False
     anonymous = Caller(actor, process.working_roles if actor.name == ANONYMOUS else frozenset())
     caller = next((each for each in everyone if each.actor == actor), anonymous)
-    return not permissions.why_cannot_answer(process, caller, change.case, process.steps[wait.step])
+    return not permissions.why_cannot_answer(process, caller, change.case, process.step(wait.step))
 
 
 def _addressees(
@@ -169,7 +171,7 @@ def _addressees(
 def _wording(
     configured: ConfiguredProcess, case: CaseState, wait: Wait, follow_up: str | None
 ) -> tuple[str, str]:
-    say, step = configured.catalogue.translate, configured.texts.step(wait.step).title
+    say, step = configured.catalogue.translate, configured.texts.step(step_of(wait.step)).title
     title = {
         "answer": Text("To answer: {title}", title=step),
         "signature": Text("To sign: {title}", title=step),

@@ -5,8 +5,9 @@ from typing import get_args
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
+from stepsign.core import visibility
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import CaseState, OpenStep, State
+from stepsign.core.case.state import CaseState, OpenStep, State, step_of
 from stepsign.core.errors import BadRequest
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
@@ -27,7 +28,7 @@ def summary(case: CaseState) -> Json:
             "process": case.process,
             "headline": case.headline,
             "state": case.position.state,
-            "steps": list(case.position.open),
+            "steps": list(dict.fromkeys(map(step_of, case.position.open))),
             "opener": case.opener,
             "opened_at": case.opened_at,
             "updated_at": case.updated_at,
@@ -56,6 +57,7 @@ def record(connection: Connection, case: CaseState) -> Json:
             "version": case.version,
             "reason": case.position.reason,
             "standing": case.position.standing,
+            "hidden": sorted(case.hidden),
             "waiting": [
                 _waiting(step, open_step) for step, open_step in case.position.open.items()
             ],
@@ -63,7 +65,11 @@ def record(connection: Connection, case: CaseState) -> Json:
             "entries": case.entries,
         }
     )
-    return summary(case) | details | {"ledger": ledger.read(connection, case.id)[: case.seq]}
+    entries = [
+        visibility.ledger_entry(case, entry)
+        for entry in ledger.read(connection, case.id)[: case.seq]
+    ]
+    return summary(case) | details | {"ledger": entries}
 
 
 def offered(outcome: Outcome, base_url: str) -> Json:
@@ -78,7 +84,7 @@ def offered(outcome: Outcome, base_url: str) -> Json:
 def _waiting(step: str, open_step: OpenStep) -> Json:
     held, run = open_step.proposal, open_step.run
     return {
-        "step": step,
+        "step": step_of(step),
         "round": open_step.round,
         "since": held.submission.at if held else open_step.opened_at,
         "assignee": open_step.assignee,

@@ -1,14 +1,15 @@
 """What a caller is told about a case: one data part for each open step."""
 
 from dataclasses import asdict
+from urllib.parse import quote
 
 from pydantic_core import to_jsonable_python
 
 from stepsign.core import permissions
 from stepsign.core.case.attachments import last_answer, unnamed
-from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import Draft, EffectRun, OpenStep, Proposal
-from stepsign.core.case.view import Case
+from stepsign.core.case.signatures import missing_roles, role_and_person
+from stepsign.core.case.state import CaseState, Draft, EffectRun, OpenStep, Proposal, step_of
+from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands.addressing import effective_step, lacks_preview
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
@@ -28,14 +29,15 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     parts: dict[str, Json] = {}
     for name in sorted(
         open_steps,
-        key=lambda n: (open_steps[n].working, bool(open_steps[n].proposal), process.numbers[n]),
+        key=lambda n: (
+            open_steps[n].working,
+            bool(open_steps[n].proposal),
+            process.numbers[step_of(n)],
+        ),
     ):
         spec, open_step = effective_step(process, outcome.case, name), open_steps[name]
         if open_step.working:
-            parts[name] = {
-                "type": "working",
-                "progress": open_step.run.note if open_step.run else "",
-            }
+            parts[name] = {"type": "working", **_awaited(process, outcome.case, spec, base_url)}
         elif open_step.proposal:
             parts[name] = _signoff(outcome, name, open_step.proposal, base_url)
         else:
@@ -45,12 +47,18 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
         if (shown := open_step.preview) and not (open_step.run or open_step.proposal):
             noted = {"warnings": shown.warnings, "preview_files": shown.files}
             parts[name] |= {key: to_jsonable_python(held) for key, held in noted.items() if held}
+        if open_step.hidden:
+            parts[name]["hidden"] = True
         parts[name]["show"] = [shown.name for shown in spec.show]
-        parts[name]["step"] = step_label(process, name) | {"round": open_step.round}
+        parts[name]["step"] = step_label(process, spec.name) | {"round": open_step.round}
     if outcome.problems and parts:
         sent = outcome.sent or {}
         named = sent.get("step")
-        meant = parts.get(named) if isinstance(named, str) else None
+        meant = (
+            (parts.get(f"{named}.{sent.get('round')}") or parts.get(named))
+            if isinstance(named, str)
+            else None
+        )
         part = meant or next(iter(parts.values()))
         part["errors"] = [asdict(problem) for problem in outcome.problems]
         mistaken = any(problem.code == "wrong_step" for problem in outcome.problems)
@@ -62,10 +70,16 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
 def hints(outcome: Outcome) -> dict[str, str]:
     """Those of the forms that are open. A process's hint may take long for a large case."""
     process, case = outcome.process, outcome.case
-    view = Case(process, case, case.updated_at)
-    asked = (n for n, step in case.position.open.items() if not (step.working or step.proposal))
-    specs = (effective_step(process, case, name) for name in asked)
-    return {spec.name: spec.hint(view) for spec in specs if spec.hint}
+    asked = (
+        effective_step(process, case, key)
+        for key, step in case.position.open.items()
+        if not (step.working or step.proposal or step.hidden)
+    )
+    return {
+        spec.key: spec.hint(Case(process, case, case.updated_at, StepContext(spec=spec)))
+        for spec in asked
+        if spec.hint
+    }
 
 
 def step_label(process: ConfiguredProcess, name: str) -> Json:
@@ -73,15 +87,36 @@ def step_label(process: ConfiguredProcess, name: str) -> Json:
     return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
 
 
+def _awaited(process: ConfiguredProcess, case: CaseState, spec: StepSpec, base_url: str) -> Json:
+    """What a step waits for that waits for no caller."""
+    step, text = case.position.open[spec.key], process.catalogue.text
+    if step.event_key is not None:
+        url = f"{base_url}/events/{process.name}/{spec.name}/{quote(step.event_key, safe='')}"
+        progress = text("Waits for an event from the role {role}.", role=spec.role)
+        return {"progress": progress, "event": {"url": url, "role": spec.role}}
+    if step.due and spec.until:
+        due = step.due.astimezone(process.timezone)
+        return {"progress": text("Waits until {moment}.", moment=due), "until": due.isoformat()}
+    if step.run and (child := step.run.child):
+        progress = text("Waits for the case {id}.", id=child)
+        return {"progress": progress, "child": {"case_id": child, "process": spec.child.name}}
+    return {"progress": step.run.note if step.run else ""}
+
+
 def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     process, case = outcome.process, outcome.case
     stage = process.stage_of[spec.name]
-    repeated = open_step.round > 1 or any(b.first <= stage <= b.last for b in process.repeats)
+    repeated = (
+        open_step.round > 1
+        or spec.each is not None
+        or any(b.first <= stage <= b.last for b in process.repeats)
+    )
     form = form_schema(process, spec, repeated)
-    view = Case(process, case, case.updated_at)
+    view = Case(process, case, case.updated_at, StepContext(spec=spec))
     instructions = [process.texts.step(spec.name).instructions]
-    if spec.hint:
-        instructions.append(outcome.hints.get(spec.name) or spec.hint(view))
+    hidden = open_step.hidden
+    if spec.hint and not hidden:
+        instructions.append(outcome.hints.get(spec.key) or spec.hint(view))
     part: Json = {
         "type": "form",
         "form": form,
@@ -91,11 +126,13 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
         "trigger": spec.trigger,
         "action": spec.verb,
     }
+    if open_step.person:
+        part["person"] = case.position.successors.get(open_step.person, open_step.person)
     if spec.role:
         part["role"] = spec.role
     if permissions.is_for_people(process, spec):
         part["people_only"] = True
-    if spec.search:
+    if spec.search and not hidden:
         search = spec.search(view)
         part["search"] = {"query": search.query, "targets": list(search.targets)}
     if open_step.failure:
@@ -160,11 +197,11 @@ def _interruption(run: EffectRun, view: Case) -> Json:
 
 
 def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> Json:
-    submission = proposal.submission
+    submission, missing = proposal.submission, list(map(role_and_person, missing_roles(proposal)))
     part: Json = {
         "type": "signoff",
         "digest": proposal.digest,
-        "roles": missing_roles(proposal),
+        "roles": [role for role, _ in missing],
         "proposal": submission.result,
         "answer": submission.answer,
         "proposed_by": asdict(submission.by),
@@ -173,7 +210,9 @@ def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> 
         "signed_by": [signature.by for signature in proposal.signatures],
         "url": f"{base_url}/inbox/{outcome.case.id}/{step}",
     }
-    if roles := outcome.unsignable.get(step):
+    if people := [person for _, person in missing if person]:
+        part["people"] = people
+    if roles := [role_and_person(each)[0] for each in outcome.unsignable.get(step, ())]:
         commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)
         part["notice"] = outcome.process.catalogue.text(
             "Too few people are eligible to sign. An admin can add one: {commands}",

@@ -12,6 +12,7 @@ MAX_QUOTED = 4_000  # characters of a result
 _TRIGGERS = {
     "search": "Look this up in real sources. Do not guess.",
     "human": "Ask the person in charge. Do not make it up.",
+    "agent": "Decide this yourself, from what the case shows.",
     "auto": "The server does this step once you release it.",
 }
 
@@ -21,7 +22,9 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
     if outcome.problems:
         lines.append("Refused. The case has not moved.")
         lines += [f"- {p.field or 'message'} ({p.code}): {p.message}" for p in outcome.problems]
-    elif done := [(e.step, e.submission) for e in case.standing if e.submission]:
+    elif done := [
+        (e.step, e.submission) for e in case.standing if e.submission and not e.submission.hidden
+    ]:
         name, last = done[-1]
         lines.append(f"Done: {name} {_quoted(last.result)}")
         lines += [f"Warning: {warning.text}" for warning in last.warnings]

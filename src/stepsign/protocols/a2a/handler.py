@@ -141,7 +141,7 @@ class Handler(RequestHandler):
             return pb.ListTasksResponse(
                 tasks=[
                     responses.task(each, call.base_url, with_artifacts=params.include_artifacts)
-                    for each in await queries.whole(found)
+                    for each in await queries.whole(call.caller, found)
                 ],
                 next_page_token=found.next_token,
                 page_size=size,

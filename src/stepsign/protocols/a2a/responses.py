@@ -35,7 +35,7 @@ def task_json(outcome: Outcome, base_url: str, *, with_artifacts: bool = True) -
     case = outcome.case
     built = {"id": case.id, "contextId": case.context_id, "status": _status(outcome, base_url)}
     entries = case.entries if with_artifacts else ()
-    artifacts = [_artifact(outcome, entry, base_url) for entry in entries if entry.submission]
+    artifacts = [_artifact(outcome, entry, base_url) for entry in entries if _is_shown(entry)]
     return {**built, "artifacts": artifacts} if artifacts else built
 
 
@@ -47,7 +47,7 @@ def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
     """The artifacts since a ledger entry, then the status."""
     case = outcome.case
     for entry in case.entries:
-        if entry.submission and entry.seq > after:
+        if _is_shown(entry) and entry.seq > after:
             added = {"artifact": _artifact(outcome, entry, base_url), "lastChunk": True}
             yield as_proto(_of(case) | added, pb.TaskArtifactUpdateEvent())
     yield as_proto(_of(case) | {"status": _status(outcome, base_url)}, pb.TaskStatusUpdateEvent())
@@ -96,6 +96,10 @@ def _message(case: CaseState, text: str, data: list[Json]) -> Json:
         "role": "ROLE_AGENT",
         "parts": [{"text": text}, *({"data": part} for part in data)],
     }
+
+
+def _is_shown(entry: StepRecord) -> bool:
+    return entry.submission is not None and not entry.submission.hidden
 
 
 def _artifact(outcome: Outcome, entry: StepRecord, base_url: str) -> Json:

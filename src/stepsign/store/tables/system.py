@@ -116,6 +116,8 @@ cases = Table(
     _required("seq", Integer),  # of the last ledger entry
     _required("head"),  # its hash
     _required("position"),  # JSON
+    Column("successor", Text),  # of the opener, once an admin has handed the case over
+    Index("ix_cases_successor", "successor"),
     Index("ix_cases_recent", "updated_at", "id"),
     Index("ix_cases_opener", "opener"),
     Index("ix_cases_opener_acts_for", "opener_acts_for"),
@@ -249,4 +251,58 @@ outbox = Table(
     UniqueConstraint("case_id", "key", name="uq_outbox_key"),
     Index("ix_outbox_due", "due_at"),
     _partial("ix_outbox_tried", TRIED, "due_at"),
+)
+
+# The events that open steps wait for: an index into `cases.position`, rewritten with it.
+awaited_events = Table(
+    "awaited_events",
+    metadata,
+    case_key(),
+    _key("open_step"),
+    _required("address"),  # PROCESS/STEP/KEY
+    _required("since", UtcTime),
+    Index("ix_awaited_events_address", "address", "since"),
+)
+
+# Each event that arrived. One that a case took stays, so that its repeat is known.
+events = Table(
+    "events",
+    metadata,
+    _key("id"),
+    _required("address"),
+    _required("sender"),
+    _required("body"),  # JSON
+    _required("received_at", UtcTime),
+    Column("keep_until", UtcTime),  # null once it is taken
+    Column("taken_by", Text, ForeignKey("cases.id")),
+    Index("ix_events_address", "address", "received_at"),
+    Index("ix_events_keep_until", "keep_until"),
+)
+
+schedules = Table(
+    "schedules", metadata, _key("process"), _key("cron"), _required("ran_until", UtcTime)
+)
+
+# A row stays when its span ends, or is ended early.
+deputies = Table(
+    "deputies",
+    metadata,
+    Column("person", Text, ForeignKey("callers.name"), primary_key=True),
+    _key("named_at", UtcTime),
+    Column("deputy", Text, ForeignKey("callers.name"), primary_key=True),
+    _required("starts_at", UtcTime),
+    _required("ends_at", UtcTime),
+    Index("ix_deputies_deputy", "deputy", "ends_at"),
+)
+
+# The current version of each record. The earlier ones are its register's completed cases.
+records = Table(
+    "records",
+    metadata,
+    _key("register"),
+    _key("key"),
+    _required("version", Integer),
+    Column("case_id", Text, ForeignKey("cases.id"), nullable=False),
+    _required("retired", Boolean),
+    _required("updated_at", UtcTime),
 )

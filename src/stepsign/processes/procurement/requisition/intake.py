@@ -33,7 +33,7 @@ _OPEN_CASES = """
     SELECT a.buyer AS name, a.buyer_kind AS kind, COUNT(*) AS open_cases
     FROM (
         SELECT id FROM cases
-        WHERE process = 'procurement' AND state IN ('input-required', 'auth-required', 'working')
+        WHERE process = :process AND state IN ('input-required', 'auth-required', 'working')
         ORDER BY updated_at DESC LIMIT 500
     ) c JOIN procurement_s02_assignment a ON c.id = a.case_id
     WHERE NOT a.superseded

@@ -1,0 +1,87 @@
+"""Which steps a step's code reads, found from the handles that it and its helpers name."""
+
+import dis
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import is_dataclass
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from stepsign.core.definition.dependencies import Prepare, Query
+from stepsign.core.definition.steps import Step, StepSpec
+
+
+def steps_read(start: object) -> set[Step[Any]]:
+    """A handle that is looked up by a computed name is missed, and then fails when it is read."""
+    found: set[Step[Any]] = set()
+    packages: set[str] = set()  # the author's own, into which calls are followed
+    seen: dict[int, object] = {}
+    waiting: list[tuple[object, bool]] = [(start, True)]
+    while waiting:
+        value, declared = waiting.pop()
+        if id(value) in seen:
+            continue
+        seen[id(value)] = value
+        if isinstance(value, Step):
+            found.add(value)
+        elif isinstance(value, FunctionType | type):
+            package = _package(value.__module__)
+            if declared and package != "stepsign" and isinstance(value, FunctionType):
+                packages.add(package)
+            waiting += [(each, declared) for each in _enclosed(value)]
+            waiting += [(each, False) for each in _named(value)] if package in packages else []
+        else:
+            waiting += [(each, declared) for each in _members(value)]
+    return found
+
+
+def _package(module: str) -> str:
+    parts = module.split(".")
+    return ".".join(parts[:3]) if parts[:2] == ["stepsign", "processes"] else parts[0]
+
+
+def _members(value: object) -> list[object]:
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(value)
+    if isinstance(value, dict):
+        return list(value.values())
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, property):
+        return [value.fget]
+    if isinstance(value, StepSpec):  # what it only shows can go
+        return [member for name, member in vars(value).items() if name not in ("show", "child")]
+    if isinstance(value, Prepare | Query) or (is_dataclass(value) and hasattr(value, "__dict__")):
+        return list(vars(value).values())
+    return [value.__wrapped__] if callable(value) and hasattr(value, "__wrapped__") else []
+
+
+def _enclosed(value: FunctionType | type) -> Iterator[object]:
+    if isinstance(value, FunctionType):
+        yield value.__defaults__
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):  # it has no value yet
+                yield cell.cell_contents
+
+
+def _named(value: FunctionType | type) -> Iterator[object]:
+    if isinstance(value, type):
+        yield from (getattr(member, "func", member) for member in vars(value).values())
+        return
+    codes = [value.__code__]
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        held: object = None
+        for instruction in dis.get_instructions(code):
+            if instruction.opname == "LOAD_GLOBAL":
+                held = value.__globals__.get(instruction.argval)
+            elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(
+                held, ModuleType
+            ):
+                held = vars(held).get(instruction.argval)
+            elif instruction.opname != "EXTENDED_ARG":
+                held = None
+            yield held

@@ -1,0 +1,85 @@
+"""Child cases. A `call` step is an effect that opens one, and whose undo cancels it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from stepsign.core.actors import Caller
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import CaseState, Parent, Position
+from stepsign.core.commands.cancel import Cancel
+from stepsign.core.definition.calls import Called
+from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.core.hashing import Json
+from stepsign.engine.commands import Commands
+from stepsign.engine.messages import Message
+from stepsign.engine.transaction import Transactions
+from stepsign.i18n.text import Text
+from stepsign.store import cases
+from stepsign.store.outbox import Job
+
+
+@dataclass(frozen=True)
+class Children:
+    _transactions: Transactions
+    _commands: Commands
+
+    async def open(self, parent: CaseState, key: str, process: str, answer: Json) -> CaseState:
+        """As the parent's opener. The effect's key names the child, so a repeat finds it."""
+        link = Parent(parent.id, parent.process, key)
+        start = Position(parent=link, successors=parent.position.successors)
+        message = Message(process, key, data=answer, opening_key=key, start=start)
+        sent = await self._commands.send(_opener_of(parent), message, wait=0)
+        if sent.problems:
+            await self._transactions.run(sent.case, Cancel(), _opener_of(parent))
+            raise Refused(*sent.problems)
+        return await self._load(sent.case.id)
+
+    async def cancel(self, parent: CaseState, key: str, process: str) -> None:
+        """One that has ended stays as it is, and one past a final step must be finished."""
+        caller = _opener_of(parent)
+        case_id = self._commands.case_id(caller, Message(process, key, opening_key=key))
+        child = await self._transactions.store.read(lambda db: cases.load(db, case_id))
+        if child and not child.position.ending:
+            cancel = Cancel(Text("The case that opened this one no longer needs it."))
+            if problems := (await self._transactions.run(child, cancel, caller)).problems:
+                raise StepsignError(problems[0].message)
+
+    def result(self, child: CaseState) -> Called | None:
+        """None while it goes on. Its hidden steps are left out."""
+        ending, steps = child.position.ending, self._transactions.processes[child.process].steps
+        if ending not in (None, "completed"):
+            reason = child.position.reason
+            ended = Text(
+                "The case {id} is {ending}. {reason}", id=child.id, ending=ending, reason=reason
+            )
+            raise refusal("", "failed", ended)
+        shown: dict[str, Any] = {
+            name: result
+            for name, result in child.results.items()
+            if name in steps and steps[name].visible_to is None
+        }
+        return Called(child_id=child.id, results=shown) if ending else None
+
+    async def _load(self, case_id: str) -> CaseState:
+        case = await self._transactions.store.read(lambda db: cases.load(db, case_id))
+        assert case
+        return case
+
+
+def _opener_of(parent: CaseState) -> Caller:
+    return Caller(parent.opener, frozenset(), by_server=True)
+
+
+def wake_parent(db: Connection, change: Change) -> list[Job]:
+    """In the effect's lane, so after any attempt that is under way."""
+    case = change.case
+    if (
+        (parent := case.position.parent)
+        and case.position.ending
+        and not change.before.position.ending
+    ):
+        key = f"child {case.id}"
+        return [Job(parent.case_id, "child", key, change.now, parent.key, process=parent.process)]
+    return []

@@ -1,0 +1,124 @@
+"""Events from outside. Each is kept first, and then answers one step, once."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection
+
+from stepsign.core import permissions
+from stepsign.core.actors import ANONYMOUS, Caller
+from stepsign.core.case.change import Change
+from stepsign.core.case.state import CaseState, step_of
+from stepsign.core.definition.forms import read_answer
+from stepsign.core.errors import NotFound, Problem, Refused, Unauthenticated
+from stepsign.core.hashing import Json, fingerprint
+from stepsign.engine.live_case import LiveServices
+from stepsign.engine.messages import Message
+from stepsign.engine.prepare import prepare
+from stepsign.engine.routing import Target
+from stepsign.store import accounts, cases, events
+from stepsign.store.events import Incoming
+from stepsign.store.outbox import Job
+
+
+class _TakenElsewhere(Exception):
+    """Another step took the event first."""
+
+
+@dataclass(frozen=True)
+class Events:
+    _services: LiveServices
+    _anonymous: Caller
+
+    async def receive(
+        self, caller: Caller, name: str, step: str, key: str, body: Json, id: str = ""
+    ) -> str | None:
+        """The case that took it, or None if it is kept. With no `id`, an equal body is a repeat."""
+        own = self._services.transactions
+        process = own.processes.get(name)
+        if not process or not (spec := process.steps.get(step)) or not spec.event:
+            raise NotFound
+        permissions.require(permissions.why_cannot_send_event(process, caller, spec))
+        read_answer(spec, body, (), (), process.conventions)  # while its sender can still mend it
+        address, now = events.address_of(name, step, key), own.clock()
+        event = Incoming(fingerprint([address, id or body]), caller.actor.name, body)
+        await own.store.write(
+            partial(events.keep, address=address, event=event, now=now, until=now + spec.event.keep)
+        )
+        taken = await own.store.read(lambda db: events.taken_by(db, event.id))
+        for case_id, open_step in await own.store.read(lambda db: events.waiting(db, address)):
+            if taken:
+                break
+            problems = await self._offer(case_id, open_step, caller, event)
+            taken = await own.store.read(lambda db: events.taken_by(db, event.id))
+            if problems and not taken:
+                await own.store.write(lambda db: events.drop(db, event.id))
+                raise Refused(*problems)
+        return taken
+
+    async def take_kept(self, job: Job) -> None:
+        """A step has begun to wait. Its event may have come before it."""
+        own, key = self._services.transactions, job.payload["step"]
+        address = job.payload["address"]
+        for event in await own.store.read(lambda db: events.kept(db, address, own.clock())):
+            sender = await own.store.read(partial(self._sender, event.sender))
+            if sender and await self._offer(job.case_id, key, sender, event):
+                await own.store.write(partial(events.drop, id=event.id))  # the ledger says why
+
+    def _sender(self, name: str, db: Connection) -> Caller | None:
+        return self._anonymous if name == ANONYMOUS else accounts.by_name(db, name)
+
+    async def _offer(
+        self, case_id: str, key: str, sender: Caller, event: Incoming
+    ) -> tuple[Problem, ...]:
+        """Gives what the step's checks found wrong with the event."""
+        own = self._services.transactions
+        case = await own.store.read(lambda db: cases.load(db, case_id))
+        if not case or not (waiting := case.position.open.get(key)) or waiting.event_key is None:
+            return ()
+        data = event.body | {"step": step_of(key), "round": waiting.round}
+        message = Message(case.process, event.id, case.id, data)
+        target = Target(case, event.id, opens=False, repeated=None)
+        process = own.processes[case.process]
+        command = await prepare(process, sender, message, target, self._services, own.clock())
+        try:
+            outcome = await own.run(
+                case, command, sender, data, reserve=partial(_take, event, case)
+            )
+        except (_TakenElsewhere, Unauthenticated, NotFound):
+            return ()
+        raced = any(problem.code == "wrong_step" for problem in outcome.problems)
+        return () if raced else outcome.problems
+
+
+def _take(event: Incoming, case: CaseState, db: Connection) -> None:
+    if not events.take(db, event.id, case.id):
+        raise _TakenElsewhere
+
+
+def jobs_for(db: Connection, change: Change) -> list[Job]:
+    """Keeps the index of awaited events, and has each new one looked for among those kept."""
+    before, after = (
+        {
+            (key, step.event_key, step.opened_at)
+            for key, step in case.position.open.items()
+            if step.event_key is not None
+        }
+        for case in (change.before, change.case)
+    )
+    if before != after:
+        events.save_awaited(db, change.case)
+    case = change.case
+    return [
+        Job(
+            case.id,
+            "event",
+            f"event {key} {case.seq}",
+            change.now,
+            payload={
+                "step": key,
+                "address": events.address_of(case.process, step_of(key), event_key),
+            },
+        )
+        for key, event_key, _ in after - before
+    ]
