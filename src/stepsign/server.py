@@ -11,6 +11,7 @@ import uvicorn
 from stepsign.app import App
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import StepsignError
+from stepsign.http.connections import LimitedProtocol, raise_open_files
 from stepsign.ops import logs
 from stepsign.settings.model import Settings
 
@@ -22,13 +23,18 @@ GC_ALLOCATIONS = 20_000
 
 def run(processes: Sequence[Process], settings: Settings) -> None:
     logs.configure(settings)
+    raise_open_files()
     app = App(processes, settings)
     with _listen(settings) as listener:
         settings.port = listener.getsockname()[1]
         app.open()
         names = ", ".join(process.name for process in processes)
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS
+            app,
+            http=LimitedProtocol,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         server = uvicorn.Server(config)
         # Once it has stopped, uvicorn raises the signal again, which by default kills the process.
