@@ -222,7 +222,9 @@ def test_a_frozen_database_gives_503_and_holds_up_no_exit(tmp_path, cluster, pos
         try:
             calls = [threads.submit(server.call, "SendMessage", message=m) for m in sent]
             calls += [threads.submit(server.http.get, path) for path in ("/healthz", "/")]
-            calls += [threads.submit(server.http.get, "/api/inbox", headers=server.bearer("owner"))]
+            calls += [
+                threads.submit(server.http.get, "/api/cases/any", headers=server.bearer("owner"))
+            ]
             assert [call.result().status_code for call in calls] == [503] * len(calls)
             cluster.thaw()
             assert len({task["id"] for task in race([server], sent)}) == len(sent)
