@@ -35,6 +35,7 @@ fund = Process("fund")
 fund.report(lambda db, text, timezone: [Chart(SECRET, [])])
 fund.ask("wish", Wish, documents=lambda case: [Document("copy", "text/plain", lambda: SCAN)])
 fund.ask("grant", Grant, role="clerk", signers=[Signer("manager")])
+fund.event("paid", Grant, role="clerk", key=lambda case: case.id)
 
 PEOPLE = {
     "stranger": [],
@@ -66,6 +67,7 @@ class Rule:
     json: dict | None = None
     form: dict | None = None
     held: bool = False  # the case waits for a signature
+    kept: set = field(default_factory=set)  # whose event is kept for the case
 
 
 ANSWER = {
@@ -117,6 +119,7 @@ TABLE = {
     "POST /agents/fund/anp": Rule(
         READERS, WORKERS, json=RPC | {"method": TOOL["name"], "params": TOOL["arguments"]}
     ),
+    "POST /events/{process}/{step}/{key:path}": Rule(json={"note": "yes"}, kept=WORKERS),
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,
@@ -223,7 +226,8 @@ async def attempt(site, route, name, case):
     names = {
         "id": case.id,
         "case": case.id,
-        "step": "wish" if "/documents/" in path else "grant",
+        "step": "wish" if "/documents/" in path else "paid" if rule.kept else "grant",
+        "key": case.id,
         "name": "copy",
         "process": "fund",
         "push_id": "1",
@@ -268,7 +272,7 @@ async def test_every_route_is_in_the_table(site):
 @pytest.mark.parametrize("route", TABLE)
 async def test_each_caller_gets_what_the_table_says(site, route):
     rule, opener = TABLE[route], await site.engine.auth.identify(site.tokens["opener"])
-    out, shown, moved, hidden = set(), set(), set(), set()
+    out, shown, moved, hidden, kept = set(), set(), set(), set(), set()
     case = await new_case(site, rule.held)
     for name in sorted(EVERYONE):
         reply = await attempt(site, route, name, case)
@@ -278,6 +282,8 @@ async def test_each_caller_gets_what_the_table_says(site, route):
             shown.add(name)
         if is_turned_away(route, reply):
             out.add(name)
+        if reply.status_code == 202:
+            kept.add(name)
         if reply.status_code == 404:
             hidden.add(name)
         if (await site.engine.queries.get(opener, case.id)).case.position != case.position:
@@ -285,6 +291,7 @@ async def test_each_caller_gets_what_the_table_says(site, route):
             case = await new_case(site, rule.held)
     assert out == rule.out
     assert moved == rule.moves
+    assert kept == rule.kept
     assert shown <= READERS if rule.shows is None else shown == rule.shows
     finders = set() if rule.absent else READERS
     assert hidden == (EVERYONE - finders - rule.out if rule.hides else set())
