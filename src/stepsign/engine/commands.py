@@ -17,9 +17,7 @@ from stepsign.engine.messages import Message, Outcome, outcome_of
 from stepsign.engine.prepare import prepare
 from stepsign.engine.queries import Queries
 from stepsign.engine.routing import Target, ids_of, needs_search, route
-from stepsign.engine.size import compute, is_large
 from stepsign.engine.transaction import Transactions
-from stepsign.engine.views import data_parts
 from stepsign.i18n.text import Text
 
 WAIT_SECONDS = 600  # for an effect, by a blocking send; it then gives the case as working
@@ -89,9 +87,6 @@ class Commands:
                             with suppress(TimeoutError):
                                 async with asyncio.timeout(POLL_SECONDS):
                                     await changed.wait()
-        hinted = any(outcome.process.step(key).hint for key in outcome.case.position.open)
-        if hinted and is_large(outcome.case):
-            return replace(outcome, hints=await compute(data_parts.hints, outcome))
         return outcome
 
     async def _take(self, caller: Caller, message: Message, found: Target) -> Outcome:

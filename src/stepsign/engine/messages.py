@@ -47,7 +47,6 @@ class Outcome:
     sent: Json | None = None  # the values of a refused answer
     since: int = 0  # the last ledger entry before the command
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
-    hints: dict[str, str] = field(default_factory=dict)  # by step, where worked out ahead
 
     def seen_by(self, caller: Caller) -> "Outcome":
         """Every outcome passes here on its way to a caller."""

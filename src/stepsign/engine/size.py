@@ -11,6 +11,7 @@ from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands.base import Command
 from stepsign.core.hashing import Json
+from stepsign.engine.messages import Outcome
 
 T = TypeVar("T")
 
@@ -46,6 +47,13 @@ async def compute(work: Callable[..., T], *arguments: object) -> T:
     """Do large work in a thread, so that other callers are served meanwhile."""
     sys.setswitchinterval(SWITCH_SECONDS)
     return await asyncio.to_thread(work, *arguments)
+
+
+async def build_reply(build: Callable[..., T], outcome: Outcome, *arguments: object) -> T:
+    """Build what a caller is told. A large case's forms, hints and results take long."""
+    if is_large(outcome.case):
+        return await compute(build, outcome, *arguments)
+    return build(outcome, *arguments)
 
 
 def _results(case: CaseState) -> list[Json]:

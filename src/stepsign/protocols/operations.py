@@ -21,6 +21,7 @@ from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Message, Outcome
 from stepsign.engine.queries import Filter
+from stepsign.engine.size import build_reply
 from stepsign.engine.views import case_json
 from stepsign.engine.views.data_parts import open_parts, step_label
 from stepsign.engine.views.text import narrate
@@ -166,7 +167,7 @@ async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> 
         errors = [asdict(Problem("answer", "wrong_step", fix))]
         nothing: Json = {"case_id": None, "state": None, "open": [], "results": {}}
         return Result(nothing | {"errors": errors}, f"Refused. {fix}")
-    return case_result(outcome, url)
+    return await build_reply(case_result, outcome, url)
 
 
 @_operation(Answering)
@@ -182,16 +183,15 @@ async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering
     except Ended as ended:
         problem = Problem("case_id", "wrong_step", str(ended))
         outcome = replace(await engine.queries.get(caller, given.case_id), problems=(problem,))
-    return case_result(outcome, url)
+    return await build_reply(case_result, outcome, url)
 
 
 @_operation(Getting, read_only=True)
 async def get_case(engine: Engine, caller: Caller, url: str, given: Getting) -> Result:
     """Get a case as it is now: its state, its open steps with their forms, and its results."""
     seen = await engine.queries.get(caller, given.case_id)
-    return case_result(
-        await engine.commands.settled(caller, seen, WAIT_SECONDS if given.wait else 0), url
-    )
+    outcome = await engine.commands.settled(caller, seen, WAIT_SECONDS if given.wait else 0)
+    return await build_reply(case_result, outcome, url)
 
 
 @_operation(Listing, read_only=True)

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -13,9 +14,11 @@ from stepsign.auth.bearer import bearer
 from stepsign.auth.sessions import reader
 from stepsign.core.commands.sign import Sign
 from stepsign.core.errors import Failed, NotFound
+from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Outcome
 from stepsign.engine.queries import Filter
+from stepsign.engine.size import build_reply
 from stepsign.engine.views import case_json, documents
 from stepsign.http.base_url import base_url
 from stepsign.http.body import check_text, parse_json, read_body
@@ -38,8 +41,7 @@ class CaseQuery(BaseModel):
 def api_routes(engine: Engine) -> list[Route]:
     async def described(request: Request, outcome: Outcome) -> Response:
         record = await engine.queries.record(outcome)
-        record |= case_json.offered(outcome, base_url(request, engine.settings))
-        return JSONResponse(record, headers=PRIVATE)
+        return await build_reply(_described, outcome, record, base_url(request, engine.settings))
 
     async def cases(request: Request) -> Response:
         caller = await reader(request, engine.auth)
@@ -97,6 +99,14 @@ def api_routes(engine: Engine) -> list[Route]:
         Route("/api/cases/{case}/documents/{step}/{name:path}", document),
         Route("/api/cases/{case}/signatures", sign, methods=["POST"]),
     ]
+
+
+def _described(outcome: Outcome, record: Json, base_url: str) -> Response:
+    """Encoding holds the interpreter's lock, so a long ledger is encoded an entry at a time."""
+    ledger = b",".join(map(to_json, record.pop("ledger")))
+    rest = to_json(record | case_json.offered(outcome, base_url))
+    content = b'%b,"ledger":[%b]}' % (rest.removesuffix(b"}"), ledger)
+    return Response(content, headers=PRIVATE, media_type=JSONResponse.media_type)
 
 
 def _invalid(error: ValidationError) -> Response:

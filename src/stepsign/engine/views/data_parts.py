@@ -67,21 +67,6 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     return list(parts.values())
 
 
-def hints(outcome: Outcome) -> dict[str, str]:
-    """Those of the forms that are open. A process's hint may take long for a large case."""
-    process, case = outcome.process, outcome.case
-    asked = (
-        effective_step(process, case, key)
-        for key, step in case.position.open.items()
-        if not (step.working or step.proposal or step.hidden)
-    )
-    return {
-        spec.key: spec.hint(Case(process, case, case.updated_at, StepContext(spec=spec)))
-        for spec in asked
-        if spec.hint
-    }
-
-
 def step_label(process: ConfiguredProcess, name: str) -> Json:
     title = process.texts.step(name).title
     return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
@@ -116,7 +101,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
     instructions = [process.texts.step(spec.name).instructions]
     hidden = open_step.hidden
     if spec.hint and not hidden:
-        instructions.append(outcome.hints.get(spec.key) or spec.hint(view))
+        instructions.append(spec.hint(view))
     part: Json = {
         "type": "form",
         "form": form,

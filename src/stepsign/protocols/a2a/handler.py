@@ -22,6 +22,7 @@ from stepsign.engine.commands import WAIT_SECONDS
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Outcome
 from stepsign.engine.queries import Filter
+from stepsign.engine.size import build_reply
 from stepsign.engine.webhooks import Webhook
 from stepsign.protocols.a2a import push, responses
 from stepsign.protocols.a2a.compat import as_proto
@@ -84,7 +85,7 @@ class Handler(RequestHandler):
             wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
             reply = await self._send(params, call, wait)
             if isinstance(reply, Outcome):
-                return {"task": responses.task_json(reply, call.base_url)}
+                return {"task": await build_reply(responses.task_json, reply, call.base_url)}
             return {"message": reply}
 
     async def on_message_send(
@@ -103,7 +104,7 @@ class Handler(RequestHandler):
             if not isinstance(reply, Outcome):
                 yield as_proto(reply, pb.Message())
                 return
-            started = responses.task(reply, call.base_url)
+            started = await build_reply(responses.task, reply, call.base_url)
             started.status.state = pb.TASK_STATE_WORKING
             started.status.ClearField("message")
             yield started
@@ -120,7 +121,8 @@ class Handler(RequestHandler):
         with as_a2a_errors(call_of(context)) as call:
             validate_proto_required_fields(params)
             validate_history_length(params)
-            return responses.task(await self._get(call.caller, params.id), call.base_url)
+            seen = await self._get(call.caller, params.id)
+            return await build_reply(responses.task, seen, call.base_url)
 
     async def on_list_tasks(
         self, params: pb.ListTasksRequest, context: ServerCallContext
@@ -166,7 +168,7 @@ class Handler(RequestHandler):
             seen = await self._get(call.caller, params.id)
             if ending := seen.case.position.ending:
                 raise Ended(f"The case is {ending}, so nothing more will happen. Get the task.")
-            yield responses.task(seen, call.base_url)
+            yield await build_reply(responses.task, seen, call.base_url)
             async for update in self._follow(
                 call, seen, None, lambda now: not now.case.position.ending
             ):
