@@ -26,7 +26,8 @@ def copy_of(case: Case) -> Case:
         settings=declared and declared.model_construct(**dict(own.settings or ())),
         timezone=own.timezone,
     )
-    known = _Part(id=case.id, opener=case.opener, position=_Part(currency=state.position.currency))
+    position = _Part(currency=state.position.currency)
+    known = _Part(id=case.id, opener=case.opener, position=position, whole=None)
     fresh = StepContext(context.by, case.files, detached=context.detached)
     copy = Case(cast(Any, process), cast(Any, known), case._now, fresh)
     copy._recorded_texts = {}  # they come from the results
