@@ -115,9 +115,10 @@ class Change:
 
     def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
-        if event.step and (name := step_of(event.step)) != event.step:
-            event = _with(event, step=name)
         fields = {name: value for name, value in vars(event).items() if name != "step"}
+        if event.step and (name := step_of(event.step)) != event.step:
+            fields.setdefault("round", int(event.step.removeprefix(f"{name}.")))  # names the item
+            event = _with(event, step=name)
         data = to_jsonable_python(fields)
         # A submission holds its own, and what a caller sent has none.
         said = [v for k, v in fields.items() if k != "sent" and not isinstance(v, Submission)]
