@@ -35,6 +35,12 @@ def sees_step(process: ConfiguredProcess, caller: Caller, step: str) -> bool:
     return any(caller.holds(role, process.name) for role in (*roles, AUDITOR))
 
 
+def sees_reports(process: ConfiguredProcess, caller: Caller) -> bool:
+    """A report is made of all cases, and may draw on any step."""
+    steps = process.hidden_steps
+    return sees_all(process, caller) and all(sees_step(process, caller, step) for step in steps)
+
+
 def sees_open_step(process: ConfiguredProcess, caller: Caller, case: CaseState, key: str) -> bool:
     """A hidden one: they gave its answer, sign it, or are to answer it."""
     step = case.position.open[key]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import Connection
 
 from stepsign.core import permissions, visibility
 from stepsign.core.actors import Caller
-from stepsign.core.case.state import Version
+from stepsign.core.case.state import CaseState, Version
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
 from stepsign.core.definition.register import Register
@@ -84,7 +85,7 @@ class Queries:
         )
 
     async def report(self, caller: Caller, process: ConfiguredProcess) -> Sequence[Chart]:
-        if not (process.definition._reports and permissions.sees_all(process, caller)):
+        if not (process.definition._reports and permissions.sees_reports(process, caller)):
             raise NotFound
 
         def read(db: Connection) -> list[Chart]:
@@ -110,18 +111,37 @@ class Queries:
             return found
         raise NotFound
 
-    async def records(self, caller: Caller, register: str, after: str, size: int) -> list[Version]:
-        self._check_reads(caller, register)
-        return await self._store.read(lambda db: records.page(db, register, after, size))
+    def registers(self, caller: Caller) -> dict[str, Register[Any]]:
+        return {
+            name: process.definition
+            for name, process in self._processes.items()
+            if isinstance(process.definition, Register) and permissions.sees_all(process, caller)
+        }
 
-    def _check_reads(self, caller: Caller, register: str) -> None:
-        process = self._processes.get(register)
-        if not (
-            process
-            and isinstance(process.definition, Register)
-            and permissions.sees_all(process, caller)
-        ):
+    async def records(
+        self, caller: Caller, register: str, after: str, size: int, search: str = ""
+    ) -> list[Version]:
+        self._register(caller, register)
+        return await self._store.read(lambda db: records.page(db, register, after, size, search))
+
+    async def version(self, caller: Caller, register: str, key: str) -> Version | None:
+        """A record's current one."""
+        self._register(caller, register)
+        return await self._store.read(lambda db: records.read(db, register, key))
+
+    async def history(
+        self, caller: Caller, register: str, key: str
+    ) -> tuple[list[CaseState], list[CaseState]]:
+        """The cases of a record's versions, and those of its changes that wait."""
+        found = self._register(caller, register)
+        return await self._store.read(
+            lambda db: (records.versions(db, found, key), records.pending(db, found, key))
+        )
+
+    def _register(self, caller: Caller, name: str) -> Register[Any]:
+        if not (register := self.registers(caller).get(name)):
             raise NotFound
+        return register
 
     def _scope(self, caller: Caller) -> Scope:
         whole = [name for name, p in self._processes.items() if permissions.sees_all(p, caller)]

@@ -1,16 +1,18 @@
 """The current version of each record. Its values are the result of that version's case."""
 
+import json
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import Version, record_key
+from stepsign.core.case.state import CaseState, Version, record_key
 from stepsign.core.definition.register import STEP, Register
+from stepsign.core.hashing import Json
 from stepsign.store.backends.dialect import lock
-from stepsign.store.cases import SUBMISSION
+from stepsign.store.cases import SUBMISSION, from_row, with_entries
 from stepsign.store.outbox import Job
-from stepsign.store.tables.system import entries, records
+from stepsign.store.tables.system import cases, entries, records, waiting
 
 _current = select(records, entries.c.submission).join(
     entries, (entries.c.case_id == records.c.case_id) & entries.c.superseded_by.is_(None)
@@ -27,21 +29,65 @@ def hold(db: Connection, register: str, key: str, to_change: bool) -> None:
     lock(db, f"record {register} {record_key(key)}", shared=not to_change)
 
 
-def page(db: Connection, register: str, after: str, size: int) -> list[Version]:
-    """In the order of their keys."""
+def page(db: Connection, register: str, after: str, size: int, search: str = "") -> list[Version]:
+    """In the order of their keys. `search` is a part of a key, or of a headline."""
     query = _current.where(records.c.register == register, records.c.key > record_key(after))
+    if search := search.strip():
+        query = query.join(cases, cases.c.id == records.c.case_id).where(
+            records.c.key.contains(record_key(search), autoescape=True)
+            | cases.c.headline.icontains(search, autoescape=True)
+        )
     return [_version(row) for row in db.execute(query.order_by(records.c.key).limit(size))]
+
+
+def versions(db: Connection, register: Register[Any], key: str) -> list[CaseState]:
+    """The cases that made a record's versions, newest first."""
+    if not (current := read(db, register.name, key)):
+        return []
+    query = select(cases).where(cases.c.id == current.case_id)
+    if current.number > 1:
+        read_it = entries.c.submission.contains(_quoted(key), autoescape=True)
+        ids = select(entries.c.case_id).where(entries.c.process == register.name, read_it)
+        query = select(cases).where(cases.c.id.in_(ids), cases.c.state == "completed")
+    found = (with_entries(db, from_row(row)) for row in db.execute(query).all())
+    own = (case for case in found if _key_of(register, case.results[STEP]) == current.key)
+    return sorted(own, key=lambda case: -case.results[STEP]["version"])
+
+
+def pending(db: Connection, register: Register[Any], key: str) -> list[CaseState]:
+    """The cases whose change to a record waits for signatures, oldest first."""
+    ids = select(waiting.c.case_id).where(
+        waiting.c.awaits == "signature", waiting.c.process == register.name
+    )
+    query = select(cases).where(
+        cases.c.id.in_(ids), cases.c.position.contains(_quoted(key), autoescape=True)
+    )
+    return [
+        case
+        for case in map(from_row, db.execute(query.order_by(cases.c.updated_at)))
+        if (proposal := case.position.open[STEP].proposal)
+        and _key_of(register, proposal.submission.result) == record_key(key)
+    ]
 
 
 def keep_version(db: Connection, change: Change) -> list[Job]:
     register, case = change.process.definition, change.case
     if isinstance(register, Register) and change.added and case.position.ending == "completed":
         record = case.results[STEP]
-        key = {"register": register.name, "key": record_key(str(record[register._key]))}
+        key = {"register": register.name, "key": _key_of(register, record)}
         row = {"version": record["version"], "retired": record["retired"], "case_id": case.id}
         db.execute(records.delete().filter_by(**key))
         db.execute(records.insert(), key | row | {"updated_at": change.now})
     return []
+
+
+def _key_of(register: Register[Any], values: Json) -> str:
+    return record_key(str(values[register._key]))
+
+
+def _quoted(key: str) -> str:
+    """As it stands among the reads of each change to its record."""
+    return json.dumps(record_key(key), ensure_ascii=False)
 
 
 def _version(row: Row[*tuple[Any, ...]]) -> Version:

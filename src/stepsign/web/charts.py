@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepsign.core.case.state import CaseState
-from stepsign.core.case.view import Case
+from stepsign.core.case.state import CaseState, StepRecord
+from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
+from stepsign.core.definition.steps import for_item
 from stepsign.i18n.catalogue import Catalogue
 from stepsign.values import Money
 
@@ -19,10 +20,13 @@ class Bar:
     percent: float  # of the longest bar on its scale; below zero for a negative value
 
 
-def charts_of(process: ConfiguredProcess, case: CaseState, step: str) -> Sequence[Chart]:
-    """Those of the step's standing result."""
-    charts = process.steps[step].charts
-    return charts(Case(process, case, case.updated_at)) if charts and step in case.results else ()
+def charts_of(process: ConfiguredProcess, case: CaseState, entry: StepRecord) -> Sequence[Chart]:
+    """Those of a step's standing result, or of one item's."""
+    spec = process.steps[entry.step]
+    if not (spec.charts and entry.submission) or entry.submission.hidden:
+        return ()
+    context = StepContext(spec=for_item(spec, entry.round) if spec.each else spec)
+    return spec.charts(Case(process, case, case.updated_at, context))
 
 
 def bars_of(chart: Chart, catalogue: Catalogue) -> list[Bar]:

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from stepsign.auth import sessions
-from stepsign.core.actors import Caller
-from stepsign.core.case.state import CaseState
+from stepsign.core.actors import SERVER, Caller
+from stepsign.core.case.state import CaseState, StepRecord
 from stepsign.core.definition.documents import Chart
 from stepsign.core.errors import Unauthenticated
 from stepsign.engine.engine import Engine
@@ -63,6 +63,11 @@ class PageContext:
     def csrf(self) -> str:
         return sessions.csrf_token(self.request)
 
+    @cached_property
+    def registers(self) -> list[str]:
+        """Those that the reader may see."""
+        return list(self.engine.queries.registers(self.reader)) if self.reader else []
+
     def gettext(self, text: str, plural: str = "", /, **values: object) -> str:
         """Takes a `Text`, or what makes one."""
         return self.catalogue.show(Text(text, plural, **values) if values else text)
@@ -75,13 +80,17 @@ class PageContext:
         titles = (self.process(process).role(name) for process in self.engine.processes)
         return next((title for title in titles if title != humanised(name)), humanised(name))
 
+    def name(self, name: str) -> str:
+        """An account's, or the server's."""
+        return self.gettext("The server") if name == SERVER.actor.name else name
+
     def headline(self, case: CaseState) -> str:
         source = case.position.headline
         shown = self.catalogue.show(case.headline, source) if source else case.headline
         return shown or case.id[:8]
 
-    def charts(self, case: CaseState, step: str) -> Sequence[Chart]:
-        return charts_of(self.process(case.process), case, step)
+    def charts(self, case: CaseState, entry: StepRecord) -> Sequence[Chart]:
+        return charts_of(self.process(case.process), case, entry)
 
     def url(self, path: str, /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value})

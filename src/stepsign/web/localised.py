@@ -1,6 +1,6 @@
 """A process as the pages show it: its texts and values in one reader's language."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from decimal import Decimal
 from functools import cache, cached_property
@@ -8,7 +8,11 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel
 
+from stepsign.core.case.signatures import requirement, role_and_person, wanted_roles
+from stepsign.core.case.state import CaseState, step_of
+from stepsign.core.case.worklist import waits
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.register import Register
 from stepsign.core.errors import DefinitionError
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import Field, layout_of
@@ -44,8 +48,34 @@ class LocalisedProcess(ConfiguredProcess):
         }
         return replace(plain, catalogue=replace(plain.catalogue, for_people=True, titles=titles))
 
+    @property
+    def key_field(self) -> str:
+        """Of a register's records. Any other process has none."""
+        return self.definition._key if isinstance(self.definition, Register) else ""
+
     def role(self, name: str) -> str:
-        return self.catalogue.gettext(humanised(name))
+        """A role that is narrowed to one person reads `ann (Manager)`."""
+        role, person = role_and_person(name)
+        title = self.catalogue.gettext(humanised(role))
+        return f"{person} ({title})" if person else title
+
+    def needed(self, case: CaseState, roles: Iterable[str]) -> list[str]:
+        """These signers, with a leaver's successor in their place."""
+        successors = {name.casefold(): heir for name, heir in case.position.successors.items()}
+        return [
+            self.role(requirement(role, person and successors.get(person.casefold(), person)))
+            for role, person in map(role_and_person, roles)
+        ]
+
+    def awaited(self, case: CaseState, key: str) -> list[str]:
+        """The people and roles for whom an open step waits."""
+        if held := case.position.open[key].proposal:
+            return self.needed(case, dict.fromkeys([*wanted_roles(held), *held.escalated]))
+        alone = replace(case.position, open={key: case.position.open[key]})
+        return [
+            self.role(requirement(wait.role, wait.person)) if wait.role else wait.person or ""
+            for wait in waits(self, replace(case, position=alone))
+        ]
 
     def path(self, field: str) -> str:
         """A dotted path as labels, with its rows counted from 1."""
@@ -91,7 +121,8 @@ class LocalisedProcess(ConfiguredProcess):
         return spec.form if part == "form" else spec.result
 
     def _title(self, step: str) -> str:
-        return self.texts.step(step).title if step in self.steps else step
+        name = step_of(step)
+        return self.texts.step(name).title if name in self.steps else step
 
     def _state(self, name: str) -> str:
         return self.catalogue.show(STATES[name][0]) if name in STATES else name

@@ -7,6 +7,7 @@ from starlette.staticfiles import StaticFiles
 from stepsign.engine.engine import Engine
 from stepsign.web.api import api_routes
 from stepsign.web.board.pages import board_routes
+from stepsign.web.board.registers import register_routes
 from stepsign.web.context import PageContext
 from stepsign.web.inbox import actions, list_page, step_page
 from stepsign.web.login import login_routes
@@ -24,6 +25,7 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
         page_route(engine, "/inbox/{case}/{step}", step_page.show_step),
         page_route(engine, "/inbox/{case}/{step}", actions.act, "POST"),
         *board_routes(engine),
+        *register_routes(engine),
         Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
     ]
 

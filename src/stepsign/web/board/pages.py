@@ -10,18 +10,22 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from stepsign.core import permissions
-from stepsign.core.case.state import CaseState
+from stepsign.core.case.state import CaseState, OpenStep
 from stepsign.core.case.worklist import waits
+from stepsign.core.definition.register import STEP
 from stepsign.engine.engine import Engine
+from stepsign.engine.messages import Outcome
 from stepsign.engine.queries import Filter
 from stepsign.engine.views import documents
 from stepsign.i18n.text import Text
 from stepsign.web import sse
 from stepsign.web.board import reports, timeline
-from stepsign.web.board.cards import Card, cards, stop_label
+from stepsign.web.board.cards import Card, cards, steps_passed, stop_label
 from stepsign.web.context import PageContext
-from stepsign.web.inbox.step_page import may_cancel
-from stepsign.web.localised import STATES
+from stepsign.web.inbox.step_page import may_answer, may_cancel
+from stepsign.web.items import Titles
+from stepsign.web.links import relatives
+from stepsign.web.localised import STATES, LocalisedProcess
 from stepsign.web.routing import page_route
 
 PAGE_SIZE = 25
@@ -66,7 +70,9 @@ async def _list(page: PageContext) -> str:
     process, _, step = asked["step"].rpartition(":")
     wanted = Filter(process or asked["process"], asked["state"], step, search=asked["q"])
     found = await page.engine.queries.page(page.caller, wanted, PAGE_SIZE, asked["after"])
-    return _part(page, "board/list_part.html", found=found, asked=asked, waits=waits)
+    return _part(
+        page, "board/list_part.html", found=found, asked=asked, waits=waits, awaited=_awaited
+    )
 
 
 async def _overview(page: PageContext) -> str:
@@ -85,18 +91,25 @@ async def _overview(page: PageContext) -> str:
 
 async def _case(page: PageContext) -> str:
     seen = await page.engine.queries.get(page.caller, page.request.path_params["case"])
-    case = seen.case
-    hidden = 0 if page.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
-    events = await page.engine.queries.ledger(seen, hidden)
+    case, process = seen.case, page.process(seen.case.process)
+    older = 0 if page.request.query_params.get("all") else max(case.seq - TIMELINE_LINES, 0)
+    # Only the ledger says which items were rejected.
+    events = await page.engine.queries.ledger(seen, 0 if case.position.items else older)
+    shown = cards(process, case, events)
     return _part(
         page,
         "board/case_part.html",
         case=case,
-        cards=cards(page.process(case.process), case, events),
-        lines=[timeline.line(event) for event in events if timeline.tells(event)],
-        hidden=hidden,
+        cards=shown,
+        passed=steps_passed(shown),
+        titles=Titles(process, case),
+        latest={entry.step: entry for entry in case.standing},
+        relatives=await relatives(page, process, case),
+        record_key=_record_key(page, case),
+        lines=[timeline.line(e) for e in events if e["seq"] > older and timeline.tells(e)],
+        older=older,
         sources=timeline.sources(events) | case.texts,
-        signs=partial(_may_sign, page, case),
+        acts=partial(_may_act, page, seen),
         may_cancel=may_cancel(page, seen),
         documents=partial(documents.links, page.engine.processes[case.process], case),
         stop_label=stop_label,
@@ -108,12 +121,37 @@ def _state_of(case: CaseState) -> tuple[str, str]:
     statuses = {step.run.status for step in case.position.open.values() if step.run}
     if "in_doubt" in statuses:
         return Text("In doubt"), "red"
-    return (Text("Step failed"), "red") if "failed" in statuses else STATES[case.position.state]
+    if "failed" in statuses:
+        return Text("Step failed"), "red"
+    working = [step for step in case.position.open.values() if step.working]
+    if working and all(map(_is_paused, working)):
+        return Text("Waiting"), "amber"
+    return STATES[case.position.state]
 
 
-def _may_sign(page: PageContext, case: CaseState, card: Card) -> bool:
-    proposal = card.open_step.proposal if card.open_step else None
-    return proposal is not None and permissions.why_cannot_sign(page.caller, case, proposal) is None
+def _is_paused(step: OpenStep) -> bool:
+    """For a moment, an event or a child case."""
+    later = step.due is not None and step.due > step.opened_at
+    return later or step.event_key is not None or bool(step.run and step.run.child)
+
+
+def _awaited(process: LocalisedProcess, case: CaseState) -> list[str]:
+    return list(dict.fromkeys(n for key in case.position.open for n in process.awaited(case, key)))
+
+
+def _record_key(page: PageContext, case: CaseState) -> object:
+    """Of the record that a case of a register has changed, or proposes to."""
+    if case.process not in page.registers:
+        return None
+    proposal = (step := case.position.open.get(STEP)) and step.proposal
+    values = proposal.submission.result if proposal else case.results.get(STEP, {})
+    return values.get(page.process(case.process).key_field)
+
+
+def _may_act(page: PageContext, seen: Outcome, card: Card) -> bool:
+    if proposal := card.open_step and card.open_step.proposal:
+        return permissions.why_cannot_sign(page.caller, seen.case, proposal) is None
+    return may_answer(page, seen, card.spec.key)
 
 
 def _asked(page: PageContext) -> dict[str, str]:

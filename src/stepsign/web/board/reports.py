@@ -11,7 +11,9 @@ def reporting(page: PageContext) -> list[str]:
     """The processes whose report this reader may see."""
     processes = page.engine.processes.values()
     return [
-        s.name for s in processes if s.definition._reports and permissions.sees_all(s, page.caller)
+        s.name
+        for s in processes
+        if s.definition._reports and permissions.sees_reports(s, page.caller)
     ]
 
 

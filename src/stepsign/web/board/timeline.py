@@ -19,6 +19,8 @@ _KINDS = {
     "voided": (Text("Proposal voided"), "amber"),
     "signature_voided": (Text("Signature voided"), "amber"),
     "sent_back": (Text("Sent back"), "amber"),
+    "item_rejected": (Text("Item rejected"), "red"),
+    "handed_over": (Text("Handed over"), ""),
     "previewed": (Text("Shown"), ""),
     "preview_failed": (Text("Failed"), "red"),
     "started": (Text("Started"), ""),
@@ -50,6 +52,8 @@ class Line:
     label: str
     tone: str
     step: str | None
+    round: int | None
+    hidden: bool
     actor: Actor | None
     notes: list[str]  # what someone wrote
     reason: str  # why the case ended, by a person or by the server
@@ -60,7 +64,7 @@ class Line:
 
 def tells(event: Json) -> bool:
     """An effect's note to itself is recorded as progress with no words."""
-    return event["kind"] != "progress" or bool(event["data"]["message"])
+    return event["kind"] != "progress" or bool(event["data"].get("message"))
 
 
 def sources(events: list[Json]) -> dict[str, Source]:
@@ -74,14 +78,25 @@ def line(event: Json) -> Line:
     data = event["data"]
     said = [data.get("comment")]
     messages = [("", data[name]) for name in ("message", "error") if data.get(name)]
-    if event["kind"] == "signed":
+    kind = None if event.get("hidden") else event["kind"]
+    if kind == "signed":
         said.append(data["signature"]["comment"])
-    if event["kind"] == "signature_voided":
+        if others := data["signature"].get("on_behalf_of"):
+            name = data["signature"]["by"]
+            messages.append(("", Text("Signed by {name} for {others}", name=name, others=others)))
+    if kind == "handed_over":
+        handed = Text(
+            "{successor} takes the place of {leaver}.",
+            successor=data["successor"],
+            leaver=data["leaver"],
+        )
+        messages.append(("", handed))
+    if kind == "signature_voided":
         messages.append(("", Text("{name} may no longer sign this.", name=data["by"])))
-    if event["kind"] == "sent_back" and data.get("rejected"):
+    if kind == "sent_back" and data.get("rejected"):
         label, tone = Text("Proposal rejected"), "red"
     messages += [("", warning["text"]) for warning in data.get("warnings", ())]
-    if event["kind"] == "refused":
+    if kind == "refused":
         messages += [(error["field"], error["message"]) for error in data["errors"]]
     return Line(
         event["seq"],
@@ -89,6 +104,8 @@ def line(event: Json) -> Line:
         label,
         tone,
         event["step"],
+        data.get("round"),
+        kind is None,
         Actor(**event["actor"]) if event["actor"] else None,
         [note for note in said if note and isinstance(note, str)],
         data.get("reason", ""),

@@ -26,6 +26,7 @@ class FormAnswer:
     values: Json = field(default_factory=dict)
     files: dict[File, bytes] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # the files that stay though no field names them
+    base: str = ""  # the case of the record's version from which the form started
 
     def carried(self) -> dict[str, str]:
         """Hidden inputs that keep the files through a refusal: no page can refill a file input."""
@@ -109,7 +110,7 @@ async def read_form_answer(form: FormData, schema: Json) -> FormAnswer:
             tree.at(name).texts.append(value.replace("\r\n", "\n"))
     values = _group(schema, tree, files, at_top=True) or {}
     sent = (files.contents[n] for n in (*files.named, *files.unnamed) if n in files.contents)
-    return FormAnswer(values, dict(sent), tuple(files.unnamed))
+    return FormAnswer(values, dict(sent), tuple(files.unnamed), str(form.get("_base", "")))
 
 
 def _is_file(schema: Json, path: str) -> bool:

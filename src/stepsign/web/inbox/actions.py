@@ -3,15 +3,17 @@
 from pydantic import ValidationError
 from starlette.responses import Response
 
+from stepsign.core.case.state import step_of
 from stepsign.core.commands.base import MAX_COMMENT
 from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.forms import form_schema
-from stepsign.core.errors import BadRequest, Ended, NotFound, Problem
+from stepsign.core.errors import BadRequest, Ended, Problem
 from stepsign.engine.messages import Message, Outcome
 from stepsign.i18n.text import Text
 from stepsign.web.context import PageContext
 from stepsign.web.forms.parse import read_form_answer
-from stepsign.web.inbox.step_page import part_of, step_page, unopened
+from stepsign.web.inbox.records import overwrites
+from stepsign.web.inbox.step_page import part_of, spec_of, step_page, unopened
 from stepsign.web.routing import OUT_OF_DATE
 
 _MOVED_ON = Problem("", "wrong_step", Text("The case has moved on."))
@@ -29,17 +31,18 @@ async def open_case(page: PageContext) -> Response:
     )
     if not key or answer.values.get("step") != step:
         raise BadRequest(OUT_OF_DATE)
+    if problem := await overwrites(page, message):
+        return await step_page(page, blank, step, [problem], answer)
     outcome = await page.engine.commands.send(page.caller, message)
     if outcome.problems:
-        return step_page(page, blank, step, outcome.problems, answer)
+        return await step_page(page, blank, step, outcome.problems, answer)
     return _done(page, "answer", outcome)
 
 
 async def act(page: PageContext) -> Response:
     path = page.request.path_params
     seen = await page.engine.queries.get(page.caller, path["case"])
-    if path["step"] not in seen.process.steps:
-        raise NotFound
+    spec_of(seen.process, path["step"])
     actions = {"sign": _sign, "back": _go_back, "cancel": _cancel}
     return await actions.get(_text(page, "_action"), _answer)(page, seen, path["step"])
 
@@ -47,9 +50,10 @@ async def act(page: PageContext) -> Response:
 async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
     # A repeat comes after its step has closed, and must still read as the first did.
     part = part_of(page, seen, step) or {}
-    form = part.get("form") or form_schema(seen.process, seen.process.steps[step], False)
+    form = part.get("form") or form_schema(seen.process, seen.process.step(step), False)
     answer = await read_form_answer(page.form, form)
-    data = answer.values | {"step": step, "round": _text(page, "round")}
+    round = seen.process.step(step).round or _text(page, "round")
+    data = answer.values | {"step": step_of(step), "round": round}
     message = Message(
         seen.case.process,
         _text(page, "_message"),
@@ -61,28 +65,29 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
     try:
         outcome = await page.engine.commands.send(page.caller, message)
     except Ended:
-        return step_page(page, seen, step, [_MOVED_ON], answer)
+        return await step_page(page, seen, step, [_MOVED_ON], answer)
     if outcome.problems:
-        return step_page(page, outcome, step, outcome.problems, answer)
+        return await step_page(page, outcome, step, outcome.problems, answer)
     return _done(page, "answer", outcome)
 
 
 async def _sign(page: PageContext, seen: Outcome, step: str) -> Response:
     comment, decision = _text(page, "comment"), _text(page, "decision")
     if len(comment) > MAX_COMMENT:
-        return step_page(
+        return await step_page(
             page, seen, step, [Problem("comment", "invalid", Text("This is too long."))]
         )
     if not comment and decision != "approve":
-        return step_page(page, seen, step, [Problem("comment", "missing", Text("Say why."))])
+        return await step_page(page, seen, step, [Problem("comment", "missing", Text("Say why."))])
+    to = _text(page, "to")
     try:
         verdict = Sign.model_validate(
             {
-                "step": step,
+                "step": step_of(step),
                 "digest": _text(page, "digest"),
                 "decision": decision,
                 "comment": comment or None,
-                "to": _text(page, "to") if decision == "send_back" else None,
+                "to": (step_of(to) if to == step else to) if decision == "send_back" else None,
                 "acknowledge": page.form.getlist("acknowledge"),
             }
         )
@@ -90,7 +95,7 @@ async def _sign(page: PageContext, seen: Outcome, step: str) -> Response:
         raise BadRequest(OUT_OF_DATE) from None
     outcome = await page.engine.commands.sign(page.caller, seen.case.id, verdict)
     if outcome.problems:
-        return step_page(page, outcome, step, outcome.problems)
+        return await step_page(page, outcome, step, outcome.problems)
     return _done(page, decision, outcome)
 
 
@@ -107,20 +112,22 @@ async def _go_back(page: PageContext, seen: Outcome, step: str) -> Response:
     try:
         outcome = await page.engine.commands.send(page.caller, message)
     except Ended:
-        return step_page(page, seen, step, [_MOVED_ON])
+        return await step_page(page, seen, step, [_MOVED_ON])
     if outcome.problems:
-        return step_page(page, outcome, step, outcome.problems)
+        return await step_page(page, outcome, step, outcome.problems)
     return page.redirect(f"/inbox/{case.id}/{to}")
 
 
 async def _cancel(page: PageContext, seen: Outcome, step: str) -> Response:
     reason = _text(page, "cancel_reason")
     if len(reason) > MAX_COMMENT:
-        return step_page(page, seen, step, [Problem("", "invalid", Text("This is too long."))])
+        return await step_page(
+            page, seen, step, [Problem("", "invalid", Text("This is too long."))]
+        )
     if seen.case.position.ending != "canceled":  # else a repeat
         seen = await page.engine.commands.cancel(page.caller, seen.case.id, reason)
     if seen.problems:
-        return step_page(page, seen, step, seen.problems)
+        return await step_page(page, seen, step, seen.problems)
     return _done(page, "cancel", seen)
 
 
