@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from examples.onboarding import onboarding
 from examples.refunds import refunds
-from stepsign import Chart, Process, Signer, create_app
+from stepsign import Chart, LiveCase, Process, Signer, create_app
 from stepsign.core.actors import SERVER
 from stepsign.core.case import events
 from stepsign.engine.messages import Message
@@ -41,6 +41,16 @@ suspects = review.ask(
 with review.for_each(lambda case: case[suspects].names):
     review.ask("interview", Note, role="clerk", show=[suspects])
 
+parcels = Process("parcels")
+addressed = parcels.ask("addressed", Names)
+with parcels.for_each(lambda case: case[addressed].names):
+    label = parcels.ask("label", Note, signers=[Signer("manager")])
+
+    @parcels.effect("post", gate=False, repeatable=False, show=[label])
+    async def post(case: LiveCase, key: str) -> Note:
+        raise ConnectionResetError
+
+
 repair = Process("repair")
 repair.ask("fault", Note)
 repair.ask("fix", Note, role="mechanic")
@@ -55,7 +65,9 @@ def statuses(page):
 
 @pytest.fixture
 def office(db):
-    with office_of(create_app(onboarding, refunds, review, repair, round_trip, db=db)) as office:
+    with office_of(
+        create_app(onboarding, refunds, review, parcels, repair, round_trip, db=db)
+    ) as office:
         yield office
 
 
@@ -103,6 +115,33 @@ def test_each_item_is_answered_signed_sent_back_or_rejected_alone(hired):
         )
     for key in "access.x", "access.0", "hire.1", "access.1.1":
         assert hired.sec.get(f"{inbox}/{key}").status_code == 404
+
+
+def test_a_list_is_made_anew_and_one_item_of_it_is_resolved(office):
+    root, opener = office.person("root", "admin", "manager"), office.person("olga")
+    case = answer(opener, "/inbox/new/parcels", {"names.0": "Bern"})
+    inbox, board = f"/inbox/{case}", f"/ui/cases/{case}"
+    answer(opener, f"{inbox}/label.1", {"text": "To Bern"})
+    submit(
+        opener, opener.get(f"{inbox}/label.1"), "back_to", back_to="addressed", back_comment="More"
+    )
+    assert statuses(opener.get(board)) == {
+        "addressed": "current",
+        "label": "later",
+        "post": "later",
+    }
+    cities = {2: "Oslo", 3: "Rome", 4: "Graz"}
+    answer(opener, f"{inbox}/addressed", {f"names.{n}": city for n, city in cities.items()})
+    for item, city in cities.items():
+        answer(opener, f"{inbox}/label.{item}", {"text": f"To {city}"})
+        decide(root, f"{inbox}/label.{item}", "approve" if item < 4 else "reject", comment="So")
+    once(root, "/inbox", "In doubt 2")
+    doubt = words(root.get(f"{inbox}/post.2"))
+    assert "Post · Oslo" in doubt and "To Oslo" in doubt and "Rome" not in doubt
+    answer(root, f"{inbox}/post.2", {"happened": "true", "result.text": "Sent", "comment": "Asked"})
+    page = opener.get(board)
+    assert [statuses(page)[f"post.{item}"] for item in cities] == ["done", "failed", "dropped"]
+    assert "Resolved · Post · Oslo" in words(page) and "Label · Round 1" in words(page)
 
 
 def test_a_hidden_step_shows_that_it_happened_and_no_more(hired):
