@@ -32,6 +32,7 @@ from stepsign.engine.jobs.worker import Worker
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Outcome
 from stepsign.engine.outbound import Outbound
+from stepsign.engine.people import People
 from stepsign.engine.queries import Queries
 from stepsign.engine.schedules import Schedules
 from stepsign.engine.signers import review_proposals
@@ -143,6 +144,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         auth=Authenticator(store, settings, clock, resolver, guest),
         commands=commands,
         events=incoming,
+        people=People(transactions, settings.timezone),
         schedules=schedules,
         queries=queries,
         webhooks=callers_webhooks,

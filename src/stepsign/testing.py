@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -28,6 +28,7 @@ from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.documents import offered
 from stepsign.engine.views.text import narrate
 from stepsign.settings.model import Settings, load_settings
+from stepsign.store.accounts import as_deputy
 from stepsign.store.database import Store, sqlite_path
 from stepsign.store.upgrade.diff import outline_of
 from stepsign.store.upgrade.install import install
@@ -163,7 +164,12 @@ class Client:
     def __init__(self, harness: Harness, caller: Caller) -> None:
         self._harness = harness
         self._engine = harness._engine
-        self._caller = caller
+        self._account = caller
+
+    @property
+    def _caller(self) -> Caller:
+        with self._engine.store.reading() as connection:
+            return as_deputy(connection, self._account, self._harness.now)
 
     def open(
         self,
@@ -202,6 +208,23 @@ class Client:
 
     def cancel(self, case_id: str, reason: str = "") -> Reply:
         return self._reply(self._engine.commands.cancel(self._caller, case_id, reason, wait=0))
+
+    def name_deputy(self, deputy: str, *, until: date, first: date | None = None) -> str | None:
+        """Gives a warning if the deputy lacks a role. A refusal raises `Refused`."""
+        people = self._engine.people
+        self._harness._run(people.name_deputy(self._caller, deputy, first, until))
+        named = self._harness._run(people.deputies(self._caller)).mine
+        return named.warning if named else None
+
+    def end_deputy(self) -> None:
+        self._harness._run(self._engine.people.end_deputy(self._caller))
+
+    def hand_over(self, leaver: str, successor: str, case_id: str | None = None) -> dict[str, str]:
+        """Gives why any case was left, by its id. A refusal raises `Refused`."""
+        people = self._engine.people
+        report = self._harness._run(people.hand_over(self._caller, leaver, successor, case_id))
+        self._harness._run(self._engine.worker.drain())
+        return report.left
 
     def sign(
         self,

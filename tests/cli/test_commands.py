@@ -1,5 +1,6 @@
 import re
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -77,6 +78,26 @@ def test_sign_shows_the_proposal_and_signs_it(server, stepsign):
         assert part(agent.get(task))["step"]["name"] == "receipt"
         assert "Nothing in this case waits" in sign(manager)
     assert "Check --url" in stepsign("sign", "x", "--url", f"{server.url}/x", "--token", "x")
+
+
+def test_a_deputy_is_named_and_a_leavers_cases_are_handed_over(server, stepsign):
+    leaver = stepsign("user", "add", "王 小明", "--role", "manager", "--db", server.db).strip()
+    stepsign("user", "add", "heir", "--db", server.db)
+    own, admin = (["--url", server.url, f"--token={t}"] for t in (leaver, server.tokens["owner"]))
+    day = str(datetime.now(UTC).date() + timedelta(days=5))
+    assert "--until" in stepsign("deputy", "heir", *own)
+    named = stepsign("deputy", "heir", "--until", day, *own)
+    assert f"to {day}.\nWarning: heir cannot answer or sign as: manager" in named
+    assert stepsign("deputy", *own) == named
+    assert stepsign("deputy", "--end", *own) == "You have no deputy.\n"
+
+    with httpx.Client(base_url=server.url, trust_env=False) as http:
+        Wire(http, leaver).send(TRIP)
+    assert "Only an admin" in stepsign("hand-over", "王 小明", "heir", *own)
+    revoked = stepsign("user", "revoke", "王 小明", "--db", server.db)
+    assert "stepsign hand-over '王 小明' SUCCESSOR" in revoked
+    for count in (1, 0):
+        assert stepsign("hand-over", "王 小明", "heir", *admin) == f"Cases handed over: {count}\n"
 
 
 def test_a_taken_port_is_named(server, stepsign):

@@ -10,6 +10,7 @@ from stepsign import Deadline, Process, create_app
 from stepsign.core.errors import StepsignError
 from stepsign.settings.model import load_settings
 from stepsign.testing import Harness
+from tests.engine.test_people import DAY, ask, grant, staff
 from tests.ops.waiting import eventually
 from tests.protocols.a2a.trip import Trip, trip
 from tests.protocols.a2a.wire import PROCEED, TRIP, sign
@@ -136,3 +137,24 @@ def test_urls_come_from_the_environment(monkeypatch):
     settings = load_settings([trip], {})
     assert len(settings.notify["clerk"]) == 2
     assert "json:" not in repr(settings)
+
+
+def test_a_named_person_is_told_with_their_deputy_and_no_other_holder(db, hooks):
+    def told():
+        got, hooks.got = hooks.got, []
+        return sorted((notice["to"], notice["title"]) for notice in got)
+
+    notify = hooks.table("ann", "bo", "max", "manager", "director", "admin", "cy", "clerk")
+    with Harness(grant, db=db, notify=notify) as harness:
+        o = staff(harness)
+        o.ann.name_deputy("bo", until=harness.now.date() + 2 * DAY)
+        case = ask(o, clerk="nobody")
+        assert told() == [("ann", "To sign: Wish"), ("bo", "To sign: Wish")]
+        harness.advance(10 * DAY)
+        assert told() == [("ann", "Reminder · To sign: Wish")]
+        harness.advance(10 * DAY)
+        assert told() == [(to, "Escalated · To sign: Wish") for to in ("ann", "director")]
+        o.ann.sign(case)
+        assert told() == [("admin", "To answer: Work")]
+        o.root.hand_over("nobody", "cy")
+        assert told() == [("cy", "To answer: Work")]

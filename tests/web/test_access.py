@@ -79,6 +79,7 @@ ANSWER = {
     }
 }
 VERDICT = {"step": "grant", "digest": "{digest}", "decision": "approve"}
+HAND_OVER = {"leaver": "opener", "successor": "auditor"}
 PUBLIC = Rule(out=set())
 READ = Rule(READERS, hides=True)
 RPC = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": ANSWER}
@@ -147,6 +148,14 @@ TABLE = {
     "POST /inbox/{case}/{step} signing": Rule(
         None, {"manager"}, NO_SESSION, hides=True, form=VERDICT | {"_action": "sign"}, held=True
     ),
+    "GET /deputy": Rule(),
+    "POST /deputy": Rule(out=NO_SESSION, form={"end": "yes"}),
+    "GET /api/deputy": Rule(),
+    "PUT /api/deputy": Rule(json={"deputy": "clerk", "last_day": "2000-01-01"}),
+    "DELETE /api/deputy": Rule(),
+    "GET /hand-over": Rule(),
+    "POST /hand-over": Rule(None, {"admin"}, NO_SESSION, form=HAND_OVER),
+    "POST /api/hand-overs": Rule(None, {"admin"}, json=HAND_OVER),
     "GET /login": PUBLIC,
     "POST /login": Rule(out=NO_SESSION, form={"token": "{token}"}),
     "POST /logout": Rule(out=NO_SESSION, form={}),

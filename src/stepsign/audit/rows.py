@@ -93,7 +93,10 @@ def _entries(connection: Connection, case_id: str, case: Replay) -> Iterator[str
         if row["submission"] is not None:
             row["submission"] = SUBMISSION.validate_json(row["submission"])
         row["signatures"] = SIGNATURES.validate_json(row["signatures"])
-    expected = (vars(entry) | {"process": case.opening["process"]} for entry in case.entries)
+    expected = (
+        vars(entry) | {"process": case.opening["process"], "on_behalf_of": entry.on_behalf_of}
+        for entry in case.entries
+    )
     yield from _compared(system.entries, expected, stored)
 
 

@@ -21,6 +21,8 @@ COMMANDS = {
     "demo": ("demo", "Watch a scripted agent run a case, and sign for it."),
     "run": ("run", "Work through a case with any A2A agent."),
     "sign": ("sign", "Show what waits for your signature, and approve it."),
+    "deputy": ("people", "Name who answers and signs for you while you are away."),
+    "hand-over": ("people", "Give a leaver's open cases to someone else."),
     "cases": ("cases", "List cases, the latest change first."),
     "show": ("cases", "Show a case, and all that happened."),
     "discover": ("discover", "List other organisations' agents."),
@@ -38,7 +40,7 @@ class _Commands(Mapping[str, Any]):
         if name in BUILT_IN or name.endswith(".py"):
             return import_module("stepsign.cli.process_commands").commands_of(name)
         module, summary = COMMANDS[name]
-        found = getattr(import_module(f"stepsign.cli.{module}"), name)
+        found = getattr(import_module(f"stepsign.cli.{module}"), name.replace("-", "_"))
         holder = typer.Typer(rich_markup_mode=None)
         if isinstance(found, typer.Typer):
             holder.add_typer(found, name=name, help=summary, no_args_is_help=True)

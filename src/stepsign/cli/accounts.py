@@ -1,5 +1,6 @@
 """`stepsign user` and `stepsign agent`."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from stepsign.cli.display import rendered
 from stepsign.cli.roles import warn_of_unknown
 from stepsign.core.actors import Caller, Kind
 from stepsign.core.errors import StepsignError
+from stepsign.engine.people import cases_of
 from stepsign.store import dids
 from stepsign.store.accounts import active, everyone
 
@@ -140,7 +142,13 @@ def _add_upkeep(group: typer.Typer, kind: Kind) -> None:
         """
         with _existing(db) as connection:
             names = accounts.revoke(connection, name, kind)
+            left = len(cases_of(connection, names[0]))
         print(f"Revoked: {', '.join(names)}")
+        if left:
+            print(
+                f"Open cases that are theirs or wait for them: {left}. An admin hands them over at "
+                f"/hand-over, or with: stepsign hand-over {shlex.quote(names[0])} SUCCESSOR"
+            )
 
     @group.command("roles")
     def roles_(

@@ -1,5 +1,6 @@
 """Who acts: people, and agents that act for a person or for the organisation."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +9,7 @@ Kind = Literal["person", "agent"]
 ADMIN = "admin"
 AUDITOR = "auditor"
 ANONYMOUS = "anonymous"  # the caller of a server that is open
+NO_ONE = "(no one)"  # in the place of a blank name; no account can have it
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Caller:
 
 # No account can have this name.
 SERVER = Caller(Actor("(server)", "agent"), frozenset(), by_server=True)
+
+
+def same_name(one: str, other: str) -> bool:
+    """In whatever letter case and width they were typed."""
+    first, second = (unicodedata.normalize("NFKC", n).strip().casefold() for n in (one, other))
+    return first == second
 
 
 def shared_roles(agent: frozenset[str], person: frozenset[str]) -> frozenset[str]:

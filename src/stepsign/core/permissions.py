@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from stepsign.core.actors import ADMIN, AUDITOR, SERVER, Caller
-from stepsign.core.case.signatures import missing_roles, role_and_person, wanted_roles
+from stepsign.core.actors import ADMIN, AUDITOR, SERVER, Caller, same_name
+from stepsign.core.case.signatures import missing_roles, people_in, role_and_person, wanted_roles
 from stepsign.core.case.state import CaseState, Proposal, Signature, Submission
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
@@ -69,23 +69,29 @@ def takes_part(process: ConfiguredProcess, caller: Caller, case: CaseState) -> b
 
 def is_opener(caller: Caller, case: CaseState) -> bool:
     """Or the person for whom the opener acts, or the successor of either."""
-    return caller.actor.name in openers(case)
+    return caller.actor.name in case.opener.parties | {case.owner}
 
 
-def openers(case: CaseState) -> set[str]:
-    return case.opener.parties | {case.owner}
-
-
-def _is(case: CaseState, name: str, person: str) -> bool:
-    """A process may have a name as someone typed it."""
-    successors = {leaver.casefold(): heir for leaver, heir in case.position.successors.items()}
-    return name.casefold() in (person.casefold(), successors.get(person.casefold(), "").casefold())
+def _is(caller: Caller, case: CaseState, person: str) -> bool:
+    """That person or their successor, or an agent of theirs. An agent itself cannot be named."""
+    name = caller.actor.name if caller.actor.kind == "person" else caller.actor.acts_for
+    return name is not None and same_name(name, case.in_place_of(person))
 
 
 def _acts_as(caller: Caller, case: CaseState, person: str, but: Collection[str] = ()) -> bool:
-    """As that person, their successor or their deputy. No deputy stands in for those in `but`."""
-    names = (*caller.actor.parties, *(name for name in caller.deputy_for if name not in but))
-    return any(_is(case, name, person) for name in names)
+    """Or as their deputy. No deputy stands in for those in `but`."""
+    absent = (name for name in caller.deputy_for if name not in but)
+    deputises = any(same_name(name, case.in_place_of(person)) for name in absent)
+    return deputises or _is(caller, case, person)
+
+
+def acts_for(caller: Caller, case: CaseState, person: str | None) -> str | None:
+    """Whom the record names beside a caller who acts as a deputy or a successor."""
+    if person is None or not _acts_as(caller, case, person):
+        return None
+    if not _is(caller, case, person):
+        return case.in_place_of(person)
+    return None if same_name(person, case.in_place_of(person)) else person
 
 
 def is_for_people(process: ConfiguredProcess, spec: StepSpec) -> bool:
@@ -104,7 +110,7 @@ def why_cannot_answer(
     if spec.role and not (stands_in or caller.holds(spec.role, process.name)):
         reason = Text("{step} is answered by the role {role}.", step=step, role=spec.role)
     elif person and not (stands_in or _acts_as(caller, case, person)):
-        reason = Text("{step} is answered by {name}.", step=step, name=person)
+        reason = Text("{step} is answered by {name}.", step=step, name=case.in_place_of(person))
     elif not (spec.role or stands_in or _answers_for_opener(process, caller, case)):
         opener = case.owner if case.position.successors else case.opener.name
         reason = Text("{step} is answered by the case's opener, {name}.", step=step, name=opener)
@@ -131,13 +137,23 @@ def why_cannot_send_event(
 
 
 def why_cannot_hand_over(caller: Caller, process: str) -> Problem | None:
-    if caller.by_server or (caller.actor.kind == "person" and caller.holds(ADMIN, process)):
+    if caller.actor.kind == "person" and caller.holds(ADMIN, process):
         return None
     return Problem("", "forbidden", Text("Only an admin can hand cases over."))
 
 
-def why_cannot_replace(caller: Caller, step: str, proposal: Proposal) -> Problem | None:
-    if (proposer := proposal.submission.by.name) == caller.actor.name:
+def why_cannot_name_deputy(caller: Caller) -> Problem | None:
+    if caller.actor.kind == "person":
+        return None
+    return Problem("", "forbidden", Text("Only a person can have a deputy."))
+
+
+def why_cannot_replace(
+    caller: Caller, case: CaseState, step: str, proposal: Proposal
+) -> Problem | None:
+    by = proposal.submission.by
+    proposer = case.position.successors.get(by.acts_for or by.name, by.name)
+    if caller.actor.name in (proposer, by.name):
         return None
     reason = Text(
         "{step} waits for signatures on the answer of {name}, who alone can replace it. A signer "
@@ -167,49 +183,77 @@ def why_cannot_sign(caller: Caller, case: CaseState, proposal: Proposal) -> Prob
     name = caller.actor.name
     if caller.actor.kind != "person":
         reason = Text("An agent cannot sign. Ask a person.")
-    elif is_opener(caller, case):
+    elif name in case.opener.parties:
         reason = Text("You opened this case, or your agent did. Someone else must sign.")
     elif name in proposal.submission.by.parties:
         reason = Text("You proposed this, or your agent did. Someone else must sign.")
+    elif name in interested(case, proposal):
+        reason = Text("You took this over, or it was answered for you. Someone else must sign.")
     elif name in barred(case, proposal):
         reason = Text("You have signed this already. The next signature must be someone else's.")
     elif not set(roles_held(caller, case, proposal)) & set(wanted_roles(proposal)):
-        reason = Text("This waits for a signature by: {roles}.", roles=missing_roles(proposal))
+        missing = map(role_and_person, missing_roles(proposal))
+        wanted = [case.in_place_of(person) if person else role for role, person in missing]
+        reason = Text("This waits for a signature by: {roles}.", roles=wanted)
     else:
         return None
     return Problem("", "forbidden", reason)
 
 
 def roles_held(caller: Caller, case: CaseState, proposal: Proposal) -> tuple[str, ...]:
-    stands_in = any(caller.holds(role, case.process) for role in proposal.escalated)
+    """Which of the required signatures the caller's could count as."""
+    represented = {name for each in proposal.signatures for name in _represented(case, each)}
+    excluded = barred(case, proposal) | represented
+    held = {
+        required: person
+        for required in proposal.roles
+        for role, person in [role_and_person(required)]
+        if caller.holds(role, case.process)
+        and (person is None or _acts_as(caller, case, person, but=excluded))
+    }
+    own = [each for each, person in held.items() if person and _is(caller, case, person)]
+    # One for whom a deputy has signed can take that signature's place, and no other.
+    if any(same_name(caller.actor.name, name) for name in represented):
+        return tuple(own)
+    if any(caller.holds(role, case.process) for role in proposal.escalated):
+        return tuple(dict.fromkeys(proposal.roles))
+    # One who is named signs for themselves, and not as a deputy too.
+    return tuple(each for each, person in held.items() if each in own or not (own and person))
+
+
+def on_behalf_of(caller: Caller, case: CaseState, proposal: Proposal) -> tuple[str, ...]:
+    """The named people for whom the caller would sign, as deputy or successor."""
+    named = people_in(roles_held(caller, case, proposal))
     excluded = barred(case, proposal)
-
-    def fills(role: str, person: str | None) -> bool:
-        named = person is None or _acts_as(caller, case, person, but=excluded)
-        return named and caller.holds(role, case.process)
-
-    required = dict.fromkeys(proposal.roles)
-    return tuple(each for each in required if stands_in or fills(*role_and_person(each)))
+    others = {acts_for(caller, case, p) for p in named if _acts_as(caller, case, p, but=excluded)}
+    return tuple(sorted(name for name in others if name))
 
 
-def on_behalf_of(caller: Caller, case: CaseState, roles: Iterable[str]) -> tuple[str, ...]:
-    """The named people for whom a signature in these roles is given, as deputy or successor."""
-    named = {person for _, person in map(role_and_person, roles) if person}
-    others = (person for person in named if person.casefold() != caller.actor.name.casefold())
-    return tuple(sorted(person for person in others if _acts_as(caller, case, person)))
+def _represented(case: CaseState, signature: Signature) -> set[str]:
+    return set(map(case.in_place_of, signature.on_behalf_of))
 
 
 def still_counts(signer: Caller, case: CaseState, proposal: Proposal, signature: Signature) -> bool:
-    """Whether its signer still holds its roles. A deputy's span may have ended since."""
+    """Whether its signer still holds its roles and has no stake. A deputy's span may be over."""
+    if interested(case, proposal) & {signature.by, *_represented(case, signature)}:
+        return False
     stands_in = any(signer.holds(role, case.process) for role in proposal.escalated)
     roles = (role for role, _ in map(role_and_person, signature.roles))
     return stands_in or all(signer.holds(role, case.process) for role in roles)
 
 
+def interested(case: CaseState, proposal: Proposal) -> set[str]:
+    """The opener and the proposer, and all who have had the place of either."""
+    submission, successors = proposal.submission, case.position.successors
+    first = case.opener.parties | submission.by.parties | {submission.on_behalf_of}
+    heirs = {successors.get(name, name) for name in first if name}
+    between = {leaver for leaver, heir in successors.items() if heir in heirs}
+    return {name for name in first if name} | heirs | between
+
+
 def barred(case: CaseState, proposal: Proposal) -> set[str]:
     """Those who cannot sign whatever their roles: the interested, and those who have signed."""
-    signed = {name for each in proposal.signatures for name in (each.by, *each.on_behalf_of)}
-    return openers(case) | proposal.submission.by.parties | signed
+    return interested(case, proposal) | {signature.by for signature in proposal.signatures}
 
 
 def unsignable(case: CaseState, proposal: Proposal, everyone: Iterable[Caller]) -> list[str]:

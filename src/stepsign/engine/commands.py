@@ -8,7 +8,6 @@ from stepsign.core.actors import Caller
 from stepsign.core.commands.answer import DraftConflict
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.cancel import Cancel
-from stepsign.core.commands.hand_over import HandOver
 from stepsign.core.commands.sign import Sign
 from stepsign.core.errors import Ended
 from stepsign.core.hashing import Json
@@ -65,10 +64,6 @@ class Commands:
         self, caller: Caller, case_id: str, reason: str = "", wait: float = BRIEF_WAIT_SECONDS
     ) -> Outcome:
         return await self._run(caller, case_id, Cancel(reason), {"cancel": True}, wait)
-
-    async def hand_over(self, caller: Caller, case_id: str, leaver: str, successor: str) -> Outcome:
-        command = HandOver(leaver, successor)
-        return await self._run(caller, case_id, command, vars(command), wait=0)
 
     def case_id(self, caller: Caller, opening: Message) -> str:
         return ids_of(self._salt, caller, opening)[0]

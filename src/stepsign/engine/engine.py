@@ -11,6 +11,7 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.commands import Commands
 from stepsign.engine.events import Events
+from stepsign.engine.people import People
 from stepsign.engine.queries import Queries
 from stepsign.engine.webhooks import Webhooks
 from stepsign.settings.model import Settings
@@ -27,5 +28,6 @@ class Engine:
     commands: Commands
     queries: Queries
     events: Events
+    people: People
     webhooks: Webhooks
     feed: ChangeFeed

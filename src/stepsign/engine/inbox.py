@@ -1,13 +1,13 @@
 """The open steps that wait for one person."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
 from sqlalchemy import Connection
 
-from stepsign.core import permissions
+from stepsign.core import permissions, visibility
 from stepsign.core.actors import ADMIN, Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import BadRequest
@@ -31,32 +31,57 @@ def sections(
     tokens: Mapping[str, str],
 ) -> dict[str, Section]:
     """By what each awaits. `tokens` names the page of each."""
-    colleagues = [c for c in accounts.active(connection) if me.actor.name not in c.actor.parties]
-    queues: dict[str, list[WorkQueue]] = {"resolution": [], "signature": [], "answer": []}
-    for name, process in processes.items():
-        signing = process.signing_roles | process.escalation_roles | {ADMIN}
-        queues["signature"] += [WorkQueue(name, role) for role in signing if me.holds(role, name)]
-        queues["resolution"] += [WorkQueue(name, ADMIN)] if me.holds(ADMIN, name) else []
-        queues["answer"].append(WorkQueue(name, ""))
-        # A step whose assignee has left, or lost the role, falls to all who hold it.
-        queues["answer"] += [
-            WorkQueue(name, role, [c.actor.name for c in colleagues if c.holds(role, name)])
-            for role in process.working_roles | process.escalation_roles
-            if me.holds(role, name)
-        ]
     found_by_kind = {}
-    for awaits, mine in queues.items():
+    for awaits, mine in _queues(connection, processes, me).items():
         after = _cursor(tokens.get(awaits))
         waiting = items(connection, me.actor.name, awaits, mine, after)
-        found = list(islice((item for item in waiting if _can(me, item)), PAGE_SIZE + 1))
+        able = (i for i in waiting if awaits == "resolution" or _can(processes, me, i))
+        found = list(islice(able, PAGE_SIZE + 1))
         more = _token(found[PAGE_SIZE - 1]) if len(found) > PAGE_SIZE else ""
-        found_by_kind[awaits] = Section(found[:PAGE_SIZE], more)
+        shown = [
+            replace(item, case=visibility.seen_by(processes[item.case.process], me, item.case))
+            for item in found[:PAGE_SIZE]
+        ]
+        found_by_kind[awaits] = Section(shown, more)
     return found_by_kind
 
 
-def _can(me: Caller, item: Item) -> bool:
-    proposal = item.case.position.open[item.step].proposal
-    return not (proposal and permissions.why_cannot_sign(me, item.case, proposal))
+def _queues(
+    connection: Connection, processes: Mapping[str, ConfiguredProcess], me: Caller
+) -> dict[str, list[WorkQueue]]:
+    """Other people's steps are left out by the database, so that their cases are never loaded."""
+
+    def others(callers: list[Caller]) -> list[Caller]:
+        mine = {me.actor.name, me.actor.acts_for, *me.deputy_for}
+        return [caller for caller in callers if not mine & caller.actor.parties]
+
+    colleagues = others(accounts.active(connection))
+    everyone = [caller.actor.name for caller in others(accounts.everyone(connection))]
+    queues: dict[str, list[WorkQueue]] = {"resolution": [], "signature": [], "answer": []}
+    for name, process in processes.items():
+        extra = process.escalation_roles | {ADMIN}
+        queues["resolution"] += [WorkQueue(name, ADMIN)] if me.holds(ADMIN, name) else []
+        queues["signature"] += [
+            WorkQueue(name, role, everyone)
+            for role in process.signing_roles | extra
+            if me.holds(role, name)
+        ]
+        queues["answer"].append(WorkQueue(name, ""))
+        assigned = {spec.role for spec in process.steps.values() if spec.assignee}
+        for role in (role for role in process.working_roles | extra if me.holds(role, name)):
+            # A step whose assignee has left, or lost the role, falls to all who hold it.
+            holders = [c.actor.name for c in colleagues if c.holds(role, name)]
+            queues["answer"].append(
+                WorkQueue(name, role, holders if role in assigned else everyone)
+            )
+    return queues
+
+
+def _can(processes: Mapping[str, ConfiguredProcess], me: Caller, item: Item) -> bool:
+    process, case = processes[item.case.process], item.case
+    if proposal := case.position.open[item.step].proposal:
+        return not permissions.why_cannot_sign(me, case, proposal)
+    return not permissions.why_cannot_answer(process, me, case, process.step(item.step))
 
 
 def _token(item: Item) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from stepsign.core import permissions, visibility
+from stepsign.core import named_people, permissions, visibility
 from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState, Position
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -47,6 +47,7 @@ class Outcome:
     sent: Json | None = None  # the values of a refused answer
     since: int = 0  # the last ledger entry before the command
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
+    unfit: dict[str, list[named_people.Unfit]] = field(default_factory=dict)  # by step
 
     def seen_by(self, caller: Caller) -> "Outcome":
         """Every outcome passes here on its way to a caller."""
@@ -71,9 +72,14 @@ class Outcome:
 
 
 def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseState) -> Outcome:
-    unfilled = {
-        step: permissions.unsignable(case, open_step.proposal, accounts.active(connection))
-        for step, open_step in case.position.open.items()
-        if open_step.proposal
+    waiting = {
+        key: step for key, step in case.position.open.items() if step.proposal or step.person
     }
-    return Outcome(process, case, unsignable=unfilled)
+    active = accounts.active(connection) if waiting else []
+    unfilled = {
+        key: permissions.unsignable(case, step.proposal, active)
+        for key, step in waiting.items()
+        if step.proposal
+    }
+    unfit = {key: list(named_people.unfit(process, case, key, active)) for key in waiting}
+    return Outcome(process, case, unsignable=unfilled, unfit=unfit)

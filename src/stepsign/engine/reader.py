@@ -77,6 +77,9 @@ class DatabaseReader:
     def account(self, name: str) -> Caller | None:
         return self.read(accounts.by_name, name)
 
+    def active_accounts(self) -> list[Caller]:
+        return self.read(accounts.active)
+
     def record(self, register: str, key: str) -> Version | None:
         self.read(records.hold, register, key, register == self.process.name)
         return self.read(records.read, register, key)

@@ -149,9 +149,8 @@ def write(
         "seq": case.seq,
         "head": chained[-1]["hash"],
         "position": position,
+        "successor": case.owner if case.position.successors else None,
     }
-    if case.position.successors:
-        moving["successor"] = case.owner
     if change.before.seq:
         _update_case.write(connection, {"case": case.id, **moving})
     else:
@@ -192,6 +191,7 @@ def signature_row(seq: int, at: datetime, event: events.Signed) -> dict[str, Any
         "signed_at": at,
         "comment": event.signature.comment,
         "void": False,
+        "on_behalf_of": ",".join(event.signature.on_behalf_of) or None,
     }
 
 
@@ -214,6 +214,7 @@ def _entry_row(case: CaseState, entry: StepRecord) -> Json:
         "process": case.process,
         "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
         "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
+        "on_behalf_of": entry.on_behalf_of,
     }
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
-from stepsign.store.tables.system import deputies
+from stepsign.store.tables.system import deputies, tokens
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,27 @@ def end(db: Connection, person: str, now: datetime) -> None:
     db.execute(current.values(ends_at=now))
 
 
-def unended(db: Connection, now: datetime) -> list[Deputyship]:
-    columns = (deputies.c[name] for name in Deputyship.__dataclass_fields__)
-    query = select(*columns).where(deputies.c.ends_at > now).order_by(deputies.c.person)
+def of(db: Connection, name: str, now: datetime) -> list[Deputyship]:
+    """Those that have not ended, in which this is the person or the deputy."""
+    columns = (deputies.c[each] for each in Deputyship.__dataclass_fields__)
+    theirs = (deputies.c.person == name) | (deputies.c.deputy == name)
+    query = select(*columns).where(theirs, *_unended(now)).order_by(deputies.c.person)
     return [Deputyship(*row) for row in db.execute(query)]
 
 
 def stood_in_for(db: Connection, deputy: str, now: datetime) -> frozenset[str]:
     query = select(deputies.c.person).filter_by(deputy=deputy)
-    return frozenset(db.scalars(query.where(deputies.c.starts_at <= now, deputies.c.ends_at > now)))
+    return frozenset(db.scalars(query.where(deputies.c.starts_at <= now, *_unended(now))))
+
+
+def on_duty(db: Connection, now: datetime) -> dict[str, str]:
+    """Each person's deputy."""
+    query = select(deputies.c.person, deputies.c.deputy)
+    rows = db.execute(query.where(deputies.c.starts_at <= now, *_unended(now)))
+    return {row.person: row.deputy for row in rows}
+
+
+def _unended(now: datetime) -> tuple[ColumnElement[bool], ...]:
+    """Someone who is revoked has nothing to lend."""
+    admitted = select(tokens.c.caller).filter_by(caller=deputies.c.person, kind="bearer")
+    return deputies.c.ends_at > now, admitted.exists()

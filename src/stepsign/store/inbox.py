@@ -1,14 +1,15 @@
 """The open steps that wait for one person: longest wait first, a page at a time."""
 
 import heapq
+import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
-from sqlalchemy import Connection, Row, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
-from stepsign.core.case.state import CaseState
+from stepsign.core.case.state import CaseState, Ending
 from stepsign.store.cases import from_row
 from stepsign.store.tables.system import FOR_A_ROLE, FOR_THE_OPENER, cases, waiting
 from stepsign.store.tables.types import UtcTime
@@ -66,6 +67,27 @@ def items(
         if last != _place(row):  # a step has a row for each wanted role
             last = _place(row)
             yield Item(from_row(row), row.step, row.since)
+
+
+def open_cases_mentioning(connection: Connection, name: str) -> Iterator[CaseState]:
+    """Without their entries. It looks through all cases, so it is for an admin's rare commands."""
+    written = json.dumps(name, ensure_ascii=False)[1:-1]
+    theirs = (cases.c.opener == name) | (cases.c.opener_acts_for == name)
+    query = select(cases).where(
+        cases.c.state.not_in(get_args(Ending)),
+        theirs | cases.c.position.icontains(written, autoescape=True),
+    )
+    return map(from_row, connection.execute(query.order_by(cases.c.opened_at, cases.c.id)).all())
+
+
+def waited_for(connection: Connection, processes: Collection[str]) -> set[str]:
+    """The names of all who have an open case, or are in charge of an open step."""
+    named = select(waiting.c.person).where(waiting.c.process.in_(processes))
+    owner = func.coalesce(cases.c.successor, cases.c.opener_acts_for, cases.c.opener)
+    owners = select(owner).where(
+        cases.c.process.in_(processes), cases.c.state.not_in(get_args(Ending))
+    )
+    return set(filter(None, connection.scalars(named.union(owners))))
 
 
 def _rows(

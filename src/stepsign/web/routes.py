@@ -11,6 +11,7 @@ from stepsign.web.board.registers import register_routes
 from stepsign.web.context import PageContext
 from stepsign.web.inbox import actions, list_page, step_page
 from stepsign.web.login import login_routes
+from stepsign.web.people import people_routes
 from stepsign.web.routing import page_route
 
 
@@ -19,6 +20,7 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
         page_route(engine, "/", _home, public=True),
         *login_routes(engine),
         *api_routes(engine),
+        *people_routes(engine),
         page_route(engine, "/inbox", list_page.inbox),
         page_route(engine, "/inbox/new/{process}", step_page.new_case),
         page_route(engine, "/inbox/new/{process}", actions.open_case, "POST"),

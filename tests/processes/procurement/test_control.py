@@ -4,6 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from benchmarks.large_order import buy
+from stepsign.auth import accounts
 from stepsign.processes.procurement.settings import Settings
 from tests.processes.procurement.purchase import GO, line, quote, shortlist
 
@@ -218,3 +219,19 @@ def test_a_late_quote_is_added_and_one_taken_out_is_shown_to_the_signer(office):
 @pytest.mark.more
 def test_an_order_of_500_lines_with_10_vendors():
     assert buy(500) == "1277500.00 EUR"
+
+
+def test_a_successor_amends_the_order_of_a_requester_who_has_left(office):
+    harness = office.harness
+    harness.person("leaver", "buyer")
+    office.agent = harness.agent("assistant", "buyer", acts_for="leaver")
+    purchase = office.buy().quoted(*TWO_QUOTES).send(split(6, 4)).sign().send(GO)
+    with harness._engine.store.writing() as connection:
+        accounts.revoke(connection, "leaver", "person")
+    office.agent = harness.person("heir", "buyer", "manager")
+    assert purchase.refused(back("s01_requisition")) == {("step", "forbidden")}
+
+    assert harness.person("root", "admin").hand_over("leaver", "heir") == {}
+    purchase.send(back("s01_requisition"), purchase.requisition).quoted(*TWO_QUOTES).send(ALPHA)
+    assert office.agent.sign(purchase.id).errors[0].code == "forbidden"
+    assert numbers(purchase.sign().send(GO)) == [("PO-000001", 2)]

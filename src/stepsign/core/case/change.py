@@ -1,13 +1,15 @@
 """What one command does to a case: the moves that decisions are made of."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.actors import Caller
+from stepsign.core.actors import NO_ONE, Caller, same_name
 from stepsign.core.case import events
 from stepsign.core.case.state import (
     CaseState,
@@ -35,6 +37,7 @@ from stepsign.i18n.joining import dotted
 from stepsign.i18n.text import Source, Text, sources_in
 
 MAX_HEADLINE = 200
+MAX_NAME = 100  # longer than any account's
 
 T = TypeVar("T")
 
@@ -47,6 +50,8 @@ class Reader(Protocol):
 
     def account(self, name: str) -> Caller | None:
         """None if there is none, or it is revoked."""
+
+    def active_accounts(self) -> list[Caller]: ...
 
     def record(self, register: str, key: str) -> Version | None: ...
 
@@ -113,6 +118,18 @@ class Change:
         assert self._reader
         return self._reader.account(name)
 
+    @cached_property
+    def active_accounts(self) -> list[Caller]:
+        return self._reader.active_accounts() if self._reader else []
+
+    def named(self, typed: str | None, known: Iterable[str] = ()) -> str | None:
+        """What a `person=` gave, as `known` or its account spells it. A blank is not everyone."""
+        if typed is None:
+            return None
+        names = (*known, *(account.actor.name for account in self.active_accounts))
+        unknown = typed.strip()[:MAX_NAME] or NO_ONE
+        return next((name for name in names if same_name(name, typed)), unknown)
+
     def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)
         fields = {name: value for name, value in vars(event).items() if name != "step"}
@@ -154,7 +171,7 @@ class Change:
         if spec.deadlines:
             step = replace(step, timers=self.timers(spec, "answer"))
         if spec.person:
-            step = replace(step, person=(spec.person(view) or "").strip() or None)
+            step = replace(step, person=self.named(spec.person(view)))
         if spec.event:
             step = replace(step, event_key=str(spec.event.key(view))[:MAX_EVENT_KEY])
         elif spec.until:

@@ -121,6 +121,7 @@ class HandedOver(Event):
     kind = "handed_over"
     leaver: str
     successor: str
+    named_only: bool = False  # the case stays its opener's
 
 
 @dataclass(frozen=True)

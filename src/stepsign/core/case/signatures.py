@@ -1,6 +1,6 @@
 """What a person signs, and which signatures are still missing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pydantic_core import to_jsonable_python
 
@@ -49,7 +49,11 @@ def wanted_roles(proposal: Proposal) -> list[str]:
 
 
 def requirement(role: str, person: str | None) -> str:
-    return f"{role}@{person.strip()}" if person else role
+    return f"{role}@{person}" if person else role
+
+
+def people_in(requirements: Iterable[str]) -> list[str]:
+    return [person for _, person in map(role_and_person, requirements) if person]
 
 
 def role_and_person(required: str) -> tuple[str, str | None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, Literal
 
-from stepsign.core.actors import Actor
+from stepsign.core.actors import Actor, same_name
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
@@ -72,6 +72,7 @@ class Submission:
     trace: EffectMemory | None = None  # where an effect gave the result
     texts: dict[str, Source] = field(default_factory=dict)  # of its warnings and its result
     reads: tuple[RecordRead, ...] = ()
+    on_behalf_of: str | None = None  # the named person, if their deputy or successor answered
 
     hidden: ClassVar[bool] = False
 
@@ -278,6 +279,7 @@ class Position:
     items: dict[str, Items] = field(default_factory=dict)  # by each step of the block
     parent: Parent | None = None
     successors: dict[str, str] = field(default_factory=dict)  # by leaver
+    reassigned: dict[str, str] = field(default_factory=dict)  # by named person; not as the opener
     standing: tuple[str, ...] = ()  # of a case that was given up: the steps with no undo
     texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
     headline: Source | None = None  # of a headline that holds values
@@ -315,6 +317,10 @@ class StepRecord:
     signatures: tuple[Signature, ...] = ()
     superseded_by: int | None = None
 
+    @property
+    def on_behalf_of(self) -> str | None:
+        return self.submission.on_behalf_of if self.submission else None
+
 
 @dataclass(frozen=True)
 class CaseState:
@@ -342,6 +348,11 @@ class CaseState:
         """The opener, the person for whom it acts, or their successor."""
         successors, name = self.position.successors, self.opener.acts_for or self.opener.name
         return successors.get(name) or successors.get(self.opener.name, name)
+
+    def in_place_of(self, person: str) -> str:
+        """Who has a named person's steps and signatures: themselves, unless handed over."""
+        handed = (*self.position.reassigned.items(), *self.position.successors.items())
+        return next((heir for leaver, heir in handed if same_name(leaver, person)), person)
 
     @property
     def results(self) -> dict[str, Json]:

@@ -23,7 +23,6 @@ class Wait:
 
 def waits(process: ConfiguredProcess, case: CaseState) -> list[Wait]:
     found: list[Wait] = []
-    successors = case.position.successors
     for key, step in case.position.open.items():
         people: dict[str, str | None] = {}
         if held := step.proposal:
@@ -42,7 +41,11 @@ def waits(process: ConfiguredProcess, case: CaseState) -> list[Wait]:
             people |= dict.fromkeys(step.escalated)
             kind, since = "answer", step.opened_at
         found += [
-            Wait(key, cast(Awaits, kind), role, person and successors.get(person, person), since)
+            Wait(key, cast(Awaits, kind), role, _in_charge(case, role, person), since)
             for role, person in people.items()
         ]
     return found
+
+
+def _in_charge(case: CaseState, role: str, person: str | None) -> str | None:
+    return case.in_place_of(person) if role and person else person

@@ -50,7 +50,9 @@ def resolve_step(
         raise refusal("step", "wrong_step", fix)
     permissions.require(permissions.why_cannot_answer(process, caller, case, spec))
     if open_step.proposal:
-        permissions.require(permissions.why_cannot_replace(caller, spec.name, open_step.proposal))
+        permissions.require(
+            permissions.why_cannot_replace(caller, case, spec.name, open_step.proposal)
+        )
     return spec
 
 

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from stepsign.core import permissions
+from stepsign.core import named_people, permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change, Claim
-from stepsign.core.case.signatures import digest_of, requirement
+from stepsign.core.case.signatures import digest_of, people_in, requirement
 from stepsign.core.case.state import CaseState, Draft, OpenStep, Proposal, Submission
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import effects, previews
@@ -50,12 +50,15 @@ class Answer(Command):
             previews.ask_again(change, spec.key)
         else:
             submission, result = work(change, spec, self.given, context, change.now)
+            absent = permissions.acts_for(change.caller, change.case, open_step.person)
+            submission = replace(submission, on_behalf_of=absent)
             roles = signing_roles(change, spec, result, context)
             take(change, spec, result, context)
             if roles:
                 propose(change, spec, submission, roles, context)
             else:
                 effects.carry_out(change, spec, submission)
+            _check_named(change, spec, self.given)
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,26 @@ def signing_roles(
 ) -> tuple[str, ...]:
     view, signers = change.view(context), change.process.signers[spec.name]
     needed = (s for s in signers if s.when is None or s.when(view, result))
-    return tuple(requirement(s.role, s.person(view, result) if s.person else None) for s in needed)
+    waiting = change.case.position.open[spec.key].proposal
+    known = people_in(waiting.roles if waiting else ())
+    return tuple(
+        requirement(s.role, change.named(s.person(view, result), known) if s.person else None)
+        for s in needed
+    )
+
+
+def _check_named(change: Change, spec: StepSpec, given: BaseModel) -> None:
+    """A name that this answer gave is refused. Any other waits for an admin or an escalation."""
+    case, earlier = change.case, change.before.position.open
+    problems = [
+        Problem(field, "invalid", unfit.reason)
+        for key in case.position.open
+        if (key == spec.key or key not in earlier) and named_people.at(change.process, case, key)
+        for unfit in named_people.unfit(change.process, case, key, change.active_accounts)
+        if (field := named_people.field_with(unfit.person, given.model_dump(mode="json")))
+    ]
+    if problems and not change.caller.by_server:
+        raise Refused(*dict.fromkeys(problems))
 
 
 def take(change: Change, spec: StepSpec, result: BaseModel, context: StepContext) -> None:

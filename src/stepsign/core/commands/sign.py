@@ -81,7 +81,7 @@ class Sign(BaseModel, Command):
             fix = Text("Acknowledge the warning about: {names}.", names=unread)
             raise refusal("acknowledge", "missing", fix)
         roles = permissions.roles_held(caller, change.case, proposal)
-        others = permissions.on_behalf_of(caller, change.case, roles)
+        others = permissions.on_behalf_of(caller, change.case, proposal)
         signature = Signature(
             caller.actor.name, change.now, roles, self.comment or "", demanded, others
         )
@@ -112,6 +112,7 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
         effects.carry_out(change, spec, signed, proposal.signatures)
         return
     answer.take(change, spec, result, context)
+    again = replace(again, on_behalf_of=signed.on_behalf_of)
     answer.propose(change, spec, again, roles or proposal.roles, context)
     stale = Text("The result or its signers have changed since it was proposed. Read it again.")
     change.problems = change.process.translated([Problem("digest", "stale", stale)])

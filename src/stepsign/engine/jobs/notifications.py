@@ -3,15 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection
 
-from stepsign.core import permissions
-from stepsign.core.actors import ANONYMOUS, Caller
+from stepsign.core import named_people, permissions
+from stepsign.core.actors import ADMIN, ANONYMOUS, Caller
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
+from stepsign.core.case.signatures import wanted_roles
 from stepsign.core.case.state import CaseState, step_of
 from stepsign.core.case.worklist import Wait, waits
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -20,7 +21,7 @@ from stepsign.extras import require
 from stepsign.i18n.process_texts import humanised
 from stepsign.i18n.text import Text
 from stepsign.settings.model import Settings
-from stepsign.store import accounts, cases
+from stepsign.store import accounts, cases, deputies
 from stepsign.store.database import Store
 from stepsign.store.outbox import Job
 
@@ -58,25 +59,33 @@ class Notifications:
         if not self._urls:
             return
         process, case = change.process, change.case
-        before = {_identity(wait) for wait in waits(process, change.before)}
         logged = [entry.event for entry in change.ledger]
-        follow_ups = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
+        before = waits(process, change.before)
+        handed = any(isinstance(event, events.HandedOver) for event in logged)
+        known = {_identity(w) for w in before if not handed or w in waits(process, case)}
+        kinds = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
+        # Of a step's items, only those whose own time has come.
+        follow_ups = {
+            key: kinds[step_of(key)]
+            for key, step in change.before.position.open.items()
+            if step_of(key) in kinds and any(timer.due <= change.now for timer in step.timers)
+        }
         copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
         news = [
-            w
-            for w in waits(process, case)
-            if step_of(w.step) in follow_ups or _identity(w) not in before
+            w for w in waits(process, case) if w.step in follow_ups or _identity(w) not in known
         ]
-        everyone = accounts.active(connection) if news else []
+        if not news:
+            return
+        listed = {name for name, _ in self._urls}
+        everyone, deputy_of = accounts.active(connection), deputies.on_duty(connection, change.now)
+        audience = _Audience(process, case, everyone, deputy_of, listed)
         told = set()
         for wait in news:
-            if step_of(wait.step) not in follow_ups and _is_at_hand(change, wait, everyone):
+            if not (handed or wait.step in follow_ups) and _is_at_hand(change, wait, everyone):
                 continue
-            listed = {name for name, _ in self._urls}
-            names = _addressees(process, case, wait, everyone, listed)
-            for role in copies.get(step_of(wait.step), ()):
-                copy = replace(wait, role=role, person=None)
-                names |= _addressees(process, case, copy, everyone, listed)
+            names = audience.of(wait)
+            for role in copies.get(step_of(wait.step), ()) if wait.step in follow_ups else ():
+                names |= audience.of_role(replace(wait, role=role, person=None))
             for (name, place), url in self._urls.items():
                 if name in names and (wait.step, url) not in told:
                     told.add((wait.step, url))
@@ -84,7 +93,7 @@ class Notifications:
                         "to": name,
                         "place": place,
                         "wait": _identity(wait),
-                        "nudge": follow_ups.get(step_of(wait.step)),
+                        "nudge": follow_ups.get(wait.step),
                     }
                     key = f"notice {case.seq}.{len(told)}"
                     yield Job(case.id, KIND, key, change.now, payload=payload)
@@ -142,30 +151,65 @@ def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
     return not permissions.why_cannot_answer(process, caller, change.case, process.step(wait.step))
 
 
-def _addressees(
-    process: ConfiguredProcess,
-    case: CaseState,
-    wait: Wait,
-    everyone: Iterable[Caller],
-    listed: set[str],
-) -> set[str]:
-    """The person in charge, if they can be reached; else the role and the people who hold it."""
-    able = {caller.actor.name: caller for caller in everyone}
-    if wait.person and wait.person in able and wait.person.casefold() in listed:
-        return {wait.person.casefold()}
-    if not wait.role:
-        return set()
-    proposal = case.position.open[wait.step].proposal
-    barred = (
-        permissions.barred(case, proposal) if proposal and wait.awaits == "signature" else set()
-    )
-    holders = [
-        name
-        for name, caller in able.items()
-        if caller.actor.kind == "person" and caller.holds(wait.role, process.name)
-        if name not in barred and wait.person in (None, name)
-    ]
-    return {name.casefold() for name in (wait.role, f"{process.name}:{wait.role}", *holders)}
+@dataclass(frozen=True)
+class _Audience:
+    """Gives keys of the setting `notify`."""
+
+    process: ConfiguredProcess
+    case: CaseState
+    everyone: list[Caller]
+    deputy_of: dict[str, str]
+    listed: set[str]
+
+    def of(self, wait: Wait) -> set[str]:
+        if self._is_named(wait):
+            return self._of_named(wait)
+        active = {caller.actor.name for caller in self.everyone}
+        deputy = self.deputy_of.get(wait.person) if wait.role and wait.person else None
+        names = self._able((c for c in self.everyone if c.actor.name == deputy), wait)
+        if wait.person and wait.person in active and wait.person.casefold() in self.listed:
+            return names | {wait.person.casefold()}
+        return names | self.of_role(wait)
+
+    def of_role(self, wait: Wait) -> set[str]:
+        """The role, and the people who hold it."""
+        if not wait.role:
+            return set()
+        proposal = self.case.position.open[wait.step].proposal
+        barred = permissions.barred(self.case, proposal) if proposal else set()
+        holders = [
+            caller.actor.name
+            for caller in self.everyone
+            if caller.actor.kind == "person" and caller.holds(wait.role, self.process.name)
+            if caller.actor.name not in barred and wait.person in (None, caller.actor.name)
+        ]
+        return {n.casefold() for n in (wait.role, f"{self.process.name}:{wait.role}", *holders)}
+
+    def _is_named(self, wait: Wait) -> bool:
+        """Whether no other holder of the role will do."""
+        step = self.case.position.open[wait.step]
+        if held := step.proposal:
+            return wait.role not in (*wanted_roles(held), *held.escalated)
+        return wait.awaits == "answer" and bool(step.person) and wait.role not in step.escalated
+
+    def _of_named(self, wait: Wait) -> set[str]:
+        """They and their deputies; and the admins, if one of them cannot act."""
+        names = self._able((c for c in self.everyone if c.actor.kind == "person"), wait)
+        if any(named_people.unfit(self.process, self.case, wait.step, self.everyone)):
+            names |= self.of_role(replace(wait, role=ADMIN, person=None))
+        return names
+
+    def _able(self, people: Iterable[Caller], wait: Wait) -> set[str]:
+        reachable = (each for each in people if each.actor.name.casefold() in self.listed)
+        return {each.actor.name.casefold() for each in reachable if self._can(each, wait)}
+
+    def _can(self, account: Caller, wait: Wait) -> bool:
+        name = account.actor.name
+        absent = frozenset(person for person, deputy in self.deputy_of.items() if deputy == name)
+        caller, spec = replace(account, deputy_for=absent), self.process.step(wait.step)
+        if proposal := self.case.position.open[wait.step].proposal:
+            return not permissions.why_cannot_sign(caller, self.case, proposal)
+        return not permissions.why_cannot_answer(self.process, caller, self.case, spec)
 
 
 def _wording(

@@ -1,7 +1,7 @@
 """What a caller is told about a case: one data part for each open step."""
 
 from dataclasses import asdict
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from pydantic_core import to_jsonable_python
 
@@ -18,6 +18,7 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem
 from stepsign.core.files import by_name
 from stepsign.core.hashing import Json, is_shallow
+from stepsign.core.named_people import Unfit
 from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.messages import Outcome
 
@@ -42,6 +43,8 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
             parts[name] = _signoff(outcome, name, open_step.proposal, base_url)
         else:
             parts[name] = _form(outcome, spec, open_step)
+        if unfit := outcome.unfit.get(name):
+            parts[name]["notice"] = _how_to_go_on(outcome, unfit[0], base_url)
         if open_step.shown is not None and not open_step.run:
             parts[name]["preview"] = open_step.shown
         if (shown := open_step.preview) and not (open_step.run or open_step.proposal):
@@ -65,6 +68,15 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
         if "form" in part and not mistaken and (meant or len(parts) == 1):
             part["form_data"] |= _known(sent, part["form"])
     return list(parts.values())
+
+
+def _how_to_go_on(outcome: Outcome, unfit: Unfit, base_url: str) -> str:
+    query = urlencode({"leaver": unfit.person, "case": outcome.case.id})
+    return outcome.process.catalogue.text(
+        "{reason} An admin can give this to someone else: {url}",
+        reason=unfit.reason,
+        url=f"{base_url}/hand-over?{query}",
+    )
 
 
 def step_label(process: ConfiguredProcess, name: str) -> Json:
@@ -112,7 +124,7 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
         "action": spec.verb,
     }
     if open_step.person:
-        part["person"] = case.position.successors.get(open_step.person, open_step.person)
+        part["person"] = case.in_place_of(open_step.person)
     if spec.role:
         part["role"] = spec.role
     if permissions.is_for_people(process, spec):
@@ -195,7 +207,7 @@ def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> 
         "signed_by": [signature.by for signature in proposal.signatures],
         "url": f"{base_url}/inbox/{outcome.case.id}/{step}",
     }
-    if people := [person for _, person in missing if person]:
+    if people := [outcome.case.in_place_of(person) for _, person in missing if person]:
         part["people"] = people
     if roles := [role_and_person(each)[0] for each in outcome.unsignable.get(step, ())]:
         commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)

@@ -34,6 +34,7 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
         if not outcome.problems:
             lines += [f"Not done ({e['code']}): {e['message']}" for e in part.get("errors", ())]
         lines += {"form": _form, "signoff": _signoff, "working": _working}[part["type"]](part)
+        lines += [part["notice"]] if "notice" in part else []
     for undo in case.position.undoing:
         lines.append(f"Being undone: {undo.step}. {undo.error}".strip())
     if ending := case.position.ending:
@@ -81,8 +82,6 @@ def _signoff(part: Json) -> Iterator[str]:
     yield "An agent cannot sign. Pass the link on, then get the task again or subscribe to it."
     yield f"Proposed: {_quoted(part['proposal'])}"
     yield from (f"Warning: {warning['text']}" for warning in part["warnings"])
-    if notice := part.get("notice"):
-        yield notice
 
 
 def _sketch(schema: Json, name: str = "") -> Any:

@@ -154,6 +154,7 @@ entries = Table(
     Column("superseded_by", Integer),
     Column("submission", Text),  # JSON; null if skipped
     _required("signatures"),  # JSON
+    Column("on_behalf_of", Text),  # the named person, if their deputy or successor answered
     Index("ix_entries_recent", "finished_at"),
 )
 
@@ -169,6 +170,7 @@ signatures = Table(
     _required("signed_at", UtcTime),
     _required("comment"),
     _required("void", Boolean),
+    Column("on_behalf_of", Text),  # the named people, separated by commas
 )
 
 # Where each accepted message left its case, to give a repeat the same reply.

@@ -29,7 +29,7 @@ def signing_rules(process: ConfiguredProcess) -> str:
         return re.sub(r" at 0x\w+", "", repr(value))  # an address differs at each start
 
     signers = {
-        step: [[signer.role, describe(signer.when)] for signer in signers]
+        step: [[signer.role, describe(signer.when), describe(signer.person)] for signer in signers]
         for step, signers in process.signers.items()
     }
     return fingerprint([describe(process.settings), signers])

@@ -11,6 +11,8 @@ _TIME = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     op.add_column("cases", sa.Column("successor", sa.Text()))
+    op.add_column("entries", sa.Column("on_behalf_of", sa.Text()))
+    op.add_column("signatures", sa.Column("on_behalf_of", sa.Text()))
     op.create_index("ix_cases_successor", "cases", ["successor"])
     op.create_table(
         "awaited_events",
