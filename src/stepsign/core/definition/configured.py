@@ -14,6 +14,7 @@ from stepsign.core.definition.steps import Signer, StepSpec, for_item
 from stepsign.core.errors import Problem
 from stepsign.core.hashing import fingerprint
 from stepsign.core.schema.fields import Field, layout_of
+from stepsign.core.schema.indexes import IndexPlan
 from stepsign.i18n.catalogue import Catalogue, Language
 from stepsign.i18n.process_texts import ProcessTexts, StepTexts, TextFile, process_texts
 from stepsign.values import Conventions
@@ -122,6 +123,10 @@ class ConfiguredProcess:
     @cached_property
     def layouts(self) -> dict[str, tuple[Field, ...]]:
         return {name: layout_of(spec.result) for name, spec in self.steps.items()}
+
+    @cached_property
+    def indexes(self) -> list[IndexPlan]:
+        return [self.definition._plan_index(*index) for index in self.definition._indexes]
 
     @cached_property
     def version(self) -> str:

@@ -24,6 +24,7 @@ from stepsign.core.definition.steps import (
 )
 from stepsign.core.errors import DefinitionError
 from stepsign.core.schema.fields import layout_of
+from stepsign.core.schema.indexes import IndexPlan, plan_index
 from stepsign.core.schema.tables import plan_tables
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Process(Steps[Never]):
         self._items: list[Item[Any]] = []
         self._schedules: list[Schedule] = []
         self._tables: set[str] = set()
+        self._indexes: list[tuple[str, tuple[str, ...]]] = []  # each a step, and its fields
         self._history: list[Rename | Removal] = []
         self._reports: list[Report] = []
         self._commands: list[Callable[..., None]] = []
@@ -115,6 +117,7 @@ class Process(Steps[Never]):
         )
         made._base, made._items, made._reports = self, [*self._items], [*self._reports]
         made._history = [*self._history]
+        made._indexes = [index for index in self._indexes if index[0] not in drop]
         places = []  # of each stage here: how many stand before it there
         for index, stage in enumerate(self._stages):
             places.append(len(made._stages))
@@ -141,6 +144,13 @@ class Process(Steps[Never]):
         if any(cron == each.cron for each in self._schedules):
             raise DefinitionError(f"{self.name} has the schedule {cron!r} twice. Remove one.")
         self._schedules.append(Schedule(cron, answer))
+
+    def index(self, step: str | Step[Any], *fields: str) -> None:
+        """Let queries find a step's rows by these fields. `"lines.item"` is a field of a list."""
+        if str(step) not in self._specs:
+            raise DefinitionError(f"{self.name} has no step {step}. Declare it before its index.")
+        self._plan_index(str(step), fields)
+        self._indexes.append((str(step), fields))
 
     def renamed(self, old: str, *, to: str) -> None:
         """Declare that a `"step"` or `"step.field"` has a new name. Its data follows it."""
@@ -209,6 +219,9 @@ class Process(Steps[Never]):
             self._blocks.pop()
         if len(self._specs) == before:
             raise DefinitionError(f"The {kind} block is empty. Declare its steps inside it.")
+
+    def _plan_index(self, step: str, fields: tuple[str, ...]) -> IndexPlan:
+        return plan_index(f"{self.name}_{step}", self._specs[step].result, fields)
 
     def _check_unused(self, name: str) -> None:
         if name in self._specs or name in self._unbound:

@@ -21,7 +21,7 @@ class Claim(BaseModel):
 class Reimbursement(Claim):
     request_id: str
     status: Literal["pending", "approved"]
-    claimant: str
+    claimant: str = Field(max_length=200)
 
 
 class Settings(BaseModel):

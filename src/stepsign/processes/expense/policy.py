@@ -11,17 +11,40 @@ from stepsign.values import Money
 
 from .forms import Claim, Settings
 
-# A claim holds its keys from the proposal on, so these include claims that await a signature.
-_HELD = """
-    SELECT case_id, key, COALESCE(opener_acts_for, opener) AS claimant
-    FROM claims JOIN cases ON cases.id = case_id
-    WHERE claims.process = 'expense' AND key LIKE :start AND case_id <> :case ORDER BY key
+_APPROVED = """
+    SELECT case_id, amount, amount_currency AS currency
+    FROM expense_claim JOIN cases ON cases.id = case_id
+    WHERE claimant = :claimant AND date = :date AND NOT superseded AND case_id <> :case
+        AND state NOT IN ('rejected', 'canceled', 'failed')
+"""
+# A claim that awaits a signature has no row yet, but it holds its keys from the proposal on.
+_WAITING = """
+    SELECT case_id, key FROM claims
+    WHERE case_id IN (SELECT case_id FROM waiting WHERE step = 'claim' AND process = :process)
+        AND key LIKE :start AND case_id <> :case
+"""
+# Any attached file counts. One that was replaced stays with its case, but its key does not.
+_RECEIPTS = """
+    SELECT f.case_id, COALESCE(opener_acts_for, opener) AS claimant
+    FROM case_files f JOIN cases ON cases.id = f.case_id
+    JOIN claims ON claims.case_id = f.case_id AND key = 'receipt ' || f.sha256 || '|' || f.case_id
+    WHERE f.sha256 IN :files AND f.case_id <> :case
 """
 
 
-class _Held(BaseModel):
+class _Approved(BaseModel):
+    case_id: str
+    amount: Decimal
+    currency: str
+
+
+class _Waiting(BaseModel):
     case_id: str
     key: str
+
+
+class _Receipt(BaseModel):
+    case_id: str
     claimant: str
 
 
@@ -34,13 +57,14 @@ class Others:
 
 @Query
 def others(db: Database, case: Case, claim: Claim) -> Others:
-    def holding(subject: str) -> list[_Held]:
-        return db.select(_Held, _HELD, start=f"{subject}|%", case=case.id)
-
-    day = {h.case_id: Money.parse(h.key.split("|")[1]) for h in holding(_day(case, claim))}
-    receipts = {h.case_id: h.claimant for receipt in _receipts(case) for h in holding(receipt)}
-    own = sorted(other for other, name in receipts.items() if name == claimant(case))
-    return Others(day, own, len(own) < len(receipts))
+    me, files = claimant(case), [file.sha256 for file in case.files]
+    approved = db.select(_Approved, _APPROVED, claimant=me, date=claim.date, case=case.id)
+    waiting = db.select(_Waiting, _WAITING, start=f"{_day(case, claim)}|%", case=case.id)
+    day = {each.case_id: Money(each.amount, each.currency) for each in approved}
+    day |= {each.case_id: Money.parse(each.key.split("|")[1]) for each in waiting}
+    receipts = db.select(_Receipt, _RECEIPTS, files=files, case=case.id) if files else []
+    own = sorted({each.case_id for each in receipts if each.claimant == me})
+    return Others(dict(sorted(day.items())), own, any(each.claimant != me for each in receipts))
 
 
 def claimant(case: Case) -> str:

@@ -30,3 +30,6 @@ def claim(case: Case, answer: Claim) -> Reimbursement:
         status="pending",
         claimant=policy.claimant(case),
     )
+
+
+expense.index(claim, "claimant", "date")

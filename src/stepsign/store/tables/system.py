@@ -220,6 +220,7 @@ case_files = Table(
     _required("name"),
     _required("media_type"),
     _required("size", BigInteger),
+    Index("ix_case_files_sha256", "sha256"),
 )
 
 # Where A2A callers want to be told of a case's changes.
@@ -304,7 +305,7 @@ records = Table(
     _key("register"),
     _key("key"),
     _required("version", Integer),
-    Column("case_id", Text, ForeignKey("cases.id"), nullable=False),
+    Column("case_id", Text, ForeignKey("cases.id"), nullable=False, index=True),
     _required("retired", Boolean),
     _required("updated_at", UtcTime),
 )

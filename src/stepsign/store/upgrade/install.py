@@ -13,6 +13,7 @@ from stepsign.store.backends.dialect import lock
 from stepsign.store.backup import back_up, backup_path
 from stepsign.store.database import Store
 from stepsign.store.tables import system
+from stepsign.store.tables.indexes import keep_indexes
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade import migrate
 from stepsign.store.upgrade.apply import apply
@@ -50,10 +51,13 @@ def install(
         for process in served:
             definitions.amend(connection, process.name, all_roles=process.roles)
         layouts = definitions.installed(connection)
-        return {
+        tables = {
             s.name: StepTables(s.name, layouts[s.name], definitions.number(connection, s.name))
             for s in served
         }
+        names = {name for each in tables.values() for name in each.metadata.tables}
+        keep_indexes(connection, names, (index for s in served for index in s.indexes))
+        return tables
 
 
 def _has_cases(connection: Connection) -> bool:

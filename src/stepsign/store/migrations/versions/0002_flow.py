@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("entries", sa.Column("on_behalf_of", sa.Text()))
     op.add_column("signatures", sa.Column("on_behalf_of", sa.Text()))
     op.create_index("ix_cases_successor", "cases", ["successor"])
+    op.create_index("ix_case_files_sha256", "case_files", ["sha256"])
     op.create_table(
         "awaited_events",
         sa.Column("case_id", sa.Text(), sa.ForeignKey("cases.id"), primary_key=True),
@@ -57,4 +58,5 @@ def upgrade() -> None:
         sa.Column("case_id", sa.Text(), sa.ForeignKey("cases.id"), nullable=False),
         sa.Column("retired", sa.Boolean(), nullable=False),
         sa.Column("updated_at", _TIME, nullable=False),
+        sa.Index("ix_records_case_id", "case_id"),
     )
