@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import csv
 import io
+import sqlite3
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,8 @@ from stepsign.cli.process_commands import commands_of
 from stepsign.engine.messages import Message
 from stepsign.processes.expense import expense
 from stepsign.testing import Harness
+from tests.paths import ROOT
+from tests.releases.test_releases import known
 
 TAXI = {"date": "2024-02-12", "amount": "30 USD", "purpose": "Taxi"}
 
@@ -164,3 +167,20 @@ def test_a_claimant_learns_nothing_of_a_colleagues_claim(office, agent):
     assert not [s for s in (number, theirs.case_id, "colleague", "Clinic", "41.00 ") if s in told]
     own = agent.open(TAXI | {"amount": "31 USD"}, files=files)
     assert mine.open[0]["proposal"]["request_id"] in warnings(own) and number not in warnings(own)
+
+
+def test_what_the_release_stored_is_still_found(db):
+    with contextlib.closing(sqlite3.connect(db)) as database:
+        database.executescript((ROOT / "tests/releases/0.1.0.sql").read_text("utf-8"))
+        ((receipt,),) = database.execute(
+            "SELECT content FROM files JOIN expense_claim ON sha256 = receipt_sha256"
+        )
+    with Harness(expense, db=db, timezone="UTC") as office:
+        owner, files = known(office, "expense agent", "agent"), {"again.txt": receipt}
+        assert "date and amount as EX-99948CD75279" in warnings(owner.open(TAXI))
+        waiting = TAXI | {"date": "2024-02-13", "amount": "300 USD"}
+        assert "date and amount as EX-BCEF167B1625" in warnings(owner.open(waiting))
+        other_day = TAXI | {"date": "2024-02-01"}
+        assert "receipt as EX-99948CD75279" in warnings(owner.open(other_day, files=files))
+        told = warnings(office.agent("colleague").open(other_day, files=files))
+        assert "receipt was used before" in told and "EX-" not in told

@@ -55,7 +55,11 @@ def _column(table: str, fields: tuple[Field, ...], root: Json, path: str) -> tup
         field, schema = known[name], plain(schema["properties"][name])
         names.append(name)
         while field.kind == "list":
-            table, field, schema = "_".join([table, *names]), field.fields[0], plain(schema["items"])
+            table, field, schema = (
+                "_".join([table, *names]),
+                field.fields[0],
+                plain(schema["items"]),
+            )
             names = [] if field.kind == "group" else [field.name]
     if field.kind not in _KINDS:
         raise DefinitionError(f"{path} is a {field.kind}. Index one of: {', '.join(_KINDS)}.")
