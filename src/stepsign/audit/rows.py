@@ -12,10 +12,12 @@ from sqlalchemy import Connection, Table, select
 from stepsign.audit.chain import GARBLED, Broken, events_of
 from stepsign.audit.replay import Replay, replay
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import PreparedNotes
+from stepsign.core.case.state import PreparedNotes, record_key
+from stepsign.core.definition.register import STEP
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
 from stepsign.core.storable import storable
+from stepsign.store import definitions
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
@@ -39,6 +41,7 @@ def case_problems(
             "entries": _entries(connection, case_id, case),
             "signatures": _table(connection, system.signatures, case_id, case.signatures),
             "step tables": _typed(connection, case_id, case, tables),
+            "records": _records(connection, case_id, case),
             "files": _files(connection, case_id, case),
         }
     except Broken as broken:
@@ -114,6 +117,22 @@ def _typed(
             expected[name] += rows
     for name, table in tables.metadata.tables.items():
         yield from _table(connection, table, case_id, expected[name])
+
+
+def _records(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
+    """A version is its record's current one, or else an older one than that."""
+    register, done = case.opening["process"], case.entries[-1] if case.entries else None
+    name = definitions.record_key_field(connection, register) if done and done.step == STEP else ""
+    expected = []
+    if name and done and done.submission and case.ending == "completed":
+        record = done.submission.result
+        key = {"register": register, "key": record_key(str(record[name]))}
+        query = select(system.records.c.version).filter_by(**key)
+        later = connection.scalar(query.where(system.records.c.case_id != case_id))
+        if (later or 0) <= record["version"]:
+            kept = {"version": record["version"], "retired": record["retired"]}
+            expected.append(key | kept | {"updated_at": done.finished_at})
+    yield from _table(connection, system.records, case_id, expected)
 
 
 def _files(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:

@@ -14,7 +14,8 @@ from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query, Row
 from stepsign.core.definition.steps import StepSpec
-from stepsign.store import accounts, claims, records
+from stepsign.core.errors import DefinitionError
+from stepsign.store import accounts, claims, definitions, records
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
@@ -82,7 +83,12 @@ class DatabaseReader:
 
     def record(self, register: str, key: str) -> Version | None:
         self.read(records.hold, register, key, register == self.process.name)
-        return self.read(records.read, register, key)
+        found = self.read(records.read, register, key)
+        if found is None and not self.read(definitions.number, register):
+            raise DefinitionError(
+                f"{self.process.name} reads the register {register}. Serve it too."
+            )
+        return found
 
     def select(self, row: type[Row], sql: str, **parameters: object) -> list[Row]:
         def run(db: Connection, given: dict[str, object]) -> list[Row]:

@@ -27,6 +27,7 @@ class Outline:
     renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
     roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
     final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
+    key: str = ""  # of a register: the field
     # A setting can change these. That is no new shape: it makes no backup and stops no replica.
     all_roles: frozenset[str] = field(default=frozenset(), compare=False)  # signers' too
     signing_rules: str = field(default="", compare=False)  # that waiting proposals were held to
@@ -52,6 +53,11 @@ def outline(connection: Connection, process: str) -> Outline | None:
     query = select(definitions.c.outline).where(definitions.c.process == process)
     found = connection.scalar(query.order_by(definitions.c.number.desc()).limit(1))
     return _outline.validate_json(found) if found else None
+
+
+def record_key_field(connection: Connection, process: str) -> str:
+    """Empty unless the process is a register."""
+    return was.key if (was := outline(connection, process)) else ""
 
 
 def roles(connection: Connection) -> dict[str, frozenset[str]]:

@@ -55,8 +55,10 @@ class Version:
 
 
 def record_key(key: str) -> str:
-    """One spelling, whatever the letter case and width in which it was typed."""
-    return unicodedata.normalize("NFKC", key).strip().casefold()
+    """One spelling, whatever the letter case, width and spacing in which it was typed."""
+    seen = "".join(c for c in key if unicodedata.category(c) != "Cf")  # such as zero-width spaces
+    folded = unicodedata.normalize("NFKC", seen).casefold()
+    return " ".join(unicodedata.normalize("NFKC", folded).split())
 
 
 @dataclass(frozen=True)

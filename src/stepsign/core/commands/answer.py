@@ -53,6 +53,8 @@ class Answer(Command):
             absent = permissions.acts_for(change.caller, change.case, open_step.person)
             submission = replace(submission, on_behalf_of=absent)
             roles = signing_roles(change, spec, result, context)
+            if context.reads:  # the signers' conditions may have read too
+                submission = replace(submission, reads=tuple(dict.fromkeys(context.reads)))
             take(change, spec, result, context)
             if roles:
                 propose(change, spec, submission, roles, context)

@@ -112,7 +112,8 @@ def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:
         effects.carry_out(change, spec, signed, proposal.signatures)
         return
     answer.take(change, spec, result, context)
-    again = replace(again, on_behalf_of=signed.on_behalf_of)
+    reads = tuple(dict.fromkeys(context.reads))
+    again = replace(again, on_behalf_of=signed.on_behalf_of, reads=reads)
     answer.propose(change, spec, again, roles or proposal.roles, context)
     stale = Text("The result or its signers have changed since it was proposed. Read it again.")
     change.problems = change.process.translated([Problem("digest", "stale", stale)])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from unicodedata import normalize
 
 from pydantic import BaseModel, Field, create_model
 
@@ -60,13 +61,16 @@ class Register(Process, Generic[M]):
         )
         self._stages.append([self._checked(spec)])
 
+    def derive(self, name: str, **_: Any) -> Process:
+        raise DefinitionError(f"Declare {name} as a Register of its own, with a larger model.")
+
     def _add(self, spec: StepSpec, after: object = None) -> None:
         raise DefinitionError(f"The register {self.name} has its one step. Use a Process for more.")
 
     def _work(self, case: Case, given: Any) -> BaseModel:
         key = str(getattr(given, self._key))
-        if len(key) > MAX_KEY:
-            fix = Text("Give at most {most} characters.", most=MAX_KEY)
+        if len(normalize("NFKC", key)) > MAX_KEY or not any(map(str.isalnum, key)):
+            fix = Text("Give a letter or digit, and at most {most} characters.", most=MAX_KEY)
             raise Refused(Problem(self._key, "invalid", fix))
         current = case._version_of(self, key)
         if given.retired and current is None:
@@ -75,9 +79,10 @@ class Register(Process, Generic[M]):
         problems: Iterable[Problem] = (self._check(case, given) or ()) if self._check else ()
         if problems := list(problems):
             raise Refused(*problems)
-        return self._version.model_construct(
-            **dict(given), version=current.number + 1 if current else 1
-        )
+        values = dict(given) | {"version": current.number + 1 if current else 1}
+        if current:  # other tables hold the key as it was first spelt
+            values[self._key] = current.values[self._key]
+        return self._version.model_construct(**values)
 
     def _headline(self, record: BaseModel) -> str:
         texts = (value for name, value in record if isinstance(value, str) and name != self._key)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.migrations import Removal, Rename, within
+from stepsign.core.definition.register import STEP, Register
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.store.definitions import Layouts, Outline
 
@@ -38,6 +39,7 @@ def outline_of(process: ConfiguredProcess) -> Outline:
         [(past.path, past.to) for past in process.definition._history if isinstance(past, Rename)],
         {name: spec.role for name, spec in process.steps.items() if spec.role},
         [name for name, spec in process.steps.items() if spec.final or spec.irreversible],
+        process.definition._key if isinstance(process.definition, Register) else "",
     )
 
 
@@ -56,6 +58,9 @@ def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Pla
         else:
             _rename(plan, past, later, wanted)
     _compare_results(plan, wanted)
+    key = was.key and _finally(f"{STEP}.{was.key}", plan.renames).partition(".")[2]
+    if key != wanted.key:
+        plan.errors.append("A register keeps its key. For another key, declare a new register.")
     old_forms, new_forms = kinds(plan.was.forms), kinds(wanted.forms)
     for step in wanted.forms:
         own_form = step in plan.was.forms and wanted.forms[step] != wanted.results[step]
