@@ -34,6 +34,7 @@ from stepsign.engine.messages import Outcome
 from stepsign.engine.outbound import Outbound
 from stepsign.engine.people import People
 from stepsign.engine.queries import Queries
+from stepsign.engine.record_import import RecordImport
 from stepsign.engine.schedules import Schedules
 from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
@@ -145,6 +146,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         commands=commands,
         events=incoming,
         people=People(transactions, settings.timezone),
+        imports=RecordImport(transactions, commands),
         schedules=schedules,
         queries=queries,
         webhooks=callers_webhooks,

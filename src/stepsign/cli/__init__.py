@@ -25,6 +25,7 @@ COMMANDS = {
     "hand-over": ("people", "Give a leaver's open cases to someone else."),
     "cases": ("cases", "List cases, the latest change first."),
     "show": ("cases", "Show a case, and all that happened."),
+    "register": ("register", "Import a register's records from a sheet."),
     "discover": ("discover", "List other organisations' agents."),
     "audit": ("audit", "Check the record, and export it."),
     "db": ("db", "Plan an upgrade, back up, and move to PostgreSQL."),

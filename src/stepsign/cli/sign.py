@@ -32,12 +32,9 @@ def sign(
     """Show what waits for your signature in a case, and approve it."""
     if reject and send_back:
         raise StepsignError("Choose one of --reject and --send-back.")
-    cases = f"{(url or settings_with().url).rstrip('/')}/api/cases"
-    secret = (token or typer.prompt("Your token", hide_input=True)).strip()
-    if not (secret.isascii() and secret.isprintable()):
-        raise StepsignError("That is not a token. Copy it again, with nothing around it.")
+    cases, secret = f"{server_url(url)}/api/cases", token_of(token)
     address = f"{cases}/{quote(_whole_id(cases, case_id.strip().lower(), secret), safe='')}"
-    case = _call("GET", address, secret)
+    case = call("GET", address, secret)
     waiting = {part["step"]["name"]: part for part in case["open"] if part["type"] == "signoff"}
     if step is None and len(waiting) == 1:
         (step,) = waiting
@@ -57,14 +54,14 @@ def sign(
         typer.confirm(f"{decision.replace('_', ' ').capitalize()}?", abort=True)
     verdict = {"step": step, "digest": waiting[step]["digest"], "decision": decision}
     more = {"comment": comment, "to": send_back, "acknowledge": acknowledged}
-    after = _call("POST", f"{address}/signatures", secret, verdict | more)
+    after = call("POST", f"{address}/signatures", secret, verdict | more)
     where = f", at {', '.join(after['steps'])}" if after["steps"] else ""
     console.print(plain(f"Taken. The case is {after['state']}{where}."))
 
 
 def _whole_id(cases: str, start: str, token: str) -> str:
     """`stepsign cases` prints only the start of an id."""
-    listed = _call("GET", f"{cases}?{urlencode({'q': start})}", token)["cases"] if start else []
+    listed = call("GET", f"{cases}?{urlencode({'q': start})}", token)["cases"] if start else []
     found: list[str] = [case["id"] for case in listed if case["id"].startswith(start)]
     if len(found) != 1:
         many = "Several ids start with" if found else "No case that you may see starts with"
@@ -87,7 +84,18 @@ def _show_proposal(console: Console, case: dict[str, Any], part: dict[str, Any])
         console.print(plain(f"Warning: {warning['text']}", "yellow"))
 
 
-def _call(method: str, address: str, token: str, body: object = None) -> Any:
+def server_url(given: str | None) -> str:
+    return (given or settings_with().url).rstrip("/")
+
+
+def token_of(given: str | None) -> str:
+    secret: str = (given or typer.prompt("Your token", hide_input=True)).strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise StepsignError("That is not a token. Copy it again, with nothing around it.")
+    return secret
+
+
+def call(method: str, address: str, token: str, body: object = None) -> Any:
     try:
         response = httpx.request(
             method, address, json=body, headers={"Authorization": f"Bearer {token}"}, timeout=60

@@ -49,8 +49,8 @@ class Failed(StepsignError):
 class NotFound(StepsignError):
     """The same for a case that does not exist and for one that the caller may not see."""
 
-    def __init__(self) -> None:
-        super().__init__(Text("There is no such case, or you may not see it."))
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message or Text("There is no such case, or you may not see it."))
 
 
 class Ended(StepsignError):

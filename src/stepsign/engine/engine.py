@@ -13,6 +13,7 @@ from stepsign.engine.commands import Commands
 from stepsign.engine.events import Events
 from stepsign.engine.people import People
 from stepsign.engine.queries import Queries
+from stepsign.engine.record_import import RecordImport
 from stepsign.engine.webhooks import Webhooks
 from stepsign.settings.model import Settings
 
@@ -29,5 +30,6 @@ class Engine:
     queries: Queries
     events: Events
     people: People
+    imports: RecordImport
     webhooks: Webhooks
     feed: ChangeFeed

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSche
 
 from stepsign.core.errors import BadRequest, describe_errors
 from stepsign.core.hashing import Json
+from stepsign.engine.record_import import MAX_RECORDS
 from stepsign.engine.views import case_json
 
 WAIT_SECONDS = 45  # for an effect: many clients give up on a call after 60
@@ -77,6 +78,21 @@ class Listing(Counting):
         case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The size of a page."
     )
     page: str = Field("", description="The `next_page` of the last call.")
+
+
+class ListingRecords(Arguments):
+    process: str = Field(description="The name of a register, such as vendors.")
+    key: str = Field("", description="Only the record with this key.")
+    search: str = Field("", description="A part of a record's key or name.")
+    limit: int = Field(
+        case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The size of a page."
+    )
+    page: str = Field("", description="The `next_page` of the last call.")
+
+
+class Importing(Arguments):
+    records: list[Json] = Field(max_length=MAX_RECORDS)
+    check: bool = False
 
 
 A = TypeVar("A", bound=Arguments)

@@ -15,7 +15,8 @@ from typing import Any, Generic
 from stepsign.core.actors import Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
-from stepsign.core.errors import BadRequest, Ended, Problem, Refused
+from stepsign.core.definition.register import Register
+from stepsign.core.errors import BadRequest, Ended, NotFound, Problem, Refused
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
@@ -26,6 +27,7 @@ from stepsign.engine.views import case_json
 from stepsign.engine.views.data_parts import open_parts, step_label
 from stepsign.engine.views.text import narrate
 from stepsign.http.body import Malformed, Unacceptable, parse_json
+from stepsign.i18n.text import Text
 from stepsign.protocols.arguments import (
     WAIT_SECONDS,
     A,
@@ -35,6 +37,7 @@ from stepsign.protocols.arguments import (
     Counting,
     Getting,
     Listing,
+    ListingRecords,
     Sending,
     Start,
     read_arguments,
@@ -87,6 +90,9 @@ class Operation(Generic[A]):
     @cached_property
     def schema(self) -> Json:
         return schema_of(self.arguments)
+
+    def applies_to(self, process: ConfiguredProcess) -> bool:
+        return self.arguments is not ListingRecords or isinstance(process.definition, Register)
 
     async def __call__(self, engine: Engine, caller: Caller, base_url: str, given: Json) -> Result:
         return await self.run(engine, caller, base_url, read_arguments(self.arguments, given))
@@ -212,6 +218,30 @@ async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling
 async def count_cases(engine: Engine, caller: Caller, url: str, given: Counting) -> Result:
     """Count the cases that you may see, by process, state or open step."""
     return Result.of({"count": await engine.queries.count(caller, _filter(engine, given))})
+
+
+@_operation(ListingRecords, read_only=True)
+async def list_records(engine: Engine, caller: Caller, url: str, given: ListingRecords) -> Result:
+    """List a register's current records in the order of their keys, or get one by its key. To add
+    or change one, start a case of the register with the whole record, less its `version`.
+    """
+    name, size = register_named(engine, caller, given.process).name, given.limit
+    if given.key:
+        found = list(filter(None, [await engine.queries.version(caller, name, given.key)]))
+    else:
+        found = await engine.queries.records(caller, name, given.page, size + 1, given.search)
+    records = [
+        {"record": each.values, "case_id": each.case_id, "updated_at": each.at.isoformat()}
+        for each in found[:size]
+    ]
+    next_page = found[size - 1].key if found[size:] else None
+    return Result.of({"records": records, "next_page": next_page})
+
+
+def register_named(engine: Engine, caller: Caller, name: str) -> ConfiguredProcess:
+    if name not in engine.queries.registers(caller):
+        raise NotFound(Text("There is no such register, or you may not see it."))
+    return engine.processes[name]
 
 
 def _process(engine: Engine, name: str) -> ConfiguredProcess:

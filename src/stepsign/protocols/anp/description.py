@@ -112,7 +112,7 @@ def _openrpc(process: ConfiguredProcess, url: str) -> Json:
             "x-anp-protocol-version": ANP_VERSION,
         },
         "servers": [{"name": process.name, "url": url}],
-        "methods": [_method(process, operation) for operation in OPERATIONS.values()],
+        "methods": [_method(process, o) for o in OPERATIONS.values() if o.applies_to(process)],
     }
 
 

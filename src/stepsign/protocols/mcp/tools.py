@@ -47,7 +47,8 @@ def tools_of(engine: Engine) -> dict[str, Tool]:
 
 
 def _all(engine: Engine) -> Iterator[Tool]:
-    yield from map(_general, OPERATIONS.values())
+    served = engine.processes.values()
+    yield from (_general(o) for o in OPERATIONS.values() if any(map(o.applies_to, served)))
     yield from map(_starting, engine.processes.values())
     if engine.settings.mcp_step_tools:
         for process in engine.processes.values():
