@@ -135,6 +135,8 @@ TABLE = {
     "GET /ui/reports/{process}": READ,
     "GET /ui/cases/{case}": READ,
     "GET /ui/cases/{case}/events": READ,
+    "GET /api/registers/{process}": Rule(hides=True, absent=True),
+    "POST /api/registers/{process}/import": Rule(hides=True, absent=True, json={}),
     "GET /ui/registers": Rule(),
     "GET /ui/registers/{process}": Rule(hides=True, absent=True),
     "GET /ui/registers/{process}/record": Rule(hides=True, absent=True),

@@ -18,7 +18,7 @@ PRIVATE = {"Cache-Control": "no-store"}
 def register_routes(engine: Engine) -> list[Route]:
     async def records(request: Request) -> Response:
         caller = await bearer(request, engine.auth)
-        register = register_named(engine, caller, request.path_params["register"])
+        register = register_named(engine, caller, request.path_params["process"])
         given = {name: check_text(value) for name, value in request.query_params.items()}
         found = await OPERATIONS["list_records"](
             engine, caller, "", given | {"process": register.name}
@@ -28,7 +28,7 @@ def register_routes(engine: Engine) -> list[Route]:
 
     async def import_records(request: Request) -> Response:
         caller = await bearer(request, engine.auth)
-        register = register_named(engine, caller, request.path_params["register"])
+        register = register_named(engine, caller, request.path_params["process"])
         if not isinstance(body := parse_json(await read_body(request)), dict):
             raise BadRequest('Send an object: {"records": [...]}.')
         given = read_arguments(Importing, body)
@@ -36,6 +36,6 @@ def register_routes(engine: Engine) -> list[Route]:
         return JSONResponse({"records": found}, headers=PRIVATE)
 
     return [
-        Route("/api/registers/{register}", records),
-        Route("/api/registers/{register}/import", import_records, methods=["POST"]),
+        Route("/api/registers/{process}", records),
+        Route("/api/registers/{process}/import", import_records, methods=["POST"]),
     ]
