@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from stepsign.core.actors import ADMIN, AUDITOR, SERVER, Caller, same_name
 from stepsign.core.case.signatures import missing_roles, people_in, role_and_person, wanted_roles
-from stepsign.core.case.state import CaseState, Proposal, Signature, Submission
+from stepsign.core.case.state import CaseState, OpenStep, Proposal, Signature, Submission
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused
@@ -48,9 +48,37 @@ def sees_open_step(process: ConfiguredProcess, caller: Caller, case: CaseState, 
         signs = why_cannot_sign(caller, case, proposal) is None
         return signs or took_part(caller, proposal.submission, proposal.signatures)
     if run := step.run:
-        resolves = run.status == "in_doubt" and caller.holds(ADMIN, process.name)
-        return resolves or took_part(caller, run.plan, run.signatures)
-    return why_cannot_answer(process, caller, case, process.step(key)) is None
+        is_admin = caller.actor.kind == "person" and caller.holds(ADMIN, process.name)
+        return (is_admin and run.status == "in_doubt") or took_part(
+            caller, run.plan, run.signatures
+        )
+    return not (step.due or why_cannot_answer(process, caller, case, process.step(key)))
+
+
+def parties_to(caller: Caller | None, case: CaseState, step: OpenStep) -> set[str]:
+    """Who answered or signed it, with a caller who turns it down as its signer."""
+    if proposal := step.proposal:
+        signs = (
+            {caller.actor.name} if caller and not why_cannot_sign(caller, case, proposal) else ()
+        )
+        return {*proposal.submission.by.parties, *(s.by for s in proposal.signatures), *signs}
+    return {*step.run.plan.by.parties, *(s.by for s in step.run.signatures)} if step.run else set()
+
+
+def why_cannot_go_back(
+    process: ConfiguredProcess, caller: Caller, case: CaseState, spec: StepSpec
+) -> Problem | None:
+    """A step that opens again shows its last answer, so only those who see that may reopen it."""
+    if problem := why_cannot_answer(process, caller, case, spec):
+        return problem
+    if spec.key in case.position.open:
+        shown = sees_open_step(process, caller, case, spec.key)
+    else:
+        last = [e for e in case.standing if e.step == spec.name][-1:]
+        shown = all(not e.submission or took_part(caller, e.submission, e.signatures) for e in last)
+    if shown or sees_step(process, caller, spec.name):
+        return None
+    return Problem("send_back", "forbidden", Text("The contents of this step are hidden from you."))
 
 
 def took_part(caller: Caller, submission: Submission, signatures: Iterable[Signature]) -> bool:

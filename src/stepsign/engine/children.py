@@ -50,7 +50,8 @@ class Children:
         """None while it goes on. Its hidden steps are left out."""
         ending, steps = child.position.ending, self._transactions.processes[child.process].steps
         if ending not in (None, "completed"):
-            reason = child.position.reason
+            last = steps.get(child.position.ended_at or "")
+            reason = "" if last and last.visible_to is not None else child.position.reason
             ended = Text(
                 "The case {id} is {ending}. {reason}", id=child.id, ending=ending, reason=reason
             )

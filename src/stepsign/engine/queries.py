@@ -106,8 +106,9 @@ class Queries:
         return [visibility.ledger_entry(case, entry) for entry in found]
 
     async def file(self, seen: Outcome, sha256: str) -> tuple[File, bytes]:
-        found = await self._store.read(lambda db: files.read(db, seen.case.id, sha256))
-        if found and visibility.shows_file(seen.case, sha256):
+        case = seen.case
+        found = await self._store.read(lambda db: files.read(db, case.id, sha256))
+        if found and (not case.sight or visibility.shows_file(await self.ledger(seen, 0), sha256)):
             return found
         raise NotFound
 

@@ -48,6 +48,7 @@ class Answering(Sending):
     case_id: CaseId
     answer: Answer = Field(
         description='One flat object, {"step": NAME, ...fields}, that fits the open step\'s form. '
+        'Where a step is open for several items, add the "round" of one. '
         'A gate takes {"proceed": true}. A step marked free_text also takes plain words.'
     )
 

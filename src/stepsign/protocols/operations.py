@@ -24,7 +24,7 @@ from stepsign.engine.messages import Message, Outcome
 from stepsign.engine.queries import Filter
 from stepsign.engine.size import build_reply
 from stepsign.engine.views import case_json
-from stepsign.engine.views.data_parts import open_parts, step_label
+from stepsign.engine.views.data_parts import open_parts, step_label, way_of
 from stepsign.engine.views.text import narrate
 from stepsign.http.body import Malformed, Unacceptable, parse_json
 from stepsign.i18n.text import Text
@@ -55,6 +55,7 @@ CASE_SCHEMA: Json = {
             "description": "For each open step: its form, its progress, or the link for signers.",
         },
         "results": {"type": "object", "description": "The result of each finished step."},
+        "items": {"type": "object", "description": "Of steps with items: each round's result."},
         "warnings": {"type": "object", "description": "What finished steps warned of, by step."},
         "errors": {
             "type": "array",
@@ -115,9 +116,8 @@ def _operation(arguments: type[A], read_only: bool = False) -> Callable[[Run[A]]
 def described(process: ConfiguredProcess) -> Json:
     steps = [
         step_label(process, name)
+        | way_of(process, spec)
         | {
-            "trigger": spec.trigger,
-            "action": spec.verb,
             "role": spec.role,
             "signers": [signer.role for signer in process.signers.get(name, ())],
         }
@@ -145,6 +145,12 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
     latest = {entry.step: entry.submission for entry in case.standing if entry.submission}
     if warned := {step: done.warnings for step, done in latest.items() if done.warnings}:
         data["warnings"] = {step: list(map(asdict, warnings)) for step, warnings in warned.items()}
+    for entry in sorted(case.standing, key=lambda entry: entry.round):
+        if entry.step in case.position.items and (done := entry.submission) and not done.hidden:
+            item = {"round": entry.round, "result": done.result}
+            data.setdefault("items", {}).setdefault(entry.step, []).append(item)
+    if case.position.parent:
+        data["parent"] = case.position.parent.case_id
     if outcome.problems:
         data["errors"] = [asdict(problem) for problem in outcome.problems]
     if case.position.reason:

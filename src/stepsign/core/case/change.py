@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from stepsign.core import permissions
 from stepsign.core.actors import NO_ONE, Caller, same_name
 from stepsign.core.case import events
 from stepsign.core.case.state import (
@@ -233,6 +234,10 @@ class Change:
                 digest = open_step.proposal.digest if open_step.proposal else None
                 self.log(events.Voided(step, open_step.round, digest, signers))
             self.voided.append((step_of(step), open_step.round))
+            if step_of(step) in self.process.hidden_steps:
+                parties = permissions.parties_to(self._caller, self.case, open_step)
+                noted = ((step_of(step), open_step.round, name) for name in sorted(parties))
+                self.move(voided_parties=(*self.case.position.voided_parties, *noted))
             self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
 
     def finish(

@@ -232,6 +232,13 @@ class OpenStep:
         return self.run is not None and self.run.status == "running"
 
     @property
+    def idle(self) -> bool:
+        """Whether it waits for a later moment, an event or a child case."""
+        later = self.due is not None and self.due > self.opened_at
+        called = bool(self.run and self.run.child and self.run.status == "running")
+        return later or called or self.event_key is not None
+
+    @property
     def earlier_files(self) -> tuple[File, ...]:
         """Those of each answer that was proposed or sent back since the step first opened."""
         proposed = self.proposal.submission.files if self.proposal else ()
@@ -276,6 +283,8 @@ class Position:
     ending: Ending | None = None
     reason: str = ""
     ended_at: str | None = None  # the step
+    # (step, round, name): who answered or signed a hidden step's proposal that is void
+    voided_parties: tuple[tuple[str, int, str], ...] = ()
     currency: str | None = None
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
     items: dict[str, Items] = field(default_factory=dict)  # by each step of the block
@@ -296,9 +305,11 @@ class Position:
     def state(self) -> State:
         if self.ending:
             return self.ending
-        if any(open_step.working for open_step in self.open.values()):
+        # A step that may wait for days must not hide that another needs an answer.
+        others = [open_step for open_step in self.open.values() if not open_step.idle]
+        if any(open_step.working for open_step in others) or (self.open and not others):
             return "working"
-        for open_step in self.open.values():
+        for open_step in others:
             if not open_step.proposal and not (
                 open_step.run and open_step.run.status == "in_doubt"
             ):
@@ -325,6 +336,15 @@ class StepRecord:
 
 
 @dataclass(frozen=True)
+class Sight:
+    """What a reader sees of a case that has steps which their roles do not show."""
+
+    reader: str
+    steps: frozenset[str]  # in full
+    rounds: frozenset[tuple[str, int]]  # of the other steps
+
+
+@dataclass(frozen=True)
 class CaseState:
     id: str
     process: str
@@ -338,6 +358,7 @@ class CaseState:
     position: Position = field(default_factory=Position)
     entries: tuple[StepRecord, ...] = ()
     hidden: frozenset[str] = frozenset()  # the steps of which its reader sees less than all
+    sight: Sight | None = None
     whole: "CaseState | None" = field(default=None, compare=False, repr=False)  # if any is hidden
 
     @property

@@ -44,7 +44,7 @@ class SendBack(Command):
             raise refusal("send_back", "wrong_step", Text("Another message moved the case first."))
         if isinstance(self.to, str) and (self.to in process.steps or self.to in case.position.open):
             spec = process.step(self.to)
-            permissions.require(permissions.why_cannot_answer(process, change.caller, case, spec))
+            permissions.require(permissions.why_cannot_go_back(process, change.caller, case, spec))
         send_back(change, self.to, self.comment, "send_back")
 
 

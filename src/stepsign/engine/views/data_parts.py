@@ -1,11 +1,12 @@
 """What a caller is told about a case: one data part for each open step."""
 
 from dataclasses import asdict
+from functools import cache, partial
 from urllib.parse import quote, urlencode
 
 from pydantic_core import to_jsonable_python
 
-from stepsign.core import permissions
+from stepsign.core import permissions, visibility
 from stepsign.core.case.attachments import last_answer, unnamed
 from stepsign.core.case.signatures import missing_roles, role_and_person
 from stepsign.core.case.state import CaseState, Draft, EffectRun, OpenStep, Proposal, step_of
@@ -28,6 +29,7 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
     process = outcome.process
     open_steps = outcome.case.position.open
     parts: dict[str, Json] = {}
+    items_of = cache(partial(visibility.items, process, outcome.case))
     for name in sorted(
         open_steps,
         key=lambda n: (
@@ -52,16 +54,14 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
             parts[name] |= {key: to_jsonable_python(held) for key, held in noted.items() if held}
         if open_step.hidden:
             parts[name]["hidden"] = True
+        if spec.each:
+            index = open_step.round - outcome.case.position.items[spec.name].first_round
+            parts[name]["item"] = _item(items_of(spec.name), index)
         parts[name]["show"] = [shown.name for shown in spec.show]
         parts[name]["step"] = step_label(process, spec.name) | {"round": open_step.round}
     if outcome.problems and parts:
         sent = outcome.sent or {}
-        named = sent.get("step")
-        meant = (
-            (parts.get(f"{named}.{sent.get('round')}") or parts.get(named))
-            if isinstance(named, str)
-            else None
-        )
+        meant = _meant(list(parts.values()), sent)
         part = meant or next(iter(parts.values()))
         part["errors"] = [asdict(problem) for problem in outcome.problems]
         mistaken = any(problem.code == "wrong_step" for problem in outcome.problems)
@@ -84,9 +84,34 @@ def step_label(process: ConfiguredProcess, name: str) -> Json:
     return {"name": name, "number": process.numbers[name], "of": len(process.steps), "title": title}
 
 
+def way_of(process: ConfiguredProcess, spec: StepSpec) -> Json:
+    """What a caller is to do at a step, for the lists of a process's steps."""
+    if spec.event or not (spec.gate or spec.name in process.people_only):
+        return {"trigger": "none", "action": "wait"}
+    return {"trigger": spec.trigger, "action": spec.verb}
+
+
+def _meant(parts: list[Json], sent: Json) -> Json | None:
+    """The one part that a message names, by its step or its item's round."""
+    step, round = sent.get("step"), sent.get("round")
+    found = [part for part in parts if step in (None, part["step"]["name"])]
+    if len(found) > 1:
+        found = [
+            part for part in found if "item" in part and str(part["step"]["round"]) == str(round)
+        ]
+    return found[0] if len(found) == 1 else None
+
+
+def _item(listed: list[object], index: int) -> Json:
+    values = listed[index : index + 1]
+    return {"number": index + 1} | {"value": to_jsonable_python(v, fallback=str) for v in values}
+
+
 def _awaited(process: ConfiguredProcess, case: CaseState, spec: StepSpec, base_url: str) -> Json:
     """What a step waits for that waits for no caller."""
     step, text = case.position.open[spec.key], process.catalogue.text
+    if step.hidden:
+        return {"progress": text("The contents of this step are hidden from you.")}
     if step.event_key is not None:
         url = f"{base_url}/events/{process.name}/{spec.name}/{quote(step.event_key, safe='')}"
         progress = text("Waits for an event from the role {role}.", role=spec.role)

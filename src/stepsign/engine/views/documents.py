@@ -16,6 +16,9 @@ def offered(process: ConfiguredProcess, case: CaseState, step: str) -> list[Docu
     spec = process.steps.get(step)
     if spec is None or spec.documents is None or step not in case.results:
         return []
+    # A document may be made from all the rounds.
+    if any(e.step == step and e.submission and e.submission.hidden for e in case.standing):
+        return []
     return list(spec.documents(Case(process, case, case.updated_at)))
 
 

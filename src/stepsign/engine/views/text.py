@@ -9,7 +9,7 @@ from stepsign.engine.messages import Outcome
 
 MAX_QUOTED = 4_000  # characters of a result
 
-_TRIGGERS = {
+TRIGGERS = {
     "search": "Look this up in real sources. Do not guess.",
     "human": "Ask the person in charge. Do not make it up.",
     "agent": "Decide this yourself, from what the case shows.",
@@ -31,6 +31,9 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
     for part in parts:
         step = part["step"]
         lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")
+        if item := part.get("item"):
+            which = f": {_quoted(item['value'])}" if "value" in item else ""
+            lines.append(f"Item {item['number']}, in round {step['round']}{which}")
         if not outcome.problems:
             lines += [f"Not done ({e['code']}): {e['message']}" for e in part.get("errors", ())]
         lines += {"form": _form, "signoff": _signoff, "working": _working}[part["type"]](part)
@@ -45,7 +48,11 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
 
 
 def _form(part: Json) -> Iterator[str]:
-    yield f"Trigger: {part['trigger']}. Action: {part['action']}. {_TRIGGERS[part['trigger']]}"
+    yield f"Trigger: {part['trigger']}. Action: {part['action']}. {TRIGGERS[part['trigger']]}"
+    if part.get("hidden"):
+        yield "This step is someone else's, and its contents are hidden from you."
+    elif person := part.get("person"):
+        yield f"This step is for {person}."
     if part.get("people_only"):
         yield "Only a person may answer this step, in the inbox."
     if back := part.get("sent_back"):
@@ -69,18 +76,21 @@ def _form(part: Json) -> Iterator[str]:
         yield f"Search for: {search['query']}"
         if search["targets"]:
             yield f"Look in: {'; '.join(search['targets'])}"
-    yield f"Answer with one JSON object: {json.dumps(_sketch(part['form']), ensure_ascii=False)}"
+    sketch = _sketch(part["form"]) | ({"round": part["step"]["round"]} if "item" in part else {})
+    yield f"Answer with one JSON object: {json.dumps(sketch, ensure_ascii=False)}"
     yield from _fields(part["form"], "")
 
 
 def _working(part: Json) -> Iterator[str]:
     yield part["progress"] or "The server is working on it."
+    if part.keys() & {"until", "event", "child"}:
+        yield "Send nothing to this step. It may take days, and then the case goes on by itself."
 
 
 def _signoff(part: Json) -> Iterator[str]:
     yield f"Waiting for a person to sign ({', '.join(part['roles'])}) at {part['url']}"
     yield "An agent cannot sign. Pass the link on, then get the task again or subscribe to it."
-    yield f"Proposed: {_quoted(part['proposal'])}"
+    yield f"Proposed: {'hidden from you.' if part.get('hidden') else _quoted(part['proposal'])}"
     yield from (f"Warning: {warning['text']}" for warning in part["warnings"])
 
 

@@ -11,6 +11,7 @@ from stepsign.auth.did.documents import key_id
 from stepsign.auth.did.keys import own_did
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
+from stepsign.engine.views.data_parts import way_of
 
 MODES = ["text", "text/plain", "application/json"]
 
@@ -25,7 +26,11 @@ Each step has an `action`, a verb for what to do, and a `trigger`:
 - search: look it up in real sources; `search` gives the query and where to look. The server has \
 no data of its own and never estimates.
 - human: ask the person you work for, and pass on what they say.
+- agent: decide it yourself, from what the case shows.
 - auto: the server does the work, but only once you release its gate with {"proceed": true}.
+- none: send nothing. The server runs the step, or it waits for a time, an event or another case.
+
+A step may be open once for each `item` of a list. Answer one at a time, with its "round".
 
 A refused answer leaves the task where it was, with `errors` that say how to mend it. In the \
 state auth-required a person must sign at the `url` given: an agent cannot, so pass the link on \
@@ -43,7 +48,8 @@ def agent_card(
 ) -> Json:
     url, words = f"{base_url}/agents/{process.name}", process.texts
     steps = "\n".join(
-        f"{process.numbers[name]}. {name}: {words.step(name).title} ({spec.trigger}, {spec.verb})"
+        f"{process.numbers[name]}. {name}: {words.step(name).title} "
+        + "({trigger}, {action})".format_map(way_of(process, spec))
         for name, spec in process.steps.items()
     )
     summary = words.description or words.title

@@ -15,7 +15,9 @@ GUIDE = """\
 A case is one run of this process, and one call moves it one step. Call start_case once, then \
 answer_step for each form in the result's `open`. Write amounts as text with their currency or \
 unit: "5.32 CNY/kg". A step's `trigger` says where its answer comes from: search (real sources; \
-the server never estimates), human (the person you work for) or auto (send {"proceed": true}). \
+the server never estimates), human (the person you work for), agent (decide it yourself), auto \
+(send {"proceed": true}) or none (send nothing: the case goes on by itself). A step may be open \
+once for each `item` of a list: answer one at a time, with its "round". \
 A refused answer moves nothing, and `errors` says how to mend it."""
 
 _SECURITY: Json = {

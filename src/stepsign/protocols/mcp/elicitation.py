@@ -29,6 +29,7 @@ _INSTEAD = "Ask the user yourself, and send what they say with answer_step."
 class Asking(Arguments):
     case_id: CaseId
     step: str = Field("", description="The step, if several are open.")
+    round: int | None = Field(None, description="The item's round, if several are open.")
 
 
 ASK_USER = types.Tool(
@@ -49,7 +50,7 @@ async def ask_user(
         reply = (params.input_responses or {}).get("form")
         if params.request_state and isinstance(reply, types.ElicitResult):
             return await _answer(call, json.loads(params.request_state), reply)
-        part = _open_form(call, seen, given.step)
+        part = _open_form(call, seen, given)
         message, schema = f"{part['step']['title']}\n{part['instructions']}", _flat(part)
         if not _can_elicit(context):
             raise refusal("", "unsupported", f"This client cannot show a form. {_INSTEAD}")
@@ -76,11 +77,15 @@ async def _answer(call: Call, asked: Json, reply: types.ElicitResult) -> Result:
     )
 
 
-def _open_form(call: Call, seen: Outcome, step: str) -> Json:
+def _open_form(call: Call, seen: Outcome, given: Asking) -> Json:
     if ending := seen.case.position.ending:
         raise refusal("case_id", "wrong_step", f"The case is {ending}.")
-    name = resolve_step(seen.process, seen.case, call.caller, {"step": step or None}).name
-    part = next(p for p in open_parts(seen, call.base_url) if p["step"]["name"] == name)
+    address = {"step": given.step or None, "round": given.round}
+    spec = resolve_step(seen.process, seen.case, call.caller, address)
+    name, parts = spec.name, open_parts(seen, call.base_url)
+    part = next(
+        p for p in parts if p["step"]["name"] == name and spec.round in (None, p["step"]["round"])
+    )
     if part["type"] != "form":
         raise refusal("step", "wrong_step", f"{name} waits for signatures. Pass its link on.")
     if part["trigger"] != "human":

@@ -15,6 +15,8 @@ from stepsign.core.errors import BadRequest
 from stepsign.core.hashing import Json
 from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.engine import Engine
+from stepsign.engine.views.data_parts import way_of
+from stepsign.engine.views.text import TRIGGERS
 from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation, Result
 
 Context = ServerRequestContext[Any, Any]
@@ -52,7 +54,8 @@ def _all(engine: Engine) -> Iterator[Tool]:
     yield from map(_starting, engine.processes.values())
     if engine.settings.mcp_step_tools:
         for process in engine.processes.values():
-            yield from (_answering(process, spec) for spec in process.steps.values())
+            asked = (s for s in process.steps.values() if way_of(process, s)["trigger"] != "none")
+            yield from (_answering(process, spec) for spec in asked)
 
 
 def _general(operation: Operation[Any]) -> Tool:
@@ -89,7 +92,8 @@ def _answering(process: ConfiguredProcess, spec: StepSpec) -> Tool:
     description = [
         f"Answer step {process.numbers[spec.name]} of {process.name}, once it is open: "
         f"{words.title}.",
-        f"Trigger: {spec.trigger}. Action: {spec.verb}.",
+        f"Trigger: {spec.trigger}. Action: {spec.verb}. {TRIGGERS[spec.trigger]}",
+        "It opens once for each item of a list. Give the item's `round`." if spec.each else "",
         words.instructions,
     ]
 
