@@ -120,7 +120,7 @@ TABLE = {
     "POST /agents/fund/anp": Rule(
         READERS, WORKERS, json=RPC | {"method": TOOL["name"], "params": TOOL["arguments"]}
     ),
-    "POST /events/{process}/{step}/{key:path}": Rule(json={"note": "yes"}, kept=WORKERS),
+    "POST /events/{process}/{step}/{key:any_text}": Rule(json={"note": "yes"}, kept=WORKERS),
     "GET /api/cases": Rule(READERS),
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,
@@ -258,7 +258,7 @@ async def attempt(site, route, name, case):
     async with httpx.AsyncClient(transport=transport, base_url=URL, cookies=cookies) as client:
         return await client.request(
             method,
-            "/static/base.css" if path == "/static" else filled(path.replace(":path", ""), names),
+            "/static/base.css" if path == "/static" else filled(re.sub(r":\w+}", "}", path), names),
             headers=headers,
             json=filled(rule.json, names),
             data=None if rule.form is None else filled(rule.form, names) | {"csrf": csrf},

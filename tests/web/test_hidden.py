@@ -81,7 +81,7 @@ def anyio_backend():
 
 @pytest.fixture(scope="module")
 async def site(tmp_path_factory):
-    with running(hiring, db=tmp_path_factory.mktemp("hidden") / "test.db", rate_limit=0) as site:
+    with running(hiring, db=tmp_path_factory.mktemp("hidden") / "test.db") as site:
         site.tokens = {n: site.add(account(n), "person", *roles) for n, roles in PEOPLE.items()}
         site.tokens[AGENT] = site.add(account(AGENT), "agent", acts_for="opener")
         site.cookies = {name: (await log_in(site, name))[0] for name in PEOPLE}

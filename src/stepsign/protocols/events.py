@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -13,6 +14,13 @@ from stepsign.engine.engine import Engine
 from stepsign.http.body import check_text, parse_json
 
 MAX_EVENT = 256 * 1024  # bytes: an early one is kept with no case to account for it
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"  # `path` stops at a line break
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 def event_routes(engine: Engine) -> list[Route]:
@@ -38,7 +46,7 @@ def event_routes(engine: Engine) -> list[Route]:
             return _refusal(status, *refused.problems)
         return JSONResponse({"status": "taken" if taken else "kept"}, 200 if taken else 202)
 
-    return [Route("/events/{process}/{step}/{key:path}", receive, methods=["POST"])]
+    return [Route("/events/{process}/{step}/{key:any_text}", receive, methods=["POST"])]
 
 
 def _refusal(status: int, *problems: Problem) -> Response:

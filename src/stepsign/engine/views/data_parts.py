@@ -103,8 +103,10 @@ def _meant(parts: list[Json], sent: Json) -> Json | None:
 
 
 def _item(listed: list[object], index: int) -> Json:
-    values = listed[index : index + 1]
-    return {"number": index + 1} | {"value": to_jsonable_python(v, fallback=str) for v in values}
+    item: Json = {"number": index + 1}
+    if index < len(listed):
+        item["value"] = to_jsonable_python(listed[index], fallback=str)
+    return item
 
 
 def _awaited(process: ConfiguredProcess, case: CaseState, spec: StepSpec, base_url: str) -> Json:
