@@ -55,6 +55,14 @@ def sees_open_step(process: ConfiguredProcess, caller: Caller, case: CaseState, 
     return not (step.due or why_cannot_answer(process, caller, case, process.step(key)))
 
 
+def answered_in_name_only(
+    process: ConfiguredProcess, caller: Caller, case: CaseState, step: str, round: int
+) -> bool:
+    """A child's first answer has its opener's name, but the parent made it, maybe of secrets."""
+    is_first = (step, round) == (process.first.name, 1)
+    return is_first and case.position.parent is not None and is_opener(caller, case)
+
+
 def parties_to(caller: Caller | None, case: CaseState, step: OpenStep) -> set[str]:
     """Who answered or signed it, with a caller who turns it down as its signer."""
     if proposal := step.proposal:
@@ -76,6 +84,8 @@ def why_cannot_go_back(
     else:
         last = [e for e in case.standing if e.step == spec.name][-1:]
         shown = all(not e.submission or took_part(caller, e.submission, e.signatures) for e in last)
+    round = case.position.rounds.get(spec.name, 0)
+    shown = shown and not answered_in_name_only(process, caller, case, spec.name, round)
     if shown or sees_step(process, caller, spec.name):
         return None
     return Problem("send_back", "forbidden", Text("The contents of this step are hidden from you."))

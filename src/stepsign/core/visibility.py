@@ -31,7 +31,11 @@ def seen_by(process: ConfiguredProcess, caller: Caller, case: CaseState) -> Case
     if not closed:
         return case
     position, rounds = case.position, dict(_rounds(process, caller, case, closed))
-    own = {round for round, shown in rounds.items() if shown}
+    own = {
+        round
+        for round, shown in rounds.items()
+        if shown and not permissions.answered_in_name_only(process, caller, case, *round)
+    }
     sight = Sight(caller.actor.name, frozenset(process.steps.keys() - closed), frozenset(own))
     hidden = closed - {step for step, _ in own} | {step for step, _ in rounds.keys() - own}
 
@@ -116,10 +120,9 @@ def _hides(closed: set[str], own: set[tuple[str, int]], step: str, round: int) -
 
 def _shows_entry(case: CaseState, sight: Sight, entry: Json) -> bool:
     kind, step, data, actor = entry["kind"], entry["step"], entry["data"], entry["actor"] or {}
-    if kind in ("refused", "drafted", "sent_back") and sight.reader in (
-        actor.get("name"),
-        actor.get("acts_for"),
-    ):
+    by_parent = case.position.parent is not None and entry["seq"] == 2  # it follows `opened`
+    is_own = sight.reader in (actor.get("name"), actor.get("acts_for")) and not by_parent
+    if is_own and kind in ("refused", "drafted", "sent_back"):
         return True
     if kind == "refused":
         # One that names no step is filed under the open one, and may be meant for a hidden one.

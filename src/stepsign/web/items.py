@@ -1,11 +1,11 @@
 """What the pages call the items of a for_each."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from stepsign.core import visibility
 from stepsign.core.case.state import CaseState, step_of
-from stepsign.core.case.view import Case
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import Item
 from stepsign.core.hashing import Json
@@ -38,23 +38,10 @@ class Titles:
         if index < 0:  # of an earlier list
             return show(Text("Round {n}", n=round))
         if spec.each not in self._lists:
-            self._lists[spec.each] = self._shown(spec.each, step)
+            self._lists[spec.each] = visibility.items(self.process, self.case, step)
         listed = self._lists[spec.each]
         name = _name_of(listed[index]) if index < len(listed) else ""
         return name[:MAX_NAME] or show(Text("Item {n}", n=index + 1))
-
-    def _shown(self, block: Item[object], step: str) -> list[object]:
-        """Nothing, unless the same list follows from what the reader may see."""
-        case, at = self.case, self.case.position.items[step].listed_at
-        shown = tuple(e for e in case.entries if not (e.submission and e.submission.hidden))
-        try:
-            listed = list(block._list(Case(self.process, case, at)))
-            if len(shown) == len(case.entries):
-                return listed
-            partial = Case(self.process, replace(case, entries=shown, whole=None), at)
-            return listed if listed == list(block._list(partial)) else []
-        except Exception:  # the process's own code misses a result that is hidden or sent back
-            return []
 
 
 def _name_of(item: object) -> str:
