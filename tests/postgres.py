@@ -70,6 +70,10 @@ class Cluster:
         self._discard_data()
         shutil.rmtree(self._folder)
 
+    @property
+    def log(self):
+        return self._folder / "log"
+
     def start(self):
         """Returns once connections are accepted, always on the same port."""
         self._run("pg_ctl", "start", "--wait", "--log=log")
@@ -193,7 +197,7 @@ class Cluster:
             capture_output=True,
             text=True,
         )
-        log = self._folder / "log"
+        log = self.log
         assert done.returncode == 0, done.stderr + (log.read_text()[-2000:] if log.exists() else "")
 
 

@@ -110,7 +110,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     worker = Worker(store, processes, clock, timedelta(seconds=settings.lease_seconds))
     notifier = notifications.Notifications(store, processes, settings)
     hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for, webhooks.jobs_for]
-    hooks += [events.jobs_for, children.wake_parent, records.keep_version]
+    hooks.append(records.keep_version)
     transactions = Transactions(store, processes, tables, clock, cache, feed, hooks, worker.wake)
     for process in processes.values():
         review_proposals(transactions, process)
@@ -131,6 +131,7 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         "deadline": effects.fire,
         "step": Ungated(live).run,
         "event": incoming.take_kept,
+        "question": effects.watch_question,
         "child": effects.resume_parent,
         "signers": effects.void_signatures,
         notifications.KIND: notifier.deliver,

@@ -200,3 +200,13 @@ def test_a_child_that_is_rejected_leaves_the_parent_to_try_again(run):
     harness.person("boss", "manager").sign(child, "reject", comment="Too dear")
     assert "Too dear" in agent.get(parent.case_id).errors[0].message
     assert agent.send(parent.case_id, GO).open[0]["child"]["case_id"] != child
+
+
+@pytest.mark.more
+def test_processes_that_call_each_other_without_end_are_stopped(run):
+    (ping, _), (pong, _) = noting("ping"), noting("pong")
+    for process, other in ((ping, pong), (pong, ping)):
+        process.call("again", other, answer=lambda case: {"text": "x"})
+    (harness := run(ping)).agent("bot").open({"text": "x"})
+    states = sorted(row["state"] for row in harness.sql("SELECT state FROM cases"))
+    assert states == ["failed", "input-required", *["working"] * 9]

@@ -3,21 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
-
 from stepsign.core.actors import Caller
-from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Parent, Position
 from stepsign.core.commands.cancel import Cancel
 from stepsign.core.definition.calls import Called
-from stepsign.core.errors import Refused, StepsignError, refusal
+from stepsign.core.errors import Failed, Refused, StepsignError, refusal
 from stepsign.core.hashing import Json
 from stepsign.engine.commands import Commands
 from stepsign.engine.messages import Message
 from stepsign.engine.transaction import Transactions
 from stepsign.i18n.text import Text
 from stepsign.store import cases
-from stepsign.store.outbox import Job
+
+MAX_DEPTH = 10  # of child cases below the one that someone opened
 
 
 @dataclass(frozen=True)
@@ -27,14 +25,17 @@ class Children:
 
     async def open(self, parent: CaseState, key: str, process: str, answer: Json) -> CaseState:
         """As the parent's opener. The effect's key names the child, so a repeat finds it."""
-        link = Parent(parent.id, parent.process, key)
+        depth = parent.position.parent.depth + 1 if parent.position.parent else 1
+        if depth > MAX_DEPTH:
+            raise Failed(Text("Child cases may be nested {most} deep at most.", most=MAX_DEPTH))
+        link = Parent(parent.id, parent.process, key, depth)
         start = Position(parent=link, successors=parent.position.successors)
         message = Message(process, key, data=answer, opening_key=key, start=start)
         sent = await self._commands.send(_opener_of(parent), message, wait=0)
         if sent.problems:
             await self._transactions.run(sent.case, Cancel(), _opener_of(parent))
             raise Refused(*sent.problems)
-        return await self._load(sent.case.id)
+        return await self.load(sent.case.id)
 
     async def cancel(self, parent: CaseState, key: str, process: str) -> None:
         """One that has ended stays as it is, and one past a final step must be finished."""
@@ -63,7 +64,7 @@ class Children:
         }
         return Called(child_id=child.id, results=shown) if ending else None
 
-    async def _load(self, case_id: str) -> CaseState:
+    async def load(self, case_id: str) -> CaseState:
         case = await self._transactions.store.read(lambda db: cases.load(db, case_id))
         assert case
         return case
@@ -71,16 +72,3 @@ class Children:
 
 def _opener_of(parent: CaseState) -> Caller:
     return Caller(parent.opener, frozenset(), by_server=True)
-
-
-def wake_parent(db: Connection, change: Change) -> list[Job]:
-    """In the effect's lane, so after any attempt that is under way."""
-    case = change.case
-    if (
-        (parent := case.position.parent)
-        and case.position.ending
-        and not change.before.position.ending
-    ):
-        key = f"child {case.id}"
-        return [Job(parent.case_id, "child", key, change.now, parent.key, process=parent.process)]
-    return []

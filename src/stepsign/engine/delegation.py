@@ -195,12 +195,24 @@ class Delegation:
         if task.state == "auth-required":
             doing = Text("The agent {name} waits for a person.", name=self.agent)
         await self._case.progress(sentences(doing, task.said.words))
-        age = self._case.now.timestamp() - self._kept["since"]
-        self._case.pause(min(max(1, age / 10), MAX_PAUSE))
+        self._case.pause(pause_for(self._kept, self._case.now))
 
     async def _keep(self, **values: Any) -> None:
         self._kept = self._kept | values
         await self._case.remember(self._name, self._kept)
+
+
+def pause_for(kept: Json, now: datetime) -> float:
+    """The seconds until a task is read again. The older it is, the longer."""
+    age: float = now.timestamp() - kept["since"]
+    return min(max(1, age / 10), MAX_PAUSE)
+
+
+async def still_asks(outbound: Outbound, kept: Json) -> bool:
+    """Whether a task still waits with the question that was passed up."""
+    async with reach(outbound, kept["agent"], kept.get("chosen")) as (agent, _):
+        task = await agent.get(kept["task_id"])
+    return task.state == "input-required" and _gist(task) == kept["asked"]["gist"]
 
 
 async def consult(outbound: Outbound, name: str, message: Json | str) -> Task:

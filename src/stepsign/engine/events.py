@@ -7,11 +7,12 @@ from sqlalchemy import Connection
 
 from stepsign.core import permissions
 from stepsign.core.actors import ANONYMOUS, Caller
-from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, step_of
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import read_answer
+from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import NotFound, Problem, Refused, Unauthenticated
-from stepsign.core.hashing import Json, fingerprint
+from stepsign.core.hashing import Json
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Message
 from stepsign.engine.prepare import prepare
@@ -36,12 +37,13 @@ class Events:
         """The case that took it, or None if it is kept. With no `id`, an equal body is a repeat."""
         own = self._services.transactions
         process = own.processes.get(name)
-        if not process or not (spec := process.steps.get(step)) or not spec.event:
+        spec = process and process.steps.get(_name_today(process, step))
+        if not process or not spec or not spec.event:
             raise NotFound
         permissions.require(permissions.why_cannot_send_event(process, caller, spec))
         read_answer(spec, body, (), (), process.conventions)  # while its sender can still mend it
-        address, now = events.address_of(name, step, key), own.clock()
-        event = Incoming(fingerprint([address, id or body]), caller.actor.name, body)
+        address, now = events.address_of(name, spec.name, key), own.clock()
+        event = Incoming(events.id_of(address, id or body), caller.actor.name, body)
         await own.store.write(
             partial(events.keep, address=address, event=event, now=now, until=now + spec.event.keep)
         )
@@ -49,7 +51,7 @@ class Events:
         for case_id, open_step in await own.store.read(lambda db: events.waiting(db, address)):
             if taken:
                 break
-            problems = await self._offer(case_id, open_step, caller, event)
+            problems = await self._offer(case_id, open_step, address, caller, event)
             taken = await own.store.read(lambda db: events.taken_by(db, event.id))
             if problems and not taken:
                 await own.store.write(lambda db: events.drop(db, event.id))
@@ -62,28 +64,28 @@ class Events:
         address = job.payload["address"]
         for event in await own.store.read(lambda db: events.kept(db, address, own.clock())):
             sender = await own.store.read(partial(self._sender, event.sender))
-            if sender and await self._offer(job.case_id, key, sender, event):
+            if sender and await self._offer(job.case_id, key, address, sender, event):
                 await own.store.write(partial(events.drop, id=event.id))  # the ledger says why
 
     def _sender(self, name: str, db: Connection) -> Caller | None:
         return self._anonymous if name == ANONYMOUS else accounts.by_name(db, name)
 
     async def _offer(
-        self, case_id: str, key: str, sender: Caller, event: Incoming
+        self, case_id: str, key: str, address: str, sender: Caller, event: Incoming
     ) -> tuple[Problem, ...]:
         """Gives what the step's checks found wrong with the event."""
         own = self._services.transactions
         case = await own.store.read(lambda db: cases.load(db, case_id))
-        if not case or not (waiting := case.position.open.get(key)) or waiting.event_key is None:
-            return ()
-        data = event.body | {"step": step_of(key), "round": waiting.round}
+        if not case or events.awaited(case).get(key) != address:
+            return ()  # it has gone on, perhaps to a round with another key
+        data = event.body | {"step": step_of(key), "round": case.position.open[key].round}
         message = Message(case.process, event.id, case.id, data)
         target = Target(case, event.id, opens=False, repeated=None)
         process = own.processes[case.process]
         command = await prepare(process, sender, message, target, self._services, own.clock())
         try:
             outcome = await own.run(
-                case, command, sender, data, reserve=partial(_take, event, case)
+                case, command, sender, data, event.id, reserve=partial(_take, event, case)
             )
         except (_TakenElsewhere, Unauthenticated, NotFound):
             return ()
@@ -91,34 +93,14 @@ class Events:
         return () if raced else outcome.problems
 
 
+def _name_today(process: ConfiguredProcess, step: str) -> str:
+    """A sender goes on posting to the address that it was given."""
+    for past in process.definition._history:
+        if step not in process.steps and isinstance(past, Rename):
+            step = past.name(step)
+    return step
+
+
 def _take(event: Incoming, case: CaseState, db: Connection) -> None:
     if not events.take(db, event.id, case.id):
         raise _TakenElsewhere
-
-
-def jobs_for(db: Connection, change: Change) -> list[Job]:
-    """Keeps the index of awaited events, and has each new one looked for among those kept."""
-    before, after = (
-        {
-            (key, step.event_key, step.opened_at)
-            for key, step in case.position.open.items()
-            if step.event_key is not None
-        }
-        for case in (change.before, change.case)
-    )
-    if before != after:
-        events.save_awaited(db, change.case)
-    case = change.case
-    return [
-        Job(
-            case.id,
-            "event",
-            f"event {key} {case.seq}",
-            change.now,
-            payload={
-                "step": key,
-                "address": events.address_of(case.process, step_of(key), event_key),
-            },
-        )
-        for key, event_key, _ in after - before
-    ]

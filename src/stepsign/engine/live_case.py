@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Never, TypeVar, TypeVarTuple, ca
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.case.state import CaseState, EffectMemory
+from stepsign.core.case.state import DELEGATION, CaseState, EffectMemory
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands.effect_outcomes import NoteProgress
 from stepsign.core.errors import DefinitionError
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result", bound=BaseModel)
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
-
-_DELEGATION = "delegation {}"  # its name in the effect's memory
 
 
 @dataclass(frozen=True)
@@ -182,7 +180,7 @@ class LiveCase(Case):
         if leave_open and not artifact:
             raise DefinitionError("leave_open needs the name of the artifact to wait for.")
         self._delegations += 1
-        name = _DELEGATION.format(self._delegations)
+        name = DELEGATION.format(self._delegations)
         job = delegation.Delegation(self, self._outbound, str(self._key), name)
         enough = artifact if leave_open else None
         task = await job.run(agent, to_jsonable_python(message), answer, enough)
@@ -190,7 +188,7 @@ class LiveCase(Case):
 
     async def cancel_delegated(self, agent: str | None = None) -> bool:
         """In an undo: cancel the tasks that the effect delegated. False if one had completed."""
-        names = (_DELEGATION.format(number) for number in range(len(self._memo), 0, -1))
+        names = (DELEGATION.format(number) for number in range(len(self._memo), 0, -1))
         cancelled = True
         for name in names:
             if (kept := self.recall(name)) and agent in (None, kept["agent"]):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime, timedelta
 
 from cronsim import CronSim
@@ -20,13 +20,14 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1  # of the clock alone: the database is asked only when a run is due
 RETRY = timedelta(minutes=5)  # after a schedule's own code failed
+CLOCK_CHANGE = timedelta(hours=3)  # more than daylight saving moves a clock
 
 
 class Schedules:
     def __init__(
         self,
         store: Store,
-        processes: Iterable[ConfiguredProcess],
+        processes: Collection[ConfiguredProcess],
         commands: Commands,
         clock: Callable[[], datetime],
     ) -> None:
@@ -34,9 +35,10 @@ class Schedules:
         self._commands = commands
         self._clock = clock
         self._due = {(p, each): clock() for p in processes for each in p.definition._schedules}
-        for process, schedule in self._due:
-            with store.writing() as db:
-                schedules.ran_until(db, process.name, schedule.cron, clock())
+        with store.writing() as db:
+            for process in processes:
+                crons = [each.cron for each in process.definition._schedules]
+                schedules.declare(db, process.name, crons, clock())
 
     async def serve(self) -> None:
         while self._due:
@@ -58,11 +60,11 @@ class Schedules:
                 except Unavailable:
                     self._due[process, schedule] = due
                     raise
-                self._due[process, schedule] = _beside(process, schedule, now, before=False)
+                self._due[process, schedule] = next(_runs(process, schedule.cron, now, back=False))
 
     async def _run(self, process: ConfiguredProcess, schedule: Schedule, now: datetime) -> None:
         name, cron = process.name, schedule.cron
-        latest = _beside(process, schedule, now + timedelta(seconds=1), before=True)
+        latest = next(_runs(process, cron, now, back=True))
         if latest <= await self._store.write(lambda db: schedules.ran_until(db, name, cron, now)):
             return
         day = latest.astimezone(process.timezone).date()
@@ -75,10 +77,10 @@ class Schedules:
         await self._store.write(lambda db: schedules.advance(db, name, cron, latest))
 
 
-def _beside(
-    process: ConfiguredProcess, schedule: Schedule, moment: datetime, before: bool
-) -> datetime:
-    """The run next to a moment. A naive time is in the machine's zone, with its summer time."""
-    local = moment.astimezone(process.timezone).replace(microsecond=0)
-    start = local if process.timezone else local.replace(tzinfo=None)
-    return next(CronSim(schedule.cron, start, reverse=before)).astimezone(UTC)
+def _runs(process: ConfiguredProcess, cron: str, now: datetime, back: bool) -> Iterator[datetime]:
+    """Those after `now`, or else those up to it, latest first."""
+    # From a little way off, as an hour that comes twice leaves a local time ambiguous.
+    local = (now + CLOCK_CHANGE if back else now - CLOCK_CHANGE).astimezone(process.timezone)
+    start = local if process.timezone else local.replace(tzinfo=None)  # naive: the machine's zone
+    runs = (run.astimezone(UTC) for run in CronSim(cron, start, reverse=back))
+    return (run for run in runs if (run <= now) == back)

@@ -107,6 +107,13 @@ def count(connection: Connection, scope: Scope | None, wanted: Filter, cache: Co
     return cache.get((scope, wanted), lambda: connection.scalar(query) or 0, int)
 
 
+def waits_at(step: str) -> ColumnElement[bool]:
+    """Also its items, whose keys are `step.1` and so on. The range is for the index."""
+    key = waiting.c.step
+    near = key.between(f"{step}.0", f"{step}.999999999")
+    return (key == step) | (near & key.startswith(f"{step}.", autoescape=True))
+
+
 def _newest(
     rows: FromClause, clauses: list[ColumnElement[bool]], limit: int
 ) -> Select[*tuple[Any, ...]]:
@@ -122,7 +129,7 @@ def _clauses(rows: FromClause, scope: Scope | None, wanted: Filter) -> list[Colu
     if wanted.ids is not None:
         clauses.append(rows.c.id.in_(wanted.ids))
     if wanted.step:
-        at_step = select(waiting.c.case_id).where(waiting.c.step == wanted.step)
+        at_step = select(waiting.c.case_id).where(waits_at(wanted.step))
         few = at_step.where(waiting.c.case_id == rows.c.id).exists()
         clauses.append(rows.c.id.in_(at_step) if rows is cases else few)
     if wanted.since:

@@ -177,7 +177,12 @@ def write(
 def save_waits(connection: Connection, process: ConfiguredProcess, case: CaseState) -> None:
     _clear_waiting.write(connection, {"case": case.id})
     whose = {"case_id": case.id, "process": case.process}
-    if rows := [vars(wait) | whose for wait in waits(process, case)]:
+    rows = [vars(wait) | whose for wait in waits(process, case)]
+    for key, step in case.position.open.items():
+        if awaits := step.awaits:  # in no one's inbox, but found and counted at its step
+            no_one = {"role": "", "person": None, "since": step.opened_at}
+            rows.append({"step": key, "awaits": awaits} | no_one | whose)
+    if rows:
         _insert_waiting.write(connection, *rows)
 
 

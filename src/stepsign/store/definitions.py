@@ -28,6 +28,9 @@ class Outline:
     roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
     final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
     key: str = ""  # of a register: the field
+    ungated: dict[str, str] = field(default_factory=dict)  # what each such step waits for
+    calls: dict[str, str] = field(default_factory=dict)  # the process that each call opens
+    blocks: list[list[str]] = field(default_factory=list)  # the steps of each for_each
     # A setting can change these. That is no new shape: it makes no backup and stops no replica.
     all_roles: frozenset[str] = field(default=frozenset(), compare=False)  # signers' too
     signing_rules: str = field(default="", compare=False)  # that waiting proposals were held to

@@ -4,14 +4,18 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from stepsign.core.case.renames import Renaming
 from stepsign.core.case.state import CaseState, step_of
-from stepsign.core.hashing import Json, canonical
+from stepsign.core.definition.migrations import Rename
+from stepsign.core.hashing import Json, canonical, fingerprint
 from stepsign.store.backends.dialect import insert_if_absent
 from stepsign.store.tables.system import awaited_events, events
 
 MAX_WAITING = 100  # of the steps that wait at one address, the oldest are tried
+
+_ADDRESSED = (events.c.id, events.c.address)
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,20 @@ class Incoming:
 
 def address_of(process: str, step: str, key: str) -> str:
     return f"{process}/{step}/{key}"
+
+
+def id_of(address: str, identity: object) -> str:
+    """It begins with the address, so that it can follow a rename."""
+    return f"{address}/{fingerprint(identity)}"
+
+
+def awaited(case: CaseState) -> dict[str, str]:
+    """The address at which each open step waits."""
+    return {
+        key: address_of(case.process, step_of(key), step.event_key)
+        for key, step in case.position.open.items()
+        if step.event_key is not None
+    }
 
 
 def keep(db: Connection, address: str, event: Incoming, now: datetime, until: datetime) -> None:
@@ -68,8 +86,19 @@ def waiting(db: Connection, address: str) -> list[tuple[str, str]]:
 
 def save_awaited(db: Connection, case: CaseState) -> None:
     db.execute(awaited_events.delete().filter_by(case_id=case.id))
-    for key, step in case.position.open.items():
-        if step.event_key is not None:
-            address = address_of(case.process, step_of(key), step.event_key)
-            row = {"case_id": case.id, "open_step": key, "address": address}
-            db.execute(awaited_events.insert(), row | {"since": step.opened_at})
+    for key, address in awaited(case).items():
+        row = {"case_id": case.id, "open_step": key, "address": address}
+        db.execute(awaited_events.insert(), row | {"since": case.position.open[key].opened_at})
+
+
+def rename(db: Connection, process: str, rename: Rename) -> None:
+    """Kept events follow their step and its fields. A repeat of a taken one stays a repeat."""
+    old, new = (address_of(process, step, "") for step in (rename.step, rename.to))
+    of_step = func.substr(events.c.address, 1, len(old)) == old
+    if not rename.fields:
+        moved = {c: new + func.substr(c, len(old) + 1, type_=c.type) for c in _ADDRESSED}
+        db.execute(events.update().where(of_step).values(moved))
+        return
+    for row in db.execute(select(events).where(of_step, events.c.taken_by.is_(None))).all():
+        body = Renaming(rename).answer(rename.step, json.loads(row.body))
+        db.execute(events.update().filter_by(id=row.id).values(body=canonical(body)))

@@ -43,6 +43,11 @@ def withdraw(connection: Connection, case_id: str, keys: Collection[str]) -> Non
         connection.execute(unleased.where(outbox.c.key.in_(keys)))
 
 
+def withdraw_kinds(connection: Connection, case_id: str, kinds: Collection[str]) -> None:
+    """Leased ones too."""
+    connection.execute(outbox.delete().filter_by(case_id=case_id).where(outbox.c.kind.in_(kinds)))
+
+
 def next_due(
     connection: Connection,
     processes: Collection[str],

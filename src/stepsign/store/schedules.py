@@ -1,11 +1,19 @@
 """How far each schedule has run."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
 from stepsign.store.backends.dialect import insert_if_absent
 from stepsign.store.tables.system import schedules
+
+
+def declare(db: Connection, process: str, crons: Collection[str], now: datetime) -> None:
+    """The others are forgotten, so one that comes back makes up no run."""
+    db.execute(schedules.delete().filter_by(process=process).where(schedules.c.cron.not_in(crons)))
+    for cron in sorted(crons):
+        ran_until(db, process, cron, now)
 
 
 def ran_until(db: Connection, process: str, cron: str, now: datetime) -> datetime:

@@ -7,8 +7,9 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
+from stepsign.core.case.state import step_of
 from stepsign.core.hashing import Json
-from stepsign.store.case_search import Scope
+from stepsign.store.case_search import Scope, waits_at
 from stepsign.store.count_cache import CountCache
 from stepsign.store.tables.system import cases, entries, ledger, waiting
 
@@ -37,9 +38,17 @@ def overview(
 def _backlogs(connection: Connection, scope: Scope) -> Backlogs:
     """The cases that wait, by process and step."""
     step = (waiting.c.step, waiting.c.process)
-    query = select(*step, func.count(waiting.c.case_id.distinct()), func.min(waiting.c.since))
-    found = connection.execute(query.where(_seen(waiting, scope)).group_by(*step))
-    return {(process, name): Backlog(count, oldest) for name, process, count, oldest in found}
+    backlog = select(func.count(waiting.c.case_id.distinct()), func.min(waiting.c.since))
+    backlog = backlog.where(_seen(waiting, scope))
+    rows = connection.execute(backlog.add_columns(*step).group_by(*step)).all()
+    found = {(process, step_of(key)): Backlog(n, oldest) for n, oldest, key, process in rows}
+    # A case counts once, however many of its items wait.
+    for process, name in {(r.process, step_of(r.step)) for r in rows if step_of(r.step) != r.step}:
+        of_items = backlog.where(waiting.c.process == process, waits_at(name))
+        count, oldest = connection.execute(of_items).one()
+        if count:
+            found[process, name] = Backlog(count, oldest)
+    return found
 
 
 def _durations(connection: Connection, scope: Scope, limit: int) -> Durations:

@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from benchmarks.scaling.calling import Client
 from stepsign.processes.travel import sandbox, travel
 from stepsign.testing import Harness
 from tests.engine.delegation.parts import GO, buyer, listener, settle, start
@@ -94,6 +95,26 @@ def test_questions_go_up_and_a_signature_is_awaited_across_a_restart(
         assert remote.token not in json.dumps(harness.sql("SELECT payload FROM ledger"))
     sent = [r.rpc["params"]["message"] for r in relay.seen if r.rpc.get("method") == "SendMessage"]
     assert sum("taskId" in message for message in sent) == 3
+
+
+def test_a_question_is_withdrawn_once_someone_else_has_answered_or_finished_the_task(remote, relay):
+    with Harness(buyer, agents=relay.agents) as harness:
+        agent, reply = start(harness, "washer")
+        assert "millimetres" in settle(harness, agent, reply).text
+        harness.advance(timedelta(minutes=5))
+        assert agent.get(reply.case_id).state == "input-required"
+        [(task, _)] = tasks_for(remote, "washer")
+        Client(remote.port, remote.token).send("maker", {"millimetres": 8}, task)
+        harness.advance(timedelta(minutes=1))
+        assert "finish" in agent.get(reply.case_id).text
+        Client(remote.port, remote.token).send("maker", {"text": "zinc"}, task)
+        boss = Client(remote.port, remote.boss)
+        (held,) = json.loads(boss.call(f"/api/cases/{task}"))["open"]
+        verdict = {"step": "finish", "digest": held["digest"], "decision": "approve"}
+        boss.call(f"/api/cases/{task}/signatures", json.dumps(verdict))
+        harness.advance(timedelta(minutes=1))
+        assert agent.get(reply.case_id).results["work"] == {"task_id": task, "text": "zinc"}
+        assert not harness.sql("SELECT 1 FROM outbox")
 
 
 @pytest.mark.parametrize("lost", [False, True])

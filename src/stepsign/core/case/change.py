@@ -268,7 +268,7 @@ class Change:
         last = spec
         if spec.round:
             block = self.process.block(spec)
-            self._open_next(block[block.index(self.process.steps[spec.name]) + 1 :], spec.round)
+            self.open_next(block[block.index(self.process.steps[spec.name]) + 1 :], spec.round)
             last = block[-1]
         self.advance(self.process.stage_of[last.name])
 
@@ -322,7 +322,7 @@ class Change:
                     stage = process.stage_of[process.block(spec)[-1].name]
                     self._open_items(spec)
                 else:
-                    self._open_next([spec])
+                    self.open_next([spec])
             if self.case.position.ending:
                 return
 
@@ -343,9 +343,9 @@ class Change:
         self.move(items=self.case.position.items | {spec.name: opened for spec in block})
         for round in range(opened.first_round, opened.first_round + count):
             self.use_round(first.name, round)
-            self._open_next(block, round)
+            self.open_next(block, round)
 
-    def _open_next(self, specs: list[StepSpec], item: int | None = None) -> None:
+    def open_next(self, specs: list[StepSpec], item: int | None = None) -> None:
         """The first of these whose condition holds. Those before it are skipped."""
         for spec in (for_item(each, item) if item else each for each in specs):
             if spec.when is None or spec.when(self.view_of(spec)):

@@ -3,7 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stepsign.core.case.state import OpenStep, Position, Proposal, StepRecord, Submission, Undo
+from stepsign.core.case.state import (
+    OpenStep,
+    Position,
+    Proposal,
+    StepRecord,
+    Submission,
+    Undo,
+    step_of,
+)
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.hashing import Json
 
@@ -20,9 +28,13 @@ class Renaming:
         """The digest stays that of the ledger's proposal, so its signatures stand."""
         return replace(proposal, submission=self._submission(step, proposal.submission))
 
+    def answer(self, step: str, values: Json) -> Json:
+        return self._values(step, values, self.rename.in_answer)
+
     def position(self, position: Position) -> Position:
         open_steps = {
-            step: self._open_step(step, open_step) for step, open_step in position.open.items()
+            key: self._open_step(step_of(key), open_step)
+            for key, open_step in position.open.items()
         }
         rounds, undoing = (
             self.rename.keys(position.rounds),
@@ -49,17 +61,17 @@ class Renaming:
                 run=replace(open_step.run, plan=self._submission(step, open_step.run.plan)),
             )
         if open_step.draft:
-            values = self._values(step, open_step.draft.values, self.rename.in_answer)
+            values = self.answer(step, open_step.draft.values)
             open_step = replace(open_step, draft=replace(open_step.draft, values=values))
         if open_step.returned:
-            answer = self._values(step, open_step.returned.answer, self.rename.in_answer)
+            answer = self.answer(step, open_step.returned.answer)
             open_step = replace(open_step, returned=replace(open_step.returned, answer=answer))
         return open_step
 
     def _submission(self, step: str, submission: Submission) -> Submission:
         return replace(
             submission,
-            answer=self._values(step, submission.answer, self.rename.in_answer),
+            answer=self.answer(step, submission.answer),
             result=self._values(step, submission.result, self.rename.in_result),
         )
 

@@ -14,6 +14,7 @@ from stepsign.i18n.text import Source
 Ending = Literal["completed", "rejected", "canceled", "failed"]
 State = Literal["input-required", "working", "auth-required"] | Ending
 CHILD = "child case"  # its name in the memory of a call
+DELEGATION = "delegation {}"  # likewise, of a task that was handed to another agent
 RunStatus = Literal["running", "failed", "in_doubt", "asking"]
 
 
@@ -140,6 +141,13 @@ class EffectRun:
         return self.memo.get(CHILD)
 
     @property
+    def asked_by(self) -> str | None:
+        """The delegation whose question it has passed up."""
+        name = self.question.rpartition(" ")[0]
+        relayed = name.startswith(DELEGATION.format("")) and name in self.memo
+        return name if relayed and self.status == "asking" else None
+
+    @property
     def trace(self) -> EffectMemory:
         return EffectMemory(self.key, self.memo)
 
@@ -225,6 +233,13 @@ class OpenStep:
         return self.due is not None and self.due <= now
 
     @property
+    def awaits(self) -> Literal["time", "event", "child"] | None:
+        """What it waits for, if that is no one."""
+        if self.run:
+            return "child" if self.run.child and self.run.status == "running" else None
+        return "time" if self.due else None if self.event_key is None else "event"
+
+    @property
     def working(self) -> bool:
         """Whether it waits for no caller."""
         if self.due or self.event_key is not None or (self.preview and self.preview.loading):
@@ -269,6 +284,7 @@ class Parent:
     case_id: str
     process: str
     key: str  # of the effect that opened the child
+    depth: int = 1  # how many cases are above the child
 
 
 def step_of(key: str) -> str:

@@ -102,6 +102,21 @@ class Stop(Command):
 
 
 @dataclass(frozen=True)
+class WithdrawQuestion(Command):
+    """The agent that asked has gone on, so the effect does too."""
+
+    key: str
+    since: int
+
+    def apply(self, change: Change) -> None:
+        if (found := running(change.case, self.key)) and found[1].since == self.since:
+            step, run = found
+            since = change.log(events.Resumed(step, ""))
+            resumed = replace(run, since=since, status="running", note="", question="")
+            update_run(change, step, resumed)
+
+
+@dataclass(frozen=True)
 class Decline(Command):
     """Surely nothing happened: the case fails, or the step opens for a new round."""
 

@@ -16,6 +16,7 @@ from stepsign.core.commands.effect_outcomes import (
     NoteProgress,
     Pause,
     Stop,
+    WithdrawQuestion,
 )
 from stepsign.core.commands.void_signatures import VoidSignatures
 from stepsign.core.definition.steps import Effect, StepSpec, for_item
@@ -72,6 +73,19 @@ class Effects:
         case = await self._transactions.store.read(lambda db: cases.load(db, job.case_id))
         if case and (found := effects.running(case, job.lane)) and found[1].status == "running":
             await self._attempt(job, case, self._processes[case.process].step(found[0]), found[1])
+
+    async def watch_question(self, job: Job) -> None:
+        """Someone else may answer another agent's question, or end its task."""
+        from stepsign.engine import delegation  # the SDK's client is slow to import
+
+        if (case := await self._wanted(job)) and (
+            found := effects.running(case, job.payload["effect"])
+        ):
+            run = found[1]
+            kept = run.memo[str(run.asked_by)]
+            if await delegation.still_asks(self._services.outbound, kept):
+                raise RetryLater(delegation.pause_for(kept, self._transactions.clock()))
+            await self._record(case, WithdrawQuestion(run.key, run.since))
 
     async def undo(self, job: Job) -> None:
         case = await self._wanted(job)
@@ -142,9 +156,11 @@ class Effects:
             await self._record(case, Stop(key, "failed" if safe else "in_doubt", cause))
 
     async def _child(self, case: CaseState, spec: StepSpec, run: EffectRun) -> BaseModel | None:
+        assert spec.child
+        if run.child:
+            return self._children.result(await self._children.load(run.child))
         child = await self._children.open(case, run.key, spec.child.name, run.plan.result["answer"])
-        if not run.child:
-            await self._record(case, NoteProgress(run.key, None, {CHILD: child.id}))
+        await self._record(case, NoteProgress(run.key, None, {CHILD: child.id}))
         return self._children.result(child)
 
     async def _wanted(self, job: Job) -> CaseState | None:

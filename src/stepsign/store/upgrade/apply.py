@@ -9,9 +9,9 @@ from sqlalchemy import Column, Connection, select
 
 from stepsign.core.case.change import Change
 from stepsign.core.case.renames import Renaming
-from stepsign.core.case.state import CaseState
+from stepsign.core.case.state import CaseState, step_of
 from stepsign.core.definition.migrations import Rename
-from stepsign.store import cases, claims, definitions, outbox, scheduling
+from stepsign.store import cases, claims, definitions, events, outbox, scheduling
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade.diff import Plan, outline_of, renamed
@@ -27,6 +27,8 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
         tables.metadata.create_all(connection)
     else:
         _alter_tables(connection, plan, tables)
+        for rename in plan.renames:
+            events.rename(connection, process.name, rename)
         for case in cases_of(connection, process.name):
             change = carry(plan, case, now)
             if change.ledger:
@@ -34,7 +36,8 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
                 claims.settle(connection, change)
                 cases.save(connection, tables, change, cases.take(connection, case)[1])
                 outbox.add(connection, process.name, scheduling.jobs_for(connection, change))
-            if change.case.position.open and plan.was.roles != declared.roles:
+                scheduling.renew(connection, process, change.case)
+            if change.case.position.open and (change.ledger or plan.was.roles != declared.roles):
                 cases.save_waits(connection, process, change.case)
             _update_replies(connection, plan, change)
     definitions.record(connection, process.name, process.version, plan.tables, declared, now)
@@ -91,7 +94,7 @@ def _update_replies(connection: Connection, plan: Plan, change: Change) -> None:
         reply = replace(case, seq=row.seq, position=stored)
         for rename in plan.renames:
             reply = replace(reply, position=Renaming(rename).position(reply.position))
-        if not reply.position.open.keys() <= plan.process.steps.keys():
+        if any(step_of(key) not in plan.process.steps for key in reply.position.open):
             reply = case
         if reply.position != stored:
             position = cases.POSITION.dump_json(reply.position).decode()

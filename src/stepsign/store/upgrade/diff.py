@@ -8,6 +8,7 @@ from itertools import pairwise
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.migrations import Removal, Rename, within
 from stepsign.core.definition.register import STEP, Register
+from stepsign.core.definition.steps import StepSpec
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.store.definitions import Layouts, Outline
 
@@ -40,7 +41,20 @@ def outline_of(process: ConfiguredProcess) -> Outline:
         {name: spec.role for name, spec in process.steps.items() if spec.role},
         [name for name, spec in process.steps.items() if spec.final or spec.irreversible],
         process.definition._key if isinstance(process.definition, Register) else "",
+        {name: kind for name, spec in process.steps.items() if (kind := waits_for(spec))},
+        {name: spec.child.name for name, spec in process.steps.items() if spec.child},
+        [[spec.name for spec in block] for block in blocks_of(process)],
     )
+
+
+def waits_for(spec: StepSpec) -> str | None:
+    """None where it is a message."""
+    return "event" if spec.event else "time" if spec.until else None if spec.gate else "nothing"
+
+
+def blocks_of(process: ConfiguredProcess) -> list[list[StepSpec]]:
+    items = [spec for spec in process.steps.values() if spec.each]
+    return [block for spec in items if (block := process.block(spec))[0] is spec]
 
 
 def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Plan:
@@ -66,6 +80,8 @@ def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Pla
         own_form = step in plan.was.forms and wanted.forms[step] != wanted.results[step]
         if own_form and _part(old_forms, step) != _part(new_forms, step):
             plan.changes.append(f"change the form of {step}")
+        if step in plan.was.forms and plan.was.ungated.get(step) != wanted.ungated.get(step):
+            plan.changes.append(f"have {step} wait for: {wanted.ungated.get(step, 'a message')}")
     if _order(plan.was, wanted) != _order(wanted, plan.was):
         plan.changes.append("change the order of the steps")
     plan.tables = plan.tables | {
@@ -160,6 +176,9 @@ def _rename(plan: Plan, rename: Rename, later: list[Rename], wanted: Outline) ->
         results=renamed(was.results, rename, in_result),
         roles=rename.keys(was.roles),
         final=[rename.name(step) for step in was.final],
+        ungated=rename.keys(was.ungated),
+        calls=rename.keys(was.calls),
+        blocks=[[rename.name(step) for step in block] for block in was.blocks],
     )
 
 

@@ -62,7 +62,9 @@ def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
             stranded[str(reason)].append(case.id)
             continue
         for event in (entry.event for entry in change.ledger):
-            if isinstance(event, Moved):
+            if isinstance(event, Moved) and event.step == event.to:
+                events[f"open {event.step} anew"] += 1
+            elif isinstance(event, Moved):
                 events[f"move from {event.step} to {event.to}"] += 1
             elif isinstance(event, Voided):
                 events[f"void the proposal at {event.step}"] += 1
