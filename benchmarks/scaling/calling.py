@@ -36,9 +36,9 @@ class Client:
         connection.close()
         return response.status, content
 
-    def call(self, path: str, body: str | None = None) -> bytes:
+    def call(self, path: str, body: str | None = None, expected: int = 200) -> bytes:
         status, content = self.request(path, body)
-        assert status == 200, (path, status, content[:300])
+        assert status == expected, (path, status, content[:300])
         return content
 
     def rpc(self, process: str, method: str, params: Json) -> Any:
