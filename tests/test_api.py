@@ -1,6 +1,7 @@
 """The public API is promised for good. Add to public_api.txt; change or remove no line of it."""
 
 import inspect
+from importlib import import_module
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -16,6 +17,7 @@ from stepsign.core.definition.step_kinds import Steps
 from stepsign.core.definition.steps import Options
 from stepsign.engine.live_case import Delegated
 from stepsign.outbound.http.client import Fetched
+from stepsign.processes import BUILT_IN
 
 PINNED = Path(__file__).with_name("public_api.txt")
 OPERATORS = {f"__{name}__" for name in ("getitem", "enter", "add", "sub", "mul", "neg", "lt")}
@@ -85,6 +87,12 @@ def public_api():
     for cls in HANDED:
         yield from described(f"handed {cls.__name__}", cls)
     yield from (f"step option {name}" for name in sorted(Options.__annotations__))
+    for process in BUILT_IN:
+        module = import_module(f"stepsign.processes.{process}")
+        yield from (f"{module.__name__}.{name}" for name in module.__all__)
+        for name, step in vars(module.steps).items():
+            if isinstance(step, Step):
+                yield f"{module.__name__}.steps.{name} is {step}"
 
 
 def test_the_public_api_is_the_pinned_one():

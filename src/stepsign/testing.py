@@ -191,9 +191,20 @@ class Client:
         seen = self._harness._run(self._engine.queries.get(self._caller, case_id))
         return self._send(seen.case.process, case_id, answer, files)
 
-    def event(self, step: Step[Any], key: str, body: dict[str, Any]) -> bool:
-        """Whether a case took it. If not, it is kept. A refusal raises `Refused`."""
-        sent = self._engine.events.receive(self._caller, step.process, step.name, key, body)
+    def event(
+        self,
+        step: Step[Any],
+        key: str,
+        body: dict[str, Any],
+        *,
+        process: Process | None = None,
+    ) -> bool:
+        """Whether a case took it. If not, it is kept. A refusal raises `Refused`.
+
+        Name the `process` where it is derived from the step's own.
+        """
+        name = process.name if process else step.process
+        sent = self._engine.events.receive(self._caller, name, step.name, key, body)
         taken = self._harness._run(sent)
         self._harness._run(self._engine.worker.drain())
         return taken is not None
@@ -248,10 +259,8 @@ class Client:
         ]
         if len(waiting) != 1:
             nothing = f"{step or 'The case'} waits for no signature."
-            error = (
-                "Several steps wait for a signature: name one with step=." if waiting else nothing
-            )
-            raise AssertionError(f"{error} {_whereabouts(seen)}")
+            several = "Several wait for a signature: name one with round= or step=."
+            raise AssertionError(f"{several if waiting else nothing} {_whereabouts(seen)}")
         verdict = _NewDecision(
             step=waiting[0]["step"]["name"],
             digest=waiting[0]["digest"],

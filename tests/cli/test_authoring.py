@@ -10,7 +10,9 @@ import pytest
 from typer.testing import CliRunner
 
 from stepsign.cli import app
+from stepsign.cli.loader import load_processes
 from stepsign.core.errors import StepsignError
+from tests.paths import ROOT
 from tests.servers import START_SECONDS, Server
 
 FLOW = """
@@ -79,6 +81,60 @@ def test_check_draws_the_flow_and_opens_no_database():
         *[("join1", "until1"), ("until1", "fork1"), ("until1", "done")],
     ]
     assert not list(Path().glob("*.db"))
+
+
+@pytest.mark.parametrize(
+    ("example", "said"),
+    [
+        ("refunds", "agent's form, by support; manager signs"),
+        ("refunds", "effect, with no gate"),
+        ("refunds", "event, from provider; reminds after 3 days"),
+        ("onboarding", "manager (hire.manager) signs"),
+        ("onboarding", "form, by hr; visible to hr"),
+        ("onboarding", "by it (case[system].owner); security signs; for each of case[hire]"),
+        ("onboarding", "waits until case[hire].first_day"),
+        ("onboarding", 'each2 --> s3\n  join2(["all items done"])\n  s3 --> join2'),
+    ],
+)
+def test_check_names_each_kind_of_step(example, said):
+    assert said in stepsign("check", str(ROOT / f"examples/{example}.py"))
+
+
+def test_a_base_that_is_only_imported_is_not_served_and_a_called_process_is():
+    shown = stepsign("check", str(ROOT / "examples/stock_check.py"))
+    assert re.findall(r"(\w+) \(.*no mistakes", shown) == ["purchasing", "stock_check"]
+    for said in ("derived from procurement", "opens on the schedule 0 9 1 * *", "clock0 --> s1"):
+        assert said in shown
+    Path("child.py").write_text(FLOW)
+    Path("parent.py").write_text(
+        "import child\nfrom stepsign import Process, Register\n"
+        "notes = Register('notes', child.Note, key='text', role='clerk')\n"
+        "parent = Process('parent')\nparent.ask('a', child.Note)\n"
+        "parent.call('b', child.p, answer=lambda case: {})"
+    )
+    shown = stepsign("check", "parent.py")
+    assert re.findall(r"(\w+) \(.*no mistakes", shown) == ["notes", "parent", "flow"]
+    assert "calls flow, with no gate" in shown and "register, with the key text, by clerk" in shown
+
+
+def test_a_base_that_the_file_declares_is_served_and_each_has_the_command():
+    more = "@p.command\ndef greet() -> None: print('Hello')\nq = p.derive('other')"
+    Path("flow.py").write_text(FLOW + more)
+    assert [process.name for process in load_processes(["flow.py"])] == ["flow", "other"]
+    assert stepsign("flow.py", "greet") == stepsign("flow.py", "other-greet") == "Hello\n"
+
+
+def test_a_register_that_only_a_helper_imports_is_asked_for():
+    Path("kept_notes.py").write_text(
+        "from pydantic import BaseModel\nfrom stepsign import Register\n"
+        "class Note(BaseModel):\n    text: str\n"
+        "notes = Register('notes', Note, key='text', role='clerk')\n"
+        "def known(case): return case.record(notes, 'x') is not None"
+    )
+    more = "import kept_notes\np.when(lambda case: kept_notes.known(case)).ask('d', Note)"
+    Path("flow.py").write_text(FLOW + more)
+    with pytest.raises(StepsignError, match="flow reads the register notes"):
+        stepsign("check", "flow.py")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,20 @@ import re
 import pytest
 from pydantic import BaseModel, Field, RootModel, create_model
 
-from stepsign import Counter, DefinitionError, Prepare, Process, Query, Refused, Search, Signer
+from stepsign import (
+    Case,
+    Counter,
+    DefinitionError,
+    Gate,
+    Prepare,
+    Process,
+    Query,
+    Refused,
+    Register,
+    Search,
+    Signer,
+)
+from stepsign.testing import Harness
 from stepsign.values import Money
 
 
@@ -38,6 +51,47 @@ def shared_table(p):
 
 def always(_):
     return True
+
+
+class Reasoned(Gate):
+    reason: str
+
+
+def copy(case: Case) -> Note: ...
+def reasoned(case: Case, gate: Reasoned) -> Note: ...
+
+
+def with_second(p, **options):
+    p.ask("second", Note, **options)
+    return p
+
+
+def drop_a_step_that_is_read(p):
+    second = p.ask("second", Note)
+    p.wait("later", until=lambda case: case[second].text)
+    p.derive("q", drop=[second])
+
+
+def drop_the_gate_of_a_repeat(p):
+    with p.repeat(until=always):
+        p.ask("second", Note)
+        p.auto("third", gate=False)(copy)
+    p.derive("q", drop=["second"])
+
+
+def larger_call(p):
+    p.call("buy", with_second(Process("q")), answer=always)
+    p.derive("r", forms={"buy": Reasoned})
+
+
+def notes():
+    return Register("notes", Note, key="text", role="clerk")
+
+
+def unserved_register(p):
+    register = notes()
+    p.ask("second", Note, check=lambda case, note: case.record(register, note.text))
+    Harness(p)
 
 
 MISTAKES = [
@@ -86,6 +140,55 @@ MISTAKES = [
     (lambda p: within(p.side_by_side()), "Declare its steps inside it"),
     (lambda p: within(p.side_by_side(), lambda: within(p.repeat(until=always))), "Move the repeat"),
     (lambda p: within(p.repeat(until=always), lambda: p.when(always).ask("x", Note)), "always"),
+    (lambda p: p.schedule("monthly", answer=always), "It takes five fields"),
+    (lambda p: p.schedule("0 0 9 1 * *", answer=always), "Write minute, hour, day"),
+    (lambda p: p.schedule("0 25 * * *", answer=always), "Bad hour"),
+    (lambda p: p.schedule("0 9 30 2 *", answer=always), "is no schedule"),
+    (lambda p: p.schedule("0 9 1 * *"), "answer=lambda today: Note(...)"),
+    (lambda p: p.schedule("0 9 1 * *", answer={"text": "x"}), "schedule() must be a function"),
+    (lambda p: p.schedule("0 9 1 * *", answer=lambda: {}), "must take (today)"),
+    (lambda p: [p.schedule("0 9 1 * *", answer=always) for _ in "12"], "twice. Remove one"),
+    (lambda p: Process("q").schedule("0 9 1 * *"), "opens a case before schedule()"),
+    (lambda p: Process("q").auto("x", gate=False)(copy), "use schedule()"),
+    (lambda p: p.ask("x", Note, gate=False), "someone must answer. Drop its gate="),
+    (lambda p: p.auto("x", gate=False)(reasoned), "Drop its gate="),
+    (lambda p: within(p.repeat(until=always), lambda: p.auto("x", gate=False)(copy)), "a gate"),
+    (lambda p: p.ask("x", Note, trigger="robot"), 'takes "agent" or "human"'),
+    (lambda p: p.auto("x", trigger="agent")(copy), "Drop its trigger="),
+    (lambda p: p.wait("x", until="2030-01-01"), "until= of x must be a function"),
+    (lambda p: p.wait("x", until=always, signers=[Signer("hr")]), "signers on the next step"),
+    (lambda p: p.wait("x", until=always, gate=True), "Put the gate"),
+    (lambda p: p.event("x", Note, key=always), "the role= that its sender holds"),
+    (lambda p: p.event("x", Note, role="bank", key="id"), "key= of x must be a function"),
+    (lambda p: p.event("x", Note, role="bank", key=always, keep=7), "timedelta(days=7)"),
+    (lambda p: p.event("x", Note, role="bank", key=always, person=always), "No one is asked"),
+    (lambda p: within(p.for_each(["a", "b"])), "for_each() must be a function"),
+    (lambda p: within(p.for_each(always), lambda: within(p.for_each(always))), "that you call()"),
+    (lambda p: within(p.repeat(until=always), lambda: within(p.for_each(always))), "Move the for"),
+    (lambda p: within(p.for_each(always), lambda: within(p.side_by_side())), "Move the side"),
+    (lambda p: p.call("x", "procurement", answer=always), "Give the call x a Process"),
+    (lambda p: p.call("x", p, answer=always), "p would call itself"),
+    (lambda p: p.ask("x", Note, person=always), "Give the step its role="),
+    (lambda p: p.ask("x", Note, role="it", person="a"), "person= of x must be a function"),
+    (lambda p: p.ask("x", Note, signers=[Signer("hr", person=always)]), "take (case, result)"),
+    (lambda p: p.ask("x", Note, visible_to="hr"), 'as a list of roles: ["hr"]'),
+    (lambda p: p.ask("x", Note, visible_to=["HR"]), "in lower case"),
+    (lambda p: p.ask("x", Note, visible_to=["hr"], headline=str), "cannot set it"),
+    (lambda p: p.ask("x", Note, after="frist"), "no step frist. Choose from this list: first."),
+    (lambda p: within(p.side_by_side(), lambda: p.ask("x", Note, after="first")), "drop after="),
+    (lambda p: p.derive("q", drop="first"), "Write drop= as a list"),
+    (lambda p: p.derive("q", forms=[Note]), 'forms= as {"step": Form}'),
+    (lambda p: p.derive("q", drop=["x"]), "p has no step x"),
+    (lambda p: p.derive("q", drop=["first"]), "first opens a case"),
+    (lambda p: with_second(p, signers=[Signer("hr")]).derive("q", drop=["second"]), "is signed"),
+    (lambda p: with_second(p, final=True).derive("q", drop=["second"]), "is final"),
+    (lambda p: with_second(p).derive("q", drop=["second"], forms={"second": Note}), "out of one"),
+    (drop_a_step_that_is_read, "later reads the result of second. Keep that step"),
+    (drop_the_gate_of_a_repeat, "Give one of its steps a gate"),
+    (lambda p: p.derive("q", forms={"first": form(text=str)}), "a subclass of its form, Note"),
+    (larger_call, "in a step of your own"),
+    (lambda p: notes().derive("q"), "a Register of its own"),
+    (unserved_register, "reads the register notes. Serve it too"),
     (lambda p: Refused("Too dear."), "Problem(field, code, message)"),
     (lambda p: Refused(), "at least one Problem"),
 ]

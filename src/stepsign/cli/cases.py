@@ -15,7 +15,7 @@ from stepsign.cli.common import Db
 from stepsign.cli.database import case_id_of, existing
 from stepsign.cli.display import plain, rendered
 from stepsign.cli.loader import load_processes
-from stepsign.core.case.state import CaseState
+from stepsign.core.case.state import CaseState, OpenStep
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
 from stepsign.engine.configure import configure
@@ -85,7 +85,7 @@ def show(
             _print_json(found | _offered(connection, state, code))
             return
     console = Console()
-    for title, *parts in _sections(found):
+    for title, *parts in _sections(found, state):
         console.rule(plain(title, "bold"), align="left", style="dim")
         console.print(*(rendered(part) for part in parts if part), sep="\n")
         console.print()
@@ -106,35 +106,58 @@ def _offered(connection: Connection, case: CaseState, code: str | None) -> Json:
     return offered(outcome_of(connection, process, case), settings.url)
 
 
-def _sections(case: Json) -> Iterator[tuple[Any, ...]]:
+def _sections(case: Json, state: CaseState) -> Iterator[tuple[Any, ...]]:
     about = {
         "case": case["id"],
         "process": case["process"],
         "state": f"{case['state']}: {case['reason']}" if case["reason"] else case["state"],
         "opened": f"{_moment(case['opened_at'])} UTC by {_who(case['opener'])}",
     }
+    if parent := state.position.parent:
+        about["parent"] = f"{parent.case_id} ({parent.process})"
     yield case["headline"] or case["process"], about
+    several = {turn["step"] for turn in case["entries"] + case["waiting"] if turn["round"] > 1}
+
+    def named(turn: Json) -> str:
+        return f"{turn['step']}, round {turn['round']}" if turn["step"] in several else turn["step"]
+
     for entry in case["entries"]:
         if entry["submission"]:
             note = " (superseded)" if entry["superseded_by"] else ""
-            yield _step(entry) + note, *_submitted(entry)
-    for open_step in case["waiting"]:
+            yield named(entry) + note, *_submitted(entry)
+    for open_step, stored in zip(case["waiting"], state.position.open.values(), strict=True):
         if held := open_step["proposal"]:
             roles = ", ".join(held["missing_roles"])
-            yield f"{_step(open_step)} waits for a signature: {roles}", *_submitted(held)
+            yield f"{named(open_step)} waits for a signature: {roles}", *_submitted(held)
+        elif awaited := _awaited(stored):
+            yield f"{named(open_step)} waits {awaited}", {"since": _moment(open_step["since"])}
         elif effect := open_step["effect"]:
             status = effect["status"].replace("_", " ")
-            yield f"{_step(open_step)}: {status}", {"note": effect["note"] or None}, effect["plan"]
+            yield f"{named(open_step)}: {status}", {"note": effect["note"] or None}, effect["plan"]
         else:
-            waiting = {"since": _moment(open_step["since"]), "in charge": open_step["assignee"]}
-            yield f"{_step(open_step)} waits for an answer", waiting, open_step["draft"]
+            person = state.position.successors.get(stored.person or "", stored.person)
+            waiting = {"since": _moment(open_step["since"]), "in charge": person or stored.assignee}
+            yield f"{named(open_step)} waits for an answer", waiting, open_step["draft"]
     yield "Ledger", {str(event["seq"]): _told(event) for event in case["ledger"]}
+
+
+def _awaited(step: OpenStep) -> str | None:
+    """Where no caller is waited for."""
+    if step.event_key is not None:
+        return f"for the event {step.event_key}"
+    if step.due:
+        return f"until {_moment(step.due.isoformat())} UTC"
+    return (
+        f"for the case {step.run.child}" if step.working and step.run and step.run.child else None
+    )
 
 
 def _submitted(holder: Json) -> tuple[Json, ...]:
     done = holder["submission"]
     signed = [
-        f"{_moment(s['at'])} by {s['by']}" + (f": {s['comment']}" if s["comment"] else "")
+        f"{_moment(s['at'])} by {s['by']}"
+        + (f" for {', '.join(s['on_behalf_of'])}" if s["on_behalf_of"] else "")
+        + (f": {s['comment']}" if s["comment"] else "")
         for s in holder["signatures"]
     ]
     about = {
@@ -153,10 +176,6 @@ def _told(event: Json) -> str:
     errors = (f"{e['field'] or 'message'}: {e['message']}" for e in data.get("errors", ()))
     notes = filter(None, (*map(data.get, ("comment", "reason", "message", "error")), *errors))
     return "\n".join([line, *(f"  {note}" for note in notes)])
-
-
-def _step(turn: Json) -> str:
-    return f"{turn['step']}, round {turn['round']}" if turn["round"] > 1 else str(turn["step"])
 
 
 def _who(actor: Json) -> str:

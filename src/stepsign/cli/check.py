@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from stepsign.cli.common import split_flags
-from stepsign.cli.diagram import mermaid, notes
+from stepsign.cli.diagram import mermaid, notes, openings
 from stepsign.cli.display import plain
 from stepsign.cli.loader import load_processes, located
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -35,7 +35,10 @@ def check(
 
 
 def _report(process: ConfiguredProcess) -> list[str]:
-    lines = [f"{process.name} ({process.texts.title}): no mistakes found.", "", "Steps"]
+    lines = [f"{process.name} ({process.texts.title}): no mistakes found."]
+    if base := process.definition._base:
+        lines.append(f"It is derived from {base.name}.")
+    lines += [*(f"A case opens {opening}." for opening in openings(process)), "", "Steps"]
     width = max(map(len, process.steps))
     for name, spec in process.steps.items():
         lines.append(

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import symtable
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -72,7 +73,13 @@ def _load(name: str) -> list[Process]:
             raise _Placed(f"{where}, line {error.lineno or 1}: {error.msg}") from None
     if not (found := [value for value in vars(module).values() if isinstance(value, Process)]):
         raise StepsignError(f'{name} declares no process. Add one: leave = Process("leave")')
-    return found
+    bases = [process._base for process in found]
+    if not any(bases):
+        return found
+    # A process that the file only imports, to derive from it, is not one of the file's.
+    symbols = symtable.symtable(importlib.util.decode_source(path.read_bytes()), name, "exec")
+    own = [vars(module).get(s.get_name()) for s in symbols.get_symbols() if s.is_assigned()]
+    return [p for p in found if p not in bases or any(p is value for value in own)]
 
 
 def _load_part(name: str) -> list[Process]:

@@ -18,9 +18,13 @@ from stepsign.values import Conventions, ValueProblem
 
 def commands_of(name: str) -> Any:
     group = typer.Typer(name=name, no_args_is_help=True, rich_markup_mode=None)
+    seen = []
     for process in load_processes([name]):
         for function in process._commands:
-            group.command()(_supplied(function, process))
+            # A derived process has its base's commands, and runs them on its own tables.
+            own = f"{process.name}_{function.__name__}".replace("_", "-")
+            group.command(own if function in seen else None)(_supplied(function, process))
+            seen.append(function)
     if not group.registered_commands:
         raise StepsignError(f"{name} has no commands. To run it: stepsign serve {name}")
     return typer.main.get_group(group)

@@ -15,6 +15,7 @@ from stepsign.core.hashing import Json
 
 POLL_SECONDS = 2
 HELP = "Enter keeps a [value], - clears it. /say TEXT sends words, /edit asks it all."
+WAITING = "Waiting. Ctrl-C leaves the case as it is."
 _ENDINGS = {
     pb.TASK_STATE_COMPLETED: "completed",
     pb.TASK_STATE_REJECTED: "rejected",
@@ -54,6 +55,7 @@ class Conversation:
                 self._show_ending()
                 return int(state != pb.TASK_STATE_COMPLETED)
             if state in BUSY:
+                self._show_awaited()
                 self._wait()
             elif forms or replies.parts("signoff"):
                 try:
@@ -72,9 +74,25 @@ class Conversation:
             self._show_signoff(part)
         if forms:
             return self._answer(self._choose(forms))
-        self._terminal.note("Waiting. Ctrl-C leaves the case as it is.")
+        self._terminal.note(WAITING)
         self._wait()
         return True
+
+    def _show_awaited(self) -> None:
+        """These may take days, and no one is asked."""
+        parts = [
+            p for p in self._replies.parts("working") if p.keys() & {"until", "event", "child"}
+        ]
+        for part in parts:
+            if event := part.get("event"):
+                self._terminal.note(f"It is to be posted to {event.get('url')}")
+            if child := part.get("child"):
+                self._terminal.note(
+                    f"To work on it, run /agents/{child.get('process')} "
+                    f"with --case {child.get('case_id')}"
+                )
+        if parts:
+            self._terminal.note(WAITING)
 
     def _chat(self) -> None:
         while not (text := self._terminal.line("> ")):
@@ -88,8 +106,8 @@ class Conversation:
         first = next((number for number, part in numbered.items() if part.get("errors")), "1")
         self._terminal.say("\nSeveral steps are open.", "bold")
         for number, part in numbered.items():
-            role = f" ({part['role']})" if part.get("role") else ""
-            self._terminal.say(f"  {number}) {_title(part)}{role}")
+            who = ": ".join(str(part[key]) for key in ("role", "person") if part.get(key))
+            self._terminal.say(f"  {number}) {_title(part)}" + (f" ({who})" if who else ""))
         while (choice := self._terminal.line(f"Which one [{first}]: ") or first) not in numbered:
             self._terminal.say("Type its number.", "red")
         return numbered[choice]
@@ -157,8 +175,8 @@ class Conversation:
         terminal.say(f"\n{_title(part)}", "bold cyan")
         if back := part.get("sent_back"):
             terminal.say(f"Sent back by {back.get('by')}: {back.get('comment')}", "yellow")
-        instructions = part.get("instructions")
-        if instructions and not _title(part).endswith(str(instructions)):
+        instructions, form_title = part.get("instructions"), part["form"].get("title")
+        if instructions and instructions != form_title:
             terminal.say(instructions)
         if search := part.get("search"):
             terminal.show({"Search for": search.get("query"), "Look in": search.get("targets")})
@@ -176,7 +194,9 @@ class Conversation:
             terminal.say(f"Warning: {warning.get('text')}", "yellow")
         for problem in part.get("errors", ()):
             terminal.say(f"✗ {_problem_line(problem)}", "red")
-        terminal.say(f"To be signed by {', '.join(part.get('roles', ()))} at\n{part.get('url')}")
+        people = f" ({', '.join(part['people'])})" if part.get("people") else ""
+        roles = ", ".join(part.get("roles", ()))
+        terminal.say(f"To be signed by {roles}{people} at\n{part.get('url')}")
         if notice := part.get("notice"):
             terminal.say(notice, "yellow")
 
@@ -193,7 +213,8 @@ class Conversation:
     def _wait(self) -> None:
         def position() -> object:
             replies = self._replies
-            return replies.status.state, replies.parts("signoff"), replies.parts("form")
+            steps = [part.get("step") for part in replies.parts("working")]
+            return replies.status.state, replies.parts("signoff"), replies.parts("form"), steps
 
         before = position()
         while position() == before:
@@ -227,7 +248,14 @@ def _kept(part: Json) -> dict[str, str]:
 def _title(part: Json) -> str:
     step = part.get("step")
     if isinstance(step, dict):
-        return f"{step.get('number')}/{step.get('of')} {step.get('title')}"
+        title, round = (
+            f"{step.get('number')}/{step.get('of')} {step.get('title')}",
+            step.get("round"),
+        )
+        is_item = str(part.get("url")).endswith(f".{round}")
+        return (
+            f"{title}, round {round}" if is_item or "round" in part.get("form_data", ()) else title
+        )
     return str(part.get("form", {}).get("title", "Form"))
 
 

@@ -94,20 +94,29 @@ class Process(Steps[Never]):
         self,
         name: str,
         *,
-        drop: Collection[str] = (),
-        forms: Mapping[str, type[BaseModel]] | None = None,
+        drop: Collection[str | Step[Any]] = (),
+        forms: Mapping[Any, type[BaseModel]] | None = None,
         title: str = "",
     ) -> Process:
-        """A process of these steps, less those in `drop`, and with larger `forms` by step name.
+        """A process of these steps, less those in `drop`, and with larger `forms` by step.
 
-        Add steps to it with `after=`. It shares this one's handles, claims and counters.
+        A step is given by its name or its handle. Add steps with `after=`. The new process shares
+        this one's handles, claims and counters.
         """
         self._check_bound()
-        forms = forms or {}
-        if isinstance(drop, str) or {*drop, *forms} - self._specs.keys():
-            known = ", ".join(self._specs)
-            raise DefinitionError(f"Give drop= a list and forms= a dict of these steps: {known}.")
-        deriving.check_droppable([*self._specs.values()], drop, (r.until for r in self._repeats))
+        if isinstance(drop, str | Step) or not isinstance(forms or {}, Mapping):
+            raise DefinitionError('Write drop= as a list, and forms= as {"step": Form}.')
+        drop, forms = set(map(str, drop)), {str(step): form for step, form in (forms or {}).items()}
+        if unknown := {*drop, *forms} - self._specs.keys():
+            raise self._no_step(min(unknown))
+        if both := drop & forms.keys():
+            raise DefinitionError(f"{min(both)} is in drop= and in forms=. Take it out of one.")
+        others: dict[str, object] = {
+            "A repeat block": self._repeats,
+            "A report": self._reports,
+            "A command": self._commands,
+        }
+        deriving.check_droppable(self._family, [*self._specs.values()], drop, others)
         made = Process(
             name,
             title=title,
@@ -116,8 +125,9 @@ class Process(Steps[Never]):
             texts=self._texts,
         )
         made._base, made._items, made._reports = self, [*self._items], [*self._reports]
-        made._history = [*self._history]
         made._indexes = [index for index in self._indexes if index[0] not in drop]
+        made._history, made._commands = [*self._history], [*self._commands]
+        made._schedules = [*self._schedules]
         places = []  # of each stage here: how many stand before it there
         for index, stage in enumerate(self._stages):
             places.append(len(made._stages))
@@ -132,6 +142,8 @@ class Process(Steps[Never]):
         places.append(len(made._stages))
         repeats = (Repeat(places[r.first], places[r.last + 1] - 1, r.until) for r in self._repeats)
         made._repeats = [repeat for repeat in repeats if repeat.first <= repeat.last]
+        for repeat in made._repeats:
+            validation.check_repeat(made._stages[repeat.first : repeat.last + 1])
         return made
 
     def schedule(
@@ -139,8 +151,14 @@ class Process(Steps[Never]):
     ) -> None:
         """Open a case at these times, in the server's time zone. `answer(today)` answers step 1."""
         validation.check_cron(cron)
+        first = self._first("schedule()")
         if answer is not None:
             validation.check_function("answer= of schedule()", answer, "today")
+        elif not validation.is_bare_gate(first):
+            raise DefinitionError(
+                f"No one is there to answer {first.name} when the schedule opens a case. Give "
+                f"schedule() answer=lambda today: {first.form.__name__}(...)."
+            )
         if any(cron == each.cron for each in self._schedules):
             raise DefinitionError(f"{self.name} has the schedule {cron!r} twice. Remove one.")
         self._schedules.append(Schedule(cron, answer))
@@ -184,17 +202,7 @@ class Process(Steps[Never]):
         first = len(self._stages)
         with self._block("repeat", forbidden_in={"side_by_side", "repeat", "for_each"}):
             yield
-        if all(spec.when for stage in self._stages[first:] for spec in stage):
-            raise DefinitionError(
-                "A repeat block of conditional steps alone could go round without stopping. "
-                "Give it one step that always runs."
-            )
-        inside = [spec for stage in self._stages[first:] for spec in stage]
-        if not any(spec.gate or spec.until or spec.effect or spec.signers for spec in inside):
-            raise DefinitionError(
-                "Nothing in this repeat block waits, so it could go round without stopping. "
-                "Give one of its steps a gate."
-            )
+        validation.check_repeat(self._stages[first:])
         self._repeats.append(Repeat(first, len(self._stages) - 1, until))
 
     @contextmanager
@@ -208,9 +216,9 @@ class Process(Steps[Never]):
     @contextmanager
     def _block(self, kind: str, forbidden_in: set[str]) -> Iterator[None]:
         if outer := forbidden_in.intersection(self._blocks):
-            raise DefinitionError(f"Move the {kind} block out of the {min(outer)} block.")
-        if not self._specs:
-            raise DefinitionError(f"Declare the step that opens a case before the {kind} block.")
+            other = ", or into a process that you call()" if "for_each" in (kind, *outer) else ""
+            raise DefinitionError(f"Move the {kind} block out of the {min(outer)} block{other}.")
+        self._first(f"the {kind} block")
         before = len(self._specs)
         self._blocks.append(kind)
         try:
@@ -222,6 +230,15 @@ class Process(Steps[Never]):
 
     def _plan_index(self, step: str, fields: tuple[str, ...]) -> IndexPlan:
         return plan_index(f"{self.name}_{step}", self._specs[step].result, fields)
+
+    def _first(self, before: str) -> StepSpec:
+        if not self._specs:
+            raise DefinitionError(f"Declare the step that opens a case before {before}.")
+        return next(iter(self._specs.values()))
+
+    def _no_step(self, name: str) -> DefinitionError:
+        listed = ", ".join(self._specs)
+        return DefinitionError(f"{self.name} has no step {name}. Choose from this list: {listed}.")
 
     def _check_unused(self, name: str) -> None:
         if name in self._specs or name in self._unbound:
@@ -257,10 +274,10 @@ class Process(Steps[Never]):
 
     def _insert(self, spec: StepSpec, after: str) -> None:
         """It joins the block that the step before it is in."""
-        if after not in self._specs or self._blocks:
-            raise DefinitionError(
-                f"after= of {spec.name} takes a step of {self.name}, and stands in no `with` block."
-            )
+        if self._blocks:
+            raise DefinitionError(f"{spec.name} is in a `with` block. Move it out, or drop after=.")
+        if after not in self._specs:
+            raise self._no_step(after)
         before = self._specs[after]
         at = next(index for index, stage in enumerate(self._stages) if before in stage)
         self._stages.insert(at + 1, [self._checked(replace(spec, each=before.each))])
@@ -279,13 +296,13 @@ class Process(Steps[Never]):
     def _checked(self, spec: StepSpec) -> StepSpec:
         """Takes the step's name and tables. Its place is for the caller to give."""
         validation.check_options(spec)
+        validation.check_models(spec)
         validation.check_flow(spec)
         for shown in spec.show:
             if not isinstance(shown, Step) or shown.process not in self._family:
                 raise DefinitionError(f"show= of {spec.name} takes steps of {self.name} alone.")
             if shown.name in self._unbound:
                 raise DefinitionError(f"show= of {spec.name} takes earlier steps, not {shown}.")
-        validation.check_models(spec)
         if spec.free_text is not None:
             free_text.check(spec.free_text, spec.name, spec.form)
         plans = plan_tables(f"{self.name}_{spec.name}", layout_of(spec.result))

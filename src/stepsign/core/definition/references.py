@@ -1,21 +1,24 @@
-"""Which steps a step's code reads, found from the handles that it and its helpers name."""
+"""The steps and registers that a step's code reads: those that it and its helpers name."""
 
 import dis
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import TypeVar
 
 from stepsign.core.definition.dependencies import Prepare, Query
-from stepsign.core.definition.steps import Step, StepSpec
+from stepsign.core.definition.steps import StepSpec
+
+T = TypeVar("T")
 
 
-def steps_read(start: object) -> set[Step[Any]]:
-    """A handle that is looked up by a computed name is missed, and then fails when it is read."""
-    found: set[Step[Any]] = set()
-    packages: set[str] = set()  # the author's own, into which calls are followed
+def named_by(start: object, *kinds: type[T], built_in: bool = True) -> set[T]:
+    """What is looked up by a computed name is missed. The `built_in` code is slow to search."""
+    found: set[T] = set()
+    packages: set[str] = set()  # those of the declared functions, which may be installed ones
     seen: dict[int, object] = {}
     waiting: list[tuple[object, bool]] = [(start, True)]
     while waiting:
@@ -23,22 +26,29 @@ def steps_read(start: object) -> set[Step[Any]]:
         if id(value) in seen:
             continue
         seen[id(value)] = value
-        if isinstance(value, Step):
+        if isinstance(value, kinds):
             found.add(value)
         elif isinstance(value, FunctionType | type):
             package = _package(value.__module__)
-            if declared and package != "stepsign" and isinstance(value, FunctionType):
+            skipped = package == "stepsign" or (package.startswith("stepsign.") and not built_in)
+            if declared and not skipped and isinstance(value, FunctionType):
                 packages.add(package)
             waiting += [(each, declared) for each in _enclosed(value)]
-            waiting += [(each, False) for each in _named(value)] if package in packages else []
+            if package in packages or not (skipped or _is_library(value.__module__)):
+                waiting += [(each, False) for each in _named(value)]
         else:
             waiting += [(each, declared) for each in _members(value)]
     return found
 
 
-def _package(module: str) -> str:
-    parts = module.split(".")
+def _package(module: str | None) -> str:
+    parts = (module or "").split(".")
     return ".".join(parts[:3]) if parts[:2] == ["stepsign", "processes"] else parts[0]
+
+
+def _is_library(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return _package(module) in sys.stdlib_module_names or "-packages" in file
 
 
 def _members(value: object) -> list[object]:
@@ -82,6 +92,8 @@ def _named(value: FunctionType | type) -> Iterator[object]:
                 held, ModuleType
             ):
                 held = vars(held).get(instruction.argval)
+            elif instruction.opname == "LOAD_CONST":
+                held = instruction.argval
             elif instruction.opname != "EXTENDED_ARG":
                 held = None
             yield held

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import date, datetime, time, timedelta
+from functools import wraps
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -183,10 +184,10 @@ class Steps(Generic[Absent]):
         One that comes before the case waits for it is kept for `keep`.
         """
         validation.check_function(f"key= of {name}", key, "case")
-        if "role" not in options or not (isinstance(keep, timedelta) and keep > timedelta()):
-            raise DefinitionError(
-                f"Give the event {name} the role= of its sender, and a timedelta for keep=."
-            )
+        if not options.get("role"):
+            raise DefinitionError(f"Give the event {name} the role= that its sender holds.")
+        if not (isinstance(keep, timedelta) and keep > timedelta()):
+            raise DefinitionError(f"Write keep= of {name} as a span, such as timedelta(days=7).")
         work = _checked(name, check)
         return self._declare(name, form, form, work, signers, options, event=Awaited(key, keep))
 
@@ -195,7 +196,12 @@ class Steps(Generic[Absent]):
     ) -> Step[Waited | Absent]:
         """Goes on by itself at a moment, or when a day begins in the server's time zone."""
         validation.check_function(f"until= of {name}", until, "case")
+        if options.get("gate") or "signers" in options:
+            raise DefinitionError(
+                f"The wait {name} goes on by itself. Put the gate or the signers on the next step."
+            )
 
+        @wraps(until)
         def moment(case: Case) -> datetime:
             if not isinstance(given := until(case), date):
                 raise DefinitionError(f"until= of {name} must give a date or a datetime.")
@@ -218,8 +224,12 @@ class Steps(Generic[Absent]):
     ) -> Step[Called | Absent]:
         """Opens a case of `process`, with `answer(case)` for its first step, and awaits its end."""
         validation.check_function(f"answer= of {name}", answer, "case")
-        if not getattr(process, "_specs", None) or process is self._process:
-            raise DefinitionError(f"Give the call {name} another process, with its steps declared.")
+        if not getattr(process, "_specs", None):
+            raise DefinitionError(f"Give the call {name} a Process, with its steps declared.")
+        if process is self._process:
+            raise DefinitionError(
+                f"Through {name}, {self._process.name} would call itself. Use repeat() instead."
+            )
 
         def work(case: Case, _: Gate) -> Opening:
             return Opening(answer=as_answer(answer(case)))

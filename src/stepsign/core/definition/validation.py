@@ -97,7 +97,7 @@ def check_flow(spec: StepSpec) -> None:
         raise DefinitionError(f'trigger= of {name} takes "agent" or "human".')
     if spec.decider == "agent" and (spec.trigger != "agent" or spec.event):
         raise DefinitionError(f"No one decides {name}, or it has a search. Drop its trigger=.")
-    if not spec.gate and spec.trigger != "auto":
+    if not spec.gate and not is_bare_gate(spec):
         raise DefinitionError(f"{name} has a form, which someone must answer. Drop its gate=.")
     if (spec.event or not spec.gate) and (spec.preview or spec.free_text or spec.person):
         raise DefinitionError(f"No one is asked at {name}. Drop its preview, free_text or person.")
@@ -112,6 +112,26 @@ def check_flow(spec: StepSpec) -> None:
             raise DefinitionError(f"All see a case's headline, so the hidden {name} cannot set it.")
         for role in spec.visible_to:
             check_role(role)
+
+
+def is_bare_gate(spec: StepSpec) -> bool:
+    """Whether `{"proceed": true}` answers it."""
+    required = {name for name, field in spec.form.model_fields.items() if field.is_required()}
+    return spec.trigger == "auto" and required <= {"proceed"}
+
+
+def check_repeat(stages: list[list[StepSpec]]) -> None:
+    inside = [spec for stage in stages for spec in stage]
+    if all(spec.when for spec in inside):
+        raise DefinitionError(
+            "A repeat block of conditional steps alone could go round without stopping. "
+            "Give it one step that always runs."
+        )
+    if not any(spec.gate or spec.until or spec.effect or spec.signers for spec in inside):
+        raise DefinitionError(
+            "Nothing in this repeat block waits, so it could go round without stopping. "
+            "Give one of its steps a gate."
+        )
 
 
 def check_cron(cron: object) -> None:

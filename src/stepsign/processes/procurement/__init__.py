@@ -1,7 +1,34 @@
 """A purchase in sixteen steps, from the requisition to the payment."""
 
 from . import steps
-from .models.forms import Line, Requisition
+from .models.forms import (
+    Awards,
+    Contract,
+    Inspection,
+    Line,
+    Meeting,
+    Quotes,
+    Receipt,
+    Requisition,
+    Shortlist,
+)
+from .models.invoices import PaymentGate, ReportGate
+from .models.offers import Negotiation
 from .process import procurement
 
-__all__ = ["Line", "Requisition", "procurement", "steps"]
+__all__ = [
+    "Awards",
+    "Contract",
+    "Inspection",
+    "Line",
+    "Meeting",
+    "Negotiation",
+    "PaymentGate",
+    "Quotes",
+    "Receipt",
+    "ReportGate",
+    "Requisition",
+    "Shortlist",
+    "procurement",
+    "steps",
+]

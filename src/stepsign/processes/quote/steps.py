@@ -1,0 +1,5 @@
+"""The step's handle, for a process that derives from this one or calls it."""
+
+from .process import quotation
+
+__all__ = ["quotation"]
