@@ -9,6 +9,7 @@ import pytest
 from pydantic import BaseModel
 from sqlalchemy import exc, text
 
+from stepsign import Process
 from stepsign.core.errors import DefinitionError, Unavailable
 from stepsign.ops import health
 from stepsign.store.backends import postgres, postgres_hosts, sqlite, time_limit
@@ -58,7 +59,7 @@ def statement(sql):
 
 
 def query(sql):
-    return lambda db: QueryReader(db, "bills").select(BaseModel, sql)
+    return lambda db: QueryReader(db, Process("bills")).select(BaseModel, sql)
 
 
 async def until(condition):

@@ -28,9 +28,7 @@ def test_a_unit_has_the_readers_word(language, one, several):
 def test_each_unit_is_read_back(language):
     show = catalogue(language).value
     for unit in UNITS:
-        # Chinese counts bottles as pieces.
-        read = "piece" if unit == "bottle" and language.startswith("zh") else unit
         for amount in map(Decimal, ("1", "50", "2.5", "1234.5")):
-            assert Quantity.parse(show("quantity", f"{amount} {unit}")) == Quantity(amount, read)
+            assert Quantity.parse(show("quantity", f"{amount} {unit}")) == Quantity(amount, unit)
         price = UnitPrice.parse(show("unit_price", f"5.32 EUR/{unit}"))
-        assert price == UnitPrice(Decimal("5.32"), "EUR", read)
+        assert price == UnitPrice(Decimal("5.32"), "EUR", unit)

@@ -251,8 +251,6 @@ def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
 
 def read(name: str, content: Content, model: type[M]) -> M:
     values = content.data[0] if content.data else _object_in(content.text)
-    if "\\u0000" in json.dumps(values).replace("\\\\", ""):  # PostgreSQL could not store it
-        raise AgentError(Text("The result of the agent {name} holds a NUL character.", name=name))
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:

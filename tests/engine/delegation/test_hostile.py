@@ -72,9 +72,8 @@ def test_nothing_goes_to_another_origin(run):
         (None, None, "broke off"),
         (task("COMPLETED", id="t\0"), None, "no valid A2A reply"),
         (task("COMPLETED", artifacts=[{"parts": [{"data": {}}]}]), None, "text: Field required"),
-        (result({"message": {"parts": [{"data": {"text": "\0"}}]}}), None, "NUL"),
     ],
-    ids=["html", "no card", "huge", "deep", "token", "dropped", "bad id", "wrong shape", "NUL"],
+    ids=["html", "no card", "huge", "deep", "token", "dropped", "bad id", "wrong shape"],
 )
 def test_a_bad_agent_gives_a_clear_failure_that_can_be_retried(run, reply, own_card, words):
     if words.startswith("text"):  # it is read again on each attempt
@@ -83,6 +82,11 @@ def test_a_bad_agent_gives_a_clear_failure_that_can_be_retried(run, reply, own_c
     assert ours.step == "work" and words in ours.errors[0].message and TOKEN not in ours.text
     sent = (r.rpc["params"] for r in mock.seen if r.rpc.get("method") == "SendMessage")
     assert len({params["message"]["messageId"] for params in sent}) <= 1
+
+
+def test_a_nul_in_a_result_is_replaced_as_in_any_effect(run):
+    ours, _ = run(result({"message": {"parts": [{"data": {"text": "a\0b"}}]}}), None)
+    assert ours.state == "completed" and "a\ufffdb" in ours.text
 
 
 def test_an_agent_that_is_not_set_is_named():
