@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table, select
 from stepsign.audit.chain import GARBLED, Broken, events_of
 from stepsign.audit.replay import Replay, replay
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import PreparedNotes, record_key
+from stepsign.core.case.state import PreparedNotes, record_key, step_of
 from stepsign.core.definition.register import STEP
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
@@ -74,7 +74,7 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
     yield from _differences("cases", {"state": case.ending or position.state}, row)
     ended = {"ending": case.ending, "reason": case.reason}
     yield from _differences("cases.position", ended, vars(position))
-    open_steps = {(step, open_step.round): open_step for step, open_step in position.open.items()}
+    open_steps = {(step_of(key), step.round): step for key, step in position.open.items()}
     for entry in case.entries:
         if (entry.step, entry.round) in open_steps:
             yield f"cases.position: {entry.step} is open in a round that is over"
