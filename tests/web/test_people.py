@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from stepsign.auth import accounts
+from stepsign.core.commands.sign import Sign
 from stepsign.engine.messages import Message
 from tests.engine.test_people import grant
 from tests.web.site import running, submit
@@ -76,3 +77,22 @@ async def test_an_admin_sees_who_has_left_and_hands_over(site):
     done = await submit(root, page, "leaver", leaver="ann", successor="bo")
     assert "1 case was handed over." in done.text
     assert sent.case.id in (await bo.get("/inbox")).text
+
+
+async def test_the_pages_say_who_cannot_answer_and_who_answered_for_whom(site):
+    site.tokens["di"] = site.add("di", "person", "clerk")
+    fay, ann, di, root = [
+        await site.engine.auth.identify(site.tokens[name]) for name in ("fay", "ann", "di", "root")
+    ]
+    wish = {"manager": "ann", "clerk": "Cyy"}
+    case = (await site.engine.commands.send(fay, Message("grant", "1", data=wish))).case
+    digest = case.position.open["wish"].proposal.digest
+    await site.engine.commands.sign(
+        ann, case.id, Sign(step="wish", digest=digest, decision="approve")
+    )
+    browser = await browser_of(site, "di")
+    page = await browser.get(f"/inbox/{case.id}/work?lang=de")
+    assert "keine aktive Person namens Cyy. Ein Admin" in page.text
+    await site.engine.people.hand_over(root, "Cyy", "di")
+    await site.engine.commands.send(di, Message("grant", "2", case.id, {"note": "done"}))
+    assert "Answered by di for Cyy" in (await browser.get(f"/ui/cases/{case.id}?lang=en")).text

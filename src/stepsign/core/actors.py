@@ -1,6 +1,7 @@
 """Who acts: people, and agents that act for a person or for the organisation."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,10 +45,17 @@ class Caller:
 SERVER = Caller(Actor("(server)", "agent"), frozenset(), by_server=True)
 
 
+def name_key(name: str) -> str:
+    """The same in whatever letter case and width the name was typed."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 def same_name(one: str, other: str) -> bool:
-    """In whatever letter case and width they were typed."""
-    first, second = (unicodedata.normalize("NFKC", n).strip().casefold() for n in (one, other))
-    return first == second
+    return name_key(one) == name_key(other)
+
+
+def by_name_key(accounts: Iterable[Caller]) -> dict[str, Caller]:
+    return {name_key(account.actor.name): account for account in accounts}
 
 
 def shared_roles(agent: frozenset[str], person: frozenset[str]) -> frozenset[str]:

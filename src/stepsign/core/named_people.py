@@ -1,10 +1,10 @@
 """The people whom `person=` names, and whether they can do what waits for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from stepsign.core import permissions
-from stepsign.core.actors import NO_ONE, Caller, same_name
+from stepsign.core.actors import NO_ONE, Caller, name_key, same_name
 from stepsign.core.case.signatures import missing_roles, role_and_person
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -17,22 +17,24 @@ class Unfit:
     reason: str
 
 
-def at(process: ConfiguredProcess, case: CaseState, key: str) -> list[tuple[str, str]]:
+def _waited_for(process: ConfiguredProcess, case: CaseState, key: str) -> list[tuple[str, str]]:
     """The role and the name of each named person for whom an open step waits."""
     step = case.position.open[key]
     if step.proposal:
         wanted = list(map(role_and_person, missing_roles(step.proposal)))
     else:
-        wanted = [] if step.working else [(process.step(key).role or "", step.person)]
+        named = step.person and not step.working
+        wanted = [(process.step(key).role or "", step.person)] if named else []
     return [(role, case.in_place_of(person)) for role, person in wanted if person]
 
 
 def unfit(
-    process: ConfiguredProcess, case: CaseState, key: str, active: Sequence[Caller]
+    process: ConfiguredProcess, case: CaseState, key: str, active: Mapping[str, Caller]
 ) -> Iterator[Unfit]:
+    """Those for whom an open step waits in vain. `active` is by `name_key`."""
     proposal, seen = case.position.open[key].proposal, set[str]()
-    for role, person in at(process, case, key):
-        account = next((each for each in active if same_name(each.actor.name, person)), None)
+    for role, person in _waited_for(process, case, key):
+        account = active.get(name_key(person))
         name = account.actor.name if account else person
         if account is None or account.actor.kind != "person":
             yield Unfit(person, Text("There is no active person named {name}.", name=name))

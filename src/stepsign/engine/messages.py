@@ -6,7 +6,7 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from stepsign.core import named_people, permissions, visibility
-from stepsign.core.actors import Caller
+from stepsign.core.actors import Caller, by_name_key
 from stepsign.core.case.state import CaseState, Position
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem
@@ -81,5 +81,6 @@ def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseSta
         for key, step in waiting.items()
         if step.proposal
     }
-    unfit = {key: list(named_people.unfit(process, case, key, active)) for key in waiting}
+    by_name = by_name_key(active)
+    unfit = {key: list(named_people.unfit(process, case, key, by_name)) for key in waiting}
     return Outcome(process, case, unsignable=unfilled, unfit=unfit)

@@ -149,7 +149,7 @@ def write(
         "seq": case.seq,
         "head": chained[-1]["hash"],
         "position": position,
-        "successor": case.owner if case.position.successors else None,
+        "successor": None if case.owner in case.opener.parties else case.owner,
     }
     if change.before.seq:
         _update_case.write(connection, {"case": case.id, **moving})

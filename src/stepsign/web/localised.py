@@ -61,9 +61,8 @@ class LocalisedProcess(ConfiguredProcess):
 
     def needed(self, case: CaseState, roles: Iterable[str]) -> list[str]:
         """These signers, with a leaver's successor in their place."""
-        successors = {name.casefold(): heir for name, heir in case.position.successors.items()}
         return [
-            self.role(requirement(role, person and successors.get(person.casefold(), person)))
+            self.role(requirement(role, person and case.in_place_of(person)))
             for role, person in map(role_and_person, roles)
         ]
 

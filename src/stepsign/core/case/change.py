@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from stepsign.core import permissions
-from stepsign.core.actors import NO_ONE, Caller, same_name
+from stepsign.core.actors import NO_ONE, Caller, by_name_key, name_key, same_name
 from stepsign.core.case import events
 from stepsign.core.case.state import (
     CaseState,
@@ -120,16 +120,16 @@ class Change:
         return self._reader.account(name)
 
     @cached_property
-    def active_accounts(self) -> list[Caller]:
-        return self._reader.active_accounts() if self._reader else []
+    def active_accounts(self) -> dict[str, Caller]:
+        return by_name_key(self._reader.active_accounts() if self._reader else [])
 
     def named(self, typed: str | None, known: Iterable[str] = ()) -> str | None:
         """What a `person=` gave, as `known` or its account spells it. A blank is not everyone."""
         if typed is None:
             return None
-        names = (*known, *(account.actor.name for account in self.active_accounts))
-        unknown = typed.strip()[:MAX_NAME] or NO_ONE
-        return next((name for name in names if same_name(name, typed)), unknown)
+        account = self.active_accounts.get(name_key(typed))
+        spelt = account.actor.name if account else typed.strip()[:MAX_NAME] or NO_ONE
+        return next((name for name in known if same_name(name, typed)), spelt)
 
     def log(self, event: events.Event) -> int:
         self.case = _with(self.case, seq=self.case.seq + 1)

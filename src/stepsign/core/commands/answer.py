@@ -147,8 +147,9 @@ def _check_named(change: Change, spec: StepSpec, given: BaseModel) -> None:
     case, earlier = change.case, change.before.position.open
     problems = [
         Problem(field, "invalid", unfit.reason)
-        for key in case.position.open
-        if (key == spec.key or key not in earlier) and named_people.at(change.process, case, key)
+        for key, step in case.position.open.items()
+        if key == spec.key or key not in earlier
+        if step.person or (step.proposal and people_in(step.proposal.roles))
         for unfit in named_people.unfit(change.process, case, key, change.active_accounts)
         if (field := named_people.field_with(unfit.person, given.model_dump(mode="json")))
     ]

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from stepsign.core import named_people, permissions
-from stepsign.core.actors import ADMIN, ANONYMOUS, Caller
+from stepsign.core.actors import ADMIN, ANONYMOUS, Caller, by_name_key
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.signatures import wanted_roles
@@ -195,7 +195,7 @@ class _Audience:
     def _of_named(self, wait: Wait) -> set[str]:
         """They and their deputies; and the admins, if one of them cannot act."""
         names = self._able((c for c in self.everyone if c.actor.kind == "person"), wait)
-        if any(named_people.unfit(self.process, self.case, wait.step, self.everyone)):
+        if any(named_people.unfit(self.process, self.case, wait.step, by_name_key(self.everyone))):
             names |= self.of_role(replace(wait, role=ADMIN, person=None))
         return names
 

@@ -84,6 +84,9 @@ def line(event: Json) -> Line:
         if others := data["signature"].get("on_behalf_of"):
             name = data["signature"]["by"]
             messages.append(("", Text("Signed by {name} for {others}", name=name, others=others)))
+    if kind in ("proposed", "finished") and (other := data["submission"].get("on_behalf_of")):
+        name = data["submission"]["by"]["name"]
+        messages.append(("", Text("Answered by {name} for {other}", name=name, other=other)))
     if kind == "handed_over":
         handed = Text(
             "{successor} takes the place of {leaver}.",
