@@ -14,7 +14,7 @@ from stepsign.core.actors import SERVER
 from stepsign.core.case import events
 from stepsign.engine.messages import Message
 from stepsign.i18n.languages import LANGUAGES
-from stepsign.store import deputies
+from stepsign.store import accounts, deputies
 from stepsign.web.board import timeline
 from tests.web.office import answer, decide, office_of, once, words
 from tests.web.site import submit
@@ -183,7 +183,9 @@ def test_a_hidden_proposal_list_and_report_stay_hidden(office):
 
 
 def test_a_named_signer_and_their_deputy_are_named(office):
-    opener, _ = office.person("olga"), office.person("ann", "manager")
+    opener = office.person("olga")
+    for name, role in ("ann", "manager"), ("ivo", "it"), ("ida", "it"):
+        office.person(name, role)
     bob, now = office.person("bob", "manager"), office.engine.clock()
     case = answer(opener, "/inbox/new/onboarding", HIRE)
     for address in "/ui", f"/ui/cases/{case}", f"/inbox/{case}/hire":
@@ -193,6 +195,18 @@ def test_a_named_signer_and_their_deputy_are_named(office):
         deputies.add(db, deputies.Deputyship("ann", "bob", now, now + timedelta(days=1)), now)
     decide(bob, f"/inbox/{case}/hire")
     assert "Signed by bob for ann" in words(opener.get(f"/ui/cases/{case}"))
+
+
+def test_a_successor_is_named_in_the_place_of_a_leaver(office, hired):
+    office.person("root", "admin")
+    with office.engine.store.reading() as db:
+        root = accounts.by_name(db, "root")
+    office.run.portal.call(office.engine.people.hand_over, root, "ivo", "ida")
+    page = words(hired.opener.get(f"/ui/cases/{hired.case}"))
+    assert "ida takes the place of ivo" in page and "ivo (It)" not in page
+    answer(hired.ida, f"/inbox/{hired.case}/access.1", {"account": "new"})
+    for address in f"/ui/cases/{hired.case}", f"/inbox/{hired.case}/access.1":
+        assert "ida for ivo" in words(hired.sec.get(address))
 
 
 def test_no_one_is_asked_to_release_a_payout_or_to_send_its_event(office):

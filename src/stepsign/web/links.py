@@ -10,7 +10,7 @@ from stepsign.web.context import PageContext
 
 
 def child_of(spec: StepSpec, open_step: OpenStep | None, done: Submission | None) -> str | None:
-    if not spec.child:
+    if not spec.child or (open_step and open_step.hidden):
         return None
     if open_step:
         return open_step.run.child if open_step.run else None
