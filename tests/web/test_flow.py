@@ -117,6 +117,7 @@ def test_each_item_is_answered_signed_sent_back_or_rejected_alone(hired):
         assert hired.sec.get(f"{inbox}/{key}").status_code == 404
 
 
+@pytest.mark.more
 def test_a_list_is_made_anew_and_one_item_of_it_is_resolved(office):
     root, opener = office.person("root", "admin", "manager"), office.person("olga")
     case = answer(opener, "/inbox/new/parcels", {"names.0": "Bern"})
