@@ -13,9 +13,11 @@ from typer.testing import CliRunner
 from stepsign.cli import app
 from tests.servers import Server
 
+pytestmark = pytest.mark.more
+
 CODE = """
 from pydantic import BaseModel, Field
-from stepsign import Problem, Register, Signer
+from stepsign import File, Problem, Register, Signer
 from stepsign.values import Day, Money
 
 class Bank(BaseModel):
@@ -29,6 +31,8 @@ class Vendor(BaseModel):
     aliases: list[str] = []
     since: Day | None = None
     limit: Money | None = None
+    days: int | None = None
+    scan: File | None = None
 
 def check(case, vendor):
     if vendor.name == "Nobody":
@@ -62,7 +66,7 @@ def office(tmp_path_factory):
 
         def http(method, path, by="buyer", **options):
             headers = {"Authorization": f"Bearer {tokens[by]}"}
-            return httpx.request(method, server.url + path, headers=headers, **options)
+            return httpx.request(method, server.url + path, headers=headers, timeout=60, **options)
 
         def record(key):
             found = http("GET", "/api/registers/vendors", params={"key": key}).json()["records"]
@@ -134,6 +138,21 @@ def test_a_workbook_gives_what_its_cells_show(office):
     assert office.load(content.getvalue()) == "vendors: 1 saved.\n"
     kept = office.record("0042")
     assert (kept["since"], kept["limit"]) == ("2024-02-01", "1.234 TND")
+
+
+def test_a_whole_number_is_read_at_any_width_and_never_guessed(office):
+    assert "no mark between the thousands" in office.load("code;name;days\nH1;a;1.000")
+    office.load("code;name;days\nH1;a;３０")
+    assert office.record("H1")["days"] == 30
+
+
+def test_a_record_keeps_its_file(office):
+    files = [{"name": "deed.txt", "base64": "aGk="}]
+    params = {"answer": {"code": "I1", "name": "a", "scan": "deed.txt"}, "files": files}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "start_case", "params": params}
+    office.http("POST", "/agents/vendors/anp", json=call)
+    assert office.load("code,name\nI1,b") == "vendors: 1 saved.\n"
+    assert office.record("I1")["scan"]["name"] == "deed.txt"
 
 
 def test_only_the_role_imports_and_a_stranger_reads_nothing(office):

@@ -144,6 +144,10 @@ def _why_unclear(cell: Cell, kind: str) -> str | None:
         return "This holds an error, or a formula with no saved value. Type the value."
     if cell.kind == "scaled" or (cell.shown and kind == "text"):
         return f"This holds {cell.text}, but shows {cell.shown}. Give it a plain format."
+    if cell.kind == "date" and kind == "datetime":
+        return "Give the moment as text, with its time zone, such as 2024-01-15T09:30+08:00."
+    if kind == "integer" and _THREE_DECIMALS.search(record_key(cell.text)):
+        return "Write a whole number in digits alone, with no mark between the thousands."
     cut = _SHORTENED.fullmatch(cell.text) or (cell.number is not None and cell.number >= 10**15)
     if cut and kind in ("text", "integer"):
         return "A spreadsheet has cut this number short. Format the cell as text, and type it anew."
@@ -156,4 +160,6 @@ def _value(cell: Cell, column: Json) -> object:
         text = _THREE_DECIMALS.sub(r"\g<0>0", text)  # 1.234 has two readings, and 1.2340 one
     if column["list"]:
         return [item.strip() for item in re.split("[;；\n]", text) if item.strip()] or None
-    return _TRUTH.get(text.casefold(), text) if column["kind"] == "boolean" else text
+    if column["kind"] in ("integer", "boolean"):
+        return _TRUTH.get(record_key(text), record_key(text))
+    return text

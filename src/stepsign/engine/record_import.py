@@ -92,7 +92,7 @@ class RecordImport:
                 return _Row("unchanged", key, current.case_id)
         except Refused as refused:
             return _Row("refused", problems=refused.problems)
-        held = (current and files.read(db, current.case_id, file.sha256) for file in kept)
+        held = [files.read(db, current.case_id, file.sha256) for file in kept] if current else []
         values = answer.model_dump(mode="json", exclude_unset=True)
         message = Message(process.name, "import", data=values, files=dict(filter(None, held)))
         message, earlier = self._named(db, caller, message, current)

@@ -79,7 +79,7 @@ class Register(Process, Generic[M]):
         problems: Iterable[Problem] = (self._check(case, given) or ()) if self._check else ()
         if problems := list(problems):
             raise Refused(*problems)
-        values = dict(given) | {"version": current.number + 1 if current else 1}
+        values: dict[str, Any] = dict(given, version=current.number + 1 if current else 1)
         if current:  # other tables hold the key as it was first spelt
             values[self._key] = current.values[self._key]
         return self._version.model_construct(**values)
