@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import typer
 
+from stepsign.cli.api import Api, Token, Url
 from stepsign.cli.display import plain
 from stepsign.cli.record_sheet import Sheet, read_sheet
-from stepsign.cli.sign import call, server_url, token_of
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
 
@@ -41,18 +41,16 @@ def import_sheet(
     ] = None,
     worksheet: Annotated[str | None, typer.Option(help="Where several fit.")] = None,
     encoding: Annotated[str, typer.Option(help="Of a CSV file, such as big5.")] = "utf-8",
-    url: Annotated[str | None, typer.Option(help="The server. [default: the local one]")] = None,
-    token: Annotated[
-        str | None, typer.Option(envvar="STEPSIGN_TOKEN", help="Yours. Asked for if not given.")
-    ] = None,
+    url: Url = None,
+    token: Token = None,
 ) -> None:
     """Add and change records from a sheet. A change that needs a signature waits for it."""
-    address, secret = f"{server_url(url)}/api/registers/{quote(name, safe='')}", token_of(token)
-    about = call("GET", f"{address}?limit=1", secret)
+    api, path = Api(url, token), f"/registers/{quote(name, safe='')}"
+    about = api.call("GET", f"{path}?limit=1")
     sheet = read_sheet(file, encoding, about["key"], about["columns"], ignore or [], worksheet)
     for note in sheet.notes:
         print(plain(note))
-    post = partial(call, "POST", f"{address}/import", secret)
+    post = partial(api.call, "POST", f"{path}/import")
     found = _sent(post, sheet, check=True)
     _stop_at([*sheet.errors, *_repeats(sheet, found), *_errors(sheet, found)], "Nothing was")
     if not check:
