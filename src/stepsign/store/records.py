@@ -12,7 +12,7 @@ from stepsign.core.hashing import Json
 from stepsign.store.backends.dialect import lock
 from stepsign.store.cases import SUBMISSION, from_row, with_entries
 from stepsign.store.outbox import Job
-from stepsign.store.tables.system import cases, entries, records, waiting
+from stepsign.store.tables.system import FOR_A_ROLE, cases, entries, records, waiting
 
 _current = select(records, entries.c.submission).join(
     entries, (entries.c.case_id == records.c.case_id) & entries.c.superseded_by.is_(None)
@@ -57,7 +57,7 @@ def versions(db: Connection, register: Register[Any], key: str) -> list[CaseStat
 def pending(db: Connection, register: Register[Any], key: str) -> list[CaseState]:
     """The cases whose change to a record waits for signatures, oldest first."""
     ids = select(waiting.c.case_id).where(
-        waiting.c.awaits == "signature", waiting.c.process == register.name
+        FOR_A_ROLE, waiting.c.awaits == "signature", waiting.c.process == register.name
     )
     query = select(cases).where(
         cases.c.id.in_(ids), cases.c.position.contains(_quoted(key), autoescape=True)

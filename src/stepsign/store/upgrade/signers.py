@@ -37,8 +37,9 @@ def signing_rules(process: ConfiguredProcess) -> str:
 
 def cases_to_review(connection: Connection, process: ConfiguredProcess, changed: bool) -> list[str]:
     query = select(waiting.c.case_id).filter_by(awaits="signature", process=process.name)
+    query = query.where(FOR_A_ROLE)  # so that its index is used
     if not changed:
         # A replica with the old rules may have proposed something since the last review.
         signing = process.signing_roles | process.escalation_roles
-        query = query.where(FOR_A_ROLE, waiting.c.role.not_in(signing))
+        query = query.where(waiting.c.role.not_in(signing))
     return list(connection.scalars(query.distinct().order_by(waiting.c.case_id)))
