@@ -7,7 +7,8 @@ from typing import get_args
 
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.process import Process, with_children
-from stepsign.core.definition.register_reads import registers_named
+from stepsign.core.definition.references import named_by
+from stepsign.core.definition.register import Register
 from stepsign.core.definition.validation import check_signers
 from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.i18n.catalogue import Language
@@ -37,8 +38,12 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
         for step, signers in configured.signers.items():
             check_signers(step, signers)
     for each in served.values():
-        if unserved := registers_named(each.definition) - served.keys():
-            raise DefinitionError(f"{each.name} reads the register {min(unserved)}. Serve it too.")
+        registers = named_by(vars(each.definition), Register, built_in=False)
+        if unserved := {register.name for register in registers} - served.keys():
+            raise DefinitionError(
+                f"{each.name} reads the register {min(unserved)}. Serve it too: import it in the "
+                "file that you serve, or pass it to create_app or Harness."
+            )
     # A misspelt name would quietly leave its step open to agents.
     for name in settings.people_only:
         if not any(name.removeprefix(f"{s.name}:") in s.steps for s in served.values()):
