@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from stepsign import Deadline, LiveCase, Process, Signer
+from stepsign import Deadline, LiveCase, Process, Signer, Step
 from stepsign.values import Money
 
 
@@ -39,7 +39,7 @@ with refunds.repeat(until=lambda case: case[outcome].status == "succeeded"):
         return Sent(refund_id=f"re_{key[:12]}")
 
     # The provider posts {"status": ...} to /events/refunds/outcome/REFUND_ID.
-    outcome = refunds.event(
+    outcome: Step[Outcome] = refunds.event(
         "outcome",
         Outcome,
         role="provider",

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import is_dataclass
-from functools import partial
+from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TypeVar
 
@@ -77,6 +77,11 @@ def _enclosed(value: FunctionType | type) -> Iterator[object]:
                 yield cell.cell_contents
 
 
+@lru_cache(maxsize=4096)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return list(dis.get_instructions(code))
+
+
 def _named(value: FunctionType | type) -> Iterator[object]:
     if isinstance(value, type):
         yield from (getattr(member, "func", member) for member in vars(value).values())
@@ -85,7 +90,7 @@ def _named(value: FunctionType | type) -> Iterator[object]:
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
         held: object = None
-        for instruction in dis.get_instructions(code):
+        for instruction in _instructions(code):
             if instruction.opname == "LOAD_GLOBAL":
                 held = value.__globals__.get(instruction.argval)
             elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(
