@@ -59,6 +59,11 @@ class Client:
         path = f"/api/cases/{case_id}"
         (held,) = self._deliver(self._any(), role, path).raise_for_status().json()["open"]
         verdict = {"step": held["step"]["name"], "digest": held["digest"], "decision": "approve"}
+        # On a busy machine, a server may run out of time to read a vendor's page.
+        unread = [each for each in held["warnings"] if each["acknowledge"]]
+        assert all("is unverified" in each["text"] for each in unread), unread
+        verdict["acknowledge"] = [each["acknowledge"] for each in unread]
+        self.counts.update(f"acknowledged: {each['text']}" for each in unread)
         for response in self._twice(role, f"{path}/signatures", verdict):
             assert response.status_code in (200, 409), response.text
 
