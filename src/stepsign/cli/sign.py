@@ -1,23 +1,20 @@
 """`stepsign sign`: read a proposal and decide on it, through a running server."""
 
 from typing import Annotated, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
-import httpx
 import typer
 from rich.console import Console
 
-from stepsign.cli.common import settings_with
+from stepsign.cli.api import Api, Token, Url
 from stepsign.cli.display import plain, rendered
 from stepsign.core.errors import StepsignError
 
 
 def sign(
     case_id: Annotated[str, typer.Argument(help="Its id, or the start of it.")],
-    url: Annotated[str | None, typer.Option(help="The server. [default: the local one]")] = None,
-    token: Annotated[
-        str | None, typer.Option(envvar="STEPSIGN_TOKEN", help="Yours. Asked for if not given.")
-    ] = None,
+    url: Url = None,
+    token: Token = None,
     step: Annotated[str | None, typer.Option(help="Where several wait.")] = None,
     round: Annotated[int | None, typer.Option(help="Where several items of a step wait.")] = None,
     reject: Annotated[bool, typer.Option("--reject", help="End the case, or the item.")] = False,
@@ -33,9 +30,9 @@ def sign(
     """Show what waits for your signature in a case, and approve it."""
     if reject and send_back:
         raise StepsignError("Choose one of --reject and --send-back.")
-    cases, secret = f"{server_url(url)}/api/cases", token_of(token)
-    address = f"{cases}/{quote(_whole_id(cases, case_id.strip().lower(), secret), safe='')}"
-    case = call("GET", address, secret)
+    api = Api(url, token)
+    path = f"/cases/{quote(api.whole_id(case_id), safe='')}"
+    case = api.call("GET", path)
     part = _chosen([part for part in case["open"] if part["type"] == "signoff"], step, round)
     console = Console()
     _show_proposal(console, case, part)
@@ -50,7 +47,7 @@ def sign(
         typer.confirm(f"{decision.replace('_', ' ').capitalize()}?", abort=True)
     verdict = {"step": part["step"]["name"], "digest": part["digest"], "decision": decision}
     more = {"comment": comment, "to": send_back, "acknowledge": acknowledged}
-    after = call("POST", f"{address}/signatures", secret, verdict | more)
+    after = api.call("POST", f"{path}/signatures", verdict | more)
     where = f", at {', '.join(after['steps'])}" if after["steps"] else ""
     console.print(plain(f"Taken. The case is {after['state']}{where}."))
 
@@ -65,16 +62,6 @@ def _chosen(waiting: list[dict[str, Any]], step: str | None, round: int | None) 
     if round not in rounds and (round is not None or len(rounds) > 1):
         raise StepsignError(f"Choose a --round: {', '.join(map(str, sorted(rounds)))}.")
     return rounds[round or min(rounds)]
-
-
-def _whole_id(cases: str, start: str, token: str) -> str:
-    """`stepsign cases` prints only the start of an id."""
-    listed = call("GET", f"{cases}?{urlencode({'q': start})}", token)["cases"] if start else []
-    found: list[str] = [case["id"] for case in listed if case["id"].startswith(start)]
-    if len(found) != 1:
-        many = "Several ids start with" if found else "No case that you may see starts with"
-        raise StepsignError(f"{many} {start!r}. Give the whole id.")
-    return found[0]
 
 
 def _show_proposal(console: Console, case: dict[str, Any], part: dict[str, Any]) -> None:
@@ -100,27 +87,3 @@ def _show_proposal(console: Console, case: dict[str, Any], part: dict[str, Any])
     console.print(rendered(unseen | part["proposal"] | {"files": files}))
     for warning in part["warnings"]:
         console.print(plain(f"Warning: {warning['text']}", "yellow"))
-
-
-def server_url(given: str | None) -> str:
-    return (given or settings_with().url).rstrip("/")
-
-
-def token_of(given: str | None) -> str:
-    secret: str = (given or typer.prompt("Your token", hide_input=True)).strip()
-    if not (secret.isascii() and secret.isprintable()):
-        raise StepsignError("That is not a token. Copy it again, with nothing around it.")
-    return secret
-
-
-def call(method: str, address: str, token: str, body: object = None) -> Any:
-    try:
-        response = httpx.request(
-            method, address, json=body, headers={"Authorization": f"Bearer {token}"}, timeout=60
-        )
-        reply = response.json()
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError):
-        raise StepsignError(f"No stepsign answered at {address}. Check --url.") from None
-    if response.is_error:
-        raise StepsignError(" ".join(error["message"] for error in reply["errors"]))
-    return reply
