@@ -1,18 +1,18 @@
 """What 100,000 waiting timers and events cost an idle server. Needs Linux.
 
-Run: python -m benchmarks.idle
+Run: python -m benchmarks.idle sqlite|postgres
 """
 
+import argparse
 import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.scaling.calling import Client, timed
+from benchmarks.scaling.calling import Client
 from stepsign.store.database import Store
 from stepsign.store.tables import system
 from tests import postgres
@@ -20,6 +20,7 @@ from tests.servers import Server
 
 CASES = 100_000
 IDLE_SECONDS = 10
+CALLS = 5
 PROCESSES = Path(__file__).parent / "scaling/waits.py"
 NOTE = {"text": "Waiting"}
 
@@ -60,26 +61,30 @@ def watch(server: Server, token: str, log: Path, database: Callable[[], list[int
     def statements() -> int:
         return len(re.findall(r"statement: |execute \S+: ", log.read_text()))
 
-    figures = {"Ready (s)": timed(server.start) / 1000}
-    try:
-        time.sleep(2)
-        other, own, count = cpu_ms(database()), cpu_ms([server.process.pid]), statements()
-        time.sleep(IDLE_SECONDS)
-        figures["Statements a second, idle"] = (statements() - count) / IDLE_SECONDS
-        for name, before, after in (
-            ("Server's", own, cpu_ms([server.process.pid])),
-            ("Database's", other, cpu_ms(database())),
-        ):
-            used = sum(ms - before.get(thread, 0) for thread, ms in after.items())
-            figures[f"{name} CPU, idle (ms a second)"] = used / IDLE_SECONDS
-        client = Client(server.port, token)
-        paths = ("/metrics", "/ui", "/ui?step=hooks:paid", "/inbox")
-        calls = {f"`{path}`": partial(client.call, path) for path in paths}
-        calls["An early event"] = partial(client.call, "/events/hooks/paid/k", '{"text": "x"}', 202)
-        for name, call in calls.items():
-            figures[f"{name} (ms)"] = median(timed(call) for _ in range(9))
-    finally:
-        server.stop()
+    def spent() -> float:
+        return sum(cpu_ms([server.process.pid]).values())
+
+    figures = {"CPU of the start (s)": spent() / 1000}
+    time.sleep(2)
+    other, own, count = cpu_ms(database()), cpu_ms([server.process.pid]), statements()
+    time.sleep(IDLE_SECONDS)
+    figures["Statements a second, idle"] = (statements() - count) / IDLE_SECONDS
+    for name, before, after in (
+        ("Server's", own, cpu_ms([server.process.pid])),
+        ("Database's", other, cpu_ms(database())),
+    ):
+        used = sum(ms - before.get(thread, 0) for thread, ms in after.items())
+        figures[f"{name} CPU, idle (ms a second)"] = used / IDLE_SECONDS
+    client = Client(server.port, token)
+    paths = ("/metrics", "/ui", "/ui?step=hooks:paid", "/inbox")
+    calls = {f"`{path}`": partial(client.call, path) for path in paths}
+    calls["An early event"] = partial(client.call, "/events/hooks/paid/k", '{"text": "x"}', 202)
+    for name, call in calls.items():
+        call()  # the first compiles templates and statements
+        start = spent()
+        for _ in range(CALLS):
+            call()
+        figures[f"{name}, server's CPU (ms)"] = (spent() - start) / CALLS
     return figures
 
 
@@ -88,20 +93,22 @@ def measure(folder: Path, db: str, log: Path, database: Callable[[], list[int]])
     server = Server(folder, PROCESSES, db=db, env={"STATEMENT_LOG": str(log)})
     with server:
         token = server.add_user("reader", "admin", "bank")
-    empty = watch(server, token, log, database)
-    with server:
+        empty = watch(server, token, log, database)
         for process in ("timers", "hooks"):
             Client(server.port, token).send(process, NOTE)
         time.sleep(2)  # for the jobs that follow
         server.stop()
     fill(db)
-    return [empty, watch(server, token, log, database)]
+    with server:
+        return [empty, watch(server, token, log, database)]
 
 
-def main() -> None:
-    with TemporaryDirectory() as name, postgres.Cluster() as cluster:
-        folder = Path(name)
-        columns = measure(folder, str(folder / "idle.db"), folder / "statements", list)
+def on_sqlite(folder: Path) -> list[Figures]:
+    return measure(folder, str(folder / "idle.db"), folder / "statements", list)
+
+
+def on_postgres(folder: Path) -> list[Figures]:
+    with postgres.Cluster() as cluster:
         url = cluster.create_database()
         cluster.execute("ALTER SYSTEM SET log_statement = 'all'")
         cluster.execute("SELECT pg_reload_conf()")
@@ -110,11 +117,19 @@ def main() -> None:
             query = f"SELECT pid FROM pg_stat_activity WHERE datname = '{url.rpartition('/')[2]}'"
             return [pid for (pid,) in cluster.execute(f"{query} AND usename IS NOT NULL")]
 
-        columns += measure(folder, url, cluster.log, backends)
-    print(f"| Waiting | SQLite, none | {CASES:,} | PostgreSQL, none | {CASES:,} |")
-    print("|---" + "|--:" * len(columns) + "|")
-    for row in columns[0]:
-        print(f"| {row} | {' | '.join(f'{column[row]:.1f}' for column in columns)} |")
+        return measure(folder, url, cluster.log, backends)
+
+
+def main() -> None:
+    databases = {"sqlite": on_sqlite, "postgres": on_postgres}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("database", choices=databases)
+    run = databases[parser.parse_args().database]
+    with TemporaryDirectory() as folder:
+        empty, full = run(Path(folder))
+        print(f"| Waiting | None | {CASES:,} |\n|---|--:|--:|")
+        for row in empty:
+            print(f"| {row} | {empty[row]:.1f} | {full[row]:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

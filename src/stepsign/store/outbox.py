@@ -103,11 +103,12 @@ def _ready(
     held_up = exists().where(
         earlier.c.case_id == outbox.c.case_id,
         earlier.c.lane == outbox.c.lane,
-        earlier.c.lane != "",
         earlier.c.id < outbox.c.id,
     )
     mine = outbox.c.process.in_(processes) & outbox.c.kind.in_(kinds)
     if running:
         keys = [(job.case_id, job.key) for job in running]
         mine &= tuple_(outbox.c.case_id, outbox.c.key).not_in(keys)
-    return select(outbox).where(mine, ~held_up).order_by(outbox.c.due_at)
+    # With the `or`, PostgreSQL looks up each job's lane, and does not read all jobs to join them.
+    free = (outbox.c.lane == "") | ~held_up
+    return select(outbox).where(mine, free).order_by(outbox.c.due_at)
