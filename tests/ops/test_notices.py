@@ -158,3 +158,14 @@ def test_a_named_person_is_told_with_their_deputy_and_no_other_holder(db, hooks)
         assert told() == [("admin", "To answer: Work")]
         o.root.hand_over("nobody", "cy")
         assert told() == [("cy", "To answer: Work")]
+
+
+def test_a_notification_holds_nothing_of_a_hidden_step(serve, hooks):
+    process = Process("trip")
+    request = process.ask("request", Trip, visible_to=["hr"])
+    process.ask("desk", Trip, role="it", show=[request], hint=lambda case: case[request].city)
+    site = serve(process, notify=hooks.table("it"))
+    site.agent().send(TRIP)
+    eventually(lambda: hooks.got)
+    assert hooks.got[0]["title"] == "To answer: Desk"
+    assert TRIP["city"] not in str(hooks.got)
