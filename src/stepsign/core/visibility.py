@@ -40,21 +40,22 @@ def seen_by(process: ConfiguredProcess, caller: Caller, case: CaseState) -> Case
     hidden = closed - {step for step, _ in own} | {step for step, _ in rounds.keys() - own}
 
     def entry_of(entry: StepRecord) -> StepRecord:
-        if not (done := entry.submission) or not _hides(closed, own, entry.step, entry.round):
+        if not (done := entry.submission) or not _hides(sight, entry.step, entry.round):
             return entry
         return replace(entry, submission=_hidden(done), signatures=_bare(entry.signatures))
 
-    end = position.ended_at or ""
+    end = position.ended_at
+    hides_reason = end is not None and _hides(sight, end, position.rounds.get(end, 0))
     position = replace(
         position,
         open={
-            key: _hidden_step(step) if _hides(closed, own, step_of(key), step.round) else step
+            key: _hidden_step(step) if _hides(sight, step_of(key), step.round) else step
             for key, step in position.open.items()
         },
-        reason="" if _hides(closed, own, end, position.rounds.get(end, 0)) else position.reason,
+        reason="" if hides_reason else position.reason,
         undoing=tuple(
             replace(undo, result=None, error=undo.error and "…")
-            if _hides(closed, own, undo.step, undo.round)
+            if _hides(sight, undo.step, undo.round)
             else undo
             for undo in position.undoing
         ),
@@ -114,8 +115,9 @@ def _rounds(
             yield (step_of(key), open_step.round), shown
 
 
-def _hides(closed: set[str], own: set[tuple[str, int]], step: str, round: int) -> bool:
-    return step in closed and (step, round) not in own
+def _hides(sight: Sight, step: str, round: int) -> bool:
+    """Also a step that an upgrade has removed: it may have been a hidden one."""
+    return step not in sight.steps and (step, round) not in sight.rounds
 
 
 def _shows_entry(case: CaseState, sight: Sight, entry: Json) -> bool:

@@ -46,6 +46,11 @@ class Renaming:
             rounds=rounds,
             items=self.rename.keys(position.items),
             undoing=undoing,
+            ended_at=position.ended_at and self.rename.name(position.ended_at),
+            voided_parties=tuple(
+                (self.rename.name(step), round, name)
+                for step, round, name in position.voided_parties
+            ),
         )
 
     def _undo(self, undo: Undo) -> Undo:
