@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from stepsign.core.actors import ADMIN, AUDITOR, SERVER, Caller, same_name
 from stepsign.core.case.signatures import missing_roles, people_in, role_and_person, wanted_roles
-from stepsign.core.case.state import CaseState, OpenStep, Proposal, Signature, Submission
+from stepsign.core.case.state import CaseState, Proposal, Signature, Submission
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused
@@ -61,16 +61,6 @@ def answered_in_name_only(
     """A child's first answer has its opener's name, but the parent made it, maybe of secrets."""
     is_first = (step, round) == (process.first.name, 1)
     return is_first and case.position.parent is not None and is_opener(caller, case)
-
-
-def parties_to(caller: Caller | None, case: CaseState, step: OpenStep) -> set[str]:
-    """Who answered or signed it, with a caller who turns it down as its signer."""
-    if proposal := step.proposal:
-        signs = (
-            {caller.actor.name} if caller and not why_cannot_sign(caller, case, proposal) else ()
-        )
-        return {*proposal.submission.by.parties, *(s.by for s in proposal.signatures), *signs}
-    return {*step.run.plan.by.parties, *(s.by for s in step.run.signatures)} if step.run else set()
 
 
 def why_cannot_go_back(

@@ -9,7 +9,6 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from stepsign.core import permissions
 from stepsign.core.actors import NO_ONE, Caller, by_name_key, name_key, same_name
 from stepsign.core.case import events
 from stepsign.core.case.state import (
@@ -19,6 +18,7 @@ from stepsign.core.case.state import (
     Items,
     OpenStep,
     Preview,
+    Proposal,
     Signature,
     StepRecord,
     Submission,
@@ -234,11 +234,16 @@ class Change:
                 digest = open_step.proposal.digest if open_step.proposal else None
                 self.log(events.Voided(step, open_step.round, digest, signers))
             self.voided.append((step_of(step), open_step.round))
-            if step_of(step) in self.process.hidden_steps:
-                parties = permissions.parties_to(self._caller, self.case, open_step)
-                noted = ((step_of(step), open_step.round, name) for name in sorted(parties))
-                self.move(voided_parties=(*self.case.position.voided_parties, *noted))
+            given = held.submission if isinstance(held, Proposal) else held.plan
+            self.note_parties(step, {*given.by.parties, *signers})
             self.put(step, replace(open_step, proposal=None, run=None, stamp=self.case.seq))
+
+    def note_parties(self, step: str, names: set[str]) -> None:
+        """Those who had a part in a hidden step's round still see it once it is void."""
+        if (name := step_of(step)) in self.process.hidden_steps:
+            position = self.case.position
+            noted = ((name, position.open[step].round, party) for party in sorted(names))
+            self.move(voided_parties=(*position.voided_parties, *noted))
 
     def finish(
         self,

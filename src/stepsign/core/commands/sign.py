@@ -41,6 +41,8 @@ class Sign(BaseModel, Command):
     def apply(self, change: Change) -> None:
         key, comment = self._key(change), self.comment or ""
         proposal, spec = self._proposal(change, key), change.process.step(key)
+        if self.decision != "approve":
+            change.note_parties(key, {change.caller.actor.name})
         if self.decision == "send_back":
             send_back(change, key if self.to in (None, "", self.step) else self.to, comment, "to")
         elif self.decision == "approve":
