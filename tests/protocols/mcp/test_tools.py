@@ -64,7 +64,7 @@ async def test_schemas_are_strict_described_and_have_no_refs(site):
     async with site.connect() as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     typed = {"start_loan", "loan_wish", "loan_terms", "loan_booking"}
-    assert tools.keys() == {*operations.OPERATIONS, "ask_user", *typed}
+    assert tools.keys() == {*operations.OPERATIONS, "ask_user", *typed} - {"list_records"}
     for name, tool in tools.items():
         Draft202012Validator.check_schema(tool.input_schema)
         assert tool.input_schema["additionalProperties"] is False
