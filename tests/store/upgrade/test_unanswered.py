@@ -244,7 +244,7 @@ def test_a_schedule_that_is_changed_or_comes_back_makes_up_nothing(db):
     for day, crons in enumerate([["0 9 * * *"], ["0 10 * * *"], [], ["0 9 * * *", "0 10 * * *"]]):
         process, _ = noting()
         for cron in crons:
-            process.schedule(cron)
+            process.schedule(cron, answer=lambda today: X)
         with serving(process, db, day) as (harness, _):
             assert not harness.sql("SELECT 1 FROM cases")
 
