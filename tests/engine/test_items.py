@@ -4,8 +4,10 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
+from pydantic import BaseModel
 
 from examples.onboarding import onboarding
+from stepsign import Case, LiveCase, Process, Signer
 from stepsign.audit.verify import verify_all
 from stepsign.testing import Harness
 
@@ -95,3 +97,40 @@ def test_the_salary_is_hidden_from_all_but_its_role_and_auditors(office):
         assert ("salary" in reply.results, "60000" in reply.text) == (sees, sees)
     office.bot.cancel(case).accepted()
     assert office.hr.get(case).results["salary"] == {"yearly": "60000.00 EUR"}
+
+
+class Names(BaseModel):
+    names: list[str]
+
+
+def test_each_item_is_undone_once_and_a_rejected_one_leaves_no_result(run):
+    process, undone = Process("seats"), []
+    guests = process.ask("guests", Names)
+
+    async def release(case, key, result):
+        undone.append((case[guest], case[guests].names, case[book].names))
+
+    with process.for_each(lambda case: case[guests].names) as guest:
+
+        @process.effect("book", gate=False, undo=release)
+        async def book(case: LiveCase, key: str) -> Names:
+            return Names(names=[case[guest]])
+
+        @process.auto("confirm", gate=False, signers=[Signer("manager")])
+        def confirm(case: Case) -> Names:
+            return case[book]
+
+    @process.auto("seated", gate=False, signers=[Signer("manager")])
+    def seated(case: Case) -> Names:
+        return Names(names=[each.names[0] for each in case.rounds(book)])
+
+    harness = run(process)
+    agent, boss = harness.agent("bot"), harness.person("boss", "manager")
+    case = agent.open({"names": ["a", "b"]}).case_id
+    boss.sign(case, "reject", round=1, comment="Not invited").accepted()
+    assert boss.sign(case).open[0]["proposal"] == {"names": ["b"]}
+    boss.sign(case, "send_back", to="guests", comment="Wrong list").accepted()
+    assert agent.send(case, {"names": ["c"]}).step == "confirm"
+    agent.cancel(case).accepted()
+    assert undone == [("a", ["a", "b"], ["a"]), ("b", ["a", "b"], ["b"]), ("c", ["c"], ["c"])]
+    assert not any(faults for _, faults in verify_all(harness._engine.store))

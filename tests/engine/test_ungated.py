@@ -102,6 +102,15 @@ def test_a_wait_ends_when_the_day_begins_in_the_servers_zone_and_no_sooner(run):
     assert agent.get(waiting.case_id).state == "completed"
 
 
+def test_a_wait_that_counts_from_now_records_when_it_ended(run):
+    process, _ = noting()
+    process.wait("rest", until=lambda case: case.now + timedelta(days=1))
+    harness = run(process)
+    case = (agent := harness.agent("bot")).open({"text": "x"}).case_id
+    harness.advance(timedelta(days=1))
+    assert datetime.fromisoformat(agent.get(case).results["rest"]["until"]) == harness.now
+
+
 def test_an_ungated_step_skips_no_signature_and_is_gated_once_sent_back(run):
     process, note = noting()
 

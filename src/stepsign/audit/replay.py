@@ -22,7 +22,7 @@ from stepsign.store.cases import signature_row
 _CHECKED: tuple[type[events.Event], ...] = (
     *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
     *(events.Finished, events.Skipped, events.SentBack, events.Renamed, *events.ENDINGS.values()),
-    *(events.SignatureVoided, events.Previewed, events.Started, events.Undone),
+    *(events.SignatureVoided, events.Previewed, events.Started, events.Undone, events.ItemRejected),
 )
 _READERS = {event.kind: TypeAdapter(event) for event in _CHECKED}
 
@@ -90,7 +90,7 @@ def _apply(case: Replay, entry: Json) -> None:
             case.files.update(_files_in(entry["data"]["submission"]))
         case events.Skipped():
             case.entries.append(StepRecord(seq, step, event.round, at, at, None))
-        case events.SentBack():
+        case events.SentBack() | events.ItemRejected():
             undone = {(gone["step"], gone["round"]) for gone in event.superseded}
             _void(case, undone)
             case.entries = [

@@ -278,12 +278,15 @@ class Change:
         self.advance(self.process.stage_of[last.name])
 
     def reject_item(self, spec: StepSpec, reason: str) -> None:
-        """The item's effects are undone, and the other items go on."""
+        """What can be taken back of the item is, and the other items go on."""
         round, block = self.case.position.open[spec.key].round, self.process.block(spec)
         self.close(spec.key)
-        self.log(events.ItemRejected(spec.name, round, reason))
-        names = {step.name for step in block}
-        self._give_up([e for e in self.case.standing if e.round == round and e.step in names])
+        steps = {step.name: step for step in block}
+        own = [e for e in self.case.standing if e.round == round and e.step in steps]
+        final = max((e.seq for e in own if is_final(self.process, e)), default=0)
+        gone = [e for e in own if e.seq > final and not (e.submission and steps[e.step].stands)]
+        rounds = [{"step": entry.step, "round": round} for entry in gone]
+        self.supersede(gone, self.log(events.ItemRejected(spec.name, round, reason, rounds)))
         self.advance(self.process.stage_of[block[-1].name])
 
     def supersede(self, entries: list[StepRecord], by: int) -> None:
@@ -344,7 +347,9 @@ class Change:
                 raise refusal("", "invalid", fix)
             self.end("failed", fix, first.name)
             return
-        opened = Items(max(map(self._next_round, block)), self.now)
+        last = self.case.position.items.get(first.name)
+        earlier = (replace(last, earlier=()), *last.earlier) if last else ()
+        opened = Items(max(map(self._next_round, block)), self.now, self.case.seq, earlier)
         self.move(items=self.case.position.items | {spec.name: opened for spec in block})
         for round in range(opened.first_round, opened.first_round + count):
             self.use_round(first.name, round)

@@ -114,6 +114,7 @@ class ItemRejected(Event):
     kind = "item_rejected"
     round: int
     reason: str
+    superseded: list[Json]  # each has a step and a round
 
 
 @dataclass(frozen=True)

@@ -277,6 +277,11 @@ class Items:
 
     first_round: int
     listed_at: datetime
+    seq: int = 0  # the last ledger entry by then
+    earlier: tuple["Items", ...] = ()  # its openings before a send-back, latest first
+
+    def holding(self, round: int) -> "Items":
+        return next((each for each in (self, *self.earlier) if each.first_round <= round), self)
 
 
 @dataclass(frozen=True)

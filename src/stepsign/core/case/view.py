@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from stepsign.core.actors import Actor
 from stepsign.core.case.state import (
     CaseState,
+    Items,
     PreparedNotes,
     RecordRead,
     Signature,
@@ -271,11 +272,27 @@ class Case:
         return f"{spec.name}.{round}" if (round := self._round_in(spec.each)) else spec.name
 
     def _item(self, block: Item[T]) -> T:
-        if not (round := self._round_in(block)) or not self._context.spec:
+        if not (round := self._round_in(block)) or not (opened := self._listing):
             raise DefinitionError("Read a for_each's item in the steps inside that block.")
-        opened = self._state.position.items[self._context.spec.name]
-        listed = block._list(Case(self._process, self._state, opened.listed_at))
-        return list(listed)[round - opened.first_round]
+        then = Case(self._process, self._state, opened.listed_at)
+        then._listing = opened
+        return list(block._list(then))[round - opened.first_round]
+
+    @cached_property
+    def _listing(self) -> Items | None:
+        """The opening of the for_each that gave the item at hand."""
+        if not ((spec := self._context.spec) and spec.round):
+            return None
+        opened = self._state.position.items.get(spec.name)
+        return opened.holding(spec.round) if opened else None
+
+    def _stands(self, entry: StepRecord, of_item: bool) -> bool:
+        """An item keeps what it saw, so that its undo can read what has been superseded."""
+        if not (opened := self._listing):
+            return entry.superseded_by is None
+        if entry.seq > opened.seq:
+            return of_item
+        return entry.superseded_by is None or entry.superseded_by > opened.seq
 
     def _noted(self, text: Text) -> str:
         self._context.texts[str.__str__(text)] = text.source
@@ -290,7 +307,8 @@ class Case:
             entry
             for entry in self._state.entries
             if own in (None, entry.round)
-            if entry.step == step.name and (entry.superseded_by is not None) == superseded
+            if entry.step == step.name
+            if (entry.superseded_by if superseded else self._stands(entry, own is not None))
         ]
 
     def _result(self, entry: StepRecord) -> Any:

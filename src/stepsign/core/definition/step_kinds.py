@@ -209,7 +209,7 @@ class Steps(Generic[Absent]):
             return at if at.tzinfo else case._in_time_zone(at)
 
         def work(case: Case, _: Gate) -> Waited:
-            return Waited(until=moment(case))
+            return Waited(until=min(moment(case), case.now))  # `until` may count from now
 
         return self._declare(name, Gate, Waited, work, (), options | {"gate": False}, until=moment)
 
