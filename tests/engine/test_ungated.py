@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from examples.refunds import outcome, refunds
 from stepsign import Case, Deadline, LiveCase, Problem, Process, Refused, Signer
 from stepsign.audit.verify import verify_all
+from stepsign.engine.jobs import ungated
 from stepsign.testing import Harness
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
@@ -219,3 +220,42 @@ def test_processes_that_call_each_other_without_end_are_stopped(run):
     (harness := run(ping)).agent("bot").open({"text": "x"})
     states = sorted(row["state"] for row in harness.sql("SELECT state FROM cases"))
     assert states == ["failed", "input-required", *["working"] * 9]
+
+
+def test_a_rejected_child_ends_its_item_alone(run):
+    child = Process("child")
+    child.ask("note", Note, signers=[Signer("manager")])
+    parent, _ = noting("parent")
+    with parent.for_each(lambda case: ["Bolts", "Nuts"]) as item:
+        parent.call("purchase", child, answer=lambda case: {"text": case[item]})
+    harness = run(parent)
+    agent, boss = harness.agent("bot"), harness.person("boss", "manager")
+    case = agent.open({"text": "x"})
+    one, other = (part["child"]["case_id"] for part in case.open)
+    boss.sign(one, "reject", comment="Too dear").accepted()
+    boss.sign(other).accepted()
+    assert agent.get(case.case_id).state == "completed"
+
+
+def test_nothing_is_sent_back_across_a_child_that_is_past_a_final_step(run):
+    child, _ = noting("child")
+    child.ask("order", Note, final=True)
+    child.ask("receipt", Note)
+    parent, note = noting("parent")
+    parent.call("purchase", child, answer=lambda case: case[note])
+    agent, back = run(parent).agent("bot"), {"send_back": "note", "comment": "Wrong"}
+    case = agent.open({"text": "Bolts"}).case_id
+    agent.send(case, back).accepted()
+    again = agent.send(case, {"text": "Nuts"})
+    agent.send(again.open[0]["child"]["case_id"], {"text": "Ordered"}).accepted()
+    assert "purchase is final" in agent.send(case, back).errors[0].message
+
+
+def test_a_repeat_that_never_ends_stops_for_someone(run, monkeypatch):
+    monkeypatch.setattr(ungated, "MAX_ROUNDS", 2)
+    process, _ = noting()
+    with process.repeat(until=lambda case: False):
+        process.wait("rest", until=lambda case: date(2020, 1, 1))
+    case = (agent := run(process).agent("bot")).open({"text": "x"})
+    assert "rest has run 2 times" in case.errors[0].message
+    assert agent.send(case.case_id, GO).open[0]["step"]["round"] == 6

@@ -7,7 +7,7 @@ from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState, Parent, Position
 from stepsign.core.commands.cancel import Cancel
 from stepsign.core.definition.calls import Called
-from stepsign.core.errors import Failed, Refused, StepsignError, refusal
+from stepsign.core.errors import Failed, Problem, Refused, StepsignError
 from stepsign.core.hashing import Json
 from stepsign.engine.commands import Commands
 from stepsign.engine.messages import Message
@@ -16,6 +16,10 @@ from stepsign.i18n.text import Text
 from stepsign.store import cases
 
 MAX_DEPTH = 10  # of child cases below the one that someone opened
+
+
+class ChildRejected(Refused):
+    """A signer has said no to the child case."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Children:
             ended = Text(
                 "The case {id} is {ending}. {reason}", id=child.id, ending=ending, reason=reason
             )
-            raise refusal("", "failed", ended)
+            raise (ChildRejected if ending == "rejected" else Refused)(Problem("", "failed", ended))
         shown: dict[str, Any] = {
             name: result
             for name, result in child.results.items()

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from stepsign.core.actors import Actor, Caller
-from stepsign.core.case.state import Version
+from stepsign.core.case.state import Version, step_of
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query, Row
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import DefinitionError
-from stepsign.store import accounts, claims, definitions, records
+from stepsign.store import accounts, cases, claims, definitions, records
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
@@ -89,6 +89,16 @@ class DatabaseReader:
                 f"{self.process.name} reads the register {register}. Serve it too."
             )
         return found
+
+    def child_stands(self, case_id: str, call: StepSpec) -> bool:
+        child, specs = self.read(cases.load, case_id), call.child._specs if call.child else {}
+        if child is None or child.position.ending:
+            return child is not None and child.position.ending == "completed"
+        done = {entry.step for entry in child.standing if entry.submission}
+        return any(spec.final and name in done for name, spec in specs.items()) or any(
+            step.run and step.run.child and self.child_stands(step.run.child, specs[step_of(key)])
+            for key, step in child.position.open.items()
+        )
 
     def select(self, row: type[Row], sql: str, **parameters: object) -> list[Row]:
         def run(db: Connection, given: dict[str, object]) -> list[Row]:

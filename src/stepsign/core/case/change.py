@@ -56,6 +56,9 @@ class Reader(Protocol):
 
     def record(self, register: str, key: str) -> Version | None: ...
 
+    def child_stands(self, case_id: str, call: StepSpec) -> bool:
+        """Whether it, or a case below it, has completed or is past a final step."""
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -118,6 +121,13 @@ class Change:
     def account(self, name: str) -> Caller | None:
         assert self._reader
         return self._reader.account(name)
+
+    def child_stands(self, step: str) -> bool:
+        """Whether an open step waits for a child case that can only be finished."""
+        run = self.case.position.open[step].run
+        if not (run and run.child and self._reader):
+            return False
+        return self._reader.child_stands(run.child, self.process.step(step))
 
     @cached_property
     def active_accounts(self) -> dict[str, Caller]:

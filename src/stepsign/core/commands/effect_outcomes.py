@@ -123,6 +123,7 @@ class Decline(Command):
     key: str
     problems: tuple[Problem, ...]
     fatal: bool
+    rejected: bool = False  # by a signer in its child case. In a for_each, that ends the item
 
     def apply(self, change: Change) -> None:
         if not (found := running(change.case, self.key)):
@@ -134,6 +135,8 @@ class Decline(Command):
         change.void(step)
         if self.fatal and not unsettled(change.process, change.case):
             change.end("failed", reason, step)
+        elif self.rejected and (spec := change.process.step(step)).round:
+            change.reject_item(spec, reason)
         else:
             change.open(change.process.step(step), again=True)
             change.put(step, replace(change.case.position.open[step], failure=problems))

@@ -104,6 +104,11 @@ def send_back(change: Change, to: object, comment: str, field: str, rejected: bo
     for name in list(open_steps):
         beside_it = step_of(to) != to or stage_of[step_of(name)] == stage_of[to]
         if name == to or not (same_pass and beside_it):
+            if change.child_stands(name):  # the call would open a second one beside it
+                fix = Text(
+                    "{step} is final and cannot be undone. Finish the case.", step=step_of(name)
+                )
+                raise refusal(field, "invalid", fix)
             change.close(name)
     change.supersede(undone, seq)
     change.open(change.process.step(to), again=True)

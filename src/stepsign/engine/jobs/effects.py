@@ -29,7 +29,7 @@ from stepsign.core.errors import (
     Unavailable,
 )
 from stepsign.core.schema.fields import as_model
-from stepsign.engine.children import Children
+from stepsign.engine.children import ChildRejected, Children
 from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked, RetryLater
 from stepsign.i18n.text import Text
 from stepsign.store import cases
@@ -143,7 +143,8 @@ class Effects:
         except QuestionAsked as asking:
             await self._record(case, Stop(key, "asking", *asking.args))
         except Refused as refused:
-            await self._record(case, Decline(key, refused.problems, fatal=False))
+            rejected = isinstance(refused, ChildRejected)
+            await self._record(case, Decline(key, refused.problems, fatal=False, rejected=rejected))
         except Failed as error:
             await self._record(case, Decline(key, (Problem("", "failed", str(error)),), fatal=True))
         except Exception as error:
