@@ -20,13 +20,14 @@ from stepsign.auth.did import own_did
 from stepsign.auth.did.resolver import Resolver
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.engine import children, events, webhooks
+from stepsign.engine import events, webhooks
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.commands import Commands
 from stepsign.engine.configure import configure
 from stepsign.engine.engine import Engine
-from stepsign.engine.jobs import notifications
+from stepsign.engine.jobs import children, notifications
 from stepsign.engine.jobs.effects import Effects
+from stepsign.engine.jobs.schedules import Schedules
 from stepsign.engine.jobs.ungated import Ungated
 from stepsign.engine.jobs.worker import Worker
 from stepsign.engine.live_case import LiveServices
@@ -35,7 +36,6 @@ from stepsign.engine.outbound import Outbound
 from stepsign.engine.people import People
 from stepsign.engine.queries import Queries
 from stepsign.engine.record_import import RecordImport
-from stepsign.engine.schedules import Schedules
 from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
 from stepsign.extras import require
@@ -51,10 +51,11 @@ from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
 from stepsign.protocols.anp.dht.service import DhtService
 from stepsign.settings.model import Settings, load_settings
-from stepsign.store import records, scheduling
+from stepsign.store import records
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
-from stepsign.store.secrets import secret, signing_key
+from stepsign.store.identity.secrets import secret, signing_key
+from stepsign.store.jobs import scheduling
 from stepsign.store.upgrade.install import install
 
 Clock = Callable[[], datetime]

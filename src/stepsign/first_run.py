@@ -6,8 +6,8 @@ import shlex
 from stepsign.auth.accounts import FIRST_AGENT, FIRST_PERSON, add_first_callers, login_link
 from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
-from stepsign.store import accounts
 from stepsign.store.database import Store
+from stepsign.store.identity import accounts
 
 log = logging.getLogger(__name__)
 

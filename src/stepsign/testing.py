@@ -28,8 +28,8 @@ from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.documents import offered
 from stepsign.engine.views.text import narrate
 from stepsign.settings.model import Settings, load_settings
-from stepsign.store.accounts import as_deputy
 from stepsign.store.database import Store, sqlite_path
+from stepsign.store.identity.accounts import as_deputy
 from stepsign.store.upgrade.diff import outline_of
 from stepsign.store.upgrade.install import install
 

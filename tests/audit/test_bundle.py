@@ -3,7 +3,7 @@ import json
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stepsign.audit.bundle import bundle_problems, read_bundle
-from stepsign.store.secrets import public_hex
+from stepsign.store.identity.secrets import public_hex
 
 
 def test_a_bundle_verifies_until_it_is_changed(office, stepsign, db, tmp_path):

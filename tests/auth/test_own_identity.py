@@ -16,7 +16,7 @@ from anp.authentication.did_resolver import build_did_resolution_url
 from anp.authentication.did_wba import validate_did_document_binding
 
 from stepsign.auth.did import did_key, documents, own_did
-from stepsign.engine import delegation
+from stepsign.engine.agents import delegation
 from stepsign.outbound.a2a import AgentError
 from tests.auth.peers import admit, maker
 from tests.outbound.test_tls import certificate

@@ -16,7 +16,7 @@ from stepsign.auth.bearer import bearer
 from stepsign.auth.did import did_key
 from stepsign.auth.did.http_signatures import Signing
 from stepsign.core.errors import StepsignError, Unauthenticated
-from stepsign.store import accounts as stored_accounts
+from stepsign.store.identity import accounts as stored_accounts
 from tests.auth.peers import RPC, Host, Peer, admit, maker, opening
 from tests.web.site import URL, running
 

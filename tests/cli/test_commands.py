@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stepsign.cli import main
-from stepsign.cli.accounts import agent as agent_commands
+from stepsign.cli.identity.accounts import agent as agent_commands
 from tests.paths import ROOT
 from tests.protocols.a2a.wire import PROCEED, TRIP, Wire, part, state
 from tests.servers import Server

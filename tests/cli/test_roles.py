@@ -3,7 +3,7 @@ from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from stepsign import Process, Signer
-from stepsign.cli.accounts import agent, user
+from stepsign.cli.identity.accounts import agent, user
 from stepsign.testing import Harness
 
 

@@ -12,7 +12,7 @@ from stepsign.core.errors import Unauthenticated
 from stepsign.engine.messages import Message
 from stepsign.engine.size import LARGE
 from stepsign.engine.transaction import MAX_AHEAD
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 
 MANY = list(range(LARGE))
 

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 
-from stepsign.store.outbox import Job
+from stepsign.store.jobs.outbox import Job
 from tests.ops.waiting import eventually
 from tests.protocols.a2a.wire import PROCEED, TRIP
 

@@ -9,7 +9,7 @@ from starlette.testclient import TestClient
 
 from stepsign.auth import sessions
 from stepsign.auth.accounts import add_caller
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 from tests.web.site import submit
 
 

@@ -10,7 +10,7 @@ from stepsign import Process, Signer
 from stepsign.app import routed
 from stepsign.engine.messages import Message
 from stepsign.http.base_url import MOUNT_PATH
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 from stepsign.store.tables.system import tokens
 from stepsign.testing import Harness
 from stepsign.web.board import pages, timeline

@@ -14,7 +14,7 @@ from stepsign.core.actors import SERVER
 from stepsign.core.case import events
 from stepsign.engine.messages import Message
 from stepsign.i18n.languages import LANGUAGES
-from stepsign.store import accounts, deputies
+from stepsign.store.identity import accounts, deputies
 from stepsign.web.board import timeline
 from tests.web.office import answer, decide, office_of, once, words
 from tests.web.site import submit

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 from stepsign import File, Process, Signer, create_app
 from stepsign.auth import sessions
 from stepsign.auth.accounts import add_caller
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 
 
 class Line(BaseModel):

@@ -17,8 +17,9 @@ from stepsign.audit.rows import case_problems
 from stepsign.audit.verify import snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
-from stepsign.store import files, secrets
+from stepsign.store import files
 from stepsign.store.database import Store
+from stepsign.store.identity import secrets
 from stepsign.store.tables.system import ledger
 
 KEY_PATTERN = r"^[0-9a-f]{64}$"

@@ -11,9 +11,9 @@ from stepsign.auth.did.documents import checked
 from stepsign.core.actors import ADMIN, ANONYMOUS, Actor, Caller, Kind
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import StepsignError
-from stepsign.store import accounts, dids
 from stepsign.store.backends.dialect import lock
-from stepsign.store.scheduling import void_signatures_of
+from stepsign.store.identity import accounts, dids
+from stepsign.store.jobs.scheduling import void_signatures_of
 
 FIRST_PERSON = "owner"
 FIRST_AGENT = "agent"

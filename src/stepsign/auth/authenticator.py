@@ -8,9 +8,9 @@ from stepsign.auth.accounts import log_in
 from stepsign.auth.did.resolver import Resolver
 from stepsign.core.actors import Caller
 from stepsign.settings.model import Settings
-from stepsign.store import accounts, dids
-from stepsign.store.accounts import TokenKind
 from stepsign.store.database import Store
+from stepsign.store.identity import accounts, dids
+from stepsign.store.identity.accounts import TokenKind
 
 __all__ = ["Authenticator", "TokenKind"]
 

@@ -14,26 +14,26 @@ from stepsign.processes import BUILT_IN
 
 # Each is the function or group of that name in the module.
 COMMANDS = {
-    "new": ("new", "Write a small process and its test into this folder."),
-    "check": ("check", "Check a process, and print its steps and tables."),
+    "new": ("authoring.new", "Write a small process and its test into this folder."),
+    "check": ("authoring.check", "Check a process, and print its steps and tables."),
     "serve": ("serve", "Serve processes to agents and people."),
     "mcp": ("mcp", "Serve MCP on stdio, for an assistant."),
     "demo": ("demo", "Watch a scripted agent run a case, and sign for it."),
     "run": ("run", "Work through a case with any A2A agent."),
     "sign": ("sign", "Show what waits for your signature, and approve it."),
-    "deputy": ("people", "Name who answers and signs for you while you are away."),
-    "hand-over": ("people", "Give a leaver's open cases to someone else."),
+    "deputy": ("identity.people", "Name who answers and signs for you while you are away."),
+    "hand-over": ("identity.people", "Give a leaver's open cases to someone else."),
     "cases": ("cases", "List cases, the latest change first."),
     "show": ("cases", "Show a case, and all that happened."),
     "register": ("register", "Import a register's records from a sheet."),
     "discover": ("discover", "List other organisations' agents."),
     "audit": ("audit", "Check the record, and export it."),
     "db": ("db", "Plan an upgrade, back up, and move to PostgreSQL."),
-    "did": ("did", "Decentralised identifiers: keys and signatures."),
-    "user": ("accounts", "People: they answer steps and sign."),
-    "agent": ("accounts", "Agents: they answer steps and never sign."),
+    "did": ("identity.did", "Decentralised identifiers: keys and signatures."),
+    "user": ("identity.accounts", "People: they answer steps and sign."),
+    "agent": ("identity.accounts", "Agents: they answer steps and never sign."),
 }
-TAKE_ANY_SETTING = ("check", "serve", "mcp")
+TAKE_ANY_SETTING = ("authoring.check", "serve", "mcp")
 
 
 class _Commands(Mapping[str, Any]):

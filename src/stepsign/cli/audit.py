@@ -16,7 +16,7 @@ from stepsign.cli.common import Db
 from stepsign.cli.database import case_id_of, existing
 from stepsign.cli.display import plain
 from stepsign.core.errors import StepsignError
-from stepsign.store import secrets
+from stepsign.store.identity import secrets
 
 audit = typer.Typer()
 

@@ -27,7 +27,7 @@ from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
 from stepsign.settings.network import Address, address
-from stepsign.store.secrets import signing_key
+from stepsign.store.identity.secrets import signing_key
 
 CAPABILITY = "generate-quote"
 PUBLISHER = {"bind": f"{LOOPBACK}:0", "publish": True}

@@ -11,11 +11,11 @@ from stepsign.core.commands.cancel import Cancel
 from stepsign.core.commands.sign import Sign
 from stepsign.core.errors import Ended
 from stepsign.core.hashing import Json
+from stepsign.engine.intake.prepare import prepare
+from stepsign.engine.intake.routing import Target, ids_of, needs_search, route
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Message, Outcome, outcome_of
-from stepsign.engine.prepare import prepare
 from stepsign.engine.queries import Queries
-from stepsign.engine.routing import Target, ids_of, needs_search, route
 from stepsign.engine.transaction import Transactions
 from stepsign.i18n.text import Text
 

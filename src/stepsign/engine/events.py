@@ -13,13 +13,15 @@ from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import NotFound, Problem, Refused, Unauthenticated
 from stepsign.core.hashing import Json
+from stepsign.engine.intake.prepare import prepare
+from stepsign.engine.intake.routing import Target
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Message
-from stepsign.engine.prepare import prepare
-from stepsign.engine.routing import Target
-from stepsign.store import accounts, cases, events
-from stepsign.store.events import Incoming
-from stepsign.store.outbox import Job
+from stepsign.store import cases
+from stepsign.store.identity import accounts
+from stepsign.store.jobs import events
+from stepsign.store.jobs.events import Incoming
+from stepsign.store.jobs.outbox import Job
 
 
 class _TakenElsewhere(Exception):

@@ -12,7 +12,7 @@ from stepsign.core.actors import ADMIN, Caller
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import BadRequest
 from stepsign.i18n.text import Text
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 from stepsign.store.inbox import Cursor, Item, WorkQueue, items
 
 PAGE_SIZE = 25

@@ -174,7 +174,7 @@ class LiveCase(Case):
         `answer` gets each question's data part, and gives the reply, or None to ask our caller.
         With `leave_open`, a task that has the artifact and waits for input counts as done.
         """
-        from stepsign.engine import delegation  # the SDK's client is slow to import
+        from stepsign.engine.agents import delegation  # the SDK's client is slow to import
 
         self._check_resumable("delegate")
         if leave_open and not artifact:
@@ -192,7 +192,7 @@ class LiveCase(Case):
         cancelled = True
         for name in names:
             if (kept := self.recall(name)) and agent in (None, kept["agent"]):
-                from stepsign.engine.delegation import Delegation
+                from stepsign.engine.agents.delegation import Delegation
 
                 job = Delegation(self, self._outbound, str(self._key), name)
                 cancelled &= await job.cancel()
@@ -202,7 +202,7 @@ class LiveCase(Case):
         self, agent: str, message: dict[str, Any] | str, result: type[Result]
     ) -> Result:
         """What an agent says first to a message, for a preview. Its task is then cancelled."""
-        from stepsign.engine import delegation
+        from stepsign.engine.agents import delegation
 
         task = await delegation.consult(self._outbound, agent, to_jsonable_python(message))
         if task.ended:

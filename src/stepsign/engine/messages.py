@@ -12,7 +12,7 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 
 
 @dataclass(frozen=True)

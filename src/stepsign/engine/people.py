@@ -12,9 +12,10 @@ from stepsign.core.commands.hand_over import HandOver, has_part
 from stepsign.core.errors import NotFound, Unauthenticated, refusal
 from stepsign.engine.transaction import Transactions
 from stepsign.i18n.text import Text
-from stepsign.store import accounts, cases, deputies, inbox
+from stepsign.store import cases, inbox
 from stepsign.store.backends.dialect import lock
-from stepsign.store.deputies import Deputyship
+from stepsign.store.identity import accounts, deputies
+from stepsign.store.identity.deputies import Deputyship
 
 MAX_DAYS_AHEAD = 366
 _DAY = timedelta(days=1)

@@ -15,10 +15,11 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query, Row
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import DefinitionError
-from stepsign.store import accounts, cases, claims, definitions, records
+from stepsign.store import cases, claims, definitions, records
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
+from stepsign.store.identity import accounts
 from stepsign.store.query_reader import QueryReader
 
 T = TypeVar("T")

@@ -15,8 +15,9 @@ from stepsign.core.commands.review_signers import review_signers
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.engine.reader import DatabaseReader
 from stepsign.engine.transaction import Transactions
-from stepsign.store import cases, definitions, outbox
+from stepsign.store import cases, definitions
 from stepsign.store.backends.dialect import announce
+from stepsign.store.jobs import outbox
 from stepsign.store.upgrade.diff import Plan
 from stepsign.store.upgrade.open_cases import carry
 from stepsign.store.upgrade.plan import counted

@@ -21,10 +21,12 @@ from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.messages import Outcome, outcome_of
 from stepsign.engine.reader import DatabaseReader, DirectReads
 from stepsign.engine.size import compute, is_large
-from stepsign.store import accounts, cases, claims, files, outbox
+from stepsign.store import cases, claims, files
 from stepsign.store.backends.dialect import announce, lock
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
+from stepsign.store.identity import accounts
+from stepsign.store.jobs import outbox
 from stepsign.store.tables.steps import StepTables
 
 # Called in each change's transaction. It gives the jobs to add to the outbox.

@@ -17,9 +17,11 @@ from stepsign.core.hashing import fingerprint
 from stepsign.engine.messages import Outcome, outcome_of
 from stepsign.engine.outbound import Outbound
 from stepsign.outbound.errors import FetchError
-from stepsign.store import accounts, cases, outbox, webhooks
+from stepsign.store import cases, webhooks
 from stepsign.store.database import Store
-from stepsign.store.outbox import Job
+from stepsign.store.identity import accounts
+from stepsign.store.jobs import outbox
+from stepsign.store.jobs.outbox import Job
 from stepsign.store.webhooks import Webhook
 
 __all__ = ["Webhook", "Webhooks"]

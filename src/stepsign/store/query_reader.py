@@ -10,8 +10,8 @@ from stepsign.core.actors import Actor
 from stepsign.core.definition.dependencies import Row
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError
-from stepsign.store import accounts
 from stepsign.store.backends.errors import retryable
+from stepsign.store.identity import accounts
 
 
 class QueryReader:

@@ -11,7 +11,7 @@ from stepsign.core.definition.register import STEP, Register
 from stepsign.core.hashing import Json
 from stepsign.store.backends.dialect import lock
 from stepsign.store.cases import SUBMISSION, from_row, with_entries
-from stepsign.store.outbox import Job
+from stepsign.store.jobs.outbox import Job
 from stepsign.store.tables.system import FOR_A_ROLE, cases, entries, records, waiting
 
 _current = select(records, entries.c.submission).join(

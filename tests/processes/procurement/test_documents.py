@@ -20,7 +20,7 @@ from stepsign.app import routed
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.processes.procurement import documents as outgoing
 from stepsign.processes.procurement.documents import fonts
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 from stepsign.testing import Harness
 from stepsign.values import Money
 from tests.paths import SHARED

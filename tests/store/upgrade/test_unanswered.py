@@ -10,10 +10,10 @@ from stepsign import Case, Process, Signer
 from stepsign.audit.verify import verify_all
 from stepsign.core.errors import StepsignError
 from stepsign.store import case_search, statistics
-from stepsign.store.accounts import by_name
 from stepsign.store.case_search import Filter, Scope
 from stepsign.store.copy import Copy
 from stepsign.store.database import Store
+from stepsign.store.identity.accounts import by_name
 from stepsign.testing import Client, Harness
 
 START = datetime(2030, 1, 7, tzinfo=UTC)

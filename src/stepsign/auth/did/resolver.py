@@ -13,8 +13,8 @@ from stepsign.auth.did.fetch import Withdrawn, fetch_document
 from stepsign.auth.did.keys import BadDid, public_key_of
 from stepsign.core.errors import Unavailable
 from stepsign.outbound.http.client import SafeHttpClient
-from stepsign.store import dids
 from stepsign.store.database import Store
+from stepsign.store.identity import dids
 
 log = logging.getLogger(__name__)
 

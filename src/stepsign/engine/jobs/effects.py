@@ -29,12 +29,12 @@ from stepsign.core.errors import (
     Unavailable,
 )
 from stepsign.core.schema.fields import as_model
-from stepsign.engine.children import ChildRejected, Children
+from stepsign.engine.jobs.children import ChildRejected, Children
 from stepsign.engine.live_case import LiveCase, LiveServices, QuestionAsked, RetryLater
 from stepsign.i18n.text import Text
 from stepsign.store import cases
-from stepsign.store.outbox import Job
-from stepsign.store.scheduling import jobs_of
+from stepsign.store.jobs.outbox import Job
+from stepsign.store.jobs.scheduling import jobs_of
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class Effects:
 
     async def watch_question(self, job: Job) -> None:
         """Someone else may answer another agent's question, or end its task."""
-        from stepsign.engine import delegation  # the SDK's client is slow to import
+        from stepsign.engine.agents import delegation  # the SDK's client is slow to import
 
         if (case := await self._wanted(job)) and (
             found := effects.running(case, job.payload["effect"])

@@ -21,9 +21,10 @@ from stepsign.extras import require
 from stepsign.i18n.process_texts import humanised
 from stepsign.i18n.text import Text
 from stepsign.settings.model import Settings
-from stepsign.store import accounts, cases, deputies
+from stepsign.store import cases
 from stepsign.store.database import Store
-from stepsign.store.outbox import Job
+from stepsign.store.identity import accounts, deputies
+from stepsign.store.jobs.outbox import Job
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from stepsign.core.actors import SERVER
 from stepsign.core.case.state import CaseState, StepRecord, step_of
 from stepsign.core.commands.release import Release, RestoreGate
 from stepsign.core.errors import Problem, Unavailable
+from stepsign.engine.intake.prepare import prepare
+from stepsign.engine.intake.routing import Target
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Message
-from stepsign.engine.prepare import prepare
-from stepsign.engine.routing import Target
 from stepsign.i18n.text import Text
 from stepsign.store import cases
-from stepsign.store.outbox import Job
+from stepsign.store.jobs.outbox import Job
 
 log = logging.getLogger(__name__)
 

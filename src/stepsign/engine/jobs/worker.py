@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 
 from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.engine.live_case import RetryLater
-from stepsign.store import outbox
 from stepsign.store.database import Store
-from stepsign.store.outbox import Job
+from stepsign.store.jobs import outbox
+from stepsign.store.jobs.outbox import Job
 
 log = logging.getLogger(__name__)
 

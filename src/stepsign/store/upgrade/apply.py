@@ -11,7 +11,8 @@ from stepsign.core.case.change import Change
 from stepsign.core.case.renames import Renaming
 from stepsign.core.case.state import CaseState, step_of
 from stepsign.core.definition.migrations import Rename
-from stepsign.store import cases, claims, definitions, events, outbox, scheduling
+from stepsign.store import cases, claims, definitions
+from stepsign.store.jobs import events, outbox, scheduling
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade.diff import Plan, outline_of, renamed

@@ -10,7 +10,7 @@ from stepsign import create_app
 from stepsign.auth import sessions
 from stepsign.processes.procurement import procurement
 from stepsign.protocols.mcp.tools import _ANSWER, _Typed
-from stepsign.store import accounts
+from stepsign.store.identity import accounts
 from tests.processes.procurement.importers.test_invoices import ubl
 from tests.processes.procurement.pages import LOOPBACK
 from tests.processes.procurement.purchase import GO, line, quote

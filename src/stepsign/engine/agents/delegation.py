@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from stepsign.core.errors import Refused, StepsignError, describe_errors, refusal
 from stepsign.core.hashing import Json, fingerprint
-from stepsign.engine.discovery import find
+from stepsign.engine.agents.discovery import find
 from stepsign.engine.outbound import Outbound
 from stepsign.i18n.joining import sentences
 from stepsign.i18n.text import Text

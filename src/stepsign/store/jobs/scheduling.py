@@ -9,8 +9,8 @@ from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands import deadlines
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.store import events, outbox
-from stepsign.store.outbox import Job
+from stepsign.store.jobs import events, outbox
+from stepsign.store.jobs.outbox import Job
 from stepsign.store.tables.system import signatures, waiting
 
 FIRST_LOOK = timedelta(seconds=1)  # at a task whose question has been passed up

@@ -10,8 +10,8 @@ from typing import Any, Literal, get_args
 from sqlalchemy import Connection, Row, bindparam, or_, select
 
 from stepsign.core.actors import Actor, Caller, shared_roles
-from stepsign.store import deputies
 from stepsign.store.backends.prepared import Statement
+from stepsign.store.identity import deputies
 from stepsign.store.tables.system import callers, dids, tokens
 
 TokenKind = Literal["bearer", "link", "session"]

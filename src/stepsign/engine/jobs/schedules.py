@@ -13,8 +13,8 @@ from stepsign.core.definition.steps import Schedule, as_answer
 from stepsign.core.errors import Unavailable
 from stepsign.engine.commands import Commands
 from stepsign.engine.messages import Message
-from stepsign.store import schedules
 from stepsign.store.database import Store
+from stepsign.store.jobs import schedules
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from stepsign.cli.common import Db, PublicUrl, settings_with
 from stepsign.cli.database import writing
 from stepsign.core.errors import StepsignError
 from stepsign.outbound.http.client import SafeHttpClient
-from stepsign.store.secrets import signing_key
+from stepsign.store.identity.secrets import signing_key
 
 did = typer.Typer()
 

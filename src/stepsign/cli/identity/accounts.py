@@ -14,12 +14,12 @@ from stepsign.auth import accounts
 from stepsign.cli.common import Db, PublicUrl, settings_with
 from stepsign.cli.database import existing, writing
 from stepsign.cli.display import rendered
-from stepsign.cli.roles import warn_of_unknown
+from stepsign.cli.identity.roles import warn_of_unknown
 from stepsign.core.actors import Caller, Kind
 from stepsign.core.errors import StepsignError
 from stepsign.engine.people import cases_of
-from stepsign.store import dids
-from stepsign.store.accounts import active, everyone
+from stepsign.store.identity import dids
+from stepsign.store.identity.accounts import active, everyone
 
 user = typer.Typer()
 agent = typer.Typer()

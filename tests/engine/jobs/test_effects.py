@@ -17,7 +17,7 @@ from stepsign import (
 )
 from stepsign.audit.verify import verify_all
 from stepsign.engine.messages import Message
-from stepsign.store import outbox
+from stepsign.store.jobs import outbox
 
 GO = {"proceed": True}
 MINUTE = timedelta(minutes=1)

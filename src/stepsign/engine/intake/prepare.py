@@ -19,10 +19,10 @@ from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, canonical
 from stepsign.core.schema.fields import layout_of
-from stepsign.engine.drafts import DraftEditor
+from stepsign.engine.intake.drafts import DraftEditor
+from stepsign.engine.intake.routing import Target
 from stepsign.engine.live_case import LiveCase, LiveServices
 from stepsign.engine.messages import Message
-from stepsign.engine.routing import Target
 from stepsign.engine.size import compute, is_large
 from stepsign.i18n.text import Text
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from stepsign.cli.authoring.diagram import mermaid, notes, openings
 from stepsign.cli.common import split_flags
-from stepsign.cli.diagram import mermaid, notes, openings
 from stepsign.cli.display import plain
 from stepsign.cli.loader import load_processes, located
 from stepsign.core.definition.configured import ConfiguredProcess

@@ -1,0 +1,1 @@
+"""Other agents: finding one, and handing it a task."""

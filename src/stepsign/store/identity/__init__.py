@@ -1,0 +1,1 @@
+"""Who is who: accounts, deputies, DIDs and keys."""

@@ -1,0 +1,1 @@
+"""Work that waits: jobs, kept events and schedules."""
