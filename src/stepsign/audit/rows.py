@@ -11,8 +11,9 @@ from sqlalchemy import Connection, Table, select
 
 from stepsign.audit.chain import GARBLED, Broken, events_of
 from stepsign.audit.replay import Replay, replay
+from stepsign.core.case.records import record_key
 from stepsign.core.case.signatures import missing_roles
-from stepsign.core.case.state import PreparedNotes, record_key, step_of
+from stepsign.core.case.state import PreparedNotes, step_of
 from stepsign.core.definition.register import STEP
 from stepsign.core.files import File
 from stepsign.core.hashing import Json

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepsign.core.case.state import record_key
+from stepsign.core.case.records import record_key
 from stepsign.core.errors import Refused, StepsignError
 from stepsign.core.hashing import Json
 from stepsign.processes.procurement.importers.sheets.files import read_tables

@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 
 from stepsign.core import permissions, visibility
 from stepsign.core.actors import Caller
-from stepsign.core.case.state import CaseState, Version
+from stepsign.core.case.records import Version
+from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.documents import Chart
 from stepsign.core.definition.register import Register

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from stepsign.core.actors import Actor, Caller
-from stepsign.core.case.state import Version, step_of
+from stepsign.core.case.records import Version
+from stepsign.core.case.state import step_of
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Query, Row

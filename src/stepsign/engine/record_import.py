@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from stepsign.core.actors import Caller
-from stepsign.core.case.state import CaseState, Version, record_key
+from stepsign.core.case.records import Version, record_key
+from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands.answer import Answer
 from stepsign.core.commands.base import begin, decide

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from stepsign.core.case.change import Change
-from stepsign.core.case.state import CaseState, Version, record_key
+from stepsign.core.case.records import Version, record_key
+from stepsign.core.case.state import CaseState
 from stepsign.core.definition.register import STEP, Register
 from stepsign.core.hashing import Json
 from stepsign.store.backends.dialect import lock

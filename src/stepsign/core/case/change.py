@@ -11,6 +11,8 @@ from pydantic_core import to_jsonable_python
 
 from stepsign.core.actors import NO_ONE, Caller, by_name_key, name_key, same_name
 from stepsign.core.case import events
+from stepsign.core.case.final_steps import is_final
+from stepsign.core.case.records import Version
 from stepsign.core.case.state import (
     CaseState,
     EffectMemory,
@@ -24,7 +26,6 @@ from stepsign.core.case.state import (
     Submission,
     Timer,
     Undo,
-    Version,
     step_of,
 )
 from stepsign.core.case.view import Case, StepContext
@@ -405,16 +406,6 @@ class Change:
 
     def _next_round(self, spec: StepSpec) -> int:
         return self.case.position.rounds.get(spec.name, 0) + 1
-
-
-def is_final(process: ConfiguredProcess, entry: StepRecord) -> bool:
-    spec = process.steps.get(entry.step)
-    return bool(entry.submission and spec and spec.final)
-
-
-def final_step(process: ConfiguredProcess, case: CaseState) -> str | None:
-    """One that is done. The case can then only be finished."""
-    return next((entry.step for entry in case.standing if is_final(process, entry)), None)
 
 
 def _with(value: T, **changes: Any) -> T:

@@ -1,11 +1,11 @@
 """A case as data. These shapes are stored as JSON: add fields with defaults, and rename none."""
 
-import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, Literal
 
 from stepsign.core.actors import Actor, same_name
+from stepsign.core.case.records import RecordRead
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
@@ -32,34 +32,6 @@ class EffectMemory:
 
     key: str
     memo: Json
-
-
-@dataclass(frozen=True)
-class RecordRead:
-    """Which version of a register's record a step read. It is 0 if there was none."""
-
-    register: str
-    key: str
-    version: int
-
-
-@dataclass(frozen=True)
-class Version:
-    """The current one of a record."""
-
-    key: str
-    number: int
-    retired: bool
-    case_id: str
-    at: datetime
-    values: Json
-
-
-def record_key(key: str) -> str:
-    """One spelling, whatever the letter case, width and spacing in which it was typed."""
-    seen = "".join(c for c in key if unicodedata.category(c) != "Cf")  # such as zero-width spaces
-    folded = unicodedata.normalize("NFKC", seen).casefold()
-    return " ".join(unicodedata.normalize("NFKC", folded).split())
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,14 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 
 from stepsign.core.actors import Actor
+from stepsign.core.case.records import RecordRead, Version, record_key
 from stepsign.core.case.state import (
     CaseState,
     Items,
     PreparedNotes,
-    RecordRead,
     Signature,
     SignerWarning,
     StepRecord,
-    Version,
-    record_key,
     step_of,
 )
 from stepsign.core.definition.configured import ConfiguredProcess

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from stepsign.core import permissions
-from stepsign.core.case.change import Change, final_step
+from stepsign.core.case.change import Change
+from stepsign.core.case.final_steps import final_step
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import unsettled
 from stepsign.core.errors import refusal

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from stepsign.core.case import events
-from stepsign.core.case.change import Change, final_step
+from stepsign.core.case.change import Change
+from stepsign.core.case.final_steps import final_step
 from stepsign.core.case.state import CaseState, OpenStep, Timer
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.effects import unsettled

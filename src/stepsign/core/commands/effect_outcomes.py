@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from pydantic import BaseModel
 
 from stepsign.core.case import events
-from stepsign.core.case.change import Change, is_final
+from stepsign.core.case.change import Change
+from stepsign.core.case.final_steps import is_final
 from stepsign.core.case.state import EffectMemory, RunStatus, Undo
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands.base import Command

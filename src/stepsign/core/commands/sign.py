@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stepsign.core import permissions
 from stepsign.core.case import events
-from stepsign.core.case.change import Change, final_step
+from stepsign.core.case.change import Change
+from stepsign.core.case.final_steps import final_step
 from stepsign.core.case.signatures import missing_roles, unfilled
 from stepsign.core.case.state import Proposal, Signature, Submission, step_of
 from stepsign.core.case.view import StepContext

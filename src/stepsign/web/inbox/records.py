@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from stepsign.core.case.state import Version
+from stepsign.core.case.records import Version
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.register import STEP
 from stepsign.core.errors import NotFound, Problem

@@ -9,7 +9,7 @@ from typing import Any
 from starlette.responses import Response
 
 from stepsign.core import permissions
-from stepsign.core.case.change import final_step
+from stepsign.core.case.final_steps import final_step
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import CaseState, StepRecord, step_of
 from stepsign.core.commands.addressing import effective_step
