@@ -106,17 +106,18 @@ class Process(Steps[Never]):
         self._check_bound()
         if isinstance(drop, str | Step) or not isinstance(forms or {}, Mapping):
             raise DefinitionError('Write drop= as a list, and forms= as {"step": Form}.')
-        drop, forms = set(map(str, drop)), {str(step): form for step, form in (forms or {}).items()}
-        if unknown := {*drop, *forms} - self._specs.keys():
+        dropped = set(map(str, drop))
+        forms = {str(step): form for step, form in (forms or {}).items()}
+        if unknown := {*dropped, *forms} - self._specs.keys():
             raise self._no_step(min(unknown))
-        if both := drop & forms.keys():
+        if both := dropped & forms.keys():
             raise DefinitionError(f"{min(both)} is in drop= and in forms=. Take it out of one.")
         others: dict[str, object] = {
             "A repeat block": self._repeats,
             "A report": self._reports,
             "A command": self._commands,
         }
-        deriving.check_droppable(self._family, [*self._specs.values()], drop, others)
+        deriving.check_droppable(self._family, [*self._specs.values()], dropped, others)
         made = Process(
             name,
             title=title,
@@ -125,18 +126,18 @@ class Process(Steps[Never]):
             texts=self._texts,
         )
         made._base, made._items, made._reports = self, [*self._items], [*self._reports]
-        made._indexes = [index for index in self._indexes if index[0] not in drop]
+        made._indexes = [index for index in self._indexes if index[0] not in dropped]
         made._history, made._commands = [*self._history], [*self._commands]
         made._schedules = [*self._schedules]
         places = []  # of each stage here: how many stand before it there
         for index, stage in enumerate(self._stages):
             places.append(len(made._stages))
-            kept = [spec for spec in stage if spec.name not in drop]
+            kept = [spec for spec in stage if spec.name not in dropped]
             if kept and index in self._together_if:
                 made._together_if[len(made._stages)] = self._together_if[index]
             made._stages += [[]] if kept else []
             for spec in kept:
-                spec = replace(spec, show=[step for step in spec.show if step.name not in drop])
+                spec = replace(spec, show=[step for step in spec.show if step.name not in dropped])
                 spec = deriving.with_form(spec, forms[spec.name]) if spec.name in forms else spec
                 made._stages[-1].append(made._checked(spec))
         places.append(len(made._stages))
