@@ -220,7 +220,9 @@ def test_no_one_is_asked_to_release_a_payout_or_to_send_its_event(office):
     page = opener.get(f"/inbox/{case}/outcome")
     assert "Waits for an event" in words(page) and 'name="status"' not in page.text
     assert "Nothing waits for you" in words(opener.get("/inbox"))
-    canceled = submit(opener, page, "cancel_reason", cancel_reason="Never arrived")
+    canceled = submit(
+        opener, page, "cancel_reason", cancel_reason="Never arrived", _action="cancel"
+    )
     assert "Canceled" in words(canceled)
 
 
