@@ -13,6 +13,7 @@ from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import NotFound, Problem, Refused, Unauthenticated
 from stepsign.core.hashing import Json
+from stepsign.core.schema.fields import Field, layout_of
 from stepsign.engine.intake.prepare import prepare
 from stepsign.engine.intake.routing import Target
 from stepsign.engine.live_case import LiveServices
@@ -43,9 +44,11 @@ class Events:
         if not process or not spec or not spec.event:
             raise NotFound
         permissions.require(permissions.why_cannot_send_event(process, caller, spec))
-        read_answer(spec, body, (), (), process.conventions)  # while its sender can still mend it
+        strict = spec.form.model_config.get("extra") == "forbid"
+        answer = body if strict else _declared(layout_of(spec.form), body)
+        read_answer(spec, answer, (), (), process.conventions)  # while its sender can still mend it
         address, now = events.address_of(name, spec.name, key), own.clock()
-        event = Incoming(events.id_of(address, id or body), caller.actor.name, body)
+        event = Incoming(events.id_of(address, id or body), caller.actor.name, answer)
         await own.store.write(
             partial(events.keep, address=address, event=event, now=now, until=now + spec.event.keep)
         )
@@ -93,6 +96,19 @@ class Events:
             return ()
         raced = any(problem.code == "wrong_step" for problem in outcome.problems)
         return () if raced else outcome.problems
+
+
+def _declared(fields: tuple[Field, ...], values: Json) -> Json:
+    """A provider sends more than a process needs, and adds fields at will."""
+    return {each.name: _value(each, values[each.name]) for each in fields if each.name in values}
+
+
+def _value(field: Field, value: object) -> object:
+    if field.kind == "group" and isinstance(value, dict):
+        return _declared(field.fields, value)
+    if field.kind == "list" and isinstance(value, list):
+        return [_value(field.fields[0], each) for each in value]
+    return value
 
 
 def _name_today(process: ConfiguredProcess, step: str) -> str:

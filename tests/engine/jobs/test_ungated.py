@@ -80,6 +80,25 @@ def test_an_early_event_is_kept_for_a_time_and_taken_once(run, days, state):
     assert [agent.get(case).state for case in cases] == [state, "working"]
 
 
+def test_an_event_may_hold_more_than_its_form_unless_the_form_forbids_it(run):
+    class Notes(BaseModel):
+        notes: list[Note]
+
+    class Strict(Note, extra="forbid"):
+        pass
+
+    process, _ = noting()
+    paid = process.event("paid", Notes, role="bank", key=lambda case: "R")
+    booked = process.event("booked", Strict, role="bank", key=lambda case: "R")
+    harness = run(process)
+    case = (agent := harness.agent("bot")).open({"text": "x"}).case_id
+    bank = harness.agent("bank", "bank")
+    assert bank.event(paid, "R", {"id": "evt_1", "step": 3, "notes": [{"text": "a", "at": 1}]})
+    assert agent.get(case)[paid] == Notes(notes=[Note(text="a")])
+    with pytest.raises(Refused, match="No such field"):
+        bank.event(booked, "R", {"id": "evt_2", "text": "a"})
+
+
 def test_an_event_that_never_comes_expires(run):
     process, _ = noting()
     late = [Deadline(timedelta(days=1), expire=True)]
