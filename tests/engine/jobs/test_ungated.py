@@ -256,18 +256,22 @@ def test_a_rejected_child_ends_its_item_alone(run):
     assert agent.get(case.case_id).state == "completed"
 
 
-def test_nothing_is_sent_back_across_a_child_that_is_past_a_final_step(run):
+def test_a_child_that_is_past_a_final_step_stands(run):
     child, _ = noting("child")
     child.ask("order", Note, final=True)
     child.ask("receipt", Note)
     parent, note = noting("parent")
     parent.call("purchase", child, answer=lambda case: case[note])
-    agent, back = run(parent).agent("bot"), {"send_back": "note", "comment": "Wrong"}
+    harness = run(parent)
+    agent, back = harness.agent("bot"), {"send_back": "note", "comment": "Wrong"}
     case = agent.open({"text": "Bolts"}).case_id
     agent.send(case, back).accepted()
     again = agent.send(case, {"text": "Nuts"})
     agent.send(again.open[0]["child"]["case_id"], {"text": "Ordered"}).accepted()
     assert "purchase is final" in agent.send(case, back).errors[0].message
+    assert agent.cancel(case).state == "canceled"
+    undone = harness.sql("SELECT payload FROM ledger WHERE kind = 'undone' ORDER BY seq")
+    assert ["could not be cancelled" in row["payload"] for row in undone] == [False, True]
 
 
 def test_a_repeat_that_never_ends_stops_for_someone(run, monkeypatch):

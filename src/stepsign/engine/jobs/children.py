@@ -7,7 +7,7 @@ from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState, Parent, Position
 from stepsign.core.commands.cancel import Cancel
 from stepsign.core.definition.calls import Called
-from stepsign.core.errors import Failed, Problem, Refused, StepsignError
+from stepsign.core.errors import Failed, Problem, Refused
 from stepsign.core.hashing import Json
 from stepsign.engine.commands import Commands
 from stepsign.engine.messages import Message
@@ -41,15 +41,15 @@ class Children:
             raise Refused(*sent.problems)
         return await self.load(sent.case.id)
 
-    async def cancel(self, parent: CaseState, key: str, process: str) -> None:
-        """One that has ended stays as it is, and one past a final step must be finished."""
+    async def cancel(self, parent: CaseState, key: str, process: str) -> str | None:
+        """Gives the child's id if it stands: it has completed, or is past a final step."""
         caller = _opener_of(parent)
         case_id = self._commands.case_id(caller, Message(process, key, opening_key=key))
         child = await self._transactions.store.read(lambda db: cases.load(db, case_id))
         if child and not child.position.ending:
             cancel = Cancel(Text("The case that opened this one no longer needs it."))
-            if problems := (await self._transactions.run(child, cancel, caller)).problems:
-                raise StepsignError(problems[0].message)
+            child = (await self._transactions.run(child, cancel, caller)).case
+        return case_id if child and child.position.ending in (None, "completed") else None
 
     def result(self, child: CaseState) -> Called | None:
         """None while it goes on. Its hidden steps are left out."""

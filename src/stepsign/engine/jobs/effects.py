@@ -101,10 +101,10 @@ class Effects:
             context.spec = for_item(spec, undo.round) if spec.each else spec
             live = LiveCase(self._services, case, context, undo.trace)
             async with asyncio.timeout(spec.effect.timeout):
-                if spec.child:
-                    await self._children.cancel(case, key, spec.child.name)
-                else:
+                if not spec.child:
                     await spec.effect.undo(live, key, result)
+                elif id := await self._children.cancel(case, key, spec.child.name):
+                    live.warn(Text("The case {id} could not be cancelled, and stands.", id=id))
         except Exception as error:
             await self._record(case, EndUndo(key, undo.late, _cause(job, error)))
             raise
