@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from stepsign.core.actors import NO_ONE, Caller, by_name_key, name_key, same_name
 from stepsign.core.case import events
 from stepsign.core.case.final_steps import is_final
-from stepsign.core.case.records import Version
+from stepsign.core.case.reader import Reader
 from stepsign.core.case.state import (
     CaseState,
     EffectMemory,
@@ -42,23 +42,6 @@ MAX_HEADLINE = 200
 MAX_NAME = 100  # longer than any account's
 
 T = TypeVar("T")
-
-
-class Reader(Protocol):
-    """What a decision may ask of the database."""
-
-    def fill(self, case: Case, spec: StepSpec, answer: BaseModel, context: StepContext) -> None:
-        """Give the context the values of its step's queries and counters."""
-
-    def account(self, name: str) -> Caller | None:
-        """None if there is none, or it is revoked."""
-
-    def active_accounts(self) -> list[Caller]: ...
-
-    def record(self, register: str, key: str) -> Version | None: ...
-
-    def child_stands(self, case_id: str, call: StepSpec) -> bool:
-        """Whether it, or a case below it, has completed or is past a final step."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from datetime import datetime
 from stepsign.core import permissions
 from stepsign.core.actors import Caller
 from stepsign.core.case import events
-from stepsign.core.case.change import Change, Reader
+from stepsign.core.case.change import Change
+from stepsign.core.case.reader import Reader
 from stepsign.core.case.state import CaseState, Timer
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem, Refused
