@@ -172,7 +172,7 @@ async def test_tools_and_texts_say_what_an_agent_is_to_do(server):
     [
         ("joining/granted/early", '{"name": "ok"}', 202, "kept"),
         ("joining/granted/a%0Ab", '{"name": "ok"}', 202, "kept"),
-        ("joining/granted/k", '{"nome": "ok"}', 400, "nome"),
+        ("joining/granted/k", '{"nome": "ok"}', 400, '"field":"name"'),
         ("joining/granted/k", "[]", 400, "one JSON object"),
         ("joining/granted/k", "{", 400, "not valid JSON"),
         ("joining/granted/k", "[" * 40 + "]" * 40, 400, "nested"),

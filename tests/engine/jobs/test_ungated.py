@@ -94,7 +94,7 @@ def test_an_event_may_hold_more_than_its_form_unless_the_form_forbids_it(run):
     case = (agent := harness.agent("bot")).open({"text": "x"}).case_id
     bank = harness.agent("bank", "bank")
     assert bank.event(paid, "R", {"id": "evt_1", "step": 3, "notes": [{"text": "a", "at": 1}]})
-    assert agent.get(case)[paid] == Notes(notes=[Note(text="a")])
+    assert agent.get(case).results["paid"] == {"notes": [{"text": "a"}]}
     with pytest.raises(Refused, match="No such field"):
         bank.event(booked, "R", {"id": "evt_2", "text": "a"})
 
