@@ -121,5 +121,9 @@ def _fields(schema: Json, path: str) -> Iterator[str]:
 
 
 def _quoted(result: Json) -> str:
-    text = json.dumps(result, ensure_ascii=False)
-    return text if len(text) <= MAX_QUOTED else f"{text[:MAX_QUOTED]}... (cut short)"
+    """A large result is encoded no further than it is quoted."""
+    text = ""
+    for piece in json.JSONEncoder(ensure_ascii=False).iterencode(result):
+        if len(text := text + piece) > MAX_QUOTED:
+            return f"{text[:MAX_QUOTED]}... (cut short)"
+    return text
