@@ -123,8 +123,8 @@ def _sections(case: Json, state: CaseState) -> Iterator[tuple[Any, ...]]:
 
     for entry in case["entries"]:
         if entry["submission"]:
-            note = " (superseded)" if entry["superseded_by"] else ""
-            yield named(entry) + note, *_submitted(entry)
+            title = f"{entry['step']} (superseded)" if entry["superseded_by"] else named(entry)
+            yield title, *_submitted(entry)
     for open_step, stored in zip(case["waiting"], state.position.open.values(), strict=True):
         if held := open_step["proposal"]:
             roles = ", ".join(held["missing_roles"])
