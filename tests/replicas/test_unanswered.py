@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 from pydantic import BaseModel
 
-from stepsign import Process, Refused, Signer
+from stepsign import Process, Signer
 from stepsign.audit.verify import verify_all
 from stepsign.testing import Client, Harness
 
@@ -74,8 +74,8 @@ def test_an_event_is_taken_once_if_sent_twice_at_once_or_while_its_case_arrives(
         assert sorted(row["text"] for row in taken) == list("abcdef")
         assert not sql("SELECT 1 FROM orders_paid")  # each waits for its signature
 
-        with pytest.raises(Refused):
-            one.event(paid, "a", {"send_back": "note", "comment": "No"} | X)
+        one.event(paid, "a", {"send_back": "note", "comment": "No"} | X)  # mere extra fields
+        assert not sql("SELECT 1 FROM entries WHERE superseded_by IS NOT NULL")
         assert not one.event(paid, "old", X)
         advance([one, two], timedelta(days=8))
         assert two.get(two.open({"text": "old"}).case_id).state == "working"
