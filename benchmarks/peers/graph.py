@@ -48,7 +48,7 @@ def create_app(path):
     @asynccontextmanager
     async def lifespan(_):
         async with AsyncSqliteSaver.from_conn_string(path) as saver:
-            await saver.process()
+            await saver.setup()
             ((synchronous,),) = await saver.conn.execute_fetchall("PRAGMA synchronous")
             require_fsync(synchronous)
             yield {"graph": builder.compile(checkpointer=saver)}
