@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from stepsign.core.case.state import CaseState
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands.base import Command
-from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
 
 T = TypeVar("T")
@@ -34,7 +33,7 @@ def is_large(*things: object) -> bool:
         elif isinstance(value, (BaseModel, Command, StepContext)):
             value = vars(value).values()
         elif isinstance(value, CaseState):
-            value = _results(value)
+            value = [each.result for each in value.submissions]
         elif not isinstance(value, (list, tuple)):
             continue
         if (count := count + len(value)) > LARGE:
@@ -54,11 +53,3 @@ async def build_reply(build: Callable[..., T], outcome: Outcome, *arguments: obj
     if is_large(outcome.case):
         return await compute(build, outcome, *arguments)
     return build(outcome, *arguments)
-
-
-def _results(case: CaseState) -> list[Json]:
-    held = [entry.submission for entry in case.entries]
-    for step in case.position.open.values():
-        held.append(step.proposal.submission if step.proposal else None)
-        held.append(step.run.plan if step.run else None)
-    return [each.result for each in held if each]

@@ -377,11 +377,16 @@ class CaseState:
         return {step: done.result for step, done in latest.items() if done and not done.hidden}
 
     @property
-    def texts(self) -> dict[str, Source]:
-        """The source of each text on record, by its rendered form."""
+    def submissions(self) -> list[Submission]:
+        """All that it holds: finished, released or proposed."""
         held = [entry.submission for entry in self.entries]
         for step in self.position.open.values():
             held.append(step.run.plan if step.run else None)
             held.append(step.proposal.submission if step.proposal else None)
-        kept = {text: source for each in held if each for text, source in each.texts.items()}
+        return [each for each in held if each]
+
+    @property
+    def texts(self) -> dict[str, Source]:
+        """The source of each text on record, by its rendered form."""
+        kept = {text: source for each in self.submissions for text, source in each.texts.items()}
         return kept | self.position.texts
