@@ -5,21 +5,22 @@ INSTALL := $(PIP) install -c constraints.txt
 # The tests start many servers, which share the bytecode of the modules that they import.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile
 JS := tests/end_to_end/js
-OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed .venv-mcp-1/.installed
+OLD_CLIENTS := .venv-a2a-0.2/.installed .venv-a2a-0.3/.installed
 
 # The tests import little of what these hold, so compiling it all would not pay.
+# Each list is complete, so nothing needs resolving.
 define SIDE_ENVIRONMENT
 $(PYTHON) -m venv --clear --without-pip $(@D)
-$(PIP) --python $(@D) install --no-compile -r $<
+$(PIP) --python $(@D) install --no-compile --no-deps -r $<
 @touch $@
 endef
 
-.PHONY: run demo test test-more environments package js-client scale neighbours faults bench lint texts old-clients local-model adk
+.PHONY: run demo test test-more environments package js-client scale neighbours faults bench lint texts screenshots old-clients local-model frameworks
 
 run: .venv/.base
 	$(BIN)/stepsign serve $(ARGS)
 
-demo: .venv/.base
+demo: .venv/.demo
 	$(BIN)/stepsign demo $(ARGS)
 
 test: .venv/.dev
@@ -28,7 +29,7 @@ test: .venv/.dev
 test-more: environments
 	$(PYTEST) -m more $(ARGS)
 
-environments: .venv/.dev adk old-clients $(if $(shell command -v npm 2>/dev/null),js-client)
+environments: .venv/.dev frameworks old-clients $(if $(shell command -v npm 2>/dev/null),js-client)
 
 # The wheel runs the demo outside the checkout, with no extra.
 package: | $(BIN)/python
@@ -60,11 +61,18 @@ lint: .venv/.dev
 texts: .venv/.dev
 	$(BIN)/python -m scripts.texts
 
+screenshots: .venv/.dev
+	$(BIN)/python -m scripts.screenshots
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e .
+	@touch $@
+
+.venv/.demo: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[demo]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
@@ -75,13 +83,10 @@ $(BIN)/python:
 	$(INSTALL) -e '.[bench]'
 	@touch $@
 
-# Older A2A and MCP clients for the tests, each in an environment of its own.
+# Older A2A clients for the tests, each in an environment of its own.
 old-clients: $(OLD_CLIENTS)
 
 .venv-a2a-%/.installed: tests/end_to_end/old_clients/a2a-%.txt | $(BIN)/python
-	$(SIDE_ENVIRONMENT)
-
-.venv-mcp-1/.installed: tests/protocols/mcp/mcp-1.txt | $(BIN)/python
 	$(SIDE_ENVIRONMENT)
 
 # The official JavaScript client. Needs Node 20 or later.
@@ -103,8 +108,8 @@ local-model: .model_cache/llama/bin/llama-server .model_cache/model.gguf
 		-r tests/outbound/llm/convert.txt
 	.model_cache/convert/bin/python tests/outbound/llm/convert.py $@
 
-# Google ADK pins its own dependencies, so its test has an environment too.
-adk: .venv-adk/.installed
+# Other agent frameworks pin their own dependencies, among them MCP's client 1.x.
+frameworks: .venv-frameworks/.installed
 
-.venv-adk/.installed: tests/processes/expense/adk.txt | $(BIN)/python
+.venv-frameworks/.installed: tests/frameworks/requirements.txt | $(BIN)/python
 	$(SIDE_ENVIRONMENT)

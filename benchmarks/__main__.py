@@ -107,9 +107,10 @@ def main():
         trials.sort(key=lambda trial: -trial.at_once)
         uvloop.run(compare(trials, given.rounds, given.seconds))
     table, machine = report.table(trials), report.machine(given.rounds, given.seconds)
-    print(f"\n{table}\n\n{machine}")
+    targets = report.targets(trials)
+    print(f"\n{table}\n\n{targets}\n\n{machine}")
     if given.write:
-        report.write(trials, table=table, machine=machine)
+        report.write(trials, table=table, targets=targets, machine=machine)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -56,13 +56,21 @@ def on_sqlite(folder):
 
 
 @contextmanager
-def on_postgres(folder, replicas):
-    with ExitStack() as stack:
-        url = stack.enter_context(Cluster(durable=True)).create_database()
+def durable_postgres():
+    """A database's address, and the id of its server's first process."""
+    with Cluster(durable=True) as cluster:
+        url = cluster.create_database()
         with psycopg.connect(url) as connection:
             for setting in ("fsync", "synchronous_commit"):
                 assert connection.execute(f"SHOW {setting}").fetchone() == ("on",), setting
             postmaster = psutil.Process(connection.info.backend_pid).ppid()
+        yield url, postmaster
+
+
+@contextmanager
+def on_postgres(folder, replicas):
+    with ExitStack() as stack:
+        url, postmaster = stack.enter_context(durable_postgres())
         servers = [stack.enter_context(Server(folder, PROCESS, db=url)) for _ in range(replicas)]
         workload = partial(load.a2a_forms, token=servers[0].add_agent("bot"))
         yield _running(workload, servers, postmaster)
@@ -82,19 +90,28 @@ def procurement(folder):
 
 
 @contextmanager
-def peer(folder, module, workload, durable=True):
+def peer(folder, module, workload, durable=True, url=None):
     # A developer's own LangSmith settings would send every step to that service.
     env = {k: v for k, v in os.environ.items() if not k.startswith(("LANGSMITH_", "LANGCHAIN_"))}
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         port, descriptor = listener.getsockname()[1], listener.fileno()
         command = [sys.executable, "-m", "benchmarks.peers", module, str(descriptor)]
-        command += [folder / "peer.db"] if durable else []
+        command += [url or folder / "peer.db"] if durable else []
         process = subprocess.Popen(command, cwd=ROOT, env=env, pass_fds=[descriptor])
     try:
         yield Running(workload, [port], [process.pid])
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def graph_on_postgres(folder):
+    with (
+        durable_postgres() as (url, postmaster),
+        peer(folder, "graph", load.plain_forms, url=url) as running,
+    ):
+        yield replace(running, database_pid=postmaster)
 
 
 ENGINES = {
@@ -108,5 +125,6 @@ ENGINES = {
     "floor": ("Floor, SQLite", partial(peer, module="floor", workload=load.plain_forms)),
     "postgres-1": ("stepsign, PostgreSQL, 1 replica", partial(on_postgres, replicas=1)),
     "postgres-2": ("stepsign, PostgreSQL, 2 replicas", partial(on_postgres, replicas=2)),
+    "postgres-langgraph": ("LangGraph, PostgreSQL", graph_on_postgres),
     "order": ("stepsign, SQLite, real order", procurement),
 }

@@ -4,10 +4,10 @@ Every vendor quotes every line on a simulated price list on loopback, and wins a
 Run: python benchmarks/large_order.py
 """
 
+import os
 import resource
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from stepsign.engine.isolation import pool as isolation
 from stepsign.processes.procurement import procurement
 from stepsign.testing import Harness, Reply
 
@@ -110,10 +111,11 @@ def measure(size: int) -> tuple[float, float]:
     """Seconds of CPU, and the megabytes by which the peak rises above a fresh server's."""
     with Harness(procurement):  # imports and tables are not the order's cost
         idle = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    start = time.process_time()
+    start = sum(os.times()[:4])
     buy(size)
+    isolation._pool.close()  # the child that read the pages counts once it has ended
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - idle
-    return time.process_time() - start, grown / (2**20 if sys.platform == "darwin" else 2**10)
+    return sum(os.times()[:4]) - start, grown / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,22 @@ import psutil
 from tests import postgres
 
 PAGE = Path(__file__).parent.parent / "docs/reference/performance.md"
-PACKAGES = ("a2a-sdk", "langgraph", "langgraph-checkpoint-sqlite", "uvicorn")
+PACKAGES = (
+    "a2a-sdk",
+    "langgraph",
+    "langgraph-checkpoint-sqlite",
+    "langgraph-checkpoint-postgres",
+    "uvicorn",
+)
 IMAGE = "![Bar chart of the table's steps a second, at 32 cases at once](performance.svg)"
+# What is compared, the two engines, and the least that the ratio of their rates should be.
+TARGETS = (
+    ("On SQLite, against the floor, which only writes rows", "stepsign", "floor", 0.5),
+    ("On SQLite, against LangGraph", "stepsign", "langgraph", 7),
+    ("On PostgreSQL, against stepsign on SQLite", "postgres-1", "stepsign", 0.5),
+    ("On PostgreSQL, against LangGraph on PostgreSQL", "postgres-1", "postgres-langgraph", 3),
+    ("A real order's step, against a bare form", "order", "stepsign", 0.35),
+)
 
 
 class Round(NamedTuple):
@@ -35,6 +49,11 @@ def medians(trial):
     return Round(*map(median, zip(*trial.rounds, strict=True)))
 
 
+def ratio(trial, other):
+    """The median of the ratios within a round."""
+    return median(a.rate / b.rate for a, b in zip(trial.rounds, other.rounds, strict=True))
+
+
 def table(trials):
     ours = {trial.at_once: trial for trial in trials if trial.name == "stepsign"}
     lines = [
@@ -44,18 +63,31 @@ def table(trials):
     ]
     for trial in trials:
         middle, rates = medians(trial), [each.rate for each in trial.rounds]
-        ratio = ""
-        if ours:
-            pairs = zip(ours[trial.at_once].rounds, rates, strict=True)
-            ratio = f"{median(own.rate / rate for own, rate in pairs):.2f}"
+        against = f"{ratio(ours[trial.at_once], trial):.2f}" if ours else ""
         cpu = f"{middle.cpu * 1000:.2f}"
         if middle.database_cpu:
             cpu += f" + {middle.database_cpu * 1000:.2f} in PostgreSQL"
         lines.append(
             f"| {trial.at_once} | {trial.label} "
-            f"| {middle.rate:,.0f} ({min(rates):,.0f}–{max(rates):,.0f}) | {ratio} "
+            f"| {middle.rate:,.0f} ({min(rates):,.0f}–{max(rates):,.0f}) | {against} "
             f"| {middle.p50 * 1000:,.1f} | {middle.p99 * 1000:,.1f} | {cpu} |"
         )
+    return "\n".join(lines)
+
+
+def targets(trials):
+    """Those for which both engines ran, at the most cases at once."""
+    most = max(trial.at_once for trial in trials)
+    ran = {trial.name: trial for trial in trials if trial.at_once == most}
+    lines = [
+        f"| stepsign's rate, at {most} cases at once | Target ratio | Measured | Met |",
+        "|---|--:|--:|---|",
+    ]
+    for words, one, other, target in TARGETS:
+        if one in ran and other in ran:
+            measured = round(ratio(ran[one], ran[other]), 2)
+            met = "yes" if measured >= target else "**no**"
+            lines.append(f"| {words} | {target:g} | {measured:.2f} | {met} |")
     return "\n".join(lines)
 
 
@@ -116,9 +148,10 @@ def _fsync_seconds():
     return median(times)
 
 
-def write(trials, table, machine):
+def write(trials, table, targets, machine):
     page = PAGE.read_text("utf-8")
-    for name, text in {"table": f"{table}\n\n{IMAGE}", "machine": machine}.items():
+    parts = {"table": f"{table}\n\n{IMAGE}", "targets": targets, "machine": machine}
+    for name, text in parts.items():
         start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
         page = f"{page[: page.index(start)]}{start}\n\n{text}\n\n{page[page.index(end) :]}"
     PAGE.write_text(page, "utf-8")

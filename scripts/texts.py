@@ -18,14 +18,14 @@ from stepsign.core.actors import ADMIN, AUDITOR
 from stepsign.core.case.events import STOPS
 from stepsign.core.commands.effects import interrupted
 from stepsign.engine.configure import configure
-from stepsign.i18n.catalogue import LOCALE, Language
+from stepsign.i18n.catalogue import LOCALE, Language, catalogue
 from stepsign.i18n.process_texts import humanised
 from stepsign.settings.model import load_settings
 from stepsign.values.units import UNITS
 from stepsign.web.localised import allowed
 
 SOURCE = Path(stepsign.__file__).parent
-APART = ("processes", "cli", "demo")  # with catalogues of their own, or in English
+APART = ("processes", "cli", "demo", "agent")  # with catalogues of their own, or in English
 TRANSLATED = [language for language in get_args(Language) if language != "en"]
 # The functions that take an id, and which of their arguments hold it and its plural.
 TAKERS = {
@@ -35,7 +35,7 @@ TAKERS = {
     "plural": slice(2),
     "text": slice(1),
 }
-TAKERS |= {"say": slice(1), "refuse": slice(2, 3)}
+TAKERS |= {"say": slice(1), "refuse": slice(2, 3), "stop": slice(2, 3)}
 
 
 class Id(NamedTuple):
@@ -47,12 +47,13 @@ def ids_by_folder() -> dict[Path, set[Id]]:
     own = [p for p in SOURCE.rglob("*.py") if p.relative_to(SOURCE).parts[0] not in APART]
     shared = {*_in_code(own), *_in_templates(), *(Id((unit, unit), "unit") for unit in UNITS)}
     shared |= {Id((humanised(role),)) for role in (ADMIN, AUDITOR)}
+    shared |= {Id((wording,)) for wording in catalogue("en").reworded.values()}
     found = {LOCALE: shared}
     for process in load_processes([]):
         for spec, status in product(process._specs.values(), STOPS):
             for name, field in interrupted(spec, status).form.model_fields.items():
                 shared |= {Id((text,)) for text in (humanised(name), field.description) if text}
-        folder = process._texts
+        folder = process._leader._texts
         assert folder, f"{process.name} has no folder of texts"
         used = {*_in_code(folder.parent.rglob("*.py")), *_declared(process)}
         found[folder] = found.get(folder, set()) | used
@@ -118,11 +119,21 @@ def _declared(process: Process) -> Iterator[Id]:
     texts, schemas = configured.texts, []
     found = [texts.title, texts.description, *map(humanised, configured.roles)]
     labels = {field for file in texts.english for field in file.fields}
+    for file in texts.english:
+        found += file.for_people.values()
+        for upload in (upload for step in file.steps.values() for upload in step.uploads.values()):
+            found.append(upload.reads)
+            yield from (Id((heading,), "column") for heading in upload.columns.values())
     for name, spec in configured.steps.items():
-        found += [texts.step(name).title, texts.step(name).instructions]
+        step = texts.step(name)
+        found += [step.title, step.instructions, step.for_people, step.button]
         models = [spec.form, spec.result, *([spec.effect.plan] if spec.effect else ())]
+        models += [reply.form for reply in spec.reply_forms]
         schemas += [model.model_json_schema() for model in models]
         schemas += [spec.preview._adapter.json_schema()] if spec.preview else []
+    for report in configured.reports:
+        found += [report._title, report._description]
+        schemas.append(report._row.model_json_schema())
     definitions = {name: model for each in schemas for name, model in each.get("$defs", {}).items()}
     for model in (*schemas, *(m for each in schemas for m in each.get("$defs", {}).values())):
         for field, about in model.get("properties", {}).items() if model["title"] != "File" else ():

@@ -6,12 +6,14 @@ import pytest
 from hypothesis import settings
 from sqlalchemy import inspect
 
-from stepsign.server import GC_ALLOCATIONS
+from stepsign.server import GC_THRESHOLDS
 from stepsign.store.backends.prepared import driver
 from stepsign.store.database import Store
 from stepsign.store.upgrade import migrate
 from tests import forks, postgres, servers
 from tests.paths import ROOT, SHARED
+
+pytest_plugins = ["tests.web.browser"]
 
 # Tests in these folders that use `db` run on both databases.
 ON_BOTH = {"audit", "engine", "store", "upgrade"}
@@ -68,7 +70,7 @@ def quick_migrations(request, system_tables, monkeypatch):
 def pytest_collection_finish():
     """As in the server: searching every imported library for garbage slows each test."""
     gc.freeze()
-    gc.set_threshold(GC_ALLOCATIONS)
+    gc.set_threshold(*GC_THRESHOLDS)
 
 
 def pytest_collection_modifyitems(items):
@@ -136,3 +138,8 @@ def db(request, tmp_path):
     if getattr(request, "param", None) == "postgres":
         return request.getfixturevalue("postgres_db")
     return str(tmp_path / "test.db")
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"

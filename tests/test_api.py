@@ -90,7 +90,7 @@ def public_api():
     for process in BUILT_IN:
         module = import_module(f"stepsign.processes.{process}")
         yield from (f"{module.__name__}.{name}" for name in module.__all__)
-        for name, step in vars(module.steps).items():
+        for name, step in vars(getattr(module, "steps", module)).items():
             if isinstance(step, Step):
                 yield f"{module.__name__}.steps.{name} is {step}"
 

@@ -46,15 +46,20 @@ class Client:
         assert "result" in reply, reply
         return reply["result"]
 
-    def task(self, process: str, parts: list[Json], case_id: str = "") -> Any:
+    def task(
+        self, process: str, parts: list[Json], case_id: str = "", metadata: Json | None = None
+    ) -> Any:
         """Sends a message, and gives the task, whether or not it was refused."""
         message = {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": parts}
         message |= {"taskId": case_id} if case_id else {}
+        message |= {"metadata": metadata} if metadata else {}
         return self.rpc(process, "SendMessage", {"message": message})["task"]
 
-    def send(self, process: str, answer: Json, case_id: str = "") -> str:
+    def send(
+        self, process: str, answer: Json, case_id: str = "", metadata: Json | None = None
+    ) -> str:
         """Answers a step, and gives the case's id."""
-        task = self.task(process, [{"data": answer}], case_id)
+        task = self.task(process, [{"data": answer}], case_id, metadata)
         parts = task["status"]["message"]["parts"]
         assert not any(part.get("data", {}).get("errors") for part in parts), parts
         return str(task["id"])

@@ -16,30 +16,38 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stepsign.auth.accounts import anonymous
 from stepsign.auth.authenticator import Authenticator
+from stepsign.auth.company.identity import Authenticate
+from stepsign.auth.company.logins import CompanyLogin
+from stepsign.auth.company.openid import Provider
 from stepsign.auth.did import own_did
 from stepsign.auth.did.resolver import Resolver
+from stepsign.auth.oauth.assistants import Assistants
+from stepsign.auth.passkeys import Passkeys
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import DefinitionError, StepsignError
 from stepsign.engine import events, webhooks
+from stepsign.engine.agents import queue
 from stepsign.engine.change_feed import ChangeFeed
 from stepsign.engine.commands import Commands
 from stepsign.engine.configure import configure
 from stepsign.engine.engine import Engine
-from stepsign.engine.jobs import children, notifications
+from stepsign.engine.jobs import children, documents, notifications, signer_mail, step_webhooks
 from stepsign.engine.jobs.effects import Effects
 from stepsign.engine.jobs.schedules import Schedules
 from stepsign.engine.jobs.ungated import Ungated
 from stepsign.engine.jobs.worker import Worker
+from stepsign.engine.letters import delivery
+from stepsign.engine.letters.links import Links
 from stepsign.engine.live_case import LiveServices
 from stepsign.engine.messages import Outcome
 from stepsign.engine.outbound import Outbound
-from stepsign.engine.people import People
+from stepsign.engine.people import People, enter_hand_overs
 from stepsign.engine.queries import Queries
 from stepsign.engine.record_import import RecordImport
 from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
 from stepsign.extras import require
-from stepsign.first_run import welcome
+from stepsign.first_run import start_signing, welcome
 from stepsign.http import errors
 from stepsign.http.base_url import MOUNT_PATH, is_loopback
 from stepsign.ops import logs
@@ -50,11 +58,12 @@ from stepsign.outbound.llm.providers import chat_model
 from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
 from stepsign.protocols.anp.dht.service import DhtService
+from stepsign.settings.cipher import Cipher
 from stepsign.settings.model import Settings, load_settings
 from stepsign.store import records
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
-from stepsign.store.identity.secrets import secret, signing_key
+from stepsign.store.identity.secrets import reseal, secret, signing_key
 from stepsign.store.jobs import scheduling
 from stepsign.store.upgrade.install import install
 
@@ -90,7 +99,12 @@ class Services(Engine):
             await self.outbound.tools.close()
 
 
-def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_clock) -> Services:
+def wire(
+    declared: Sequence[Process],
+    settings: Settings,
+    clock: Clock = system_clock,
+    authenticate: Authenticate | None = None,
+) -> Services:
     """Opens the database and brings it up to date."""
     http, tools = SafeHttpClient(settings.allow_hosts), Tools(settings.mcp_servers)
     network, model = DhtService(settings), language_model(settings)
@@ -98,20 +112,27 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     notifications.check_urls(settings)
     if any(agent.sign for agent in settings.agents.values()):
         require("http_message_signatures", "anp")
+    cipher = Cipher(settings.encryption_key, settings.old_encryption_key)
+    login = settings.login
     with ExitStack() as on_error:
-        store = Store(settings.db)
+        store = Store(settings.db, cipher)
         on_error.callback(store.close)
         tables = install(store, processes.values(), clock())
         with store.writing() as db:
-            salt, mcp_key = secret(db, "case ids"), secret(db, "mcp request state")
-            key = signing_key(db)
+            reseal(db, cipher)
+            salt, mcp_key = secret(db, "case ids", cipher), secret(db, "mcp request state", cipher)
+            key, link_key = signing_key(db, cipher), secret(db, "links", cipher)
+            provider = Provider(login, secret(db, "logins", cipher)) if login else None
         on_error.pop_all()
 
     feed, cache, guest = ChangeFeed(), CaseCache(), anonymous(processes.values())
     worker = Worker(store, processes, clock, timedelta(seconds=settings.lease_seconds))
     notifier = notifications.Notifications(store, processes, settings)
-    hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for, webhooks.jobs_for]
-    hooks.append(records.keep_version)
+    hooks: list[CommitHook] = [scheduling.jobs_for, notifier.jobs_for]
+    hooks += [records.keep_version, documents.jobs_for, delivery.jobs_for]
+    role_webhooks = step_webhooks.StepWebhooks(settings, http, clock)
+    to_signers = signer_mail.SignerMail(store, processes, settings)
+    hooks += [role_webhooks.jobs_for, to_signers.jobs_for, enter_hand_overs]
     transactions = Transactions(store, processes, tables, clock, cache, feed, hooks, worker.wake)
     for process in processes.values():
         review_proposals(transactions, process)
@@ -124,7 +145,9 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
     commands, incoming = Commands(transactions, queries, live, salt), events.Events(live, guest)
     schedules = Schedules(store, processes.values(), commands, clock)
     effects = Effects(live, children.Children(transactions, commands))
-    resolver = Resolver(store, http, clock)
+    resolver, papers = Resolver(store, http, clock), documents.Documents(store, processes)
+    links = Links(transactions, commands, link_key)
+    letters = delivery.Delivery(transactions, links, papers, outbound, settings)
     worker.handlers |= {
         "effect": effects.run,
         "undo": effects.undo,
@@ -135,22 +158,33 @@ def wire(declared: Sequence[Process], settings: Settings, clock: Clock = system_
         "question": effects.watch_question,
         "child": effects.resume_parent,
         "signers": effects.void_signatures,
+        documents.KIND: papers.keep,
+        delivery.KIND: letters.deliver,
         notifications.KIND: notifier.deliver,
+        signer_mail.KIND: to_signers.deliver,
+        step_webhooks.KIND: role_webhooks.deliver,
+        queue.RESERVATION: queue.expire,
         webhooks.KIND: callers_webhooks.deliver,
     }
+    company = CompanyLogin(store, clock, provider, authenticate)
     return Services(
         settings=settings,
         processes=processes,
         clock=clock,
         key=key,
         mcp_key=mcp_key,
-        auth=Authenticator(store, settings, clock, resolver, guest),
+        assistants=Assistants(store, clock, http),
+        auth=Authenticator(store, settings, clock, resolver, guest, company),
         commands=commands,
         events=incoming,
         people=People(transactions, settings.timezone),
+        passkeys=Passkeys(store, clock),
         imports=RecordImport(transactions, commands),
         schedules=schedules,
         queries=queries,
+        queue=queue.Queue(store, processes, clock, feed),
+        documents=papers,
+        links=links,
         webhooks=callers_webhooks,
         feed=feed,
         store=store,
@@ -175,27 +209,37 @@ def routed(services: Services) -> ASGIApp:
     return router(services, Health(services.store), metrics)
 
 
-def create_app(*processes: Process, **settings: Any) -> "App":
+def create_app(
+    *processes: Process, authenticate: Authenticate | None = None, **settings: Any
+) -> "App":
     """An app that serves these processes, on its own or mounted in another.
 
     Keyword arguments are settings. The database is opened when the app starts. To mount it,
-    give it `public_url`, and give the outer app its `lifespan`.
+    give it `public_url`, and give the outer app its `lifespan`. `authenticate` takes a request,
+    and gives the `Identity` of whoever is logged in to the outer app, or None.
     """
     if not processes:
         raise DefinitionError("Give create_app at least one process.")
-    return App(processes, load_settings(processes, settings))
+    return App(processes, load_settings(processes, settings), authenticate=authenticate)
 
 
 class App:
     def __init__(
-        self, processes: Sequence[Process], settings: Settings, clock: Clock = system_clock
+        self,
+        processes: Sequence[Process],
+        settings: Settings,
+        clock: Clock = system_clock,
+        authenticate: Authenticate | None = None,
     ) -> None:
+        if authenticate and settings.login:
+            raise StepsignError("Give authenticate or the setting login, not both.")
         if settings.open and not is_loopback(settings.host):
             raise StepsignError("--open lets anyone in, so it needs --host 127.0.0.1.")
         configure(processes, settings)  # so that a mistake shows at import
         self._processes = processes
         self._settings = settings
         self._clock = clock
+        self._authenticate = authenticate
         self._running: tuple[Services, ASGIApp] | None = None
         self._serving: AsyncExitStack | None = None
         self._starting = asyncio.Lock()
@@ -203,9 +247,10 @@ class App:
 
     def open(self, url: str | None = None) -> tuple[Services, ASGIApp]:
         if self._running is None:
-            engine = wire(self._processes, self._settings, self._clock)
+            engine = wire(self._processes, self._settings, self._clock, self._authenticate)
             engine.tasks.extend(engine.network.services(self._processes, engine.key))
             self._running = engine, routed(engine)
+            start_signing(engine, engine.store)
             welcome(engine, engine.store, url or self._settings.url)
         return self._running
 

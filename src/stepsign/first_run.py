@@ -4,10 +4,12 @@ import logging
 import shlex
 
 from stepsign.auth.accounts import FIRST_AGENT, FIRST_PERSON, add_first_callers, login_link
+from stepsign.auth.passkeys import record_rule, record_steps
 from stepsign.core.actors import Caller
 from stepsign.engine.engine import Engine
+from stepsign.http.base_url import with_host_name
 from stepsign.store.database import Store
-from stepsign.store.identity import accounts
+from stepsign.store.identity import accounts, passkeys
 
 log = logging.getLogger(__name__)
 
@@ -23,19 +25,21 @@ Next:
      {link}
   2. Give your agent its token, as `Authorization: Bearer TOKEN`, and this card:
      {url}/.well-known/agent-card.json
-  3. Sign what waits for you:    {url}/inbox
+  3. Sign what waits for you:    {pages}/inbox
   4. Add your colleagues:        stepsign user add NAME --role ROLE
 To watch a whole order first:    stepsign demo
 """
 
 
 def welcome(engine: Engine, store: Store, url: str) -> None:
+    is_default = url == engine.settings.url and not engine.settings.public_url
+    pages = with_host_name(url) if is_default else url
     with store.writing() as connection:
         tokens = add_first_callers(connection, engine.processes.values(), engine.clock())
         if not tokens:
             _offer_roles(engine, store, accounts.active(connection))
             return
-        link = login_link(connection, FIRST_PERSON, url, engine.clock())
+        link = login_link(connection, FIRST_PERSON, pages, engine.clock())
     text = _TEXT.format(
         person=FIRST_PERSON,
         person_token=tokens[FIRST_PERSON],
@@ -43,8 +47,27 @@ def welcome(engine: Engine, store: Store, url: str) -> None:
         agent_token=tokens[FIRST_AGENT],
         link=link,
         url=url,
+        pages=pages,
     )
     print(text, flush=True)
+
+
+def start_signing(engine: Engine, store: Store) -> None:
+    """Puts the rule and the signers on record, so that an auditor knows since when they hold."""
+    rule = engine.settings.signing_rule
+    with store.writing() as connection:
+        if record_rule(connection, rule, engine.clock):
+            log.warning("%s from here on.", rule)
+        if rule.signing != "passkey":
+            return
+        served = {name: process.signed_steps for name, process in engine.processes.items()}
+        record_steps(connection, served, engine.clock)
+        if not passkeys.enrolments(connection).counting:
+            log.warning(
+                "No one has a passkey yet. Add one at %s/account, then confirm it: "
+                "stepsign passkey confirm NAME CODE",
+                with_host_name(engine.settings.url),
+            )
 
 
 def _offer_roles(engine: Engine, store: Store, active: list[Caller]) -> None:

@@ -16,6 +16,7 @@ from stepsign.protocols.anp.routes import anp_routes
 from stepsign.protocols.did import did_routes
 from stepsign.protocols.events import event_routes
 from stepsign.protocols.mcp.routes import mcp_routes
+from stepsign.protocols.oauth import oauth_routes
 from stepsign.protocols.registers import register_routes
 from stepsign.web.routes import web_routes
 
@@ -24,6 +25,7 @@ def router(engine: Engine, health: Health, metrics: Metrics) -> ASGIApp:
     routes = [
         *a2a_routes(engine),
         *mcp_routes(engine),
+        *oauth_routes(engine),
         *anp_routes(engine),
         *did_routes(engine),
         *event_routes(engine),

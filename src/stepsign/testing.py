@@ -6,24 +6,27 @@ import tempfile
 import uuid
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import closing
-from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from sys import maxsize
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import event, text
 
 from stepsign.app import wire
 from stepsign.auth.accounts import add_caller
 from stepsign.core.actors import Caller, Kind
 from stepsign.core.commands.sign import Sign
+from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.process import Process
 from stepsign.core.definition.steps import Step
 from stepsign.core.errors import Ended, NotFound, Problem
 from stepsign.core.files import file_of
 from stepsign.engine.configure import configure
 from stepsign.engine.messages import Message, Outcome
+from stepsign.engine.views import reports
 from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.documents import offered
 from stepsign.engine.views.text import narrate
@@ -51,6 +54,17 @@ class Reply:
     results: dict[str, Any] = field(repr=False)  # as JSON, by step
     errors: tuple[Problem, ...]
     text: str
+
+    # A test may change its results, so it gets a copy. Few read them, so that is made on demand.
+    def __post_init__(self) -> None:
+        vars(self)["_stored"] = vars(self).pop("results")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "results":
+                return object.__getattribute__(self, name)
+            return vars(self).setdefault(name, from_json(to_json(self._stored)))
 
     @property
     def step(self) -> str | None:
@@ -134,7 +148,11 @@ class Harness:
 
     def _create_database(self, path: Path, settings: Settings) -> None:
         served = configure(self._processes, settings).values()
-        key = repr(([(each.name, outline_of(each)) for each in served], self._start))
+
+        def books(process: ConfiguredProcess) -> object:
+            return [(p.step, p.book.name, p.book._columns) for p in process.definition._postings]
+
+        key = repr(([(s.name, outline_of(s), books(s)) for s in served], self._start))
         if key in _installed:
             path.touch(0o600)
             path.write_bytes(_installed[key])
@@ -212,10 +230,22 @@ class Client:
     def get(self, case_id: str) -> Reply:
         return self._reply(self._engine.queries.get(self._caller, case_id))
 
-    def documents(self, case_id: str, step: str) -> dict[str, bytes]:
-        """The content of a finished step's documents, by name."""
+    def documents(self, case_id: str, step: str, *, earlier: bool = False) -> dict[str, bytes]:
+        """The content of a step's documents, by name. With `earlier`, also all that it kept."""
         seen = self._harness._run(self._engine.queries.get(self._caller, case_id))
-        return {offer.name: offer.render() for offer in offered(seen.process, seen.case, step)}
+        content = self._engine.documents.content
+        return {
+            offer.document.name: self._harness._run(content(case_id, offer))
+            for offer in offered(seen.process, seen.case, step)
+            if earlier or offer.current
+        }
+
+    def report(self, name: str, as_of: date | str = "", since: date | str = "") -> dict[str, Any]:
+        """A `Report` as the JSON API gives it, with all its `rows` and its `totals`."""
+        harness = self._harness
+        found = reports.named(harness._engine.processes, self._caller, "", name)
+        asked = reports.Asked.of(*found, harness.now, str(as_of), str(since))
+        return asked.as_json(*harness._run(harness._engine.queries.report_page(asked, 0, maxsize)))
 
     def cancel(self, case_id: str, reason: str = "") -> Reply:
         return self._reply(self._engine.commands.cancel(self._caller, case_id, reason, wait=0))
@@ -298,7 +328,7 @@ class Client:
         case, parts = outcome.case, open_parts(outcome, self._engine.settings.url)
         words = narrate(outcome, parts)
         errors = outcome.problems or tuple(Problem(**e) for p in parts for e in p.get("errors", ()))
-        return Reply(case.id, case.position.state, parts, deepcopy(case.results), errors, words)
+        return Reply(case.id, case.position.state, parts, case.results, errors, words)
 
 
 class _NewDecision(Sign):

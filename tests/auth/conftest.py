@@ -7,11 +7,6 @@ from tests.web.site import running
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def site(tmp_path: Path):
     with running(maker, db=tmp_path / "site.db") as site:
         yield site

@@ -8,17 +8,23 @@ import sys
 from base64 import b64encode
 
 import httpx
+import jwt
 import pytest
 import uvicorn
 from a2a.client.card_resolver import parse_agent_card
 from a2a.utils.signing import InvalidSignaturesError, create_signature_verifier
+from anp.authentication import DIDWbaAuthHeader
 from anp.authentication.did_resolver import build_did_resolution_url
 from anp.authentication.did_wba import validate_did_document_binding
 
 from stepsign.auth.did import did_key, documents, own_did
+from stepsign.auth.did.http_signatures import Received, Signing, claim_in, verify
+from stepsign.auth.did.keys import base64url
 from stepsign.engine.agents import delegation
-from stepsign.outbound.a2a import AgentError
+from stepsign.outbound.a2a import AgentError, Peer, connect
+from stepsign.outbound.http.client import SafeHttpClient
 from tests.auth.peers import admit, maker
+from tests.engine.delegation.parts import card, listener, result
 from tests.outbound.test_tls import certificate
 from tests.web.site import running
 
@@ -102,6 +108,46 @@ async def test_a_did_with_a_path_is_bound_to_our_key(db):
     assert did.startswith("did:wba:mill.test:buy:e1_")
     assert validate_did_document_binding(reply.json(), verify_proof=True)
     assert list(documents.keys_in(did, reply.content).values()) == [site.engine.key.public_key()]
+
+
+async def test_the_cards_first_signature_is_over_the_json_as_served(site):
+    card = (await site.client().get("/.well-known/agent-card.json")).json()
+    signed = card.pop("signatures")[0]
+    payload = json.dumps(card, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    token = f"{signed['protected']}.{base64url(payload.encode())}.{signed['signature']}"
+    assert jwt.decode(token, site.engine.key.public_key(), ["EdDSA"])["url"] == card["url"]
+
+
+async def test_a_challenge_with_a_nonce_is_answered_once(site):
+    challenge = {"WWW-Authenticate": 'DIDWba realm="a", error="invalid_nonce", nonce="n-1/x="'}
+    key = site.engine.key
+
+    def respond(request):
+        claim = claim_in(request.headers["signature-input"])
+        received = Received(request.command, mock.url + request.path, request.headers)
+        verify(received, request.body, claim, key.public_key())
+        if claim.nonce != "n-1/x=" or request.path == "/never":
+            return 401, b"", challenge
+        return result({"message": {"parts": [{"text": "ok"}]}}) if request.rpc else card(mock.url)
+
+    signing = Signing(key, did_key(key.public_key()))
+    with listener(respond) as mock:
+        guard = SafeHttpClient(["127.0.0.1"])
+        async with connect(Peer("peer", mock.url, signing, 30), guard) as agent:
+            assert (await agent.send("Hello", "1", "")).said.text == "ok"
+        async with httpx.AsyncClient(auth=signing) as http:
+            assert (await http.get(f"{mock.url}/never")).status_code == 401
+    assert len(mock.seen) == 6
+
+
+async def test_our_401_is_a_challenge_that_the_anp_sdk_reads(site):
+    path = f"/agents/{next(iter(site.engine.processes))}/anp"
+    for headers, error in [({}, "request"), ({"Authorization": "Bearer old"}, "access_token")]:
+        reply = await site.client().post(path, json={}, headers=headers)
+        challenge = reply.headers["www-authenticate"]
+        assert reply.status_code == 401 and challenge.startswith("DIDWba realm=")
+        assert DIDWbaAuthHeader._parse_www_authenticate(challenge)["error"] == f"invalid_{error}"
+        assert "content-digest" in reply.headers["accept-signature"]
 
 
 async def test_the_card_is_signed_by_the_key_of_the_document(site):

@@ -37,7 +37,7 @@ def served(stepsign, monkeypatch):
 
     def run(*args):
         found = []
-        monkeypatch.setattr("stepsign.server.run", lambda _, settings: found.append(settings))
+        monkeypatch.setattr("stepsign.server.run", lambda _, settings, __: found.append(settings))
         assert stepsign("serve", *args) == ""
         return found[0]
 

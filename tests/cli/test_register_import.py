@@ -119,7 +119,7 @@ def test_every_fault_is_told_and_nothing_is_imported(office):
 
 
 def test_a_repeated_key_is_found_across_requests(office, monkeypatch):
-    monkeypatch.setattr("stepsign.cli.register.BATCH", 1)
+    monkeypatch.setattr("stepsign.cli.registers.register.BATCH", 1)
     assert "Row 2 has this key too" in office.load("code,name\nD1,a\nd1,b")
 
 

@@ -200,3 +200,12 @@ def test_a_mistake_states_its_fix(mistake, fix):
     process.ask("first", Note)
     with pytest.raises(DefinitionError, match=re.escape(fix)):
         mistake(process)
+
+
+def test_only_a_first_step_says_who_opens_a_case():
+    process = Process("notes")
+    with pytest.raises(DefinitionError, match="as a list of roles"):
+        process.ask("first", Note, opened_by="hr")
+    process.ask("first", Note, opened_by=["hr"])
+    with pytest.raises(DefinitionError, match="is for the first step"):
+        process.ask("second", Note, opened_by=["hr"])

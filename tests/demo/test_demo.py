@@ -11,7 +11,7 @@ import pytest
 from rich.console import Console
 
 from stepsign.core.errors import StepsignError
-from stepsign.demo import runner
+from stepsign.demo import runner, threads
 from stepsign.demo.display import Display
 from stepsign.demo.script import Script, load_script
 from tests.servers import STEPSIGN
@@ -141,7 +141,7 @@ def test_a_refusal_that_does_not_come_fails_the_demo():
 
 
 def test_the_quotes_stand_on_pages_that_say_they_are_invented():
-    with runner.vendor_site(SCRIPT.pages) as site:
+    with threads.vendor_site(SCRIPT.pages) as site:
         turn = next(t for t in SCRIPT.filled(site).turns if "four prices" in t.does)
         for quote in turn.send["quotes"]:
             page = httpx.get(quote["source"], trust_env=False).text

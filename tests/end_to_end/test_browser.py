@@ -1,55 +1,14 @@
 """People watch, sign and answer in a real Chromium."""
 
-import shutil
+import re
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.end_to_end.current_client import connect
 from tests.scenario import play
+from tests.web.browser import PHONE, check_page, press
 
-PHONE = {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark", "locale": "en-US"}
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>Steel</b>"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-    if path is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def log_in(browser, server):
-    """Adds a person, and gives a page on which they followed their login link."""
-    contexts, faults = [], []
-
-    def page_of(name, *roles, **device):
-        server.add_user(name, *roles)
-        contexts.append(browser.new_context(**{"locale": "en-US"} | device))
-        page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.goto(server.run("user", "link", name, "--public-url", server.url))
-        return page
-
-    yield page_of
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def check_page(page):
-    found = Axe().run(page).response["violations"]
-    serious = [v for v in found if v["impact"] in ("serious", "critical")]
-    assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == [], page.url
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 
 def open_from_inbox(page, server, case_id):
@@ -58,11 +17,6 @@ def open_from_inbox(page, server, case_id):
     page.locator(f'a[href*="/inbox/{case_id}/"]').first.click()
     page.wait_for_url(f"**/inbox/{case_id}/*")
     check_page(page)
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_an_order_turns_green_as_people_sign_and_receive(server, token, moves, log_in):
@@ -86,7 +40,7 @@ def test_an_order_turns_green_as_people_sign_and_receive(server, token, moves, l
         check_page(board)
         open_from_inbox(signer, server, case_id)
         expect(signer.locator("main")).to_contain_text("36,056.04 CNY")
-        press(signer, "Approve")
+        press(signer, re.compile("^Approve"))
 
     class Together:
         """The agent sends all but the receipt, which the clerk types in."""
@@ -99,14 +53,13 @@ def test_an_order_turns_green_as_people_sign_and_receive(server, token, moves, l
                 return agent.send(case_id, answer)
             open_from_inbox(clerk, server, case_id)
             clerk.fill('[name="delivery_note"]', answer["delivery_note"])
-            clerk.fill('[name="lines.0.line"]', "1")
             clerk.fill('[name="lines.0.quantity"]', "51 張")
-            press(clerk, "Submit")
+            press(clerk, "Confirm receipt")
             expect(clerk.locator('[name="lines.0.quantity"]')).to_have_value("51 張")
             expect(clerk.locator("[aria-invalid=true]")).to_have_count(1)
             check_page(clerk)
             clerk.fill('[name="lines.0.quantity"]', answer["lines"][0]["quantity"])
-            press(clerk, "Submit")
+            press(clerk, "Confirm receipt")
             return agent.get(case_id)
 
     with connect(server, token) as agent:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from stepsign import Process, Signer
 from stepsign.auth import accounts
 from stepsign.core.errors import NotFound, Unauthenticated
-from stepsign.engine import inbox
+from stepsign.engine.search import inbox
 from tests.engine.test_what_was_signed import faults
 
 

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from stepsign import DefinitionError, FreeText, LiveCase, Process, Signer
 from stepsign.audit.verify import verify_all
-from stepsign.engine.views import case_json
 from stepsign.engine.views.data_parts import open_parts
 from stepsign.engine.views.text import narrate
 from stepsign.testing import Harness
@@ -31,7 +30,7 @@ def told(client, case_id):
     """The case's record with its ledger, its parts and its text."""
     queries, run = client._engine.queries, client._harness._run
     seen = run(queries.get(client._caller, case_id))
-    record = run(queries.record(seen)) | case_json.offered(seen, "")
+    record = json.loads(run(queries.record(seen, "")))
     return json.dumps(record) + narrate(seen, open_parts(seen, ""))
 
 

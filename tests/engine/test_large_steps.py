@@ -12,6 +12,7 @@ from stepsign.core.errors import Unauthenticated
 from stepsign.engine.messages import Message
 from stepsign.engine.size import LARGE
 from stepsign.engine.transaction import MAX_AHEAD
+from stepsign.store import cases
 from stepsign.store.identity import accounts
 
 MANY = list(range(LARGE))
@@ -160,3 +161,21 @@ def test_the_last_signature_runs_a_step_twice_only_if_its_clock_has_moved(run, c
     harness.advance(timedelta(hours=wait))
     assert harness.person("mia", "manager").sign(case).state == "completed"
     assert len(seen[1:]) == len(set(seen)) == runs
+
+
+def test_a_large_case_is_read_again_only_once_another_has_written_it(run, monkeypatch):
+    process = Process("batches")
+    for name in ("first", "second", "third", "last"):
+        process.ask(name, Batch)
+    harness, reads, read = run(process), [], cases.with_entries
+    monkeypatch.setattr(cases, "with_entries", lambda *given: reads.append(1) or read(*given))
+    agent, first = harness.agent("bot"), {"name": "x" * cases.LONG_JSON, "items": MANY}
+    case = agent.open(first).case_id
+    kept = harness._engine.queries._cache._large
+    before = dict(kept)
+    agent.send(case, {"name": "b"}).accepted()
+    assert not reads
+    kept.update(before)  # as on a replica that did not take the second step
+    reply = agent.send(case, {"name": "c"}).accepted()
+    assert reads
+    assert (reply.results["first"], reply.results["second"]["name"]) == (first, "b")

@@ -70,7 +70,7 @@ def test_an_authors_toml_and_po_serve_each_reader(tmp_path, db):
         german = boss.get(f"/inbox/{case}/ask?lang=de")
         assert "50 Tafeln für 1.234,50 EUR wartet bei Antrag." in german.text
         for shown in ("50 Tafeln", "1.234,50 EUR", "04.03.2030", "1234.50 EUR"):  # the title stays
-            assert f'<span class="text">{shown}</span>' in german.text
+            assert f">{shown}</span>" in german.text
         submit(boss, german, "digest", decision="approve")
         assert "<td>2.469,00 EUR</td>" in boss.get(f"/ui/cases/{case}").text
         result = boss.get(f"/api/cases/{case}").text

@@ -142,7 +142,8 @@ def test_a_whole_amended_order_shows_no_untranslated_text(pseudo_german, db):
         assert purchase.reply.state == "completed"
         assert purchase.orders[0]["changes"]
         reader.survey(purchase)
-        reader.read(boss.get("/ui/reports/procurement"))
+        for report in ("", "/order_book", "/payables_by_age"):
+            reader.read(boss.get(f"/ui/reports/procurement{report}"))
         reader.read(boss.get(f"/inbox/{purchase.id}/s09_award"))
 
     assert len(reader.steps) == 15  # and the first, as a new case

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from sqlalchemy import text
 
-from stepsign import Deadline, Process, create_app
+from stepsign import Deadline, Process, Summary, create_app
 from stepsign.core.errors import StepsignError
 from stepsign.settings.model import load_settings
 from stepsign.testing import Harness
@@ -77,6 +77,16 @@ def test_a_form_for_people_only_is_news(serve, hooks):
     site = serve(notify=hooks.table("clerk"), people_only=["cost"])
     site.agent("clerk").send(TRIP)
     assert delivered(site, hooks) == [("clerk", "To answer: Cost")]
+
+
+def test_an_urgent_case_says_so(db, hooks):
+    chore = Process("chore")
+    chore.ask("request", Trip, listed=lambda case, asked: Summary(urgent=True))
+    chore.ask("check", Trip, role="clerk")
+    with Harness(chore, db=db, notify=hooks.table("clerk")) as harness:
+        harness.agent("bot").open(TRIP)
+        harness._run(harness._engine.worker.drain())
+    assert [notice["title"] for notice in hooks.got] == ["Urgent · To answer: Check"]
 
 
 def test_reminders_and_escalations_are_told(db, hooks):

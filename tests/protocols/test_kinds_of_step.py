@@ -26,11 +26,6 @@ ODD = "郵件/50% a+b?#"
 
 
 @pytest.fixture(scope="module")
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
     authority, tls = certify(folder)

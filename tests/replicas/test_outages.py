@@ -27,11 +27,6 @@ COUNT = "SELECT count(*) FROM notes"
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def impatient(monkeypatch):
     """Cuts the waits short, from when it is called until `monkeypatch.undo()`."""
 

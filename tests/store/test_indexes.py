@@ -5,6 +5,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import inspect
 
 from stepsign import DefinitionError, Process
+from stepsign.processes.procurement import procurement
+from stepsign.processes.procurement.award.price_warnings import _LATEST_ORDERS
 from stepsign.testing import Harness
 from stepsign.values import Money
 
@@ -40,6 +42,7 @@ def indexed(db, *processes):
     }
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_indexes_follow_the_code_through_upgrades_and_into_a_derived_process(db):
     assert indexed(db, orders(["order"])) == {("orders_placed", "order")}
     renamed = orders(["lines.item"], step="sent")
@@ -58,8 +61,22 @@ def test_indexes_follow_the_code_through_upgrades_and_into_a_derived_process(db)
         (["order", "lines.item"], "all of one list"),
         (["note"], "max_length"),
         (["lines.price"], "is a money"),
+        (["lower(order)"], "takes a free text"),
     ],
 )
 def test_a_mistake_shows_at_import(fields, told):
     with pytest.raises(DefinitionError, match=told):
         orders(fields)
+
+
+def test_past_prices_read_only_the_lines_of_their_items(db):
+    with Harness(procurement, db=db) as harness, harness._engine.store.writing() as connection:
+        query = _LATEST_ORDERS.replace(":this", "''")
+        query = query.replace(":items", "('A', 'B')").replace(":lowered", "('a', 'b')")
+        explain = "EXPLAIN QUERY PLAN"
+        if connection.dialect.name == "postgresql":
+            explain = "EXPLAIN"
+            connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+            connection.exec_driver_sql("SET LOCAL enable_indexscan = off")  # of a whole empty table
+        plan = "\n".join(row[-1] for row in connection.exec_driver_sql(f"{explain} {query}"))
+    assert plan.count("ix_declared") == 2, plan

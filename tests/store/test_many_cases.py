@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from stepsign import Process
-from stepsign.engine import paging
+from stepsign.engine.search import paging
 from stepsign.store import case_search, count_cache, inbox, statistics
 from stepsign.store.case_search import Filter, Scope
 from stepsign.store.database import Store
@@ -21,6 +21,7 @@ desk.ask("check", Note, role="clerk")
 desk.ask("confirm", Note)
 
 NOTE = {"text": "x"}
+ONE = Scope("one", ["desk"], ["desk"])
 EVERYONE = Scope("clerk", ["desk"], ["desk"])
 
 
@@ -47,6 +48,48 @@ def test_pages_hold_each_case_once_also_beyond_the_latest(harness, connection, m
             found += [case.id for case in page.cases]
             token = page.next_token
         assert sorted(found) == sorted(case_id for agent, case_id in opened if agent is one)
+
+
+@pytest.mark.parametrize("recent", [1, 200])
+def test_a_filter_finds_its_cases_among_many_others(harness, connection, monkeypatch, recent):
+    monkeypatch.setattr(case_search, "RECENT", recent)
+    monkeypatch.setattr(case_search, "GROWTH", 2)
+    one = harness.agent("one")
+    opened = [one.open(NOTE).case_id for _ in range(16)]
+    for case_id in opened[:3]:
+        one.cancel(case_id)
+    waiting = [one.open(NOTE).case_id for _ in range(9)] + opened[3:]
+    for wanted, expected in (
+        (Filter(state="canceled"), opened[:3]),
+        (Filter("desk", "failed"), []),
+        (Filter(is_open=False), opened[:3]),
+        (Filter(step="check", own=True), waiting),
+    ):
+        for sort in ("", "-amount"):
+            pages = [paging.page(connection, ONE, wanted, 2, "", sort)]
+            while token := pages[-1].next_token:
+                pages.append(paging.page(connection, ONE, wanted, 2, token, sort))
+            assert sorted(case.id for page in pages for case in page.cases) == sorted(expected)
+        assert case_search.count(connection, ONE, wanted, count_cache.CountCache()) == len(expected)
+
+
+@pytest.mark.parametrize(
+    ("counted", "tested", "expected"),
+    [(9, 9, {"": 5, "done": 0}), (2, 9, {"": 3, "done": 0}), (2, 3, {"": 3})],
+)
+def test_a_views_count_stops_early_or_is_left_out(
+    harness, connection, monkeypatch, counted, tested, expected
+):
+    monkeypatch.setattr(case_search, "MAX_COUNTED", counted)
+    monkeypatch.setattr(case_search, "MAX_TESTED", tested)
+    one = harness.agent("one")
+    for case_id in [one.open(NOTE).case_id for _ in range(9)][:4]:
+        one.cancel(case_id)
+    views, wanted = {"": Filter(), "done": Filter(is_open=False)}, Filter(step="check")
+    assert (
+        case_search.count_views(connection, EVERYONE, wanted, views, count_cache.CountCache())
+        == expected
+    )
 
 
 def test_the_inbox_merges_desks_by_longest_wait(harness, connection, monkeypatch):

@@ -96,6 +96,7 @@ def test_the_ledger_is_one_chain_that_holds_refusals_too(harness):
     assert harness.sql("SELECT seq, head FROM cases") == [{"seq": 4, "head": head}]
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # PostgreSQL compares it
 def test_the_migrations_yield_the_declared_schema(database):
     with database.writing() as connection:
         migrate.upgrade(connection)

@@ -1,8 +1,10 @@
 from decimal import Decimal
+from functools import cache
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from stepsign.values import Conventions, Day, Money, Number, Quantity, UnitPrice, ValueProblem
 from stepsign.values.units import UNITS
@@ -25,6 +27,7 @@ numbers = st.builds("{}E-3".format, st.integers(1000, 999999)).map(Decimal) | st
 prices = st.builds(UnitPrice, numbers, currencies, units, st.just(Decimal(1)) | numbers)
 money = st.builds(Money.rounded, numbers | numbers.map(Decimal.copy_negate), currencies)
 NUMBER, DAY = TypeAdapter(Number), TypeAdapter(Day)
+_adapter = cache(TypeAdapter)
 
 
 @seeded
@@ -58,3 +61,16 @@ def test_any_text_is_read_or_refused(pieces):
             assert problem.code in ("invalid", "ambiguous")
         else:
             assert kind.parse(str(value)) == value
+
+
+@seeded
+@given(money | prices | st.builds(Quantity, numbers, units), conventions)
+def test_a_field_reads_output_as_the_grammar_does(value, conventions):
+    read = _adapter(type(value)).validate_python(str(value), context=conventions)
+    assert repr(read) == repr(value) == repr(type(value).parse(str(value), conventions))
+
+
+def test_a_price_of_zero_is_read_when_stored_and_refused_when_typed():
+    assert _adapter(UnitPrice).validate_python("0.00 EUR/kg").amount == 0
+    with pytest.raises(ValidationError, match="above zero"):
+        _adapter(UnitPrice).validate_python("0.00 EUR/kg", context=Conventions())

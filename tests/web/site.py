@@ -16,10 +16,10 @@ URL = "http://localhost"
 
 
 class Site:
-    def __init__(self, process, **settings):
+    def __init__(self, process, authenticate=None, **settings):
         self.ahead = timedelta()
         loaded = load_settings([process], settings, ambient=False)
-        self.app = App([process], loaded, lambda: system_clock() + self.ahead)
+        self.app = App([process], loaded, lambda: system_clock() + self.ahead, authenticate)
         self.engine, self.router = self.app.open()
 
     def admin(self, command, *args, **more):

@@ -9,11 +9,13 @@ import httpx
 import pytest
 from pydantic import BaseModel
 
-from stepsign import Chart, Document, File, Process, Signer
+from stepsign import Chart, Document, File, Process, Report, Signer
 from stepsign.auth import accounts
 from stepsign.auth.did.keys import fingerprint
+from stepsign.auth.oauth.grants import consent, redeem
 from stepsign.core.files import file_of
 from stepsign.engine.messages import Message
+from stepsign.store.identity.oauth import Terms
 from tests.web.site import URL, running
 
 pytestmark = pytest.mark.anyio
@@ -31,7 +33,12 @@ class Grant(BaseModel):
     note: str
 
 
+def grants() -> list[Grant]:
+    return [Grant(note=SECRET)]
+
+
 fund = Process("fund")
+fund.report(Report(grants, "Grants", description=SECRET))
 fund.report(lambda db, text, timezone: [Chart(SECRET, [])])
 fund.ask("wish", Wish, documents=lambda case: [Document("copy", "text/plain", lambda: SCAN)])
 fund.ask("grant", Grant, role="clerk", signers=[Signer("manager")])
@@ -49,10 +56,11 @@ PEOPLE = {
 }
 # Each has every role, and is limited by the person that it acts for.
 AGENTS = {"agent": None, "agent of stranger": "stranger", "agent of revoked": "revoked"}
+AGENTS["assistant"] = None  # of the clerk, by OAuth
 EVERYONE = {"none", *PEOPLE, *AGENTS}
 OUT = {"none", "revoked", "agent of revoked"}
-READERS = {"admin", "opener", "clerk", "manager", "auditor", "agent"}
-WORKERS = {"clerk", "agent"}
+READERS = {"admin", "opener", "clerk", "manager", "auditor", "agent", "assistant"}
+WORKERS = {"clerk", "agent", "assistant"}
 
 
 @dataclass
@@ -81,6 +89,7 @@ ANSWER = {
 VERDICT = {"step": "grant", "digest": "{digest}", "decision": "approve"}
 HAND_OVER = {"leaver": "opener", "successor": "auditor"}
 PUBLIC = Rule(out=set())
+NO_LINK = Rule(out=set(), hides=True, absent=True)
 READ = Rule(READERS, hides=True)
 RPC = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": ANSWER}
 TOOL = {"name": "answer_step", "arguments": {"case_id": "{case}", "answer": {"note": "yes"}}}
@@ -125,14 +134,21 @@ TABLE = {
     "GET /api/cases/{case}": READ,
     "GET /api/cases/{case}/files/{sha256}": READ,
     "GET /api/cases/{case}/documents/{step}/{name:path}": READ,
+    "GET /api/cases/{case}/bundle": Rule({"auditor"}, hides=True),
     "POST /api/cases/{case}/signatures": Rule(
         None, {"manager"}, hides=True, json=VERDICT, held=True
     ),
     "GET /ui": Rule(READERS),
+    "GET /ui/cases/{case}/pictures/{sha256}": Rule(hides=True),
     "GET /ui/events": Rule(READERS),
+    "GET /ui/cases.csv": Rule(READERS),
+    "GET /inbox.csv": Rule(None),
     "GET /ui/overview": Rule(None),
     "GET /ui/overview/events": Rule(None),
     "GET /ui/reports/{process}": READ,
+    "GET /ui/reports/{process}/{report}": READ,
+    "GET /api/reports": Rule(READERS),
+    "GET /api/reports/{process}/{report}": READ,
     "GET /ui/cases/{case}": READ,
     "GET /ui/cases/{case}/events": READ,
     "GET /api/registers/{process}": Rule(hides=True, absent=True),
@@ -142,6 +158,7 @@ TABLE = {
     "GET /ui/registers/{process}/record": Rule(hides=True, absent=True),
     "GET /inbox": Rule(None),
     "GET /inbox/new/{process}": Rule(),
+    "GET /inbox/templates/{process}/{step}/{field}": Rule(hides=True, absent=True),
     "POST /inbox/new/{process}": Rule(out=NO_SESSION, form={"step": "wish", "_message": "m"}),
     "GET /inbox/{case}/{step}": Rule(READERS, hides=True, held=True),
     "POST /inbox/{case}/{step} answering": Rule(
@@ -150,6 +167,9 @@ TABLE = {
     "POST /inbox/{case}/{step} signing": Rule(
         None, {"manager"}, NO_SESSION, hides=True, form=VERDICT | {"_action": "sign"}, held=True
     ),
+    "GET /reply/{case}/{letter}/{secret}": NO_LINK,
+    "POST /reply/{case}/{letter}/{secret}": NO_LINK,
+    "POST /ui/cases/{case}/letters/{letter:int}": Rule(out=NO_SESSION, hides=True, form={}),
     "GET /deputy": Rule(),
     "POST /deputy": Rule(out=NO_SESSION, form={"end": "yes"}),
     "GET /api/deputy": Rule(),
@@ -158,15 +178,35 @@ TABLE = {
     "GET /hand-over": Rule(),
     "POST /hand-over": Rule(None, {"admin"}, NO_SESSION, form=HAND_OVER),
     "POST /api/hand-overs": Rule(None, {"admin"}, json=HAND_OVER),
+    "GET /account": Rule(),
+    "POST /account": Rule(out=NO_SESSION, form={"language": "en"}),
+    "GET /.well-known/oauth-protected-resource": PUBLIC,
+    "GET /.well-known/oauth-protected-resource/mcp": PUBLIC,
+    "GET /.well-known/oauth-protected-resource/agents/{path:path}": PUBLIC,
+    "GET /.well-known/oauth-authorization-server": PUBLIC,
+    "GET /.well-known/openid-configuration": PUBLIC,
+    "POST /oauth/register": Rule(out=set(), json={}),
+    "GET /oauth/authorize": Rule(out=NO_SESSION),
+    "POST /oauth/authorize": Rule(out=NO_SESSION, form={"decision": "allow"}),
+    "POST /oauth/token": Rule(out=EVERYONE, form={"refresh_token": "{token}"}),
+    "POST /oauth/revoke": Rule(out=EVERYONE, form={"token": "{token}"}),
+    "POST /account/assistants/revoke": Rule(out=NO_SESSION, form={"agent": "agent"}),
+    "POST /account/passkeys": Rule(out=NO_SESSION, form={"credential": "none"}),
+    "POST /account/passkeys/confirm": Rule(out=NO_SESSION, form={"id": "none"}),
+    "POST /account/passkeys/remove": Rule(out=NO_SESSION, form={"id": "none"}),
+    "GET /admin": Rule(),
+    "POST /admin": Rule(out=NO_SESSION, form={}),
+    "GET /admin/accounts/{account}": Rule(),
+    "POST /admin/accounts/{account}": Rule(out=NO_SESSION, form={}),
+    "GET /login/company": NO_LINK,
+    "GET /login/callback": NO_LINK,
+    "POST /login/mail": NO_LINK,
+    "GET /login/mailed": Rule(out=EVERYONE),
+    "POST /login/mailed": Rule(out=EVERYONE, form={"token": "{token}"}),
     "GET /login": PUBLIC,
     "POST /login": Rule(out=NO_SESSION, form={"token": "{token}"}),
     "POST /logout": Rule(out=NO_SESSION, form={}),
 }
-
-
-@pytest.fixture(scope="module")
-def anyio_backend():
-    return "asyncio"
 
 
 @pytest.fixture(scope="module")
@@ -178,6 +218,10 @@ async def site(tmp_path_factory):
         for name, person in AGENTS.items():
             if person:
                 site.tokens[name] = site.add(name, "agent", "clerk", "manager", acts_for=person)
+        clerk, now = await site.engine.auth.identify(site.tokens["clerk"]), site.engine.clock()
+        terms = Terms("Helper", URL, True, "challenge", URL, [], ["clerk"])
+        code = site.admin(consent, clerk, "client", terms, now)
+        site.tokens["assistant"] = site.admin(redeem, code, now).access
         site.old_session = await log_in(site, "revoked")
         site.admin(accounts.revoke, "revoked", "person")
         yield site
@@ -243,8 +287,14 @@ async def attempt(site, route, name, case):
         "step": "wish" if "/documents/" in path else "paid" if rule.kept else "grant",
         "key": case.id,
         "name": "copy",
+        "path": "fund/a2a",
         "process": "fund",
+        "field": "file",
+        "report": "grants",
+        "account": (await site.engine.auth.account("stranger")).id,
         "push_id": "1",
+        "letter": "1",
+        "secret": "guessed",
         "thumbprint": fingerprint(site.engine.key.public_key()).removeprefix("e1_"),
         "sha256": hashlib.sha256(SCAN).hexdigest(),
         "digest": proposal and proposal.digest,

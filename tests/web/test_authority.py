@@ -20,11 +20,6 @@ FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def site(db):
     with running(fund, db=db) as site:
         site.token = site.add("boss", "person", "manager", "clerk")

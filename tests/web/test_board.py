@@ -13,7 +13,7 @@ from stepsign.http.base_url import MOUNT_PATH
 from stepsign.store.identity import accounts
 from stepsign.store.tables.system import tokens
 from stepsign.testing import Harness
-from stepsign.web.board import pages, timeline
+from stepsign.web.board import lists, timeline
 
 
 class Note(BaseModel):
@@ -79,7 +79,7 @@ def test_a_page_keeps_refusals_and_superseded_rounds_as_text(board):
 
 
 def test_the_list_filters_and_pages(board, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
     first, *_ = [board.ann.open({"text": text}).case_id for text in ("Tea", "Ink", "Oil")]
     board.ann.send(first, {"text": "Walk"})
 

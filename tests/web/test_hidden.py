@@ -75,11 +75,6 @@ def account(name):
 
 
 @pytest.fixture(scope="module")
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture(scope="module")
 async def site(tmp_path_factory):
     with running(hiring, db=tmp_path_factory.mktemp("hidden") / "test.db") as site:
         site.tokens = {n: site.add(account(n), "person", *roles) for n, roles in PEOPLE.items()}

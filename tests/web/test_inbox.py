@@ -122,7 +122,7 @@ def test_pages_cover_every_case_once(person, monkeypatch):
     for _ in range(3):
         send(opener, opener.get(NEW), CLAIM)
     everything = waiting(boss)
-    monkeypatch.setattr("stepsign.engine.inbox.PAGE_SIZE", 2)
+    monkeypatch.setattr("stepsign.engine.search.inbox.PAGE_SIZE", 2)
     more = re.search(r'rel="next" href="(.*?)"', boss.get("/inbox").text)[1]
     assert len(everything) == 3
     assert waiting(boss) + waiting(boss, more) == everything

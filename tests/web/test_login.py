@@ -22,11 +22,6 @@ notes.ask("note", Note)
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def site(db):
     with running(notes, db=db) as site:
         site.token = site.add("boss", "person", "manager")

@@ -5,7 +5,7 @@ import pytest
 from stepsign.engine.messages import Message
 from tests.engine.test_what_was_signed import GO, booking, mailing
 from tests.web.site import running
-from tests.web.test_authority import anyio_backend, log_in  # noqa: F401
+from tests.web.test_authority import log_in
 
 pytestmark = pytest.mark.anyio
 
@@ -28,8 +28,10 @@ async def test_the_page_says_what_a_rejection_will_do_and_what_it_did(db, final)
         boss, csrf = await log_in(site, site.add("boss", "person", "manager"))
         address, digest = f"/inbox/{case.id}/close", case.position.open["close"].proposal.digest
         hint = "ends only this proposal" if final else "Rejecting ends the case"
-        assert hint in (await boss.get(address)).text
         form = {"_action": "sign", "csrf": csrf, "digest": digest, "comment": "No."}
+        asked = (await boss.post(address, data=form | {"ask": "reject"})).text
+        assert hint in asked
+        assert ("Letter" in asked.partition("This still stands")[2]) is not final
         done = await boss.post(address, data=form | {"decision": "reject"}, follow_redirects=True)
         step, board = [(await buyer.get(at)).text for at in (address, f"/ui/cases/{case.id}")]
         if final:

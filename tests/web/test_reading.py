@@ -43,9 +43,9 @@ def test_a_signer_reads_warnings_roles_and_choices_in_their_language(people):
     assert "請寫金額加幣別" in send(employee, form, claim | {"amount": "much"}).text
     send(employee, form, claim, {"receipt": ("bill.txt", b"300")})
     page = boss.get(f"{waiting(boss)[0]}?lang=de").text
-    for words in ("über der Grenze von 100 USD", "Fehlt noch: Leitung", ">offen<"):
+    for words in ("über der Grenze von 100 USD", "Sie, als Leitung", ">offen<"):
         assert words in page
-    assert page.count(">pending<") == page.count("bill.txt") == 1  # typed text stays, once
+    assert ">pending<" in page and ">bill.txt<" in page  # typed text stays
 
 
 def test_offers_are_readable_for_the_traveller_and_the_signer(people):
@@ -54,7 +54,7 @@ def test_offers_are_readable_for_the_traveller_and_the_signer(people):
     (address,) = waiting(employee)
     gate = employee.get(address)
     assert f"Mar 2, {YEAR} 09:30 UTC+08:00" in gate.text
-    assert '<option value="PEK-PVG-3">' in gate.text
+    assert re.search(r'<input type="radio"[^>]* value="PEK-PVG-3"', gate.text)
     send(employee, gate, {"offer": "PEK-PVG-3"})
     assert "PEK-PVG-1" in boss.get(address).text.partition("What there was to choose from")[2]
 

@@ -9,17 +9,25 @@ from typing import Annotated, Any, Literal
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from stepsign.audit.chain import Broken, events_of
-from stepsign.audit.replay import replay
+from stepsign.audit.passkeys import (
+    Pin,
+    approval_problems,
+    enrolment_problems,
+    pin_of,
+    recorded_check,
+)
+from stepsign.audit.replay import Replay, replay
 from stepsign.audit.rows import case_problems
 from stepsign.audit.verify import snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
+from stepsign.core.passkeys.enrolments import Enrolments
 from stepsign.store import files
 from stepsign.store.database import Store
-from stepsign.store.identity import secrets
+from stepsign.store.identity import passkeys, secrets
 from stepsign.store.tables.system import ledger
 
 KEY_PATTERN = r"^[0-9a-f]{64}$"
@@ -42,24 +50,32 @@ class Bundle(_Closed):
     public_key: Annotated[str, Field(pattern=KEY_PATTERN)]
     ledger: list[Link]
     files: dict[str, str]  # base64, by SHA-256
+    # A bundle of a case that has nothing to do with passkeys is as in the first release.
+    passkeys: Pin | None = Field(None, exclude_if=lambda pin: pin is None)
     signature: Annotated[str, Field(pattern=r"^[0-9a-f]{128}$")]
 
     def signed_bytes(self) -> bytes:
         return f"{self.format}\n{canonical(self.model_dump(exclude={'signature'}))}".encode()
 
+    def as_file(self) -> str:
+        """ASCII survives any editor, mailer or shell redirection."""
+        return f"{self.model_dump_json(indent=1, ensure_ascii=True)}\n"
+
 
 def export(database: Store, case_id: str, now: datetime) -> Bundle:
     with snapshot(database) as (connection, tables):
         # The key must not vouch for a record that has been altered.
-        if case_problems(connection, case_id, tables):
+        if case_problems(connection, case_id, tables, recorded_check(connection)):
             raise StepsignError(f"The case has faults. See them: stepsign audit verify {case_id}")
         query = select(ledger.c.payload, ledger.c.hash).where(ledger.c.case_id == case_id)
         rows = connection.execute(query.order_by(ledger.c.seq))
         links = [Link(payload=row.payload, hash=row.hash) for row in rows]
-        kept = (files.read(connection, case_id, sha256) for sha256 in _named_files(case_id, links))
+        case = _replayed(case_id, links)
+        pin = _passkeys_of(connection, case)
+        kept = (files.read(connection, case_id, sha256) for sha256 in _named_files(case))
         contents = {file.sha256: b64encode(body).decode() for file, body in filter(None, kept)}
     with database.writing() as connection:
-        key = secrets.signing_key(connection)
+        key = secrets.signing_key(connection, database.cipher)
     bundle = Bundle(
         format="stepsign bundle 1",
         case_id=case_id,
@@ -67,6 +83,7 @@ def export(database: Store, case_id: str, now: datetime) -> Bundle:
         public_key=secrets.public_hex(key),
         ledger=links,
         files=contents,
+        passkeys=pin,
         signature="0" * 128,
     )
     bundle.signature = key.sign(bundle.signed_bytes()).hex()
@@ -87,26 +104,42 @@ def read_bundle(source: bytes) -> Bundle:
     raise StepsignError(f"--bundle: {cause}. Give the file as `stepsign audit export` wrote it.")
 
 
-def bundle_problems(bundle: Bundle, trusted_key: str | None) -> list[str]:
+def bundle_problems(bundle: Bundle, trusted_key: str | None, pin: Pin | None = None) -> list[str]:
+    """The auditor's own `pin` takes the place of the passkeys that the bundle names."""
     if trusted_key not in (None, bundle.public_key):
         return [f"the bundle names another key, {bundle.public_key}"]
     try:
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(bundle.public_key))
         key.verify(bytes.fromhex(bundle.signature), bundle.signed_bytes())
-        named = _named_files(bundle.case_id, bundle.ledger)
+        case = _replayed(bundle.case_id, bundle.ledger)
+        pin = pin or bundle.passkeys or pin_of(Enrolments(), [], [])
+        unsigned = list(approval_problems(case, pin.check))
     except InvalidSignature:
         return ["the signature does not match: the bundle has changed since it was exported"]
     except Broken as broken:
         return [str(broken)]
-    return [
+    return unsigned + [
         f"the file {sha256} is missing or altered"
-        for sha256 in sorted({*named, *bundle.files})
+        for sha256 in sorted({*_named_files(case), *bundle.files})
         if not _has_hash(bundle.files.get(sha256), sha256)
     ]
 
 
-def _named_files(case_id: str, links: list[Link]) -> list[str]:
-    case = replay(events_of(case_id, ((link.payload, link.hash) for link in links)))
+def _passkeys_of(connection: Connection, case: Replay) -> Pin | None:
+    """Those that signed in it, also if they have been removed since."""
+    if not (used := {each.assertion.passkey for each in case.approvals if each.assertion}):
+        return None
+    if enrolment_problems(connection):
+        raise StepsignError("The accounts have faults. See them: stepsign audit verify")
+    known = passkeys.enrolments(connection)
+    return pin_of(known, case.approvals, [known.by_id[id].key for id in sorted(used)])
+
+
+def _replayed(case_id: str, links: list[Link]) -> Replay:
+    return replay(events_of(case_id, ((link.payload, link.hash) for link in links)))
+
+
+def _named_files(case: Replay) -> list[str]:
     return sorted({file.sha256 for file in case.files})
 
 

@@ -15,8 +15,11 @@ class Broken(StepsignError):
     """The ledger itself is at fault, so nothing can be checked against it."""
 
 
-def events_of(case_id: str, links: Iterable[tuple[str, str]]) -> list[Json]:
-    """The events of a chain that is given as (payload, hash), oldest first."""
+def events_of(case_id: str | None, links: Iterable[tuple[str, str]]) -> list[Json]:
+    """The events of a chain that is given as (payload, hash), oldest first.
+
+    The ledger of accounts has no `case_id`.
+    """
     head, events = GENESIS, []
     for seq, (payload, stored) in enumerate(links, 1):
         try:
@@ -26,7 +29,7 @@ def events_of(case_id: str, links: Iterable[tuple[str, str]]) -> list[Json]:
                 raise Broken(f"ledger entry {seq} is missing or out of place")
             if head != stored or canonical(event) != payload:
                 raise Broken(f"ledger entry {seq} does not match its hash")
-            if event["case_id"] != case_id:
+            if event.get("case_id") != case_id:
                 raise Broken(f"ledger entry {seq} belongs to another case")
             if event["format"] > FORMAT:
                 raise Broken(f"ledger entry {seq} has a newer format; upgrade stepsign")

@@ -10,12 +10,13 @@ from pydantic import TypeAdapter
 from stepsign.audit.chain import GARBLED, Broken
 from stepsign.core.case import events, finishing
 from stepsign.core.case.renames import Renaming
-from stepsign.core.case.signatures import missing_roles
+from stepsign.core.case.signatures import missing_roles, role_and_person
 from stepsign.core.case.state import Proposal, StepRecord
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
 from stepsign.core.hashing import Json, fingerprint
+from stepsign.core.passkeys.keys import Afterwards, Assertion, approval
 from stepsign.store.cases import signature_row
 
 # Other kinds, such as a refusal or one of a later version, leave nothing that could be checked.
@@ -23,8 +24,50 @@ _CHECKED: tuple[type[events.Event], ...] = (
     *(events.Opened, events.Drafted, events.Proposed, events.Signed, events.Voided),
     *(events.Finished, events.Skipped, events.SentBack, events.Renamed, *events.ENDINGS.values()),
     *(events.SignatureVoided, events.Previewed, events.Started, events.Undone, events.ItemRejected),
+    events.Replied,
 )
 _READERS = {event.kind: TypeAdapter(event) for event in _CHECKED}
+
+
+@dataclass(frozen=True)
+class Approval:
+    case_id: str
+    seq: int
+    at: datetime
+    step: str
+    by: str
+    digest: str
+    result: Json  # as it was proposed
+    assertion: Assertion | None
+    afterwards: Afterwards | None
+
+    @property
+    def statement(self) -> Json:
+        return approval(self.case_id, self.step, self.digest, self.by, self.afterwards)
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([self.statement, self.seq, self.assertion and vars(self.assertion)])
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A step went ahead: it finished, or its effect began."""
+
+    case_id: str
+    seq: int
+    at: datetime
+    process: str
+    step: str
+    result: Json
+    roles: tuple[str, ...]  # that signed
+    unvouched: bool  # it is not the proposal's result, and no passkey allowed that
+    outcome: bool  # of an effect that had begun
+    renamed: bool = False  # the same again, under the names of a later upgrade
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([self.case_id, self.seq, self.step, self.result])
 
 
 @dataclass
@@ -33,7 +76,13 @@ class Replay:
     entries: list[StepRecord] = field(default_factory=list)
     signatures: list[Json] = field(default_factory=list)  # as rows
     proposals: dict[tuple[str, int], Proposal] = field(default_factory=dict)  # by step and round
+    approvals: list[Approval] = field(default_factory=list)  # void ones too
+    passages: list[Passage] = field(default_factory=list)
+    begun: set[tuple[str, int]] = field(default_factory=set)  # effects, by step and round
+    results: dict[str, Json] = field(default_factory=dict)  # by digest, which no rename alters
     files: set[File] = field(default_factory=set)
+    posted: dict[tuple[str, int], str] = field(default_factory=dict)  # digests, by book and entry
+    replies: dict[tuple[int, str], Json] = field(default_factory=dict)  # by letter and form
     ending: str | None = None
     reason: str = ""
 
@@ -72,21 +121,35 @@ def _apply(case: Replay, entry: Json) -> None:
             _check_digest(entry)
             proposal = Proposal(event.submission, event.roles, event.digest, {})
             case.proposals[step, event.round] = proposal
+            case.results[event.digest] = event.submission.result
             case.files.update(_files_in(entry["data"]["submission"]))
         case events.Signed():
             _sign(case, seq, step, at, event)
+            signed = event.signature.by, event.digest, case.results[event.digest], event.assertion
+            case.approvals.append(
+                Approval(entry["case_id"], seq, at, step, *signed, event.afterwards)
+            )
         case events.Voided():
             _void(case, {(step, event.round)})
         case events.SignatureVoided():
             _void_signature(case, step, event)
         case events.Previewed() | events.Undone():
             case.files.update(event.files)
+        case events.Replied():
+            case.files.update(event.files)
+            case.replies[event.letter, event.form] = event.result
         case events.Started():
             held = case.proposals.get((step, event.round))
             if held and held.submission.result != event.plan.result:
                 raise Broken(f"ledger entry {seq} starts {step} with another plan than was signed")
+            if held and missing_roles(held):
+                raise Broken(f"ledger entry {seq} starts {step} without its signatures")
+            _pass(case, entry, event.round, event.plan.result)
+            case.begun.add((step, event.round))
         case events.Finished():
+            _pass(case, entry, event.round, event.submission.result)
             _finish(case, seq, step, at, event)
+            case.posted |= {(book, seq): digest for book, digest in (event.posted or {}).items()}
             case.files.update(_files_in(entry["data"]["submission"]))
         case events.Skipped():
             case.entries.append(StepRecord(seq, step, event.round, at, at, None))
@@ -115,9 +178,35 @@ def _sign(case: Replay, seq: int, step: str, at: datetime, event: events.Signed)
     proposal = case.proposals.get((step, event.round))
     if proposal is None or proposal.digest != event.digest:
         raise Broken(f"ledger entry {seq} signs something that was not proposed")
+    if any(signature.by == event.signature.by for signature in proposal.signatures):
+        raise Broken(f"ledger entry {seq} is a second signature by {event.signature.by}")
+    openers = case.opening["opener"], case.opening["opener_acts_for"]
+    if event.signature.by in (*openers, *proposal.submission.by.parties):
+        raise Broken(f"ledger entry {seq}: {event.signature.by} opened or proposed what they sign")
     signed = replace(proposal, signatures=(*proposal.signatures, event.signature))
     case.proposals[step, event.round] = signed
     case.signatures.append(signature_row(seq, at, event))
+
+
+def _pass(case: Replay, entry: Json, round: int, result: Json) -> None:
+    step, at = entry["step"], datetime.fromisoformat(entry["at"])
+    proposal = case.proposals.get((step, round))
+    required = proposal.roles if proposal else ()
+    last = _last_approval(case, proposal)
+    changed = proposal is not None and proposal.submission.result != result
+    case.passages.append(
+        Passage(
+            *(entry["case_id"], entry["seq"], at, case.opening["process"], step, result),
+            roles=tuple(role for role, _ in map(role_and_person, required)),
+            unvouched=changed and not (last and last.assertion),
+            outcome=entry["kind"] == events.Finished.kind and (step, round) in case.begun,
+        )
+    )
+
+
+def _last_approval(case: Replay, proposal: Proposal | None) -> Approval | None:
+    given = (a for a in reversed(case.approvals) if proposal and a.digest == proposal.digest)
+    return next(given, None)
 
 
 def _finish(case: Replay, seq: int, step: str, at: datetime, event: events.Finished) -> None:
@@ -125,6 +214,10 @@ def _finish(case: Replay, seq: int, step: str, at: datetime, event: events.Finis
     given = proposal.signatures if proposal else ()
     if (proposal and missing_roles(proposal)) or not set(event.signatures) <= set(given):
         raise Broken(f"ledger entry {seq} finishes {step} without its signatures")
+    last = _last_approval(case, proposal)
+    allowed = last.afterwards if last and last.assertion else "effect"
+    if allowed != "effect" and (event.statuses is None or (event.statuses and allowed != "status")):
+        raise Broken(f"ledger entry {seq} changes more of {step} than its signer allowed")
     # What people sign of an effect is its plan. The first release recorded no statuses.
     if proposal and event.statuses is not None:
         for path, was, now in finishing.differences(
@@ -154,6 +247,12 @@ def _rename(case: Replay, rename: Rename) -> None:
     }
     for row in case.signatures:
         row["step"] = rename.name(row["step"])
+    case.begun = {(rename.name(step), round) for step, round in case.begun}
+    for was in {each.seq: each for each in case.passages}.values():
+        if was.step == rename.step:
+            result = Renaming(rename).result(was.step, was.result)
+            again = replace(was, step=rename.name(was.step), result=result, renamed=True)
+            case.passages.append(again)
 
 
 def _void(case: Replay, rounds: set[tuple[str, int]]) -> None:

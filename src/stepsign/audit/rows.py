@@ -10,15 +10,18 @@ from typing import Any
 from sqlalchemy import Connection, Table, select
 
 from stepsign.audit.chain import GARBLED, Broken, events_of
+from stepsign.audit.passkeys import Check, approval_problems
 from stepsign.audit.replay import Replay, replay
+from stepsign.core.case import postings
 from stepsign.core.case.records import record_key
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import PreparedNotes, step_of
 from stepsign.core.definition.register import STEP
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.core.keys import key_in
 from stepsign.core.storable import storable
-from stepsign.store import definitions
+from stepsign.store import books, definitions
 from stepsign.store.cases import POSITION, SIGNATURES, SUBMISSION
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
@@ -28,7 +31,7 @@ MAX_SHOWN = 60  # characters of a value
 
 
 def case_problems(
-    connection: Connection, case_id: str, tables: Mapping[str, StepTables]
+    connection: Connection, case_id: str, tables: Mapping[str, StepTables], *of_approvals: Check
 ) -> list[str]:
     """The connection must see a single moment."""
     try:
@@ -41,9 +44,12 @@ def case_problems(
             "cases": _case(connection, case_id, case, last),
             "entries": _entries(connection, case_id, case),
             "signatures": _table(connection, system.signatures, case_id, case.signatures),
+            "approvals": approval_problems(case, *of_approvals),
             "step tables": _typed(connection, case_id, case, tables),
             "records": _records(connection, case_id, case),
+            "books": _books(connection, case_id, case),
             "files": _files(connection, case_id, case),
+            "documents": _documents(connection, case_id),
         }
     except Broken as broken:
         return [str(broken)]
@@ -75,6 +81,11 @@ def _case(connection: Connection, case_id: str, case: Replay, last: Json) -> Ite
     yield from _differences("cases", {"state": case.ending or position.state}, row)
     ended = {"ending": case.ending, "reason": case.reason}
     yield from _differences("cases.position", ended, vars(position))
+    replies = {
+        (s.number, name): r.result for s in position.letters for name, r in s.replies.items()
+    }
+    if replies != case.replies:
+        yield "cases.position: the replies to its letters are not the ledger's"
     open_steps = {(step_of(key), step.round): step for key, step in position.open.items()}
     for entry in case.entries:
         if (entry.step, entry.round) in open_steps:
@@ -127,13 +138,35 @@ def _records(connection: Connection, case_id: str, case: Replay) -> Iterator[str
     expected = []
     if name and done and done.submission and case.ending == "completed":
         record = done.submission.result
-        key = {"register": register, "key": record_key(str(record[name]))}
+        key = {"register": register, "key": record_key(key_in(record, name))}
         query = select(system.records.c.version).filter_by(**key)
         later = connection.scalar(query.where(system.records.c.case_id != case_id))
         if (later or 0) <= record["version"]:
             kept = {"version": record["version"], "retired": record["retired"]}
             expected.append(key | kept | {"updated_at": done.finished_at})
     yield from _table(connection, system.records, case_id, expected)
+
+
+def _books(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
+    """What an upgrade entered for an older case has no digest, and only needs its step."""
+    stored: dict[tuple[str, int], list[Json]] = defaultdict(list)
+    for table in books.installed(connection):
+        for row in sorted(_stored(connection, table, case_id), key=lambda row: row["no"]):
+            stored[table.name, row["seq"]].append(row)
+    done = {entry.seq: entry for entry in case.entries if entry.submission}
+    last = {entry.step: entry.seq for entry in case.entries}
+    lasts = case.ending in (None, "completed")
+    for book, seq in sorted(stored.keys() | case.posted.keys()):
+        rows, entry, where = stored[book, seq], done.get(seq), f"{book} (seq {seq})"
+        if entry is None:
+            yield f"{where}: these rows are not in the ledger"
+        elif case.posted.get((book, seq)) not in (None, postings.digest(rows)):
+            yield f"{where}: these rows differ from the ledger"
+        elif entry.superseded_by and last[entry.step] > entry.superseded_by:
+            if not all(row["voided_on"] for row in rows):
+                yield f"{where}: these rows are void, but not marked so"
+        elif lasts and not entry.superseded_by and any(row["voided_on"] for row in rows):
+            yield f"{where}: these rows are marked void, but stand"
 
 
 def _files(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
@@ -148,6 +181,12 @@ def _files(connection: Connection, case_id: str, case: Replay) -> Iterator[str]:
         content = connection.scalar(query)
         if content is None or hashlib.sha256(content).hexdigest() != sha256:
             yield f"files: the content of {sha256} is missing or altered"
+
+
+def _documents(connection: Connection, case_id: str) -> Iterator[str]:
+    for row in _stored(connection, system.documents, case_id):
+        if hashlib.sha256(row["content"]).hexdigest() != row["sha256"]:
+            yield f"documents: the content of {row['name']} is altered"
 
 
 def _stored(connection: Connection, table: Table, case_id: str) -> list[Json]:

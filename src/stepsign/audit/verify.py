@@ -1,15 +1,19 @@
 """Verifying a database, a case at a time, while its server goes on writing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from sqlalchemy import Connection, exists, inspect, select
+from sqlalchemy import Connection, exists, func, inspect, select
 
-from stepsign.audit.chain import Broken
+from stepsign.audit.chain import Broken, events_of
+from stepsign.audit.passkeys import Act, Check, Pin, enrolment_problems, pin_of, recorded_check
+from stepsign.audit.replay import replay
 from stepsign.audit.rows import case_problems
+from stepsign.core.errors import StepsignError
 from stepsign.store import definitions
 from stepsign.store.backends.dialect import freeze
 from stepsign.store.database import Store
+from stepsign.store.identity import ledger, passkeys
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 
@@ -32,23 +36,53 @@ def snapshot(database: Store) -> Iterator[tuple[Connection, dict[str, StepTables
         yield connection, tables
 
 
-def verify_case(database: Store, case_id: str) -> Finding:
+def verify_case(database: Store, case_id: str, pin: Pin | None = None) -> Finding:
     with snapshot(database) as (connection, tables):
-        return case_id, case_problems(connection, case_id, tables)
+        return case_id, case_problems(connection, case_id, tables, *_checks(connection, pin))
 
 
-def verify_all(database: Store) -> Iterator[Finding]:
+def count_cases(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(system.cases)) or 0
+
+
+def verify_all(database: Store, pin: Pin | None = None) -> Iterator[Finding]:
     first = select(system.cases.c.id).order_by(system.cases.c.id).limit(BATCH)
     query = first
     while True:
         with snapshot(database) as (connection, tables):
-            ids = connection.scalars(query).all()
+            ids, checks = connection.scalars(query).all(), _checks(connection, pin)
             for case_id in ids:
-                yield case_id, case_problems(connection, case_id, tables)
+                yield case_id, case_problems(connection, case_id, tables, *checks)
             if len(ids) < BATCH:
                 yield from _strays(connection, tables)
                 return
         query = first.where(system.cases.c.id > ids[-1])
+
+
+def export_pin(database: Store) -> Pin:
+    """An act that has a fault is left out, so that it keeps its fault."""
+    with snapshot(database) as (connection, _):
+        if enrolment_problems(connection):
+            raise StepsignError("The accounts have faults. See them: stepsign audit verify")
+        known, check = passkeys.enrolments(connection), recorded_check(connection)
+        seq, head = ledger.head(connection)
+        sound = (each for each in _acts(connection) if not check(each))
+        return pin_of(known, sound, known.counting, known.signed_steps, head if seq else None)
+
+
+def _acts(connection: Connection) -> Iterator[Act]:
+    entries = system.ledger
+    for case_id in connection.scalars(select(system.cases.c.id).order_by(system.cases.c.id)).all():
+        links = select(entries.c.payload, entries.c.hash).filter_by(case_id=case_id)
+        rows = connection.execute(links.order_by(entries.c.seq)).all()
+        with suppress(Broken):
+            case = replay(events_of(case_id, ((r.payload, r.hash) for r in rows)))
+            yield from case.approvals
+            yield from case.passages
+
+
+def _checks(connection: Connection, pin: Pin | None) -> list[Check]:
+    return [*([pin.check] if pin else []), recorded_check(connection)]
 
 
 def _strays(connection: Connection, installed: dict[str, StepTables]) -> Iterator[Finding]:

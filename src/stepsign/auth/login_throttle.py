@@ -13,13 +13,14 @@ MAX_ADDRESSES = 10_000
 class Throttle:
     """Counts failures in a window that starts at an address's first."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MAX_FAILURES) -> None:
+        self._most = most
         self._windows: OrderedDict[str, tuple[datetime, int]] = OrderedDict()
 
     def wait(self, address: str, now: datetime) -> int:
         """Seconds until this address may try again."""
         ends, failures = self._window(_network(address), now)
-        return math.ceil((ends - now).total_seconds()) if failures >= MAX_FAILURES else 0
+        return math.ceil((ends - now).total_seconds()) if failures >= self._most else 0
 
     def failed(self, address: str, now: datetime) -> None:
         key = _network(address)

@@ -23,6 +23,7 @@ async def session_holder(request: HTTPConnection, auth: Authenticator) -> Caller
     if not token or not is_own_host(request, auth.settings):
         return None
     holder = await auth.identify(token, "session")
+    holder = holder and await auth.company.confirmed(request, holder)
     return holder and charged(request, holder)
 
 

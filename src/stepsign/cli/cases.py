@@ -34,7 +34,7 @@ CaseId = Annotated[str, typer.Argument(metavar="CASE", help="Its id, or the star
 def cases(
     search: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORD]...", help="In the headline, opener or id."),
+        typer.Argument(metavar="[WORD]...", help="Part of a number, name, item, headline or id."),
     ] = None,
     process: str | None = None,
     state: Annotated[str | None, typer.Option(help="Such as auth-required or completed.")] = None,

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DatabaseError
 
 from stepsign.cli.common import settings_with
 from stepsign.core.errors import StepsignError
+from stepsign.settings.cipher import Cipher
 from stepsign.store.database import Store, sqlite_path
 from stepsign.store.tables.system import cases
 from stepsign.store.upgrade import migrate
@@ -24,7 +25,7 @@ def existing(db: str | None, older: bool = False) -> Iterator[Store]:
     path = sqlite_path(address)
     if path and not path.is_file():
         raise StepsignError(f"There is no database at {path}. Name yours with --db.")
-    with closing(Store(address)) as database:
+    with closing(Store(address, cipher())) as database:
         try:
             with database.reading() as connection:
                 behind = migrate.pending(connection)
@@ -45,6 +46,11 @@ def writing(db: str | None) -> Iterator[Connection]:
         install(database, [], datetime.now(UTC))
         with database.writing() as connection:
             yield connection
+
+
+def cipher() -> Cipher:
+    settings = settings_with()
+    return Cipher(settings.encryption_key, settings.old_encryption_key)
 
 
 def case_id_of(database: Store, prefix: str) -> str:

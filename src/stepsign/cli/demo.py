@@ -14,7 +14,7 @@ INTERRUPTED = 130
 
 def demo(
     name: Annotated[
-        str, typer.Argument(metavar="NAME", help="procurement, quote or network.")
+        str, typer.Argument(metavar="NAME", help="procurement, quote, network, vendors or month.")
     ] = "procurement",
     unattended: Annotated[
         bool, typer.Option("--unattended", help="Let sample signers give the signatures.")

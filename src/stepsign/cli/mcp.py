@@ -36,6 +36,7 @@ def mcp(
         Path | None,
         typer.Option(exists=True, file_okay=False, help="Run here, where stepsign.toml is."),
     ] = None,
+    brief: Annotated[bool, typer.Option("--brief", help="Reply with only what is new.")] = False,
 ) -> None:
     """Serve MCP on stdio, for an assistant that starts its servers itself.
 
@@ -52,14 +53,15 @@ def mcp(
     stdout = _take_stdout()
     if wants_config:
         entry = _remote_entry(url) if url else _local_entry(names, flags | given(db=db))
+        entry["args"] += ["--brief"] if brief else []
         if token:
             entry["env"]["STEPSIGN_TOKEN"] = token
         servers = {"mcpServers": {"stepsign": {"command": sys.executable, **entry}}}
         print(json.dumps(servers, indent=2, ensure_ascii=False), file=stdout, flush=True)
     elif url:
-        asyncio.run(proxy(endpoint(url), token, stdout))
+        asyncio.run(proxy(endpoint(url, brief), token, stdout))
     else:
-        _serve(names, flags | given(db=db), token, stdout)
+        _serve(names, flags | given(db=db), token, stdout, brief)
 
 
 def _take_stdout() -> TextIO:
@@ -70,7 +72,9 @@ def _take_stdout() -> TextIO:
     return stdout
 
 
-def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: TextIO) -> None:
+def _serve(
+    names: list[str], flags: dict[str, Any], token: str | None, stdout: TextIO, brief: bool
+) -> None:
     from stepsign.app import wire  # slow, and --url needs none of these
     from stepsign.ops import logs
     from stepsign.protocols.mcp.stdio import serve
@@ -83,7 +87,7 @@ def _serve(names: list[str], flags: dict[str, Any], token: str | None, stdout: T
 
     async def run() -> None:
         async with engine.serving():
-            await serve(engine, token, stdout)
+            await serve(engine, token, stdout, brief)
 
     with closing(engine.store):
         asyncio.run(run())

@@ -10,7 +10,9 @@ import typer
 
 from stepsign.cli.common import Db, settings_with
 from stepsign.cli.loader import load_processes
+from stepsign.cli.reports import command_of
 from stepsign.core.definition.dependencies import Database
+from stepsign.core.definition.documents import Report
 from stepsign.core.definition.process import Process
 from stepsign.core.errors import StepsignError
 from stepsign.values import Conventions, ValueProblem
@@ -18,13 +20,17 @@ from stepsign.values import Conventions, ValueProblem
 
 def commands_of(name: str) -> Any:
     group = typer.Typer(name=name, no_args_is_help=True, rich_markup_mode=None)
-    seen = []
+    seen: list[object] = []
     for process in load_processes([name]):
         for function in process._commands:
             # A derived process has its base's commands, and runs them on its own tables.
             own = f"{process.name}_{function.__name__}".replace("_", "-")
             group.command(own if function in seen else None)(_supplied(function, process))
             seen.append(function)
+        for report in (each for each in process._reports if isinstance(each, Report)):
+            own = f"{process.name}_{report.name}".replace("_", "-")
+            group.command(own if report.name in seen else None)(command_of(process, report))
+            seen.append(report.name)
     if not group.registered_commands:
         raise StepsignError(f"{name} has no commands. To run it: stepsign serve {name}")
     return typer.main.get_group(group)

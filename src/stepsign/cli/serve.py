@@ -24,6 +24,9 @@ def serve(
     reload: Annotated[
         bool, typer.Option("--reload", help="Restart at each save. Cases are kept.")
     ] = False,
+    workers: Annotated[
+        int, typer.Option(min=1, max=64, metavar="N", help="Processes, on PostgreSQL.")
+    ] = 1,
 ) -> None:
     """Serve processes to agents and people.
 
@@ -34,7 +37,7 @@ def serve(
     if reload:
         from stepsign.cli.reload import serve_reloading
 
-        serve_reloading(names, processes or [], options)
+        serve_reloading(names, processes or [], options | {"workers": workers})
         return
     gc.disable()  # what is loaded now stays for good, so looking for garbage only delays the start
     from stepsign.server import run
@@ -42,4 +45,4 @@ def serve(
     loaded = load_processes(names)
     gc.freeze()
     gc.enable()
-    run(loaded, load_settings(loaded, flags | options))
+    run(loaded, load_settings(loaded, flags | options), workers)

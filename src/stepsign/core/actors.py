@@ -1,5 +1,6 @@
 """Who acts: people, and agents that act for a person or for the organisation."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +11,9 @@ Kind = Literal["person", "agent"]
 ADMIN = "admin"
 AUDITOR = "auditor"
 ANONYMOUS = "anonymous"  # the caller of a server that is open
+NAMED = "(named)"  # the role of a signer who needs none; it always goes with a name
 NO_ONE = "(no one)"  # in the place of a blank name; no account can have it
+ROLE = re.compile(r"([a-z][a-z0-9_]*:)?[\w-]+")
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,11 @@ class Caller:
     token: str | None = field(default=None, compare=False, repr=False)  # its hash, if one was sent
     deputy_for: frozenset[str] = frozenset()  # the people for whom it stands in today
     by_server: bool = False  # the server acts, by a process's own definition
+    display_name: str | None = field(default=None, compare=False, repr=False)
+    language: str | None = field(default=None, compare=False, repr=False)
 
     def holds(self, role: str, process: str) -> bool:
-        return role in self.roles or f"{process}:{role}" in self.roles
+        return role in self.roles or f"{process}:{role}" in self.roles or role == NAMED
 
 
 # No account can have this name.

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any
+
+from stepsign.core import pieces
 
 Json = dict[str, Any]
 
@@ -12,11 +15,21 @@ _encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=
 
 
 def canonical(value: object) -> str:
-    return _encoder.encode(value)
+    if not pieces.is_long(value):
+        return _encoder.encode(value)
+    return b"".join(canonical_pieces(value)).decode(errors="surrogatepass")
+
+
+def canonical_pieces(value: object) -> Iterator[bytes]:
+    return pieces.encoded(value, _encode, sort=True)
 
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def _encode(value: object) -> bytes:
+    return _encoder.encode(value).encode(errors="surrogatepass")
 
 
 def is_shallow(value: object, levels: int = MAX_LEVELS) -> bool:

@@ -22,6 +22,8 @@ def _waited_for(process: ConfiguredProcess, case: CaseState, key: str) -> list[t
     step = case.position.open[key]
     if step.proposal:
         wanted = list(map(role_and_person, missing_roles(step.proposal)))
+    elif step.invited:
+        wanted = [("", step.invited[0])]
     else:
         named = step.person and not step.working
         wanted = [(process.step(key).role or "", step.person)] if named else []
@@ -38,7 +40,7 @@ def unfit(
         name = account.actor.name if account else person
         if account is None or account.actor.kind != "person":
             yield Unfit(person, Text("There is no active person named {name}.", name=name))
-        elif not account.holds(role, case.process):
+        elif role and not account.holds(role, case.process):
             yield Unfit(person, Text("{name} lacks the role {role}.", name=name, role=role))
         elif proposal and name in permissions.interested(case, proposal):
             reason = Text(

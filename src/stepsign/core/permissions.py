@@ -1,11 +1,13 @@
 """Who may do what. Every channel asks here. Each `why_cannot` gives None if the caller may."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
-from stepsign.core.actors import ADMIN, AUDITOR, SERVER, Caller, same_name
+from stepsign.core.actors import ADMIN, AUDITOR, NAMED, SERVER, Caller, same_name
 from stepsign.core.case.signatures import missing_roles, people_in, role_and_person, wanted_roles
 from stepsign.core.case.state import CaseState, Proposal, Signature, Submission
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.core.definition.documents import Report
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, Refused
 from stepsign.i18n.text import Text
@@ -24,7 +26,18 @@ def sees_all(process: ConfiguredProcess, caller: Caller) -> bool:
 
 
 def sees(process: ConfiguredProcess, caller: Caller, case: CaseState) -> bool:
-    return caller.by_server or is_opener(caller, case) or sees_all(process, caller)
+    own = caller.by_server or is_opener(caller, case) or is_invited(caller, case)
+    return own or sees_all(process, caller) or is_guest(caller, case)
+
+
+def is_guest(caller: Caller, case: CaseState) -> bool:
+    """A signer who needs no role: while a proposal names them, and once they have decided."""
+    held = (step.proposal for step in case.position.open.values() if step.proposal)
+    required = (role_and_person(each) for proposal in held for each in proposal.roles)
+    return caller.actor.kind == "person" and (
+        caller.actor.name in case.position.guests
+        or any(role == NAMED and name and _acts_as(caller, case, name) for role, name in required)
+    )
 
 
 def sees_step(process: ConfiguredProcess, caller: Caller, step: str) -> bool:
@@ -39,6 +52,17 @@ def sees_reports(process: ConfiguredProcess, caller: Caller) -> bool:
     """A report is made of all cases, and may draw on any step."""
     steps = process.hidden_steps
     return sees_all(process, caller) and all(sees_step(process, caller, step) for step in steps)
+
+
+def sees_report(process: ConfiguredProcess, caller: Caller, report: Report[Any]) -> bool:
+    roles = report._visible_to
+    named = roles is None or any(caller.holds(role, process.name) for role in (*roles, AUDITOR))
+    return named and sees_reports(process, caller)
+
+
+def may_export(caller: Caller, case: CaseState) -> bool:
+    """A bundle holds the hidden steps too, which an auditor sees."""
+    return caller.holds(AUDITOR, case.process)
 
 
 def sees_open_step(process: ConfiguredProcess, caller: Caller, case: CaseState, key: str) -> bool:
@@ -91,7 +115,9 @@ def takes_part(process: ConfiguredProcess, caller: Caller, case: CaseState) -> b
     return (
         caller.by_server
         or is_opener(caller, case)
+        or is_invited(caller, case)
         or any(caller.holds(role, process.name) for role in roles)
+        or is_guest(caller, case)
     )
 
 
@@ -113,6 +139,15 @@ def _acts_as(caller: Caller, case: CaseState, person: str, but: Collection[str] 
     return deputises or _is(caller, case, person)
 
 
+def is_invited(caller: Caller, case: CaseState, spec: StepSpec | None = None) -> bool:
+    """To this step, or to any. An invitation is not for a person's agent."""
+    if spec and spec.key in case.position.open:
+        names = list(case.position.open[spec.key].invited)
+    else:
+        names = [name for step, name in case.position.invited if not spec or step == spec.name]
+    return caller.actor.kind == "person" and any(_acts_as(caller, case, name) for name in names)
+
+
 def acts_for(caller: Caller, case: CaseState, person: str | None) -> str | None:
     """Whom the record names beside a caller who acts as a deputy or a successor."""
     if person is None or not _acts_as(caller, case, person):
@@ -126,16 +161,42 @@ def is_for_people(process: ConfiguredProcess, spec: StepSpec) -> bool:
     return spec.name in process.people_only or spec.role == ADMIN
 
 
+def why_cannot_open(process: ConfiguredProcess, caller: Caller) -> Problem | None:
+    roles = process.first.opened_by
+    if not roles or caller.by_server or any(caller.holds(role, process.name) for role in roles):
+        return None
+    reason = Text("To open this, you need one of these roles: {roles}.", roles=list(roles))
+    return Problem("", "forbidden", reason)
+
+
 def why_cannot_answer(
+    process: ConfiguredProcess, caller: Caller, case: CaseState, spec: StepSpec
+) -> Problem | None:
+    return None if is_invited(caller, case, spec) else _why_not_by_role(process, caller, case, spec)
+
+
+def grounds(
+    process: ConfiguredProcess, caller: Caller, case: CaseState, spec: StepSpec
+) -> tuple[bool, bool]:
+    """Whether they can answer by their role, and whether by invitation."""
+    return not _why_not_by_role(process, caller, case, spec), is_invited(caller, case, spec)
+
+
+def _why_not_by_role(
     process: ConfiguredProcess, caller: Caller, case: CaseState, spec: StepSpec
 ) -> Problem | None:
     if caller.by_server:
         return None
+    if spec.opened_by and (problem := why_cannot_open(process, caller)):
+        return problem
     open_step, step = case.position.open.get(spec.key), spec.name
     person = open_step.person if open_step and spec.role != ADMIN else None
     escalated = open_step.escalated if open_step and spec.role != ADMIN else ()
-    stands_in = any(caller.holds(role, process.name) for role in escalated)
-    if spec.role and not (stands_in or caller.holds(spec.role, process.name)):
+    stands_in = any(caller.holds(role, process.name) for role in (*escalated, *spec.other_roles))
+    if open_step and open_step.invited_only and not stands_in:
+        name = case.in_place_of(open_step.invited[0])
+        reason = Text("{step} is answered by {name} in person.", step=step, name=name)
+    elif spec.role and not (stands_in or caller.holds(spec.role, process.name)):
         reason = Text("{step} is answered by the role {role}.", step=step, role=spec.role)
     elif person and not (stands_in or _acts_as(caller, case, person)):
         reason = Text("{step} is answered by {name}.", step=step, name=case.in_place_of(person))
@@ -155,6 +216,16 @@ def _answers_for_opener(process: ConfiguredProcess, caller: Caller, case: CaseSt
     return is_opener(caller, case) or any(caller.holds(role, process.name) for role in roles)
 
 
+def may_manage_letters(
+    process: ConfiguredProcess, caller: Caller, case: CaseState, step: str
+) -> bool:
+    """No agent may: it could keep a party from replying."""
+    role = process.steps[step].role if step in process.steps else ADMIN
+    works = caller.holds(role, process.name) if role else is_opener(caller, case)
+    allowed = works or caller.holds(ADMIN, process.name)
+    return caller.actor.kind == "person" and allowed and sees_step(process, caller, step)
+
+
 def why_cannot_send_event(
     process: ConfiguredProcess, caller: Caller, spec: StepSpec
 ) -> Problem | None:
@@ -168,6 +239,13 @@ def why_cannot_hand_over(caller: Caller, process: str) -> Problem | None:
     if caller.actor.kind == "person" and caller.holds(ADMIN, process):
         return None
     return Problem("", "forbidden", Text("Only an admin can hand cases over."))
+
+
+def why_cannot_manage_accounts(caller: Caller) -> Problem | None:
+    """Accounts belong to no one process, so neither may the role."""
+    if caller.actor.kind == "person" and ADMIN in caller.roles:
+        return None
+    return Problem("", "forbidden", Text("Only an admin can manage accounts."))
 
 
 def why_cannot_name_deputy(caller: Caller) -> Problem | None:

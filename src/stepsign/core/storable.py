@@ -7,18 +7,20 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from stepsign.core.hashing import canonical
+from stepsign.core.hashing import canonical_pieces
 
 T = TypeVar("T")
 
 # PostgreSQL cannot store a NUL, and half a surrogate pair is not text.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile(b"\xed[\xa0-\xbf]")  # in UTF-8
 
 
 def may_be_unstorable(values: object) -> bool:
     """A check of JSON values that is far quicker than `storable`."""
-    text = canonical(values)
-    return "\\u0000" in text or bool(UNSTORABLE.search(text))
+    return any(
+        b"\\u0000" in piece or _SURROGATE.search(piece) for piece in canonical_pieces(values)
+    )
 
 
 def storable(value: T) -> T:

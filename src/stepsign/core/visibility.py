@@ -53,6 +53,7 @@ def seen_by(process: ConfiguredProcess, caller: Caller, case: CaseState) -> Case
             for key, step in position.open.items()
         },
         reason="" if hides_reason else position.reason,
+        letters=tuple(s for s in position.letters if not _hides(sight, s.step, s.round)),
         undoing=tuple(
             replace(undo, result=None, error=undo.error and "…")
             if _hides(sight, undo.step, undo.round)

@@ -26,6 +26,7 @@ from stepsign.demo.subprocesses import (
 from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
+from stepsign.settings.cipher import Cipher
 from stepsign.settings.network import Address, address
 from stepsign.store.identity.secrets import signing_key
 
@@ -44,7 +45,7 @@ def run(display: Display, unattended: bool) -> None:
         stranger, erp = programs.serve("quote", "stranger", network=PUBLISHER), programs.erp()
         tokens = add_callers(programs.db("sales"), [], {USER: ["auditor"]})
         auditor = add_callers(programs.db("quote"), ["auditor"], {})[AGENT]
-        sales_did, quote_did = _did(programs.db("sales")), _did(programs.db("quote"))
+        sales_did, quote_did = did_of(programs.db("sales")), did_of(programs.db("quote"))
         with writing(programs.db("quote")) as connection:
             add_caller(connection, "sales", "agent", [], datetime.now(UTC), did=sales_did)
         node = _node(stranger)
@@ -76,9 +77,9 @@ def run(display: Display, unattended: bool) -> None:
             show_board(sales, reply, display)
 
 
-def _did(db: str) -> str:
+def did_of(db: str) -> str:
     with writing(db) as connection:
-        return did_key(signing_key(connection).public_key())
+        return did_key(signing_key(connection, Cipher()).public_key())
 
 
 def _node(program: Program) -> Address:

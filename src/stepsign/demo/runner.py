@@ -1,27 +1,23 @@
 """Running a script. Each result and refusal that is shown comes from the server's reply."""
 
 import os
-import socket
 import sys
 import threading
 import time
 import webbrowser
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import httpx
-import uvicorn
 from a2a.types import a2a_pb2 as pb
-from starlette.responses import HTMLResponse
-from starlette.routing import Route, Router
 
 from stepsign.core.errors import StepsignError
 from stepsign.demo.client import Conversation, Reply, bearing, conversation
 from stepsign.demo.display import Display
 from stepsign.demo.script import Script, Turn
 from stepsign.demo.subprocesses import AGENT, LOOPBACK, USER, Program, add_callers, running_programs
+from stepsign.demo.threads import vendor_site
 
 POLL_SECONDS = 0.2
 SAMPLE_SIGNER = "sample {} signer"
@@ -44,21 +40,6 @@ def run(script: Script, display: Display, unattended: bool) -> None:
             _Runner(server, tokens, agent, display, viewer, unattended).run(script.filled(site))
         if not unattended:
             display.linger()
-
-
-@contextmanager
-def vendor_site(pages: Mapping[str, str]) -> Iterator[str]:
-    """Serves the invented pages, and gives their address."""
-    app = Router([Route(path, HTMLResponse(page)) for path, page in pages.items()])
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @dataclass

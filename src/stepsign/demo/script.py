@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from stepsign.core.errors import StepsignError
 
 FOLDER = Path(__file__).parent / "scripts"
-PROGRAMMED = ("quote", "network")  # of several programs: each is a module here, with a `run`
+PROGRAMMED = ("quote", "network", "vendors", "month")  # each is a module here, with a `run`
 LEAD_TIME = timedelta(days=45)
 
 

@@ -52,10 +52,7 @@ class Program:
         return f"{self.url}, process {self.process.pid}"
 
     def link(self, person: str, path: str) -> str:
-        """Logs the person in, once, and leads to a page."""
-        url = self.url
-        with writing(self.db) as connection:
-            return f"{login_link(connection, person, url, datetime.now(UTC))}&next={quote(path)}"
+        return link_for(self.db, person, self.url, path)
 
 
 class Programs:
@@ -108,6 +105,12 @@ def writing(db: str) -> Iterator[Connection]:
         install(store, [], datetime.now(UTC))
         with store.writing() as connection:
             yield connection
+
+
+def link_for(db: str, person: str, url: str, path: str) -> str:
+    """Logs the person in, once, and leads to a page."""
+    with writing(db) as connection:
+        return f"{login_link(connection, person, url, datetime.now(UTC))}&next={quote(path)}"
 
 
 def add_callers(

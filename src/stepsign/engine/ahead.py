@@ -1,6 +1,6 @@
 """Deciding a large command before its transaction, which then has only to check and to write."""
 
-from copy import copy, deepcopy
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -15,6 +15,7 @@ from stepsign.core.commands.answer import AddToDraft, Answer
 from stepsign.core.commands.base import Command, begin, decide
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
+from stepsign.core.schema.copies import copied
 from stepsign.engine.reader import DatabaseReader, RecordedReads
 from stepsign.store import cases, ledger
 from stepsign.store.database import Store
@@ -61,6 +62,5 @@ def _copied(command: Command) -> Command:
 
 def _copied_answer(answer: Answer) -> Answer:
     context = StepContext(**{name: copy(value) for name, value in vars(answer.context).items()})
-    given, facts = deepcopy((answer.given, list(context.facts.values())))
-    context.facts = dict(zip(context.facts, facts, strict=True))
-    return replace(answer, given=given, context=context)
+    context.facts = {need: copied(fact) for need, fact in context.facts.items()}
+    return replace(answer, given=copied(answer.given), context=context)

@@ -3,14 +3,19 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from stepsign.core.actors import Caller
+from stepsign.core.case.change import Change
 from stepsign.core.commands.answer import DraftConflict
 from stepsign.core.commands.base import Command
 from stepsign.core.commands.cancel import Cancel
+from stepsign.core.commands.letters import Withdraw
 from stepsign.core.commands.sign import Sign
 from stepsign.core.errors import Ended
 from stepsign.core.hashing import Json
+from stepsign.engine.intake import follow_ups
+from stepsign.engine.intake.links import with_linked_files
 from stepsign.engine.intake.prepare import prepare
 from stepsign.engine.intake.routing import Target, ids_of, needs_search, route
 from stepsign.engine.live_case import LiveServices
@@ -41,6 +46,10 @@ class Commands:
         found = await read(
             lambda db: route(db, own.cache, process, caller, message, self._salt, own.clock())
         )
+        asks = found.case.position.state == "input-required"
+        if message.untold and message.case_id and not (asks or found.repeated):
+            return await self.send(caller, replace(message, case_id=None), wait)
+        message, found = await self._placed(caller, message, found)
         if repeated := found.repeated:
             outcome = await store.read(lambda db: outcome_of(db, process, repeated))
         elif ending := found.case.position.ending:
@@ -65,6 +74,13 @@ class Commands:
     ) -> Outcome:
         return await self._run(caller, case_id, Cancel(reason), {"cancel": True}, wait)
 
+    async def withdraw(self, caller: Caller, case_id: str, command: Withdraw) -> Outcome:
+        return await self._run(caller, case_id, command, {}, 0)
+
+    async def dry_run(self, caller: Caller, seen: Outcome, command: Command) -> Change:
+        """The change holds hidden steps too. Show only what `seen` does."""
+        return await self._transactions.dry_run(seen.case.whole or seen.case, command, caller)
+
     def case_id(self, caller: Caller, opening: Message) -> str:
         return ids_of(self._salt, caller, opening)[0]
 
@@ -84,6 +100,25 @@ class Commands:
                                     await changed.wait()
         return outcome
 
+    async def _placed(
+        self, caller: Caller, message: Message, found: Target
+    ) -> tuple[Message, Target]:
+        """The message with its linked files, and the case that it follows up on, if any."""
+        own, live = self._transactions, self._live_services
+        process, waiting = own.processes[message.process], []
+        if found.opens and follow_ups.may_follow(caller, message, found):
+            waiting = await own.store.read(
+                lambda db: follow_ups.candidates(db, process, caller, message, found.key)
+            )
+        first = waiting[0] if waiting else found
+        if first.repeated or first.case.position.ending:
+            return message, first
+        whole = await with_linked_files(message, live.outbound.http)
+        if not waiting:
+            return whole, found
+        as_opening = partial(prepare, process, caller, whole, found, live, own.clock())
+        return await follow_ups.choose(process, whole, found, waiting, as_opening)
+
     async def _take(self, caller: Caller, message: Message, found: Target) -> Outcome:
         own = self._transactions
         process = own.processes[message.process]
@@ -92,7 +127,14 @@ class Commands:
                 process, caller, message, found, self._live_services, own.clock()
             )
             try:
-                outcome = await own.run(found.case, command, caller, message.data, found.key)
+                outcome = await own.run(
+                    found.case,
+                    command,
+                    caller,
+                    message.data,
+                    found.key,
+                    only_if_taken=message.only_if_taken,
+                )
             except DraftConflict as conflict:
                 found = replace(found, case=conflict.case)
             else:

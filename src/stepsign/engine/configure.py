@@ -34,12 +34,15 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
             settings.timezone,
             frozenset(for_people),
             timedelta(days=settings.unanswered_days),
+            served,
+            mails=settings.smtp is not None,
+            signing=settings.signing_rule,
         )
         for step, signers in configured.signers.items():
-            check_signers(step, signers)
+            check_signers(configured.steps[step], signers)
     for each in served.values():
         registers = named_by(vars(each.definition), Register, built_in=False)
-        if unserved := {register.name for register in registers} - served.keys():
+        if unserved := {r.name for r in registers if r._leader.name != each.leader} - served.keys():
             raise DefinitionError(
                 f"{each.name} reads the register {min(unserved)}. Serve it too: import it in the "
                 "file that you serve, or pass it to create_app or Harness."
@@ -52,6 +55,19 @@ def configure(processes: Sequence[Process], settings: Settings) -> dict[str, Con
 
 
 def _text_files(process: Process) -> tuple[dict[Language, TextFile], dict[Language, Path]]:
+    toml, po = _own_text_files(process)
+    if process._beside:  # it has that process's labels and messages, but not its titles
+        shared, translations = _text_files(process._beside)
+        for language, file in shared.items():
+            own = toml.get(language, TextFile())
+            tables = ("fields", "messages", "for_people")
+            merged = {name: getattr(file, name) | getattr(own, name) for name in tables}
+            toml[language] = own.model_copy(update=merged)
+        po = translations | po
+    return toml, po
+
+
+def _own_text_files(process: Process) -> tuple[dict[Language, TextFile], dict[Language, Path]]:
     if process._texts is None:
         return {}, {}
     toml, po = {}, text_files(process._texts, ".po")

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from stepsign.core.case.state import DELEGATION, CaseState, EffectMemory
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands.effect_outcomes import NoteProgress
+from stepsign.core.definition.dependencies import Database
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File, file_of
 from stepsign.core.storable import storable
@@ -21,6 +22,7 @@ from stepsign.engine.transaction import Transactions
 from stepsign.outbound.http.client import Fetched
 from stepsign.outbound.mcp import client
 from stepsign.store import files
+from stepsign.store.query_reader import QueryReader
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -91,6 +93,13 @@ class LiveCase(Case):
         if found is None:
             raise DefinitionError(f"{file.name} is not a file of this case. Use case.keep().")
         return found[1]
+
+    async def query(self, run: Callable[[Database], T]) -> T:
+        """Read the database as it is now. Only a `Query` can rely on it staying so."""
+        process = self._process
+        return await self._transactions.store.read(
+            lambda db: run(QueryReader(db, process.definition, process.served))
+        )
 
     async def fetch(self, url: str) -> Fetched:
         """Get a URL that a caller gave. Raises `FetchError` if it is blocked or gives no reply."""

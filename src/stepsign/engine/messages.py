@@ -1,5 +1,6 @@
 """What protocols hand to the engine, and what they get back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +17,16 @@ from stepsign.store.identity import accounts
 
 
 @dataclass(frozen=True)
+class Link:
+    """A file that is yet to be fetched."""
+
+    field: str  # its place in the message
+    url: str
+    name: str
+    media_type: str
+
+
+@dataclass(frozen=True)
 class Message:
     process: str
     id: str
@@ -29,12 +40,23 @@ class Message:
     problems: tuple[Problem, ...] = ()  # found while taking the message apart
     keep: tuple[str, ...] | None = None  # the kept files that stay though no field names them
     asked_at: tuple[str, int] | None = None  # the step and round of the page that sent it back
+    only_if_taken: bool = False  # a refusal opens no case, as its sender still has the form
     start: Position = field(default_factory=Position)  # of the case that it opens
+    links: tuple[Link, ...] = ()
+    untold: bool = False  # its sender learns a case's id and state only when it is asked
 
     @cached_property
     def content(self) -> str:
         files = [[file.name, file.sha256] for file in self.files]
+        files += [[link.name, link.url] for link in self.links]  # a repeat fetches nothing
         return fingerprint([self.data, self.text, files, [p.message for p in self.problems]])
+
+
+def twin_files(data: Json | None, files: Iterable[File]) -> tuple[Problem, ...]:
+    names = [file.name for file in files]
+    if any(names.count(value) > 1 for value in (data or {}).values()):
+        return (Problem("parts", "ambiguous", "Two files have one name. Rename one."),)
+    return ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +70,8 @@ class Outcome:
     since: int = 0  # the last ledger entry before the command
     unsignable: dict[str, list[str]] = field(default_factory=dict)  # by step: roles no one can fill
     unfit: dict[str, list[named_people.Unfit]] = field(default_factory=dict)  # by step
+    large: bool | None = None  # whether the case is, if that is known
+    brief: bool = False  # its caller wants only what is new
 
     def seen_by(self, caller: Caller) -> "Outcome":
         """Every outcome passes here on its way to a caller."""
@@ -73,7 +97,9 @@ class Outcome:
 
 def outcome_of(connection: Connection, process: ConfiguredProcess, case: CaseState) -> Outcome:
     waiting = {
-        key: step for key, step in case.position.open.items() if step.proposal or step.person
+        key: step
+        for key, step in case.position.open.items()
+        if step.proposal or step.person or step.invited
     }
     active = accounts.active(connection) if waiting else []
     unfilled = {

@@ -7,6 +7,8 @@ from sqlalchemy import Connection
 
 from stepsign.core import permissions
 from stepsign.core.actors import ANONYMOUS, SERVER, Caller, same_name
+from stepsign.core.case.change import Change
+from stepsign.core.case.events import HandedOver
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands.hand_over import HandOver, has_part
 from stepsign.core.errors import NotFound, Unauthenticated, refusal
@@ -14,8 +16,9 @@ from stepsign.engine.transaction import Transactions
 from stepsign.i18n.text import Text
 from stepsign.store import cases, inbox
 from stepsign.store.backends.dialect import lock
-from stepsign.store.identity import accounts, deputies
+from stepsign.store.identity import accounts, deputies, ledger
 from stepsign.store.identity.deputies import Deputyship
+from stepsign.store.jobs.outbox import Job
 
 MAX_DAYS_AHEAD = 366
 _DAY = timedelta(days=1)
@@ -60,9 +63,8 @@ class People:
         people = (c for c in active if c.actor.kind == "person" and c.actor != caller.actor)
         return [person.actor.name for person in people if mine & self._roles(person)]
 
-    async def deputies(self, caller: Caller) -> Deputies:
-        permissions.require(permissions.why_cannot_name_deputy(caller))
-        name, now = caller.actor.name, self._transactions.clock()
+    async def deputies(self, caller: Caller, person: str | None = None) -> Deputies:
+        name, now = _whose(caller, person), self._transactions.clock()
         found = await self._transactions.store.read(
             lambda db: [self._absence(db, each) for each in deputies.of(db, name, now)]
         )
@@ -70,10 +72,10 @@ class People:
         return Deputies(mine, [each for each in found if each is not mine])
 
     async def name_deputy(
-        self, caller: Caller, deputy: str, first: date | None, last: date
+        self, caller: Caller, deputy: str, first: date | None, last: date, person: str | None = None
     ) -> None:
         """From today, with no `first`. It replaces the one before."""
-        permissions.require(permissions.why_cannot_name_deputy(caller))
+        whose = _whose(caller, person)
         first = max(first or self.today, self.today)
         if last < first:
             fix = Text("The last day must be {day} or later.", day=first)
@@ -84,18 +86,19 @@ class People:
         span = self._start_of(first), self._start_of(last + _DAY)
 
         def write(db: Connection) -> None:
-            now = self._still_admitted(db, caller)
-            name = _active_person(db, deputy, "deputy", other_than=caller.actor.name)
-            named = Deputyship(caller.actor.name, name, *span)
+            now = self._still_admitted(db, caller, person)
+            _active_person(db, whose, "person", other_than="")
+            name = _active_person(db, deputy, "deputy", other_than=whose)
+            named = Deputyship(whose, name, *span)
             if named not in deputies.of(db, named.person, now):
-                deputies.add(db, named, now)
+                deputies.add(db, named, now, caller.actor.name)
 
         await self._transactions.store.write(write)
 
-    async def end_deputy(self, caller: Caller) -> None:
-        permissions.require(permissions.why_cannot_name_deputy(caller))
+    async def end_deputy(self, caller: Caller, person: str | None = None) -> None:
+        whose, by = _whose(caller, person), caller.actor.name
         await self._transactions.store.write(
-            lambda db: deputies.end(db, caller.actor.name, self._still_admitted(db, caller))
+            lambda db: deputies.end(db, whose, self._still_admitted(db, caller, person), by)
         )
 
     async def leavers(self, caller: Caller) -> list[str]:
@@ -142,11 +145,12 @@ class People:
             permissions.require(next(iter(why_not.values())))
         return [process for process, problem in why_not.items() if not problem]
 
-    def _still_admitted(self, db: Connection, caller: Caller) -> datetime:
+    def _still_admitted(self, db: Connection, caller: Caller, person: str | None) -> datetime:
         """No signature commits until this transaction has. Gives the time."""
         lock(db, "callers")
-        if not accounts.as_now(db, caller, now := self._transactions.clock()):
+        if not (current := accounts.as_now(db, caller, now := self._transactions.clock())):
             raise Unauthenticated
+        _whose(current, person)
         return now
 
     def _absence(self, db: Connection, named: Deputyship) -> Absence:
@@ -178,6 +182,22 @@ class People:
 
     def _start_of(self, day: date) -> datetime:
         return datetime.combine(day, time(), self._timezone).astimezone(UTC)
+
+
+def _whose(caller: Caller, person: str | None) -> str:
+    """A person sees to their own deputy, and an admin to anyone's."""
+    check = permissions.why_cannot_manage_accounts if person else permissions.why_cannot_name_deputy
+    permissions.require(check(caller))
+    return person or caller.actor.name
+
+
+def enter_hand_overs(db: Connection, change: Change) -> list[Job]:
+    """In the ledger of accounts too, within the case's transaction."""
+    for entry in change.ledger:
+        if isinstance(event := entry.event, HandedOver) and entry.actor:
+            data = {"case": change.case.id, "successor": event.successor}
+            ledger.append(db, "handed_over", event.leaver, entry.actor.name, data, change.now)
+    return []
 
 
 def cases_of(db: Connection, leaver: str) -> list[CaseState]:

@@ -1,8 +1,9 @@
 """What a decision reads from the database, and whether that still holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -12,15 +13,20 @@ from stepsign.core.actors import Actor, Caller
 from stepsign.core.case.records import Version
 from stepsign.core.case.state import step_of
 from stepsign.core.case.view import Case, StepContext
+from stepsign.core.definition.book import Book, E
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.definition.dependencies import Counter, Query, Row
+from stepsign.core.definition.dependencies import Counter, Database, Query, Row
+from stepsign.core.definition.register import Register
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import DefinitionError
-from stepsign.store import cases, claims, definitions, records
+from stepsign.core.keys import Key
+from stepsign.core.passkeys.enrolments import Enrolments
+from stepsign.core.passkeys.rule import Rule
+from stepsign.store import books, cases, claims, definitions, records
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.time_limit import limited
 from stepsign.store.database import Store
-from stepsign.store.identity import accounts
+from stepsign.store.identity import accounts, passkeys
 from stepsign.store.query_reader import QueryReader
 
 T = TypeVar("T")
@@ -59,7 +65,7 @@ class RecordedReads:
 
 @dataclass(frozen=True)
 class DatabaseReader:
-    """A decision's `Reader`, and its queries' `Database`. It has no connection but `read`."""
+    """A decision's `Reader`. It has no connection but `read`."""
 
     read: Reads
     process: ConfiguredProcess
@@ -68,14 +74,17 @@ class DatabaseReader:
         queries = [need for need in spec.needs if isinstance(need, Query)]
         if queries:
             # Answers to this step take turns, so that each query sees the one before it.
-            self.read(lock, f"queries {self.process.family[-1]} {spec.name}")
+            self.read(lock, f"queries {self.process.leader} {spec.name}")
         counters = (need for need in spec.needs if isinstance(need, Counter))
         for counter in sorted(counters, key=lambda counter: counter.name):
             context.counters[counter] = self.read(
-                claims.last_number, self.process.family[-1], counter.name
+                claims.last_number, self.process.leader, counter.name
             )
         for query in queries:
-            context.facts[query] = query._run(self, case, answer)
+            context.facts[query] = query._run(_Database(self, case), case, answer)
+
+    def query(self, run: Callable[[Database, Case], T], case: Case) -> T:
+        return run(_Database(self, case), case)
 
     def account(self, name: str) -> Caller | None:
         return self.read(accounts.by_name, name)
@@ -83,12 +92,29 @@ class DatabaseReader:
     def active_accounts(self) -> list[Caller]:
         return self.read(accounts.active)
 
-    def record(self, register: str, key: str) -> Version | None:
-        self.read(records.hold, register, key, register == self.process.name)
-        found = self.read(records.read, register, key)
-        if found is None and not self.read(definitions.number, register):
+    def signing_rule(self) -> Rule:
+        return self.read(passkeys.rule)
+
+    def enrolments(self) -> Enrolments:
+        return self.read(passkeys.enrolments)
+
+    def nonce_used(self, case_id: str, nonce: str) -> bool:
+        return self.read(passkeys.is_used, case_id, nonce)
+
+    def record(self, register: Register[Any], key: str) -> Version | None:
+        self.read(records.hold, register.name, key, register.name == self.process.name)
+        return self._checked(register, self.read(records.read, register.name, key))
+
+    def aliased(self, register: Register[Any], alias: str) -> Version | None:
+        self.read(records.hold_aliases, register.name, register.name == self.process.name)
+        return self._checked(register, self.read(records.by_alias, register.name, alias))
+
+    def _checked(self, register: Register[Any], found: Version | None) -> Version | None:
+        """A process can do without a register that is beside it."""
+        optional = register._leader.name == self.process.leader
+        if not (found or optional or self.read(definitions.number, register.name)):
             raise DefinitionError(
-                f"{self.process.name} reads the register {register}. Serve it too."
+                f"{self.process.name} reads the register {register.name}. Serve it too."
             )
         return found
 
@@ -102,11 +128,54 @@ class DatabaseReader:
             for key, step in child.position.open.items()
         )
 
+
+@dataclass(frozen=True)
+class _Database:
+    """What the queries of a step are given."""
+
+    _reader: DatabaseReader
+    _case: Case
+
     def select(self, row: type[Row], sql: str, **parameters: object) -> list[Row]:
-        def run(db: Connection, given: dict[str, object]) -> list[Row]:
-            return QueryReader(db, self.process.definition).select(row, sql, **given)
+        return self._read(lambda db, given: db.select(row, sql, **given), parameters)
 
-        return self.read(run, parameters)
+    def entries(
+        self,
+        book: Book[E],
+        where: str = "",
+        /,
+        *,
+        as_of: date | None = None,
+        voided: bool = False,
+        **parameters: object,
+    ) -> list[E]:
+        self._reader.read(books.hold, True)
+        return self._read(
+            lambda db, given: db.entries(book, where, as_of=as_of, voided=voided, **given),
+            parameters,
+        )
 
-    def holders(self, role: str) -> list[Actor]:
-        return self.read(lambda db: QueryReader(db, self.process.definition).holders(role))
+    def record(self, register: Register[Row], key: Key) -> Row | None:
+        return self._case.record(register, key)
+
+    def find(self, register: Register[Row], alias: str) -> Row | None:
+        return self._case.find(register, alias)
+
+    def pending(self, register: Register[Row], key: Key) -> list[Row]:
+        return self._read(lambda db, _: db.pending(register, key), {})
+
+    def claimed(self, keys: Sequence[str]) -> dict[str, str]:
+        return self._read(lambda db, given: db.claimed(**given), {"keys": list(keys)})
+
+    def case(self, case_id: str) -> Case | None:
+        state = self._reader.read(cases.load, case_id)
+        if state and (process := self._reader.process.served.get(state.process)):
+            return Case(process, state, self._case._now, None, self._reader)
+        return None
+
+    def holders(self, role: str | None) -> list[Actor]:
+        return self._read(lambda db, _: db.holders(role), {})
+
+    def _read(self, run: Callable[[QueryReader, dict[str, Any]], T], given: dict[str, Any]) -> T:
+        process = self._reader.process.definition
+        return self._reader.read(lambda db, own: run(QueryReader(db, process), own), given)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import count
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import Connection
@@ -79,13 +80,13 @@ class RecordImport:
         self, caller: Caller, process: ConfiguredProcess, given: Json, db: Connection
     ) -> _Row:
         """Decide on the change as its transaction would, and write nothing."""
-        name, spec = key_field(process), process.first
-        typed = str(given.get(name, ""))
+        register, spec = _register(process), process.first
+        typed = register._key_in(given)
         read = partial(read_answer, spec, files=(), conventions=process.conventions)
         try:
             current = _current(db, process, typed)
             answer, kept = read(_over(current, given), earlier=_files(db, current))
-            key = record_key(str(getattr(answer, name)))
+            key = record_key(register._key_in(dict(answer)))
             if key != record_key(typed):  # the field's own rules respell it
                 current = _current(db, process, key)
                 answer, kept = read(_over(current, given), earlier=_files(db, current))
@@ -121,9 +122,14 @@ class RecordImport:
         return named, case
 
 
-def key_field(process: ConfiguredProcess) -> str:
+def _register(process: ConfiguredProcess) -> Register[Any]:
     assert isinstance(process.definition, Register)
-    return process.definition._key
+    return process.definition
+
+
+def key_field(process: ConfiguredProcess) -> str:
+    """The first, if the key has several."""
+    return _register(process)._key_fields[0]
 
 
 def columns_of(process: ConfiguredProcess) -> list[Json]:
@@ -137,7 +143,8 @@ def columns_of(process: ConfiguredProcess) -> list[Json]:
             if field.kind == "group":
                 yield from inside(field.fields, own, f"{name}.", title)
             elif kind not in ("group", "list", "file", "json"):
-                labels = list(dict.fromkeys([title, own["title"]]))
+                others = _register(process)._headers.get(name, ())
+                labels = list(dict.fromkeys([title, own["title"], *others]))
                 yield {"field": name, "labels": labels, "kind": kind, "list": field.kind == "list"}
 
     schema = form_schema(process, process.first, False)
@@ -170,8 +177,8 @@ def _over(current: Version | None, given: Json) -> Json:
 
 
 def _same(process: ConfiguredProcess, current: Version, values: Json) -> bool:
-    name = key_field(process)
-    return current.values == values | {name: current.values[name]}
+    key = {name: current.values[name] for name in _register(process)._key_fields}
+    return current.values == values | key
 
 
 def _files(db: Connection, current: Version | None) -> list[File]:

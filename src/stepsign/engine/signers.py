@@ -36,12 +36,11 @@ def review_proposals(transactions: Transactions, process: ConfiguredProcess) -> 
         waiting = cases_to_review(db, process, changed)
     for case_id in waiting:
         with store.writing() as db:
-            case, head = cases.take(db, _load(db, case_id))
-            change = _reviewed(db, process, case, transactions.clock())
+            taken = cases.take(db, _load(db, case_id))
+            change = _reviewed(db, process, taken.case, transactions.clock())
             if change.ledger:
-                cases.save(db, tables, change, head)
-                jobs = [job for hook in transactions.hooks for job in hook(db, change)]
-                outbox.add(db, process.name, jobs)
+                cases.save(db, tables, change, taken)
+                outbox.add(db, process.name, transactions.jobs_for(db, change, taken))
                 announce(db, case_id)
     if changed:
         with store.writing() as db:

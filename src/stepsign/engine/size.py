@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from stepsign.engine.messages import Outcome
 T = TypeVar("T")
 
 LARGE = 2_000  # values: the quotes of about 75 lines. Below it, a thread costs more than it saves.
+LARGE_BODY = 50_000  # bytes of a request
 # A small step gives up the interpreter's lock at each statement and each socket call. Beside a
 # busy thread it waits this long to get it back, every time. Python's default is 5 ms.
 SWITCH_SECONDS = 0.0001
@@ -30,11 +32,15 @@ def is_large(*things: object) -> bool:
         value = pending.pop()
         if isinstance(value, dict):
             value = value.values()
-        elif isinstance(value, (BaseModel, Command, StepContext)):
-            value = vars(value).values()
+        elif isinstance(value, (list, tuple)):
+            pass
         elif isinstance(value, CaseState):
-            value = [each.result for each in value.submissions]
-        elif not isinstance(value, (list, tuple)):
+            results = [each.result for each in value.submissions]
+            count += len(results)
+            value = list(chain.from_iterable(map(dict.values, results)))  # there may be many rounds
+        elif isinstance(value, (StepContext, BaseModel, Command)):
+            value = vars(value).values()
+        else:
             continue
         if (count := count + len(value)) > LARGE:
             return True
@@ -48,8 +54,11 @@ async def compute(work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.to_thread(work, *arguments)
 
 
+async def compute_if(large: bool, work: Callable[..., T], *arguments: object) -> T:
+    return await compute(work, *arguments) if large else work(*arguments)
+
+
 async def build_reply(build: Callable[..., T], outcome: Outcome, *arguments: object) -> T:
     """Build what a caller is told. A large case's forms, hints and results take long."""
-    if is_large(outcome.case):
-        return await compute(build, outcome, *arguments)
-    return build(outcome, *arguments)
+    large = is_large(outcome.case) if outcome.large is None else outcome.large
+    return await compute_if(large, build, outcome, *arguments)

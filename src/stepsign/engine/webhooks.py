@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from stepsign.core import permissions
-from stepsign.core.actors import Caller
+from stepsign.core.actors import ANONYMOUS, Caller
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -17,6 +17,7 @@ from stepsign.core.hashing import fingerprint
 from stepsign.engine.messages import Outcome, outcome_of
 from stepsign.engine.outbound import Outbound
 from stepsign.outbound.errors import FetchError
+from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.store import cases, webhooks
 from stepsign.store.database import Store
 from stepsign.store.identity import accounts
@@ -59,14 +60,14 @@ class Webhooks:
         hook = replace(hook, case_id=seen.id)
 
         def write(connection: Connection) -> None:
-            case, _ = cases.take(connection, seen)
+            case = cases.take(connection, seen).case
             others = webhooks.of_caller(connection, case.id, hook.caller)
             is_new = hook.id not in others
             if is_new and len(others) >= MAX_WEBHOOKS:
                 raise BadRequest(
                     f"You have {MAX_WEBHOOKS} push notification configs on this task. Delete one."
                 )
-            webhooks.put(connection, hook)
+            webhooks.put(connection, hook.with_secrets(self._store.cipher.seal))
             if catch_up and is_new:
                 missed = [seen] if case.position == seen.position else [seen, case]
                 jobs = [_job(hook, each, self._clock()) for each in missed]
@@ -76,7 +77,8 @@ class Webhooks:
         self._wake_worker()
 
     async def owned(self, case_id: str, caller: str) -> dict[str, Webhook]:
-        return await self._store.read(lambda db: webhooks.of_caller(db, case_id, caller))
+        found = await self._store.read(lambda db: webhooks.of_caller(db, case_id, caller))
+        return {id: hook.with_secrets(self._store.cipher.open) for id, hook in found.items()}
 
     async def drop(self, case_id: str, caller: str, id: str) -> None:
         await self._store.write(lambda db: webhooks.remove(db, case_id, caller, id))
@@ -89,7 +91,7 @@ class Webhooks:
             await self.drop(job.case_id, caller, name)
             return
         try:
-            await self._post(hook, outcome)
+            await post(self._outbound.http, hook.url, *self._request(hook, outcome))
         except StepsignError as error:
             if job.attempts < MAX_ATTEMPTS:
                 raise
@@ -101,8 +103,8 @@ class Webhooks:
         """The case as the job's change left it, unless the caller has lost access since."""
         case, then = cases.load(db, job.case_id), job.payload
         assert case
-        process, active = self._processes[case.process], [*accounts.active(db), self._anonymous]
-        caller = next((each for each in active if each and each.actor.name == then["caller"]), None)
+        process, name = self._processes[case.process], then["caller"]
+        caller = self._anonymous if name == ANONYMOUS else accounts.by_name(db, name, self._clock())
         if caller is None or not permissions.sees(process, caller, case):
             return None
         case = replace(
@@ -113,19 +115,19 @@ class Webhooks:
         )
         return outcome_of(db, process, cases.with_entries(db, case)).seen_by(caller)
 
-    async def _post(self, hook: Webhook, outcome: Outcome) -> None:
-        headers, body = self._request(hook, outcome)
-        reply = await self._outbound.http.request(
-            "POST",
-            hook.url,
-            headers=headers,
-            content=body,
-            max_bytes=MAX_REPLY,
-            timeout=SECONDS,
-            follow_redirects=False,
-        )
-        if not 200 <= reply.status < 300:
-            raise StepsignError(f"The webhook answered {reply.status}.")
+
+async def post(http: SafeHttpClient, url: str, headers: dict[str, str], body: bytes) -> None:
+    reply = await http.request(
+        "POST",
+        url,
+        headers=headers,
+        content=body,
+        max_bytes=MAX_REPLY,
+        timeout=SECONDS,
+        follow_redirects=False,
+    )
+    if not 200 <= reply.status < 300:
+        raise StepsignError(f"The webhook answered {reply.status}.")
 
 
 def jobs_for(db: Connection, change: Change) -> list[Job]:

@@ -41,6 +41,11 @@ def base_url(request: HTTPConnection, settings: Settings) -> str:
     return f"{request.scope['scheme']}://{authority}{request.scope[MOUNT_PATH]}"
 
 
+def with_host_name(url: str) -> str:
+    """Passkeys do not work at an IP address, and the loopback address has a name."""
+    return re.sub(r"^(https?://)(127\.0\.0\.1|\[::1\])(?=[:/]|$)", r"\1localhost", url)
+
+
 def is_own_host(request: HTTPConnection, settings: Settings) -> bool:
     """False where another site's name has been pointed at this server (DNS rebinding)."""
     name = host_name(request)

@@ -21,6 +21,9 @@ BODY_SECONDS = 30
 BYTES_A_SECOND = 50_000  # each such part that arrives earns the body one more second
 SLOW_SECONDS = 1
 MAX_FORM_FIELDS = 50_000
+MAX_FILE_INPUTS = 5_000  # a browser sends the empty ones too
+# A page carries a file on in base64, under a name that begins so. It counts as the file's own size.
+CARRIED_FILE, CARRIED_UPLOAD = "_file:", "_upload:"
 
 _BODY = "stepsign.body"
 
@@ -43,17 +46,17 @@ class Unacceptable(StepsignError):
     """JSON, but past a limit."""
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, most: int = MAX_BODY) -> bytes:
     """Keeps it, since a signature's check reads it before the route does."""
     if _BODY in request.scope:
         return bytes(request.scope[_BODY])
     declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > MAX_BODY:
+    if declared.isdecimal() and int(declared) > most:
         raise TooLarge
     usage = request.scope.get(USAGE) or Usage(Totals(), request.scope)
     usage.hold("requests", 1)
     try:
-        request.scope[_BODY] = body = await _receive(request, usage)
+        request.scope[_BODY] = body = await _receive(request, usage, most)
     except ClientDisconnect:
         raise Unacceptable(Text("The request was cut off. Send it again.")) from None
     finally:
@@ -61,7 +64,7 @@ async def read_body(request: Request) -> bytes:
     return body
 
 
-async def _receive(request: Request, usage: Usage) -> bytes:
+async def _receive(request: Request, usage: Usage, most: int) -> bytes:
     """Only slow bodies count as such, so that a burst of whole requests is not refused."""
     began, body, slow = asyncio.get_running_loop().time(), bytearray(), False
     while True:
@@ -78,7 +81,7 @@ async def _receive(request: Request, usage: Usage) -> bytes:
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         body += message.get("body", b"")
-        if len(body) > MAX_BODY:
+        if len(body) > most:
             raise TooLarge
         usage.hold("bytes", len(body))
         if not message.get("more_body"):
@@ -95,13 +98,22 @@ def replayed(request: Request, body: bytes) -> Request:
 
 
 async def read_form(request: Request) -> FormData:
-    whole = replayed(request, await read_body(request))
+    most = MAX_BODY * 4 // 3
+    whole = replayed(request, body := await read_body(request, most))
     try:
-        form = await whole.form(max_fields=MAX_FORM_FIELDS, max_part_size=MAX_BODY)
+        form = await whole.form(
+            max_files=MAX_FILE_INPUTS, max_fields=MAX_FORM_FIELDS, max_part_size=most
+        )
     except HTTPException as error:
         raise Unacceptable(Text("This form cannot be read: {cause}", cause=error.detail)) from None
+    size = len(body)
     for name, value in form.multi_items():
+        if isinstance(value, str) and name.startswith((CARRIED_FILE, CARRIED_UPLOAD)):
+            size -= len(value) // 4
         check_text(name + (value if isinstance(value, str) else value.filename or ""))
+    if size > MAX_BODY:
+        await form.close()
+        raise TooLarge
     return form
 
 
@@ -137,12 +149,12 @@ def check_text(text: str) -> str:
 
 def _holds_more(value: Any) -> bool:
     """Whether it is a container. Anything else is checked here."""
-    if isinstance(value, str):
+    if (kind := type(value)) is str:
         check_text(value)
-    elif isinstance(value, int | float) and not -1e300 < value < 1e300:
+    elif kind in (int, float) and not -1e300 < value < 1e300:
         what = "NaN" if isinstance(value, float) and math.isnan(value) else "out of range"
         raise Unacceptable(f"A number is {what}. Send amounts as text, with a currency or unit.")
-    return isinstance(value, dict | list)
+    return kind is dict or kind is list
 
 
 def _members(container: dict[str, Any] | list[Any]) -> list[Any]:

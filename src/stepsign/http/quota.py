@@ -1,9 +1,8 @@
 """How much one sender may hold of this replica at a time."""
 
 from collections import Counter
-from dataclasses import dataclass
 from ipaddress import ip_network
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from starlette.types import Scope
 
@@ -24,8 +23,7 @@ class OverQuota(StepsignError):
         )
 
 
-@dataclass(frozen=True)
-class Sender:
+class Sender(NamedTuple):
     name: str
     proved: bool  # else the name is an address
 
@@ -39,23 +37,25 @@ class Usage:
     def __init__(self, totals: Totals, scope: Scope) -> None:
         self._totals = totals
         self._sender = Sender(_address(scope), proved=False)
-        self._held = Counter[Resource]()
+        self._held: dict[Resource, int] = {}
         self.refused = False
 
     def hold(self, resource: Resource, amount: int) -> None:
         """Sets how much this request holds."""
-        key, more = (self._sender, resource), amount - self._held[resource]
+        if not (more := amount - self._held.get(resource, 0)):
+            return
+        key = self._sender, resource
+        total = self._totals.get(key, 0) + more
         limits = FOR_A_CALLER if self._sender.proved else FOR_AN_ADDRESS
-        if more > 0 and self._totals[key] + more > limits[resource]:
+        if more > 0 and total > limits[resource]:
             self.refused = True
             raise OverQuota
-        self._held[resource] = amount
-        self._totals[key] += more
-        if not self._totals[key]:
-            del self._totals[key]
+        self._held[resource], self._totals[key] = amount, total
+        if not total:
+            self._totals.pop(key)
 
     def assign(self, caller: str) -> None:
-        size = self._held["bytes"]
+        size = self._held.get("bytes", 0)
         self.release()
         self._sender = Sender(caller, proved=True)
         self.hold("requests", 1)

@@ -22,13 +22,16 @@ class TooFast(StepsignError):
 class RateLimit:
     """A token bucket for each caller. Only an admin adds callers, so their number is bounded."""
 
-    def __init__(self, per_second: int, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, per_second: int, clock: Callable[[], float] = time.monotonic, burst: int = 0
+    ) -> None:
         self._rate = per_second
+        self._burst = burst or per_second * BURST_SECONDS
         self._clock = clock
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def take(self, name: str) -> None:
-        now, burst = self._clock(), self._rate * BURST_SECONDS
+        now, burst = self._clock(), self._burst
         left, then = self._buckets.get(name, (burst, now))
         left = min(burst, left + (now - then) * self._rate)
         if left < 1:

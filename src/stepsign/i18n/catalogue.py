@@ -1,5 +1,6 @@
 """The translations of one language, from gettext files."""
 
+import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stepsign.i18n import formats
+from stepsign.i18n.labelling import labelled
 from stepsign.i18n.text import Source, Text, as_given, english, fill, source_of
 
 Language = Literal["en", "zh-TW", "zh-CN", "de"]
@@ -26,12 +28,22 @@ class Catalogue:
     for_people: bool = False  # `text` writes its values for people too
     # How people read an argument that is named for what it holds, such as `step` or `open_steps`.
     titles: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    reworded: Mapping[str, str] = field(default_factory=dict)  # by id: the id that people read
+    labels: Mapping[str, str] = field(default_factory=dict)  # of the steps and fields, by name
 
-    def extended(self, messages: Messages) -> "Catalogue":
-        return replace(self, messages={**self.messages, **messages})
+    def extended(
+        self, messages: Messages, reworded: Mapping[str, str] | None = None
+    ) -> "Catalogue":
+        return replace(
+            self,
+            messages={**self.messages, **messages},
+            reworded={**self.reworded, **(reworded or {})},
+        )
 
     def gettext(self, id: str, context: str = "") -> str:
-        return (self.messages.get(_key(id, context)) or self.messages.get(id, (id,)))[0]
+        if context and (forms := self.messages.get(_key(id, context))):
+            return forms[0]
+        return self._template(id, id, self.for_people)
 
     def text(self, id: str, plural: str = "", /, **values: object) -> Text:
         """With `plural`, the value `count` chooses the form."""
@@ -49,7 +61,7 @@ class Catalogue:
             with suppress(KeyError):  # a translation may ask for more than was recorded
                 return self._render(source, for_people=True)
             return text
-        return self.gettext(text)
+        return self._template(text, text, for_people=True)
 
     def value(self, kind: str, value: str) -> str:
         """A value of a field's kind, from its form on the wire to the one that people write."""
@@ -63,10 +75,16 @@ class Catalogue:
         arguments = source["arguments"]
         if for_people and self.titles:
             arguments = {name: self._titled(name, value) for name, value in arguments.items()}
-        forms = self.messages.get(source["id"], (english(source),))
-        template = forms[0 if arguments.get("count", 1) == 1 else -1]
+        several = arguments.get("count", 1) != 1
+        template = self._template(source["id"], english(source), for_people, several)
         rendered = fill(template, arguments, partial(self._write, for_people))
         return Text.rendered(rendered, source, self.language)
+
+    def _template(self, id: str, untranslated: str, for_people: bool, several: bool = False) -> str:
+        if for_people and id in self.reworded:
+            id = untranslated = self.reworded[id]
+        template = self.messages.get(id, (untranslated,))[-1 if several else 0]
+        return labelled(template, id, self.labels, self.language) if self.labels else template
 
     def _titled(self, name: str, argument: Any) -> Any:
         if isinstance(argument, list):
@@ -89,7 +107,8 @@ class Catalogue:
 @cache
 def catalogue(language: Language) -> Catalogue:
     """stepsign's own texts."""
-    return Catalogue(language, read_po(LOCALE / f"{language}.po"))
+    reworded = tomllib.loads((LOCALE / "en.toml").read_text("utf-8"))["for_people"]
+    return Catalogue(language, read_po(LOCALE / f"{language}.po"), reworded=reworded)
 
 
 @cache

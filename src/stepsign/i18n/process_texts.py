@@ -1,14 +1,26 @@
 """A process's titles, instructions and labels in one language."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from stepsign.i18n.catalogue import Catalogue, Language, catalogue, read_po
+
+
+class Upload(BaseModel):
+    """What a page says at a file field."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    reads: str = ""  # which files are read
+    columns: dict[str, str] = {}  # of a sheet: the template's headings, by the reader's own names
+    picked_in: str = ""  # the field that takes another sheet's headings, by those names
 
 
 class StepTexts(BaseModel):
@@ -16,6 +28,9 @@ class StepTexts(BaseModel):
 
     title: str = ""
     instructions: str = ""
+    for_people: str = ""  # the instructions on a page
+    button: str = ""
+    uploads: dict[str, Upload] = {}  # by field name
 
 
 class TextFile(BaseModel):
@@ -28,9 +43,18 @@ class TextFile(BaseModel):
     steps: dict[str, StepTexts] = {}
     fields: dict[str, str] = {}  # labels, by field name
     messages: dict[str, str] = {}  # by the template given to `case.text`
+    for_people: dict[str, str] = {}  # what pages say for a template or a field's description
+
+    @field_validator("for_people")
+    @classmethod
+    def _has_its_values(cls, reworded: dict[str, str]) -> dict[str, str]:
+        for id, wording in reworded.items():
+            if unknown := [name for name in re.findall(r"{\w[^{}]*}", wording) if name not in id]:
+                raise ValueError(f"{unknown[0]} is no value of {id!r}. Leave it out.")
+        return reworded
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ProcessTexts:
     """Each from the language's TOML file if it is there, else the English one, translated."""
 
@@ -46,11 +70,31 @@ class ProcessTexts:
     def description(self) -> str:
         return self._first(*(file.description for file in self._files))
 
+    @lru_cache(1024)  # noqa: B019 - it is bounded
     def step(self, name: str) -> StepTexts:
+        """The result is shared: do not change it."""
         found = [file.steps.get(name, StepTexts()) for file in self._files]
+        for_people = self._first(*(texts.for_people for texts in found))
+        instructions = self._first(*(texts.instructions for texts in found))
+        if self.catalogue.for_people:  # which labels the names in the language's own file too
+            instructions = self.catalogue.gettext(for_people or instructions)
         return StepTexts(
             title=self._first(*(texts.title for texts in found), humanised(name)),
-            instructions=self._first(*(texts.instructions for texts in found)),
+            instructions=instructions,
+            for_people=for_people,
+            button=self._first(*(texts.button for texts in found)),
+        )
+
+    def upload(self, step: str, field: str) -> Upload:
+        found = [f.steps.get(step, StepTexts()).uploads.get(field, Upload()) for f in self._files]
+        names = dict.fromkeys(name for each in reversed(found) for name in each.columns)
+        return Upload(
+            reads=self._first(*(each.reads for each in found)),
+            columns={
+                name: self._first(*(each.columns.get(name, "") for each in found), context="column")
+                for name in names
+            },
+            picked_in=next(filter(None, (each.picked_in for each in found)), ""),
         )
 
     def label(self, field: str, declared: str = "") -> str:
@@ -79,7 +123,13 @@ def text_files(folder: Path, suffix: str) -> dict[Language, Path]:
 
 
 def read_toml(path: Path) -> TextFile:
-    return TextFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    """The result is shared: do not change it."""
+    return _parsed(path.read_text("utf-8-sig"))
+
+
+@lru_cache(64)
+def _parsed(toml: str) -> TextFile:
+    return TextFile.model_validate(tomllib.loads(toml))
 
 
 def process_texts(
@@ -93,6 +143,7 @@ def process_texts(
     messages = {id: (text,) for id, text in english.messages.items()}
     translated = {**(read_po(po[language]) if language in po else {})}
     translated |= {id: (text,) for id, text in own.messages.items()}
+    reworded = english.for_people | own.for_people
     return ProcessTexts(
-        own, (english, declared), catalogue(language).extended(messages | translated)
+        own, (english, declared), catalogue(language).extended(messages | translated, reworded)
     )

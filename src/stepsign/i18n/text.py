@@ -70,7 +70,8 @@ def sources_in(value: object, known: Mapping[str, Source]) -> Iterator[tuple[str
             yield value, known[value]
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from sources_in(item, known)
+            if item and (type(item) is not str or item in known):  # most of a long result is not
+                yield from sources_in(item, known)
     elif isinstance(value, dict) or is_dataclass(value):
         yield from sources_in(
             [*(value if isinstance(value, dict) else vars(value)).values()], known

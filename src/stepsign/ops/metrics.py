@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Never
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -42,20 +42,22 @@ class Metrics:
             registry=own,
             buckets=_SECONDS,
         )
+        # Finding a metric by its labels takes longer than counting does.
+        self._of = cache(lambda metric, *labels: metric.labels(*labels))
         self.streams = Gauge("stepsign_open_streams", "Open event streams.", registry=own)
 
     def answered(self, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(route, status).inc()
-        self._seconds.labels(route).observe(seconds)
+        self._of(self._requests, route, status).inc()
+        self._of(self._seconds, route).observe(seconds)
 
     def count(self, _: Connection, change: Change) -> Iterable[Never]:
         process = change.process.name
         for event in (entry.event for entry in change.ledger):
-            self._events.labels(process, event.kind).inc()
+            self._of(self._events, process, event.kind).inc()
             if isinstance(event, events.Finished):
-                self._steps.labels(process, event.step).inc()
+                self._of(self._steps, process, event.step).inc()
         if change.problems:
-            self._refusals.labels(process, change.problems[0].code).inc()
+            self._of(self._refusals, process, change.problems[0].code).inc()
         return ()
 
     def collect(self) -> Iterable[Metric]:

@@ -1,10 +1,10 @@
 """Calls to another A2A agent. Nothing that it sends is trusted."""
 
-import json
 import re
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import httpx
@@ -12,22 +12,22 @@ from a2a.client import Client, ClientConfig, ClientFactory
 from a2a.client.card_resolver import parse_agent_card
 from a2a.types import a2a_pb2 as pb
 from a2a.utils import errors
-from google.protobuf.json_format import MessageToJson
 
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.i18n.joining import sentences
 from stepsign.i18n.text import Text
+from stepsign.outbound.a2a_parts import Content, content_of, is_tool_use, printable
 from stepsign.outbound.http.address_policy import parse_url
 from stepsign.outbound.http.client import SafeHttpClient
 
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 MAX_BYTES = 2_000_000
-MAX_TEXT = 6_000
 MAX_ID = 256
 HISTORY = 20
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NAMES_CONTEXT = re.compile(r"context|HTTP Error:? 4(00|04|22)", re.IGNORECASE)
+_NOT_TAKEN = (errors.InvalidParamsError, errors.InvalidRequestError, errors.TaskNotFoundError)
 _STATES = {
     pb.TASK_STATE_SUBMITTED: "working",
     pb.TASK_STATE_WORKING: "working",
@@ -48,24 +48,16 @@ class Declined(AgentError):
     """The agent replied that it will not do this."""
 
 
+class _UnknownContext(AgentError):
+    """The agent may have refused an opening for its context id alone."""
+
+
 @dataclass(frozen=True)
 class Peer:
     name: str
     url: str
     auth: httpx.Auth | None
     seconds: float  # for each request
-
-
-@dataclass(frozen=True)
-class Content:
-    """The parts of a message or an artifact. Files are left out."""
-
-    text: str
-    data: list[Json]
-
-    @property
-    def words(self) -> str:
-        return printable(self.text or "\n".join(json.dumps(each) for each in self.data))
 
 
 @dataclass(frozen=True)
@@ -94,14 +86,25 @@ class Bearer(httpx.Auth):
         yield request
 
 
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", text[:MAX_TEXT]).strip()
-
-
 class Agent:
     def __init__(self, name: str, client: Client) -> None:
         self._name = name
         self._client = client
+
+    async def open(
+        self, content: Json | str, id: str, note: Callable[[], Awaitable[None]] | None = None
+    ) -> Task:
+        """`id` is the context's too, by which `find` gets the task if its reply is lost.
+
+        An agent may take only contexts that it made. Then `note` is called, and none is sent.
+        """
+        with suppress(_UnknownContext):
+            task = await self.send(content, id, id)
+            if task.state != "rejected" or not re.search("context.?id", task.said.text, re.I):
+                return task
+        if note:
+            await note()
+        return await self.send(content, id, "")
 
     async def send(
         self, content: Json | str, message_id: str, context_id: str, task_id: str = ""
@@ -122,11 +125,17 @@ class Agent:
         request.configuration.return_immediately = True
         request.configuration.history_length = HISTORY
         with _explained(self._name):
-            [reply] = [each async for each in self._client.send_message(request)]
+            try:
+                [reply] = [each async for each in self._client.send_message(request)]
+            except errors.A2AError as error:
+                refused = isinstance(error, _NOT_TAKEN) or _NAMES_CONTEXT.search(str(error))
+                if refused and context_id and not task_id:
+                    raise _UnknownContext from None
+                raise
             if reply.HasField("task"):
                 return _task(reply.task, task_id)
             if not (task_id := task_id or reply.message.task_id):
-                return Task("", "completed", _content(reply.message.parts))
+                return Task("", "completed", content_of(reply.message.parts))
         return await self.get(task_id)
 
     async def get(self, task_id: str) -> Task:
@@ -178,7 +187,7 @@ async def connect(peer: Peer, guard: SafeHttpClient) -> AsyncIterator[Agent]:
                 Text("The agent {name} named a URL at another origin.", name=peer.name)
             )
 
-    async def plain_status(reply: httpx.Response) -> None:
+    def plain_status(reply: httpx.Response) -> None:
         said = Text(
             "The agent {name} replied HTTP {status}.", name=peer.name, status=reply.status_code
         )
@@ -194,12 +203,18 @@ async def connect(peer: Peer, guard: SafeHttpClient) -> AsyncIterator[Agent]:
         if reply.status_code in (429, 502, 503, 504):
             raise AgentError(said)
 
-    async with httpx.AsyncClient(
+    class Checked(httpx.AsyncClient):
+        async def send(self, *arguments: Any, **options: Any) -> httpx.Response:
+            """A response hook would come before `auth` has answered a challenge."""
+            plain_status(reply := await super().send(*arguments, **options))
+            return reply
+
+    async with Checked(
         transport=guard.transport(max_bytes=MAX_BYTES, timeout=peer.seconds),
         auth=peer.auth,
         timeout=None,
         trust_env=False,
-        event_hooks={"request": [same_origin], "response": [plain_status]},
+        event_hooks={"request": [same_origin]},
     ) as http:
         config = ClientConfig(
             streaming=False,
@@ -280,28 +295,26 @@ def _task(task: pb.Task, expected: str = "") -> Task:
     return Task(
         task.id,
         _STATES[status.state],
-        _content(status.message.parts),
+        _said(task),
         task.context_id,
         fingerprint([status.message.message_id, str(status.timestamp.ToNanoseconds())]),
-        tuple(
-            (each.name, _content(each.parts))
-            for each in task.artifacts
-            if "superseded" not in each.metadata
-        ),
+        tuple(_artifacts(task)),
         frozenset(message.message_id for message in task.history),
     )
 
 
-def _content(parts: Iterable[pb.Part]) -> Content:
-    data = (
-        json.loads(MessageToJson(part.data, indent=None), parse_float=_number)
-        for part in parts
-        if part.data.HasField("struct_value")
-    )
-    return Content("\n".join(part.text for part in parts if part.text), list(data))
+def _said(task: pb.Task) -> Content:
+    """Some agents give their result while they work, and complete without a word."""
+    said = [task.status.message]
+    if task.status.state == pb.TASK_STATE_COMPLETED:
+        said += takewhile(lambda message: message.role == pb.ROLE_AGENT, reversed(task.history))
+    contents = (content_of(message.parts) for message in said)
+    return next((each for each in contents if each.text or each.data), Content("", []))
 
 
-def _number(text: str) -> int | float:
-    """Protobuf has made every number a double."""
-    number = float(text)
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+def _artifacts(task: pb.Task) -> Iterator[tuple[str, Content]]:
+    for artifact in task.artifacts:
+        content = content_of(artifact.parts, "")  # a streamed text has a part for each chunk
+        asides = artifact.parts and all(part.text or is_tool_use(part) for part in artifact.parts)
+        if "superseded" not in artifact.metadata and (content.text or content.data or not asides):
+            yield artifact.name, content

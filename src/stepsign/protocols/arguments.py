@@ -1,6 +1,6 @@
 """What each operation takes, as models and as JSON Schema."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
@@ -17,6 +17,10 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
+class Detailed(Arguments):
+    detail: Literal["full", "brief"] = Field("full", description="brief gives only what is new.")
+
+
 class Attachment(Arguments):
     name: str = Field(min_length=1, description="The file's name. The answer refers to it by this.")
     base64: str = Field(description="Its bytes, in base64.")
@@ -27,7 +31,7 @@ CaseId = Annotated[str, Field(min_length=1, description="The case, as an earlier
 Answer = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "object"}, {"type": "string"}]})]
 
 
-class Sending(Arguments):
+class Sending(Detailed):
     key: str = Field(
         "",
         max_length=256,
@@ -49,18 +53,19 @@ class Answering(Sending):
     answer: Answer = Field(
         description='One flat object, {"step": NAME, ...fields}, that fits the open step\'s form. '
         'Where a step is open for several items, add the "round" of one. '
-        'A gate takes {"proceed": true}. A step marked free_text also takes plain words.'
+        'A gate takes {"proceed": true}. A step marked free_text also takes plain words. '
+        "The object may be JSON text."
     )
 
 
-class Getting(Arguments):
+class Getting(Detailed):
     case_id: CaseId
     wait: bool = Field(
         False, description=f"If the server is working on it, wait up to {WAIT_SECONDS} seconds."
     )
 
 
-class Canceling(Arguments):
+class Canceling(Detailed):
     case_id: CaseId
     reason: str = Field("", max_length=2_000, description="Why, for the record.")
 
@@ -74,11 +79,27 @@ class Counting(Arguments):
 
 
 class Listing(Counting):
-    search: str = Field("", description="Words of the headline, the opener or the id.")
+    search: str = Field("", description="Numbers, vendors, items, headline, opener or id.")
     limit: int = Field(
         case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The size of a page."
     )
     page: str = Field("", description="The `next_page` of the last call.")
+    mine: bool = Field(False, description="Only the steps that wait for you, longest wait first.")
+    triggers: list[Literal["search", "agent", "auto", "human"]] = Field(
+        [], description="With mine: only steps with one of these."
+    )
+    wait: float = Field(
+        0, ge=0, description=f"With mine: seconds to wait for a step, up to {WAIT_SECONDS}."
+    )
+    seen: str = Field("", description="With wait: the last `mark`, to wait for a change.")
+
+
+class Reserving(Arguments):
+    case_id: CaseId
+    step: str = Field(max_length=200, description="The step's name.")
+    round: int = Field(1, ge=1, description="Its round.")
+    worker: str = Field(min_length=1, max_length=256, description="A name that only you use.")
+    seconds: int = Field(60, ge=0, le=600, description="For how long. 0 gives it up.")
 
 
 class ListingRecords(Arguments):
@@ -89,6 +110,17 @@ class ListingRecords(Arguments):
         case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The size of a page."
     )
     page: str = Field("", description="The `next_page` of the last call.")
+
+
+class Reporting(Arguments):
+    report: str = Field("", description="Its name, such as open_orders. Omit it to list them.")
+    process: str = Field("", description="Needed only if several have a report of this name.")
+    as_of: str = Field("", description="At the end of this day, as 2027-01-31. By default today.")
+    since: str = Field("", description="The first day, for a report that takes one.")
+    limit: int = Field(
+        case_json.PAGE_SIZE, ge=1, le=case_json.MAX_PAGE_SIZE, description="The rows of a page."
+    )
+    page: str = Field("", pattern="^[0-9]{0,9}$", description="The `next_page` of the last call.")
 
 
 class Importing(Arguments):

@@ -19,25 +19,30 @@ from stepsign.core.definition.register import Register
 from stepsign.core.errors import BadRequest, Ended, NotFound, Problem, Refused
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
+from stepsign.engine.agents.queue import Wanted
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Message, Outcome
 from stepsign.engine.queries import Filter
 from stepsign.engine.size import build_reply
-from stepsign.engine.views import case_json
-from stepsign.engine.views.data_parts import open_parts, step_label, way_of
+from stepsign.engine.views import brief, case_json, reports
+from stepsign.engine.views.brief_text import narrate_briefly
+from stepsign.engine.views.data_parts import approvals, approvals_in, open_parts, step_label, way_of
 from stepsign.engine.views.text import narrate
+from stepsign.freetext.model_text import objects_in, without_reasoning
 from stepsign.http.body import Malformed, Unacceptable, parse_json
 from stepsign.i18n.text import Text
 from stepsign.protocols.arguments import (
     WAIT_SECONDS,
     A,
     Answering,
-    Arguments,
     Canceling,
     Counting,
+    Detailed,
     Getting,
     Listing,
     ListingRecords,
+    Reporting,
+    Reserving,
     Sending,
     Start,
     read_arguments,
@@ -57,6 +62,11 @@ CASE_SCHEMA: Json = {
         "results": {"type": "object", "description": "The result of each finished step."},
         "items": {"type": "object", "description": "Of steps with items: each round's result."},
         "warnings": {"type": "object", "description": "What finished steps warned of, by step."},
+        "approvals": {
+            "type": "array",
+            "items": {"type": "object"},
+            "description": "What signers wrote as they approved: step, round, by and comment.",
+        },
         "errors": {
             "type": "array",
             "items": {"type": "object"},
@@ -93,6 +103,8 @@ class Operation(Generic[A]):
         return schema_of(self.arguments)
 
     def applies_to(self, process: ConfiguredProcess) -> bool:
+        if self.arguments is Reporting:
+            return bool(process.reports)
         return self.arguments is not ListingRecords or isinstance(process.definition, Register)
 
     async def __call__(self, engine: Engine, caller: Caller, base_url: str, given: Json) -> Result:
@@ -134,6 +146,8 @@ def described(process: ConfiguredProcess) -> Json:
 
 
 def case_result(outcome: Outcome, base_url: str) -> Result:
+    if outcome.brief:
+        return _brief_result(outcome, base_url)
     case, parts = outcome.case, open_parts(outcome, base_url)
     data: Json = {
         "case_id": case.id,
@@ -149,6 +163,8 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
         if entry.step in case.position.items and (done := entry.submission) and not done.hidden:
             item = {"round": entry.round, "result": done.result}
             data.setdefault("items", {}).setdefault(entry.step, []).append(item)
+    if said := approvals_in(case):
+        data["approvals"] = said
     if case.position.parent:
         data["parent"] = case.position.parent.case_id
     if outcome.problems:
@@ -160,9 +176,40 @@ def case_result(outcome: Outcome, base_url: str) -> Result:
     return Result(data, f"Case {case.id}: {case.position.state}\n{narrate(outcome, parts)}")
 
 
-@_operation(Arguments, read_only=True)
-async def list_processes(engine: Engine, caller: Caller, url: str, _: Arguments) -> Result:
+def _brief_result(outcome: Outcome, base_url: str) -> Result:
+    case, parts = outcome.case, brief.brief_parts(outcome, base_url)
+    done = [(e, e.submission) for e in brief.finished(outcome) if e.submission]
+    data: Json = {
+        "case_id": case.id,
+        "state": case.position.state,
+        "open": parts,
+        "results": {entry.step: brief.pruned(each.result) for entry, each in done},
+    }
+    rest = {
+        "warnings": {entry.step: list(map(asdict, each.warnings)) for entry, each in done},
+        "approvals": [{"step": e.step} | said for e, _ in done for said in approvals(e.signatures)],
+        "reason": case.position.reason,
+        "standing": case.position.standing,
+    }
+    text = narrate_briefly(outcome, parts)
+    if outcome.problems:
+        data["errors"] = brief.errors_of(outcome)
+        for part in parts:
+            part.pop("errors", None)
+    named = "" if outcome.since else f"Case {case.id}: {case.position.state}\n"
+    return Result(data | brief.pruned(rest), named + text)
+
+
+async def _reply(outcome: Outcome, url: str, given: Detailed) -> Result:
+    return await build_reply(case_result, replace(outcome, brief=given.detail == "brief"), url)
+
+
+@_operation(Detailed, read_only=True)
+async def list_processes(engine: Engine, caller: Caller, url: str, given: Detailed) -> Result:
     """List the business processes that are served, each with its steps and its first form."""
+    if given.detail == "brief":
+        named = ((name, each.texts) for name, each in engine.processes.items())
+        return Result.of({"processes": [{"name": n, "title": words.title} for n, words in named]})
     return Result.of({"processes": [described(process) for process in engine.processes.values()]})
 
 
@@ -179,7 +226,7 @@ async def start_case(engine: Engine, caller: Caller, url: str, given: Start) -> 
         errors = [asdict(Problem("answer", "wrong_step", fix))]
         nothing: Json = {"case_id": None, "state": None, "open": [], "results": {}}
         return Result(nothing | {"errors": errors}, f"Refused. {fix}")
-    return await build_reply(case_result, outcome, url)
+    return await _reply(outcome, url, given)
 
 
 @_operation(Answering)
@@ -195,7 +242,7 @@ async def answer_step(engine: Engine, caller: Caller, url: str, given: Answering
     except Ended as ended:
         problem = Problem("case_id", "wrong_step", str(ended))
         outcome = replace(await engine.queries.get(caller, given.case_id), problems=(problem,))
-    return await build_reply(case_result, outcome, url)
+    return await _reply(outcome, url, given)
 
 
 @_operation(Getting, read_only=True)
@@ -203,21 +250,41 @@ async def get_case(engine: Engine, caller: Caller, url: str, given: Getting) -> 
     """Get a case as it is now: its state, its open steps with their forms, and its results."""
     seen = await engine.queries.get(caller, given.case_id)
     outcome = await engine.commands.settled(caller, seen, WAIT_SECONDS if given.wait else 0)
-    return await build_reply(case_result, outcome, url)
+    return await _reply(outcome, url, given)
 
 
 @_operation(Listing, read_only=True)
 async def list_cases(engine: Engine, caller: Caller, url: str, given: Listing) -> Result:
     """List the cases that you may see, the last changed first, a page at a time."""
     wanted = replace(_filter(engine, given), search=given.search)
+    if given.mine:
+        if given.search:
+            raise BadRequest("search: leave it out with mine.")
+        steps = Wanted(given.process, given.state, given.step, given.triggers)
+        how = given.limit, given.page, min(given.wait, WAIT_SECONDS), given.seen
+        return Result.of(await engine.queue.waiting(caller, steps, *how))
+    if given.wait or given.triggers or given.seen:
+        raise BadRequest("mine: set it to true to use wait, triggers or seen.")
     found = await engine.queries.summaries(caller, wanted, given.limit, given.page)
     return Result.of(found | {"cases": [{"case_id": c.pop("id"), **c} for c in found["cases"]]})
+
+
+@_operation(Reserving)
+async def reserve_work(engine: Engine, caller: Caller, url: str, given: Reserving) -> Result:
+    """Where several workers share a queue: reserve a step before you do it, and again to keep it.
+    Leave it alone if `reserved` is false.
+    """
+    seen = await engine.queries.get(caller, given.case_id)
+    address = {"step": given.step, "round": given.round}
+    held = await engine.queue.reserve(caller, seen, address, given.worker, given.seconds)
+    return Result.of({"reserved": held})
 
 
 @_operation(Canceling)
 async def cancel_case(engine: Engine, caller: Caller, url: str, given: Canceling) -> Result:
     """Cancel a case for good, and undo what it has booked. Refused after a final step."""
-    return case_result(await engine.commands.cancel(caller, given.case_id, given.reason), url)
+    outcome = await engine.commands.cancel(caller, given.case_id, given.reason)
+    return await _reply(outcome, url, given)
 
 
 @_operation(Counting, read_only=True)
@@ -244,6 +311,25 @@ async def list_records(engine: Engine, caller: Caller, url: str, given: ListingR
     return Result.of({"records": records, "next_page": next_page})
 
 
+@_operation(Reporting, read_only=True)
+async def get_report(engine: Engine, caller: Caller, url: str, given: Reporting) -> Result:
+    """Get a report across all cases as of a day, such as open orders or payables by age: a page of
+    rows, and the totals of all rows in each currency. With no `report`, list those you may see.
+    """
+    served = [_process(engine, given.process)] if given.process else engine.processes.values()
+    if not given.report:
+        return Result.of(reports.listed(served, caller))
+    process, report = reports.named(engine.processes, caller, given.process, given.report)
+    try:
+        asked = reports.Asked.of(process, report, engine.clock(), given.as_of, given.since)
+    except BadRequest as error:
+        raise BadRequest(f"{error.field}: {error}", error.field) from None
+    skip = int(given.page or 0)
+    rows, tally = await engine.queries.report_page(asked, skip, given.limit)
+    next_page = str(skip + given.limit) if skip + given.limit < tally.count else None
+    return Result.of(asked.as_json(rows, tally) | {"next_page": next_page})
+
+
 def register_named(engine: Engine, caller: Caller, name: str) -> ConfiguredProcess:
     if name not in engine.queries.registers(caller):
         raise NotFound(Text("There is no such register, or you may not see it."))
@@ -268,9 +354,9 @@ def _filter(engine: Engine, given: Counting) -> Filter:
 
 def _message(process: ConfiguredProcess, answer: object, given: Sending) -> Message:
     problems: list[Problem] = []
-    if isinstance(answer, str) and answer.lstrip().startswith("{"):  # an object, written as text
+    if isinstance(answer, str) and (written := objects_in(answer := without_reasoning(answer))):
         try:
-            answer = parse_json(answer)
+            answer = parse_json(written[0])
         except (Malformed, Unacceptable) as error:
             problems.append(Problem("answer", "invalid", str(error)))
     if not isinstance(answer, dict | str | None):

@@ -19,6 +19,7 @@ from pydantic import (
     SecretStr,
     ValidationError,
     create_model,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import (
@@ -34,10 +35,14 @@ from pydantic_settings import (
 
 from stepsign.core.definition.process import Process, with_children
 from stepsign.core.errors import DefinitionError, StepsignError, describe_errors
+from stepsign.core.passkeys.rule import Rule, Signing
 from stepsign.i18n.catalogue import Language
+from stepsign.settings.login import Login
 from stepsign.settings.mcp import McpServer
 from stepsign.settings.network import Capability, DidKeys, NetworkSettings, words_of
-from stepsign.values import Conventions, Currency
+from stepsign.settings.smtp import Smtp
+from stepsign.settings.webhooks import StepWebhook
+from stepsign.values import Conventions, Currency, Money
 
 log = logging.getLogger(__name__)
 
@@ -130,9 +135,16 @@ class Settings(BaseSettings):
     trusted_hosts: Names = []
     allow_hosts: Names = []
     people_only: Names = []
+    signing: Annotated[Signing, BeforeValidator(_lower)] = "login"
+    signing_above: Annotated[str, BeforeValidator(str)] | None = None
     mcp_step_tools: bool = False
     agents: dict[str, RemoteAgent] = {}
     notify: dict[str, Annotated[list[SecretStr], BeforeValidator(_listed)]] = {}
+    smtp: Smtp | None = None
+    login: Login | None = None
+    encryption_key: SecretStr | None = None
+    old_encryption_key: SecretStr | None = None
+    step_webhooks: dict[str, StepWebhook] = {}
     network: NetworkSettings = NetworkSettings()
     mcp_servers: dict[str, McpServer] = {}
     rate_limit: int = Field(20_000, ge=1)
@@ -154,6 +166,13 @@ class Settings(BaseSettings):
     ton: Literal["metric", "short", "long"] | None = None
     jin: Annotated[Literal[500, 600], BeforeValidator(_whole)] | None = None
 
+    @field_validator("encryption_key")
+    @classmethod
+    def _long_enough(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and len(key.get_secret_value().strip()) < 32:
+            raise ValueError("give at least 32 characters, such as from: openssl rand -hex 32")
+        return key
+
     @model_validator(mode="before")
     @classmethod
     def _either_spelling(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -162,6 +181,22 @@ class Settings(BaseSettings):
         if not isinstance(usual, dict):
             raise ValueError("mcpServers must be a table of servers by name")
         return given | {"mcp_servers": usual | ours} if isinstance(ours, dict) else given
+
+    @model_validator(mode="after")
+    def _limit_is_money(self) -> Self:
+        if self.signing_above is None:
+            return self
+        if self.signing != "passkey":
+            raise ValueError('signing_above needs signing = "passkey"')
+        try:
+            self.signing_above = str(Money.parse(self.signing_above, self.conventions))
+        except ValueError as error:
+            raise ValueError(f"signing_above: {error}") from None
+        return self
+
+    @property
+    def signing_rule(self) -> Rule:
+        return Rule(self.signing, self.signing_above)
 
     @classmethod
     def settings_customise_sources(
@@ -191,6 +226,8 @@ class Settings(BaseSettings):
         """A derived process has its base's settings, but for those that its own section gives."""
         if not process._settings:
             return None
+        if process._beside:
+            return self.of(process._beside)
         own: BaseModel = getattr(self, process.name)
         if not (process._base and (inherited := self.of(process._base))):
             return own
@@ -209,7 +246,7 @@ def load_settings(
             name: each._settings
             for each in with_children(processes)
             if each._settings
-            for name in each._family
+            for name in (each._beside or each)._family
         }.items()
     )
     whole = _with_sections(Settings if ambient else _GivenOnly, sections)

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,9 @@ def backup_path(database: Store, now: datetime) -> Path:
     stamp = f"backup-{now:%Y%m%dT%H%M%S.%f}Z"
     if database.path is None:
         return Path(f"stepsign.{stamp}.dump")
-    return database.path.with_name(f"{database.path.stem}.{stamp}.db")
+    path = database.path.with_name(f"{database.path.stem}.{stamp}.db")
+    # A harness's clock may stand still from one upgrade to the next.
+    return backup_path(database, now + timedelta(microseconds=1)) if path.exists() else path
 
 
 def back_up(database: Store, target: Path) -> None:

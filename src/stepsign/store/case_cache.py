@@ -4,7 +4,7 @@ One is used only while the database has the same head of its chain, so replicas 
 """
 
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic_core import to_json
 from sqlalchemy import Connection
@@ -14,6 +14,7 @@ from stepsign.store import cases
 
 MAX_BYTES = 4_000_000  # of their answers and results as JSON
 CASE_BYTES = 1_000  # counted for each, however little it holds
+MAX_LARGE = 2  # large cases, which are kept apart so that they push out no small ones
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,36 @@ class CaseCache:
     def __init__(self) -> None:
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._size = 0
+        self._large: dict[str, tuple[str, cases.Entries]] = {}  # with the head, by case
 
     def load(self, connection: Connection, case_id: str) -> CaseState | None:
-        kept = self._kept.get(case_id)
-        if kept and cases.head(connection, case_id) == kept.head:
-            return kept.case
-        return cases.load(connection, case_id)
+        return self.load_for(connection, case_id, "")[0]
+
+    def load_for(
+        self, connection: Connection, case_id: str, key: str
+    ) -> tuple[CaseState | None, bool]:
+        """The case, and whether it has accepted the message with this key."""
+        if (row := cases.row_of(connection, case_id, key)) is None:
+            return None, False
+        if (kept := self._kept.get(case_id)) and kept.head == row.head:
+            return kept.case, row.answered
+        case, (head, entries) = cases.from_row(row), self._large.get(case_id, ("", ()))
+        if head == row.head:
+            return replace(case, entries=entries), row.answered
+        return cases.with_entries(connection, case), row.answered
 
     def __contains__(self, case_id: str) -> bool:
         return case_id in self._kept
 
-    def forget(self, case_id: str) -> None:
-        if kept := self._kept.pop(case_id, None):
+    def keep_large(self, case: CaseState, head: str) -> None:
+        """Only its entries: they are most of it. It is not `in` the cache, as the rest is read."""
+        if kept := self._kept.pop(case.id, None):
             self._size -= kept.size
+        self._large.pop(case.id, None)
+        if not case.position.ending:
+            self._large[case.id] = head, case.entries
+        if len(self._large) > MAX_LARGE:
+            del self._large[next(iter(self._large))]
 
     def keep(self, case: CaseState, head: str) -> None:
         earlier = self._kept.pop(case.id, None)

@@ -1,32 +1,64 @@
 """Loading a case, and writing a change to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, exists, func, select
 
+from stepsign.core import pieces
 from stepsign.core.actors import Actor
 from stepsign.core.case import events
+from stepsign.core.case.as_json import as_json
 from stepsign.core.case.change import Change
 from stepsign.core.case.state import CaseState, Position, Signature, StepRecord, Submission
-from stepsign.core.case.worklist import waits
+from stepsign.core.case.worklist import NEXT_PASS, NEXT_PREFIX, waits
+from stepsign.core.commands.next_pass import with_next_pass
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import Json
-from stepsign.store import definitions, ledger
-from stepsign.store.backends.dialect import lock
+from stepsign.store import books, definitions, ledger
+from stepsign.store.backends.dialect import lock, will_write
 from stepsign.store.backends.prepared import Statement
+from stepsign.store.search import listings
+from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.tables.system import cases, entries, messages, signatures, waiting
 
 POSITION = TypeAdapter(Position)
 SUBMISSION = TypeAdapter(Submission)
 SIGNATURES = TypeAdapter(tuple[Signature, ...])
+LONG_JSON = 200_000  # characters, from which it is read in pieces
+
+Entries = tuple[StepRecord, ...]
 
 _this_case = cases.c.id == bindparam("case")
 _select_case = Statement(select(cases).where(_this_case))
 _select_head = Statement(select(cases.c.seq, cases.c.head).where(_this_case))
+_select_answered = Statement(
+    select(
+        cases,
+        exists()
+        .where(messages.c.case_id == cases.c.id, messages.c.key == bindparam("key"))
+        .label("answered"),
+    ).where(_this_case)
+)
+_select_taken = Statement(
+    select(
+        cases.c.seq,
+        cases.c.head,
+        select(func.max(system.definitions.c.number))
+        .filter_by(process=cases.c.process)
+        .scalar_subquery()
+        .label("definition"),
+        select(system.listings.c.listing)
+        .filter_by(case_id=cases.c.id)
+        .scalar_subquery()
+        .label("listing"),
+        exists().where(system.webhooks.c.case_id == cases.c.id).label("has_webhooks"),
+    ).where(_this_case)
+)
 _update_case = Statement(cases.update().where(_this_case))
 _select_entries = Statement(
     select(*(column for column in entries.c if column.name not in ("case_id", "process")))
@@ -38,15 +70,25 @@ _select_message = Statement(
         messages.c.case_id == bindparam("case"), messages.c.key == bindparam("key")
     )
 )
+_delete_message = Statement(
+    messages.delete().where(
+        messages.c.case_id == bindparam("case"), messages.c.key == bindparam("key")
+    )
+)
 _clear_waiting = Statement(waiting.delete().where(waiting.c.case_id == bindparam("case")))
-_insert_case, _insert_waiting, _insert_entry, _insert_message = (
-    Statement(table.insert()) for table in (cases, waiting, entries, messages)
+_insert_case, _insert_waiting, _insert_entry, _insert_message, _insert_signature = (
+    Statement(table.insert()) for table in (cases, waiting, entries, messages, signatures)
 )
 
 
 def load(connection: Connection, case_id: str) -> CaseState | None:
     rows = _select_case.read(connection, {"case": case_id})
     return with_entries(connection, from_row(rows[0])) if rows else None
+
+
+def row_of(connection: Connection, case_id: str, key: str) -> Any:
+    """A case's row, or None. Its `answered` is whether it had accepted this message by then."""
+    return next(iter(_select_answered.read(connection, {"case": case_id, "key": key})), None)
 
 
 def head(connection: Connection, case_id: str) -> str | None:
@@ -79,7 +121,7 @@ def with_entries(connection: Connection, case: CaseState) -> CaseState:
             row.round,
             row.opened_at,
             row.finished_at,
-            SUBMISSION.validate_json(row.submission) if row.submission else None,
+            _submission(row.submission) if row.submission else None,
             SIGNATURES.validate_json(row.signatures),
             row.superseded_by if (row.superseded_by or 0) <= case.seq else None,
         )
@@ -100,14 +142,37 @@ def after_message(connection: Connection, case: CaseState, key: str) -> CaseStat
     )
 
 
-def take(connection: Connection, seen: CaseState) -> tuple[CaseState, str]:
-    """Lock a case for this transaction. Gives it as it is now, and the head of its chain."""
-    lock(connection, f"case {seen.id}")
-    rows = _select_head.read(connection, {"case": seen.id})
-    if not rows:
-        return seen, ledger.GENESIS
-    (row,) = rows
-    return (seen if row.seq == seen.seq else load(connection, seen.id) or seen), row.head
+@dataclass(frozen=True)
+class Taken:
+    """A case under its lock, with all that a write must know of what is stored."""
+
+    case: CaseState
+    head: str  # of its chain
+    definition: int  # how many shapes its process has had
+    listing: str | None
+    has_webhooks: bool
+
+
+def take(connection: Connection, seen: CaseState) -> Taken:
+    """Lock a case for this transaction, and give it as it is now."""
+    return ask_to_take(connection, seen)()
+
+
+def ask_to_take(connection: Connection, seen: CaseState) -> Callable[[], Taken]:
+    """As `take`, but it shares its round trip with the next read."""
+    will_write(connection, cases)  # waits for an upgrade under way, and keeps out the next
+    lock(connection, f"case {seen.id}", with_next=True)
+    stored = _select_taken.ask(connection, {"case": seen.id})
+
+    def taken() -> Taken:
+        if not (rows := stored()):
+            number = definitions.number(connection, seen.process)
+            return Taken(seen, ledger.GENESIS, number, None, False)
+        ((seq, head, number, listing, has_webhooks),) = rows
+        case = seen if seq == seen.seq else load(connection, seen.id) or seen
+        return Taken(case, head, number, listing, has_webhooks)
+
+    return taken
 
 
 @dataclass(frozen=True)
@@ -118,6 +183,7 @@ class Rows:
     position: str
     entries: list[Json]
     typed: list[dict[str, list[Json]]]  # for each entry, by table
+    listed: listings.Parts
 
 
 def rows_of(tables: StepTables, change: Change, head: str) -> Rows:
@@ -126,22 +192,30 @@ def rows_of(tables: StepTables, change: Change, head: str) -> Rows:
         ledger.chain(case.id, head, change.ledger),
         POSITION.dump_json(case.position).decode(),
         [_entry_row(case, entry) for entry in change.added],
-        [tables.rows(case.id, entry) for entry in change.added],
+        [tables.rows(case.id, entry, sparse=True) for entry in change.added],
+        listings.parts_of(change),
     )
 
 
-def save(connection: Connection, tables: StepTables, change: Change, head: str) -> str:
-    return write(connection, tables, change, rows_of(tables, change, head))
+def save(connection: Connection, tables: StepTables, change: Change, taken: Taken) -> str:
+    return write(connection, tables, change, taken, rows_of(tables, change, taken.head))
 
 
 def write(
-    connection: Connection, tables: StepTables, change: Change, built: Rows, key: str | None = None
+    connection: Connection,
+    tables: StepTables,
+    change: Change,
+    taken: Taken,
+    built: Rows,
+    key: str | None = None,
 ) -> str:
     """Write a change to a case that was taken, and give its chain's new head.
 
     `key` is that of the message, if it was accepted.
     """
     case, chained, position = change.case, built.ledger, built.position
+    if tables.number:
+        definitions.check_current(case.process, taken.definition, tables.number)
     moving = {
         "headline": case.headline,
         "state": case.position.state,
@@ -155,11 +229,11 @@ def write(
         _update_case.write(connection, {"case": case.id, **moving})
     else:
         _insert_case.write(connection, {**_fixed_columns(case), **moving})
-    if tables.number:  # after that write, which waits for an upgrade under way
-        definitions.check_current(connection, case.process, tables.number)
     ledger.append(connection, chained)
     _save_entries(connection, tables, change, built)
     _save_signatures(connection, change)
+    listings.save(connection, change, built.listed, taken.listing)
+    books.save(connection, change)
     if case.position != change.before.position:
         save_waits(connection, change.process, case)
     if change.concluded:  # a repeat of the message that released an effect gets its outcome
@@ -168,7 +242,7 @@ def write(
     if key:
         # A signature that was voided may be given again.
         if any(step.proposal for step in change.before.position.open.values()):
-            connection.execute(messages.delete().filter_by(case_id=case.id, key=key))
+            _delete_message.write(connection, {"case": case.id, "key": key})
         row = {"case_id": case.id, "key": key, "seq": case.seq, "at": case.updated_at}
         _insert_message.write(connection, {**row, "position": position})
     return str(chained[-1]["hash"])
@@ -182,6 +256,10 @@ def save_waits(connection: Connection, process: ConfiguredProcess, case: CaseSta
         if awaits := step.awaits:  # in no one's inbox, but found and counted at its step
             no_one = {"role": "", "person": None, "since": step.opened_at}
             rows.append({"step": key, "awaits": awaits} | no_one | whose)
+    if following := with_next_pass(process, case):
+        name, begun = following
+        early = whose | {"step": NEXT_PREFIX + name, "awaits": NEXT_PASS}
+        rows += [vars(wait) | early for wait in waits(process, begun) if wait.step == name]
     if rows:
         _insert_waiting.write(connection, *rows)
 
@@ -213,11 +291,17 @@ def _fixed_columns(case: CaseState) -> dict[str, Any]:
     }
 
 
+def _submission(stored: str) -> Submission:
+    if len(stored) < LONG_JSON:
+        return SUBMISSION.validate_json(stored)
+    return SUBMISSION.validate_python(pieces.loads(stored))
+
+
 def _entry_row(case: CaseState, entry: StepRecord) -> Json:
     return vars(entry) | {
         "case_id": case.id,
         "process": case.process,
-        "submission": entry.submission and SUBMISSION.dump_json(entry.submission).decode(),
+        "submission": entry.submission and pieces.dumps(as_json(entry.submission)).decode(),
         "signatures": SIGNATURES.dump_json(entry.signatures).decode(),
         "on_behalf_of": entry.on_behalf_of,
     }
@@ -238,7 +322,7 @@ def _save_signatures(connection: Connection, change: Change) -> None:
     for entry in change.ledger:
         if isinstance(event := entry.event, events.Signed):
             row = signature_row(entry.seq, entry.at, event) | {"case_id": change.case.id}
-            connection.execute(signatures.insert(), row)
+            _insert_signature.write(connection, row)
         elif isinstance(event, events.SignatureVoided):
             given = {"case_id": change.case.id, "digest": event.digest, "signer": event.by}
             connection.execute(signatures.update().filter_by(**given).values(void=True))

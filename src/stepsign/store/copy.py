@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
 from stepsign.core.storable import storable
-from stepsign.store import definitions
+from stepsign.store import books, definitions
 from stepsign.store.backends.dialect import lock
 from stepsign.store.backends.errors import retryable
 from stepsign.store.tables import system
@@ -35,6 +35,7 @@ class Copy:
         layouts = definitions.installed(self.source)
         self.steps = {process: StepTables(process, steps) for process, steps in layouts.items()}
         typed = [table for each in self.steps.values() for table in each.metadata.tables.values()]
+        typed += books.installed(self.source)
         self.rows = {t: _count(self.source, t) for t in (*system.metadata.sorted_tables, *typed)}
 
     def foreign_tables(self) -> list[str]:
@@ -69,6 +70,8 @@ class Copy:
         migrate.upgrade(self.target)
         for each in self.steps.values():
             each.metadata.create_all(self.target)
+        for table in books.installed(self.source):
+            table.create(self.target)
 
     def _batches(self, table: Table) -> Iterator[list[Json]]:
         # An agent's row refers to its person's, in the same table.

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.extras import require
+from stepsign.settings.cipher import Cipher
 from stepsign.store.backends.errors import retryable
 from stepsign.store.backends.sqlite import Sqlite
 from stepsign.store.backends.time_limit import Threads, in_time
@@ -39,7 +40,8 @@ def sqlite_path(address: str) -> Path | None:
 
 
 class Store:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, cipher: Cipher | None = None) -> None:
+        self.cipher = cipher or Cipher()
         self.path = sqlite_path(address)
         self._backend = Sqlite(self.path) if self.path else _postgres(address)
         self._readers = Threads(READERS, "stepsign-reader", self.reading)

@@ -27,13 +27,14 @@ class Outline:
     renames: list[tuple[str, str]]  # each is applied once, so an old name can be used again
     roles: dict[str, str] = field(default_factory=dict)  # of the steps that have one
     final: list[str] = field(default_factory=list)  # the steps that nothing goes back across
-    key: str = ""  # of a register: the field
+    key: str = ""  # of a register: the fields, separated by spaces
     ungated: dict[str, str] = field(default_factory=dict)  # what each such step waits for
     calls: dict[str, str] = field(default_factory=dict)  # the process that each call opens
     blocks: list[list[str]] = field(default_factory=list)  # the steps of each for_each
     # A setting can change these. That is no new shape: it makes no backup and stops no replica.
     all_roles: frozenset[str] = field(default=frozenset(), compare=False)  # signers' too
     signing_rules: str = field(default="", compare=False)  # that waiting proposals were held to
+    listing_rules: str = field(default="", compare=False)  # under which its cases were listed
 
 
 _layouts = TypeAdapter(Layouts)
@@ -89,9 +90,9 @@ def number(connection: Connection, process: str) -> int:
     return _number.read(connection, {"name": process})[0].last or 0
 
 
-def check_current(connection: Connection, process: str, served: int) -> None:
+def check_current(process: str, installed: int, served: int) -> None:
     """Stop a replica from writing once another has upgraded the process under it."""
-    if number(connection, process) != served:
+    if installed != served:
         logging.getLogger(__name__).error(
             "Another server has upgraded %s. Restart this one with the new code.", process
         )

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 
 from stepsign.core.files import File
-from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.backends.dialect import add_if_absent
 from stepsign.store.tables.system import case_files, files
+
+_add_file, _add_holder = add_if_absent(files), add_if_absent(case_files)
 
 
 def keep(connection: Connection, case_id: str, contents: Mapping[File, bytes]) -> None:
     for file in sorted(contents, key=lambda file: file.sha256):
-        stored = {"sha256": file.sha256, "content": contents[file]}
-        connection.execute(insert_if_absent(connection, files), stored)
-        held = {"case_id": case_id, **file.model_dump()}
-        connection.execute(insert_if_absent(connection, case_files), held)
+        _add_file.write(connection, {"sha256": file.sha256, "content": contents[file]})
+        _add_holder.write(connection, {"case_id": case_id, **file.model_dump()})
 
 
 def read(connection: Connection, case_id: str, sha256: str) -> tuple[File, bytes] | None:

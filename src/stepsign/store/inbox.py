@@ -3,12 +3,13 @@
 import heapq
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, get_args
 
 from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
+from stepsign.core.case.listing import Listing
 from stepsign.core.case.state import CaseState, Ending
 from stepsign.store.cases import from_row
 from stepsign.store.tables.system import FOR_A_ROLE, FOR_THE_OPENER, cases, waiting
@@ -44,6 +45,7 @@ class WorkQueue:
     process: str
     role: str  # empty for the steps of one's own cases
     others: Collection[str] = ()
+    absent: str = ""  # with no role: the person whose steps these are, if one is their deputy
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Item:
     case: CaseState  # without its entries
     step: str
     since: datetime
+    listing: Listing = field(default_factory=Listing)  # once it is to be shown
 
 
 def items(
@@ -93,7 +96,7 @@ def waited_for(connection: Connection, processes: Collection[str]) -> set[str]:
 def _rows(
     connection: Connection, name: str, awaits: str, queue: WorkQueue, after: Cursor | None
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    whose = {"name": name, "awaits": awaits, **vars(queue)}
+    whose = {"name": queue.absent or name, "awaits": awaits, **vars(queue)}
     while True:
         cursor = dict(zip(("since", "case", "step"), after or _START, strict=True))
         rows = connection.execute(_of_role if queue.role else _of_opener, whose | cursor).all()

@@ -1,11 +1,11 @@
 """Each case's hash chain. An entry's hash covers the one before it and its own payload."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
+from stepsign.core import pieces
 from stepsign.core.case.events import LedgerEntry
 from stepsign.core.hashing import Json, canonical
 from stepsign.store.backends.prepared import Statement
@@ -42,6 +42,10 @@ def append(connection: Connection, rows: list[Json]) -> None:
 
 
 def read(connection: Connection, case_id: str) -> list[Json]:
-    """A case's payloads, oldest first."""
+    return [pieces.loads(payload) for payload in payloads(connection, case_id)]
+
+
+def payloads(connection: Connection, case_id: str) -> list[str]:
+    """A case's, oldest first."""
     query = select(ledger.c.payload).where(ledger.c.case_id == case_id).order_by(ledger.c.seq)
-    return [json.loads(payload) for payload in connection.scalars(query)]
+    return list(connection.scalars(query))

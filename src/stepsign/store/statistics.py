@@ -8,6 +8,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from stepsign.core.case.state import step_of
+from stepsign.core.case.worklist import NEXT_PREFIX
 from stepsign.core.hashing import Json
 from stepsign.store.case_search import Scope, waits_at
 from stepsign.store.count_cache import CountCache
@@ -41,6 +42,7 @@ def _backlogs(connection: Connection, scope: Scope) -> Backlogs:
     backlog = select(func.count(waiting.c.case_id.distinct()), func.min(waiting.c.since))
     backlog = backlog.where(_seen(waiting, scope))
     rows = connection.execute(backlog.add_columns(*step).group_by(*step)).all()
+    rows = [row for row in rows if not row.step.startswith(NEXT_PREFIX)]
     found = {(process, step_of(key)): Backlog(n, oldest) for n, oldest, key, process in rows}
     # A case counts once, however many of its items wait.
     for process, name in {(r.process, step_of(r.step)) for r in rows if step_of(r.step) != r.step}:

@@ -1,10 +1,10 @@
 """Money, Quantity and UnitPrice."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from decimal import Decimal
+from contextlib import suppress
+from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
-from functools import cache, lru_cache, total_ordering
+from functools import lru_cache, total_ordering
 from typing import Any, ClassVar, Self
 
 from pydantic_core import CoreSchema
@@ -14,16 +14,21 @@ from stepsign.i18n.text import Text
 from . import grammar, price_search
 from .conventions import NO_CONVENTIONS, NOT_AN_ANSWER, Conventions, ValueProblem, field_schema
 from .currencies import minor_units
-from .numbers import tidy, write
+from .numbers import MAX_WHOLE_DIGITS, tidy, write
 from .units import check_unit, factor
 
+_EXACT = Context(prec=MAX_PREC)
+_RATIONAL = (Fraction, Decimal, int)
 _ABOVE_ZERO = Text("Give a price above zero for a quantity above zero, like '5.32 CNY/kg'.")
 
 
-@cache
-def _remembering(parse: Callable[..., "_Value"]) -> Callable[..., "_Value"]:
-    """Each message reads its case's stored values again, and the grammar is slow."""
-    return lru_cache(maxsize=16_384)(parse)
+@lru_cache(maxsize=16_384)
+def as_written(kind: "type[_Value]", text: str) -> Any:
+    """The value that `str` writes as this text, if any. The grammar reads it alike, but slowly."""
+    with suppress(ValueError, ArithmeticError):
+        if str(value := kind._split(text)) == text:
+            return value
+    return None
 
 
 class _Value(ABC):
@@ -31,6 +36,8 @@ class _Value(ABC):
 
     Not a dataclass, because pydantic's `model_dump` would take one apart into a dict.
     """
+
+    amount: Decimal
 
     _format: ClassVar[str]
     _examples: ClassVar[tuple[str, ...]]
@@ -40,6 +47,9 @@ class _Value(ABC):
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
@@ -55,16 +65,16 @@ class _Value(ABC):
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self: ...
 
     @classmethod
-    def _read(cls, text: str, conventions: Conventions, is_stored: bool) -> Self:
-        return cls.parse(text, conventions)
+    @abstractmethod
+    def _split(cls, text: str) -> Self: ...
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        remembered = _remembering(cls._read)
-
         def read(value: Any, conventions: Conventions) -> _Value:
             if isinstance(value, str):
-                return remembered(value, conventions, conventions is NOT_AN_ANSWER)
+                found: _Value | None = as_written(cls, value)
+                if found and (found.amount or conventions is NOT_AN_ANSWER):  # see UnitPrice.parse
+                    return found
             return value if isinstance(value, cls) else cls.parse(value, conventions)
 
         return field_schema(read, str)
@@ -88,7 +98,7 @@ class Money(_Value):
     def __init__(self, amount: Decimal, currency: str) -> None:
         places = minor_units(currency)
         vars(self).update(amount=tidy(amount, places), currency=currency)
-        if (self.exact * 10**places).denominator != 1:
+        if 10**places % self.amount.as_integer_ratio()[1]:
             fix = Text(
                 "{currency} has {places} decimals, but {amount} has more. Round it, as in "
                 "'{example}'.",
@@ -104,13 +114,24 @@ class Money(_Value):
         return cls(*grammar.read_money(text, conventions))
 
     @classmethod
+    def _split(cls, text: str) -> Self:
+        amount, currency = text.split(" ")
+        return cls(Decimal(amount), currency)
+
+    @classmethod
     def rounded(cls, exact: Fraction | Decimal | int, currency: str) -> Self:
         """Round to the currency's minor units; a half goes away from zero."""
         if isinstance(exact, float):
             raise ValueProblem("invalid", "Give the amount as a Fraction, a Decimal or an int.")
         places = minor_units(currency)
-        minor = int(abs(Fraction(exact)) * 10**places + Fraction(1, 2))
-        return cls(Decimal(f"{-minor if exact < 0 else minor}E-{places}"), currency)
+        above, below = (exact if type(exact) in _RATIONAL else Fraction(exact)).as_integer_ratio()
+        minor = (2 * abs(above) * 10**places + below) // (2 * below)
+        amount = Decimal(f"{-minor if above < 0 else minor}E-{places}")
+        if amount.adjusted() >= MAX_WHOLE_DIGITS:
+            return cls(amount, currency)  # which says so
+        made = object.__new__(cls)  # it is tidy already, and all arithmetic ends here
+        vars(made).update(amount=amount, currency=currency)
+        return made
 
     @property
     def exact(self) -> Fraction:
@@ -120,10 +141,10 @@ class Money(_Value):
         return f"{self.amount:f} {self.currency}"
 
     def __add__(self, other: "Money") -> "Money":
-        return Money.rounded(self.exact + self._alike(other), self.currency)
+        return Money.rounded(_EXACT.add(self.amount, self._alike(other).amount), self.currency)
 
     def __sub__(self, other: "Money") -> "Money":
-        return Money.rounded(self.exact - self._alike(other), self.currency)
+        return Money.rounded(_EXACT.subtract(self.amount, self._alike(other).amount), self.currency)
 
     def __mul__(self, times: int) -> "Money":
         if not isinstance(times, int):
@@ -136,9 +157,9 @@ class Money(_Value):
         return Money(self.amount.copy_negate(), self.currency)
 
     def __lt__(self, other: "Money") -> bool:
-        return self.exact < self._alike(other)
+        return self.amount < self._alike(other).amount
 
-    def _alike(self, other: "Money") -> Fraction:
+    def _alike(self, other: "Money") -> "Money":
         if not isinstance(other, Money):
             raise TypeError(f"Money goes only with Money, not with {type(other).__name__}.")
         if other.currency != self.currency:
@@ -146,7 +167,7 @@ class Money(_Value):
                 "{a} and {b} differ in currency. Convert one of them first.", a=self, b=other
             )
             raise ValueProblem("invalid", fix)
-        return other.exact
+        return other
 
 
 class Quantity(_Value):
@@ -168,6 +189,11 @@ class Quantity(_Value):
     @classmethod
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
         return cls(*grammar.read_quantity(text, conventions))
+
+    @classmethod
+    def _split(cls, text: str) -> Self:
+        amount, unit = text.split(" ")
+        return cls(Decimal(amount), unit)
 
     @property
     def unit_code(self) -> str | None:
@@ -217,14 +243,16 @@ class UnitPrice(_Value):
     @classmethod
     def parse(cls, text: str, conventions: Conventions = NO_CONVENTIONS) -> Self:
         """A typed zero is refused: it mostly stands for a price that is not known."""
-        return cls._read(text, conventions, is_stored=False)
-
-    @classmethod
-    def _read(cls, text: str, conventions: Conventions, is_stored: bool) -> Self:
         price = cls(*grammar.read_price(text, conventions))
-        if not price.amount and not (is_stored and text == str(price)):
+        if not price.amount:
             raise ValueProblem("invalid", _ABOVE_ZERO)
         return price
+
+    @classmethod
+    def _split(cls, text: str) -> Self:
+        money, base = text.split("/")
+        (amount, currency), (per, _, unit) = money.split(" "), base.rpartition(" ")
+        return cls(Decimal(amount), currency, unit, Decimal(per or 1))
 
     def cost(self, quantity: Quantity, each: Quantity | None = None) -> Fraction:
         """The exact cost in this price's currency. `each` is as in `Quantity.to`."""

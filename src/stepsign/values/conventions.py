@@ -56,6 +56,8 @@ def unreadable(text: str, wanted: str, example: str) -> ValueProblem:
 
 def fold(text: str) -> str:
     """Turn full-width characters and typographic spaces into plain ones."""
+    if text.isascii():
+        return text
     # NFKC alone would turn 10² into 102.
     return "".join(
         char if unicodedata.category(char) == "No" else unicodedata.normalize("NFKC", char)

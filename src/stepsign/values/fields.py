@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
-from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import GetPydanticSchema
 
-from .amounts import UnitPrice
+from .amounts import UnitPrice, as_written
 from .conventions import Conventions, clean, field_schema
 from .currencies import read_currency
 from .dates import read_day
@@ -47,12 +46,9 @@ def _number(value: Any, conventions: Conventions) -> Decimal:
 def _price(value: Any, conventions: Conventions) -> UnitPrice:
     if isinstance(value, UnitPrice):
         return value
-    return _typed_price(value, conventions) if isinstance(value, str) else UnitPrice.parse(value)
-
-
-@lru_cache(maxsize=16_384)  # Each message reads its case's stored prices again.
-def _typed_price(text: str, conventions: Conventions) -> UnitPrice:
-    return UnitPrice(*read_price(text, conventions))
+    if not isinstance(value, str):
+        return UnitPrice.parse(value)
+    return as_written(UnitPrice, value) or UnitPrice(*read_price(value, conventions))
 
 
 Day = Annotated[date, _field(_day, date.isoformat, "2024-01-15", format="date")]

@@ -2,7 +2,6 @@
 
 import re
 from decimal import Decimal
-from fractions import Fraction
 
 from stepsign.i18n.joining import either
 from stepsign.i18n.text import Text
@@ -24,6 +23,8 @@ COMPOUND = (
 )
 NUMBER = rf"(?:{COMPOUND}|(?:[0-9]+(?:[.,' ][0-9]+)*|\.[0-9]+)(?:[.,]--?| ?{MULTIPLIER})?)"
 
+_PLAIN = re.compile(r"[0-9]+(\.[0-9]{1,2})?")  # most numbers, and quick to read
+_TIDY = re.compile(r"[0-9]{1,20}(?:\.([0-9]+))?")
 _COMPOUND = re.compile(COMPOUND)
 _PARTS = re.compile(rf"(.*?)(?:([.,])--?| ?({MULTIPLIER}))?")
 _SPELLINGS = {
@@ -36,6 +37,8 @@ _SPELLINGS = {
 
 def readings(token: str) -> dict[str, Decimal]:
     """The value of a NUMBER under each decimal mark that fits it."""
+    if plain := _PLAIN.fullmatch(token):
+        return dict.fromkeys("." if plain[1] else ".,", Decimal(token))
     if _COMPOUND.fullmatch(token):
         value = _compound(re.sub("[ ,]", "", token))
         return {} if value is None else {".": value}
@@ -82,15 +85,14 @@ def read_number(
     many decimals.
     """
     found = readings(token)
-    values = set(found.values())
-    if not values:
+    if len(found) == 1 or (found and found["."] == found[","]):
+        return next(iter(found.values()))
+    if not found:
         fix = Text("The marks in {text!r} do not fit together. Write it like 1234.5.", text=token)
         raise ValueProblem("invalid", fix)
-    if len(values) == 1:
-        return values.pop()
 
     mark = "." if "." in token else ","
-    decimal, grouped = min(values), max(values)
+    decimal, grouped = sorted(found.values())
     setting = conventions.decimal_mark
     if mark == "." and output_places is not None and token == write(decimal, output_places):
         return decimal
@@ -122,14 +124,16 @@ def write(amount: Decimal, places: int = 0) -> str:
 
 def tidy(amount: Decimal | int, places: int = 0) -> Decimal:
     """The same number, within the limits and with the digits of its output form."""
-    if isinstance(amount, bool) or not isinstance(amount, Decimal | int):
+    if isinstance(amount, bool) or not isinstance(amount, (Decimal, int)):
         raise ValueProblem("invalid", "Give the amount as a Decimal or an int.")
     amount = Decimal(amount)
+    if (plain := _TIDY.fullmatch(str(amount))) and len(plain[1] or "") == places:
+        return amount
     if not amount.is_finite():
         raise ValueProblem("invalid", Text("Give a finite number, such as 12.5."))
     if amount and (
         not -MAX_DECIMALS <= amount.adjusted() < MAX_WHOLE_DIGITS
-        or (Fraction(amount) * 10**MAX_DECIMALS).denominator != 1
+        or 10**MAX_DECIMALS % amount.as_integer_ratio()[1]
     ):
         fix = Text(
             "Use at most {whole} digits before the decimal mark and {decimals} after it.",

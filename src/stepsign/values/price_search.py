@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from .conventions import Conventions, fold
@@ -15,6 +16,7 @@ from .units import PLAIN_UNIT, UNIT, may_mean
 _REACH = 40
 _LONGEST_NUMBER = 80
 
+_SPACES = re.compile(r"[ \t]{2,}|\t")
 _TOKEN = re.compile(
     rf"{COMPOUND}|"
     r"(?:(?<![A-Za-z0-9])[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+|\.?[0-9]+)(?:[.,'][0-9]+)*"
@@ -22,12 +24,12 @@ _TOKEN = re.compile(
 )
 _CURRENCY = rf"(?:(?<![a-z])|(?![a-z])){CURRENCY_IN_TEXT}"
 _PER_UNIT = rf"\s*(?P<count>{COUNT})?\s*(?P<unit>{UNIT})"
+# A currency is slow to search for. These two say where that is worth it.
+_LAST_WORD = re.compile(r"(?<![^\s:)\]])[^\s:)\]]+[\s:)\]]*$")
+_HEADING = rf"{PER}{_PER_UNIT}\.?[ :)\]]*(?:[單单售]?[價价]格?[為为是]?[ :]*|[為为是] ?)?$"
+_ENDS_IN_UNIT = re.compile(_HEADING, re.I)
 _CURRENCY_BEFORE = re.compile(rf"(?P<currency>{_CURRENCY})[\s:)\]]*$", re.I)
-_UNIT_BEFORE = re.compile(
-    rf"(?:(?P<currency>{_CURRENCY}) ?)?{PER}{_PER_UNIT}\.?[ :)\]]*"
-    "(?:[單单售]?[價价]格?[為为是]?[ :]*|[為为是] ?)?$",
-    re.I,
-)
+_UNIT_BEFORE = re.compile(rf"(?:(?P<currency>{_CURRENCY}) ?)?{_HEADING}", re.I)
 _CURRENCY_AFTER = re.compile(rf" *\(?({CURRENCY_IN_TEXT})(?: ?({CURRENCY_IN_TEXT}))?[)*]?", re.I)
 _OTHER_UNIT_AFTER = re.compile(rf"\s*{PER}\s*(?:{COUNT})?\s*(?!{CURRENCY_IN_TEXT})[^\W\d]", re.I)
 # Chinese has no spaces: 天津 and 包邮 are not days and packs, but 天内 and 包起 are.
@@ -35,6 +37,7 @@ _WORD_ENDS = r"(?!(?![起以内內])[\u4e00-\u9fff])"
 # 一次付清 and "a lot of" name no unit.
 _ONE = rf"(?:一|an? )(?=\s*(?:{COUNT})?\s*(?:{PLAIN_UNIT}|{UNIT}{_WORD_ENDS}(?! of | ago)))"
 _UNIT_AFTER = re.compile(rf"\s*\(?(?:{PER}|{_ONE}){_PER_UNIT}", re.I)
+_unit_after = lru_cache(maxsize=256)(_UNIT_AFTER.match)  # a list's rows mostly end alike
 _MEASURE_AFTER = re.compile(rf" ?(?!each\b|ea\b)(?P<unit>{PLAIN_UNIT}){_WORD_ENDS}", re.I)
 _MEASURE_JOINED = re.compile(rf"(?!each\b|ea\b){PLAIN_UNIT}", re.I)
 _UNIT_CELL = re.compile(rf"(?<=[0-9])\t({UNIT})(?![^\t\n])", re.I)
@@ -58,8 +61,9 @@ def holds(text: str, price: Wanted, conventions: Conventions) -> bool:
     if not price.amount and says_free(text):
         return True
     # A tab parts a table's cells. Those of 100 and 250 must not read as the one number 100 250.
-    text = re.sub(r"(?<=[0-9])\t(?=[0-9])", "\n", _UNIT_CELL.sub(r"/\1", fold(text)))
-    text = re.sub("[ \t]+", " ", text)
+    if "\t" in (text := fold(text)):
+        text = re.sub(r"(?<=[0-9])\t(?=[0-9])", "\n", _UNIT_CELL.sub(r"/\1", text))
+    text = _SPACES.sub(" ", text)
     for match in _TOKEN.finditer(text):
         token, (start, end) = match[0], match.span()
         if token[0] == "." and text[start - 1 : start].isalpha():
@@ -75,7 +79,7 @@ def holds(text: str, price: Wanted, conventions: Conventions) -> bool:
 
 def _is_amount(token: str, price: Wanted, conventions: Conventions) -> bool:
     found = readings(token)
-    if len(set(found.values())) < 2:
+    if len(found) < 2 or found["."] == found[","]:
         return price.amount in found.values()
     if token == f"{price.amount:f}":
         return True
@@ -90,7 +94,8 @@ def _is_amount(token: str, price: Wanted, conventions: Conventions) -> bool:
 
 def _fits(before: str, after: str, price: Wanted) -> bool:
     """Whether what stands round a number leaves it free to be this price."""
-    left = _CURRENCY_BEFORE.search(before)
+    word = _LAST_WORD.search(before)
+    left = word and _CURRENCY_BEFORE.search(before, word.start())
     right = _CURRENCY_AFTER.match(after)
     if (not left and _JOINED_BEFORE.search(before)) or _SCALE_AFTER.match(after):
         return False
@@ -106,8 +111,10 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
             names.append(left["currency"])
     if right:
         after = after[right.end() :]
+    if any(price.currency not in currency_meanings(name) for name in names):
+        return False
 
-    per_unit = _UNIT_AFTER.match(after)
+    per_unit = _unit_after(after)
     if not per_unit:
         if _OTHER_UNIT_AFTER.match(after):
             return False
@@ -119,17 +126,17 @@ def _fits(before: str, after: str, price: Wanted) -> bool:
             per_unit = _MEASURE_AFTER.match(after)
             if not left and (per_unit or _MEASURE_JOINED.match(after)):
                 return False
-    heading = _UNIT_BEFORE.search(before)
+    heading = _ENDS_IN_UNIT.search(before) and _UNIT_BEFORE.search(before)
     # After an earlier number, as in "5 CNY/kg 5700 CNY/t", the unit is that number's.
     if heading and not re.search(r"[0-9] ?$", before[: heading.start()]):
         per_unit = per_unit or heading
         if heading["currency"] and not names:
+            if price.currency not in currency_meanings(heading["currency"]):
+                return False
             names.append(heading["currency"])
 
     if not (price.amount or names or per_unit):
         return False  # A bare 0 is as likely the stock or the tax.
-    if any(price.currency not in currency_meanings(name) for name in names):
-        return False
     return not per_unit or (
         may_mean(per_unit["unit"], price.unit) and _is_per(per_unit.groupdict().get("count"), price)
     )

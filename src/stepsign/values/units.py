@@ -57,7 +57,7 @@ _PLAIN = {
     "L": Unit("volume", "1", "liter liters litre litres", "", "升 公升", "LTR"),
     "m3": Unit("volume", "1000", "m³ cbm cubic_meter cubic_meters cubic_metre cubic_metres",
                "kubikmeter", "立方米 立方公尺", "MTQ"),
-    "hour": Unit("time", "1", "hours h hr hrs", "stunde stunden std", "小时 小時", "HUR"),
+    "hour": Unit("time", "1", "hours h hr hrs", "stunde stunden std", "小时 小時 工时 工時", "HUR"),
 }  # fmt: skip
 
 # Their names are everyday words too, so a number before one is not always a quantity.

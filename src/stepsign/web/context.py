@@ -1,6 +1,6 @@
 """One request for a page: who is reading, and in which language."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,11 +12,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from stepsign.auth import sessions
+from stepsign.core import permissions
 from stepsign.core.actors import SERVER, Caller
 from stepsign.core.case.state import CaseState, StepRecord
 from stepsign.core.definition.documents import Chart
 from stepsign.core.errors import Unauthenticated
+from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
+from stepsign.engine.views.documents import earlier_links
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.i18n.catalogue import Catalogue, Language, catalogue
 from stepsign.i18n.languages import matching, negotiate
@@ -27,6 +30,7 @@ from stepsign.web.localised import LocalisedProcess, localised
 from stepsign.web.templating import templates
 
 LANGUAGE_COOKIE = "stepsign_language"
+MAX_COUNTED = 20
 
 
 @dataclass
@@ -37,6 +41,8 @@ class PageContext:
     engine: Engine
     reader: Caller | None = None
     form: FormData = field(default_factory=FormData)
+    waiting: str = ""  # the count beside "Inbox" in the bar
+    display_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def caller(self) -> Caller:
@@ -51,6 +57,8 @@ class PageContext:
         for chosen in request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE):
             if found := matching(chosen or ""):
                 return found[0]
+        if self.reader and (found := matching(self.reader.language or "")):
+            return found[0]
         if "language" in settings.model_fields_set:
             return settings.language
         return negotiate(request.headers.get("accept-language", ""))
@@ -68,6 +76,13 @@ class PageContext:
         """Those that the reader may see."""
         return list(self.engine.queries.registers(self.reader)) if self.reader else []
 
+    async def load(self) -> None:
+        """What every page shows. Each pays for the count, so it stops early."""
+        if self.reader:
+            self.display_names = await self.engine.auth.display_names()
+            count = await self.engine.queries.waiting(self.reader, MAX_COUNTED + 1)
+            self.waiting = f"{MAX_COUNTED}+" if count > MAX_COUNTED else str(count or "")
+
     def gettext(self, text: str, plural: str = "", /, **values: object) -> str:
         """Takes a `Text`, or what makes one."""
         return self.catalogue.show(Text(text, plural, **values) if values else text)
@@ -81,16 +96,44 @@ class PageContext:
         return next((title for title in titles if title != humanised(name)), humanised(name))
 
     def name(self, name: str) -> str:
-        """An account's, or the server's."""
-        return self.gettext("The server") if name == SERVER.actor.name else name
+        """An account's, or the server's. Two people may choose one display name."""
+        if self.is_server(name):
+            return self.gettext("The server")
+        shown = self.display_names.get(name, name)
+        return name if shown == name else f"{shown} ({name})"
+
+    def is_server(self, name: str) -> bool:
+        return name == SERVER.actor.name
 
     def headline(self, case: CaseState) -> str:
         source = case.position.headline
         shown = self.catalogue.show(case.headline, source) if source else case.headline
-        return shown or case.id[:8]
+        return shown or (case.id[:8] if case.position.rounds else self.gettext("Not filled in"))
+
+    @property
+    def may_open(self) -> list[str]:
+        """A register's cases are opened from its own page."""
+        return [
+            name
+            for name, process in self.engine.processes.items()
+            if not self.process(name).key_fields
+            if not permissions.why_cannot_open(process, self.caller)
+        ]
 
     def charts(self, case: CaseState, entry: StepRecord) -> Sequence[Chart]:
         return charts_of(self.process(case.process), case, entry)
+
+    def earlier_documents(self, case: CaseState) -> list[tuple[datetime, Json]]:
+        """Each link, after the time of its issue."""
+        links = earlier_links(self.engine.processes[case.process], case, self.url(""))
+        return [(datetime.fromisoformat(link["issued_at"]), link) for link in links]
+
+    def may_export(self, case: CaseState) -> bool:
+        return permissions.may_export(self.caller, case)
+
+    def may_manage_letters(self, case: CaseState, step: str) -> bool:
+        process = self.engine.processes[case.process]
+        return permissions.may_manage_letters(process, self.caller, case, step)
 
     def url(self, path: str, /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value})

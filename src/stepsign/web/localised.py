@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel
 
+from stepsign.core.actors import NAMED
 from stepsign.core.case.signatures import requirement, role_and_person, wanted_roles
 from stepsign.core.case.state import CaseState, step_of
 from stepsign.core.case.worklist import waits
@@ -15,13 +16,16 @@ from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.register import Register
 from stepsign.core.errors import DefinitionError
 from stepsign.core.hashing import Json
+from stepsign.core.keys import key_in
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.i18n.catalogue import Language
 from stepsign.i18n.languages import LANGUAGES
 from stepsign.i18n.legacy import LegacyTexts
 from stepsign.i18n.process_texts import ProcessTexts, humanised
 from stepsign.i18n.text import Source, Text
+from stepsign.web.record import Amount, Figure
 
+_FIGURES = dict.fromkeys(("decimal", "quantity", "unit_price", "date"), Figure) | {"money": Amount}
 STATES = {
     "input-required": (Text("In progress"), "amber"),
     "working": (Text("Running"), "amber"),
@@ -46,16 +50,26 @@ class LocalisedProcess(ConfiguredProcess):
             "state": self._state,
             "unit": lambda name: plain.catalogue.unit(name, Decimal(1)),
         }
-        return replace(plain, catalogue=replace(plain.catalogue, for_people=True, titles=titles))
+        layouts = (_shape(spec.form)[0] for spec in self.steps.values())
+        labels = {name: plain.label(name) for layout in layouts for name in _names(layout)}
+        labels |= {name: plain.step(name).title for name in self.steps if name not in labels}
+        return replace(
+            plain, catalogue=replace(plain.catalogue, for_people=True, titles=titles, labels=labels)
+        )
 
     @property
-    def key_field(self) -> str:
+    def key_fields(self) -> list[str]:
         """Of a register's records. Any other process has none."""
-        return self.definition._key if isinstance(self.definition, Register) else ""
+        return self.definition._key_fields if isinstance(self.definition, Register) else []
+
+    def key_in(self, values: Json) -> str:
+        return key_in(values, " ".join(self.key_fields))
 
     def role(self, name: str) -> str:
         """A role that is narrowed to one person reads `ann (Manager)`."""
         role, person = role_and_person(name)
+        if role == NAMED:
+            return person or self.catalogue.show(Text("Named signer"))
         title = self.catalogue.gettext(humanised(role))
         return f"{person} ({title})" if person else title
 
@@ -91,16 +105,22 @@ class LocalisedProcess(ConfiguredProcess):
     def values(self, step: str, part: str, values: Json, sources: Mapping[str, Source]) -> Json:
         """A step's `form`, `result`, `plan` or `preview`, each value written by its kind."""
 
+        @cache  # the rows of a long table repeat most of their figures
+        def figure(kind: str, value: str) -> str:
+            shown = self.catalogue.value(kind, value)
+            return _FIGURES[kind](shown) if kind in _FIGURES and len(shown) < 40 else shown
+
         def written(value: Any, field: Field, name: str) -> Any:
             if field.kind == "group" and isinstance(value, dict):
                 known = {child.name: child for child in field.fields}
-                return {n: written(v, known[n], n) if n in known else v for n, v in value.items()}
+                own = {n: written(value[n], known[n], n) for n in known if n in value}
+                return own | value | own  # in the model's order, which a ledger does not keep
             if field.kind == "list" and isinstance(value, list):
                 return [written(item, field.fields[0], name) for item in value]
             if not isinstance(value, str):
                 return value
             if field.kind != "text":
-                return self.catalogue.value(field.kind, value)
+                return figure(field.kind, value)
             if name == "step":
                 return self._title(value)
             if (name, value) in choices:
@@ -154,6 +174,12 @@ def _shape(model: type[BaseModel]) -> tuple[tuple[Field, ...], set[tuple[str, st
         for name, field in each.get("properties", {}).items()
         for value in allowed(field, definitions)
     }
+
+
+def _names(layout: Iterable[Field]) -> Iterator[str]:
+    for field in layout:
+        yield field.name
+        yield from _names(field.fields)
 
 
 def allowed(field: Json, definitions: Json) -> Iterator[str]:

@@ -57,7 +57,7 @@ def people_routes(engine: Engine) -> list[Route]:
         return Route(path, endpoint, methods=[method])
 
     async def name(caller: Caller, body: object) -> object:
-        await _name_deputy(engine, caller, body)
+        await name_deputy(engine, caller, body)
         return await engine.people.deputies(caller)
 
     async def end(caller: Caller, _: None) -> object:
@@ -76,14 +76,18 @@ def people_routes(engine: Engine) -> list[Route]:
     ]
 
 
-async def _name_deputy(engine: Engine, caller: Caller, sent: object) -> None:
+async def name_deputy(
+    engine: Engine, caller: Caller, sent: object, person: str | None = None
+) -> None:
     form, days = _read(DeputyForm, sent), {}
     for field in ("first_day", "last_day") if form.first_day else ("last_day",):
         try:
             days[field] = read_day(getattr(form, field), engine.settings.conventions)
         except ValueProblem as problem:
             raise refusal(field, problem.code, problem.message) from None
-    await engine.people.name_deputy(caller, form.deputy, days.get("first_day"), days["last_day"])
+    await engine.people.name_deputy(
+        caller, form.deputy, days.get("first_day"), days["last_day"], person
+    )
 
 
 async def _hand_over(engine: Engine, caller: Caller, sent: object) -> HandOverReport:
@@ -116,7 +120,7 @@ async def _change_deputy(page: PageContext) -> Response:
         if page.form.get("end"):
             await page.engine.people.end_deputy(page.caller)
         else:
-            await _name_deputy(page.engine, page.caller, _posted(page, DeputyForm))
+            await name_deputy(page.engine, page.caller, _posted(page, DeputyForm))
     except Refused as refused:
         return await _deputy_page(page, refused.problems)
     return page.redirect("/deputy")

@@ -1,9 +1,11 @@
 """The guards around every page."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from stepsign.auth import sessions
@@ -13,6 +15,7 @@ from stepsign.http.base_url import is_own_host
 from stepsign.http.body import read_form
 from stepsign.http.errors import STATUSES
 from stepsign.i18n.text import Text
+from stepsign.web import unsent
 from stepsign.web.context import LANGUAGE_COOKIE, PageContext
 
 OUT_OF_DATE = Text("This form is out of date. Go back, reload and try again.")
@@ -29,9 +32,22 @@ Handler = Callable[[PageContext], Awaitable[Response]]
 
 
 def page_route(
-    engine: Engine, path: str, handler: Handler, method: str = "GET", *, public: bool = False
+    engine: Engine,
+    path: str,
+    handler: Handler,
+    method: str = "GET",
+    *,
+    public: bool = False,
+    again: Handler | None = None,
 ) -> Route:
-    """A guarded route. A POST needs a person's session and our own form, unless it is public."""
+    """A guarded route. A POST needs a person's session and our own form, unless it is public.
+
+    `again` draws a form that was filled in under an earlier login. It must change nothing.
+    """
+
+    def is_kept(request: Request) -> bool:
+        stated = "origin" in request.headers or "sec-fetch-site" in request.headers
+        return bool(again) and stated and sessions.is_same_origin(request)
 
     async def admit(page: PageContext) -> Response:
         request = page.request
@@ -49,8 +65,13 @@ def page_route(
                     raise Unauthenticated
             # Before a login there is no session to tie the form to.
             proven = public or sessions.is_own_form(request, page.form.get("csrf"))
+            if again and not proven and is_kept(request):
+                page.form = unsent.unpacked(page.form)
+                await page.load()
+                return await again(page)
             if not (proven and sessions.is_same_origin(request)):
                 return page.fail(403, OUT_OF_DATE)
+        await page.load()
         return await handler(page)
 
     async def endpoint(request: Request) -> Response:
@@ -61,7 +82,12 @@ def page_route(
         try:
             response = await admit(page)
         except Unauthenticated:
-            response = page.redirect("/login", next=page.here() if method == "GET" else None)
+            if is_kept(request):  # 307 has the browser send the form along
+                response = RedirectResponse(page.url("/login", next=page.here(), unsent=1), 307)
+            else:
+                response = page.redirect(
+                    "/login", next=page.here() if method == "GET" else _sender(page)
+                )
         except tuple(STATUSES) as error:
             response = page.fail(STATUSES[type(error)][0], str(error))
         finally:
@@ -73,3 +99,11 @@ def page_route(
         return response
 
     return Route(path, endpoint, methods=[method])
+
+
+def _sender(page: PageContext) -> str:
+    """The page whose form this is. The login follows it only if it is one of ours."""
+    with suppress(ValueError):
+        address = urlsplit(page.request.headers.get("referer", ""))
+        return address._replace(scheme="", netloc="").geturl()
+    return ""

@@ -5,18 +5,12 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stepsign.core.case.state import step_of
-from stepsign.core.files import File
-from stepsign.core.hashing import Json
 from stepsign.i18n.languages import LANGUAGES
+from stepsign.web import record
 from stepsign.web.charts import bars_of
+from stepsign.web.summaries import cell_of, figure_columns, is_figure, written
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
-
-
-def _columns(rows: list[Json]) -> list[str]:
-    """The fields in which any row has a value."""
-    filled = {name for row in rows for name, value in row.items() if value not in (None, [], "")}
-    return [name for name in dict.fromkeys(name for row in rows for name in row) if name in filled]
 
 
 templates = Environment(
@@ -29,7 +23,9 @@ templates = Environment(
 )
 templates.globals["languages"] = LANGUAGES
 templates.filters["bars"] = bars_of
+templates.filters.update(cell=cell_of, figure_columns=figure_columns, written=written)
+templates.tests["figure"] = is_figure
 templates.filters["step"] = step_of
-templates.filters["columns"] = _columns
-templates.tests["file"] = lambda v: isinstance(v, dict) and v.keys() == File.model_fields.keys()
+templates.globals["record_layout"] = record
+templates.tests["file"] = record.is_file
 templates.tests["web_address"] = lambda value: bool(_WEB_ADDRESS.fullmatch(str(value)))

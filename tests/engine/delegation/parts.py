@@ -54,6 +54,20 @@ def settle(harness, agent, reply):
     return reply
 
 
+def card(url):
+    interface = {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+    return 200, {"name": "maker", "supportedInterfaces": [interface]}, {}
+
+
+def result(value):
+    return 200, {"jsonrpc": "2.0", "id": 1, "result": value}, {}
+
+
+def task(state, text="", **more):
+    status = {"state": f"TASK_STATE_{state}", "message": {"parts": [{"text": text}]}}
+    return result({"task": {"id": "t1", "status": status, **more}})
+
+
 @contextmanager
 def listener(respond):
     """`respond(request)` gives (status, body, headers), or None to drop the connection."""

@@ -2,24 +2,23 @@ from contextlib import ExitStack
 
 import pytest
 
+from stepsign.engine.agents.delegation import read
+from stepsign.outbound.a2a import AgentError
+from stepsign.outbound.a2a_parts import Content
 from stepsign.testing import Harness
-from tests.engine.delegation.parts import buyer, listener, settle, start
+from tests.engine.delegation.parts import (
+    Job,
+    Made,
+    buyer,
+    card,
+    listener,
+    result,
+    settle,
+    start,
+    task,
+)
 
 TOKEN = "a-secret-token"
-
-
-def card(url):
-    interface = {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
-    return 200, {"name": "maker", "supportedInterfaces": [interface]}, {}
-
-
-def result(value):
-    return 200, {"jsonrpc": "2.0", "id": 1, "result": value}, {}
-
-
-def task(state, text="", **more):
-    status = {"state": f"TASK_STATE_{state}", "message": {"parts": [{"text": text}]}}
-    return result({"task": {"id": "t1", "status": status, **more}})
 
 
 @pytest.fixture
@@ -29,7 +28,9 @@ def run():
 
         def delegate(reply, own_card=None):
             def respond(request):
-                return reply if request.rpc else own_card or card(mock.url)
+                if not request.rpc:
+                    return own_card or card(mock.url)
+                return reply(request.rpc) if callable(reply) else reply
 
             mock = stack.enter_context(listener(respond))
             agents = {"maker": {"url": mock.url, "token": TOKEN}}
@@ -43,6 +44,72 @@ def test_a_bare_message_is_the_result(run):
     reply, mock = run(result({"message": {"messageId": "m", "parts": [{"text": "<b>\0made"}]}}))
     assert reply.results["work"] == {"task_id": "", "text": "<b>made"}
     assert mock.seen[-1].headers["authorization"] == f"Bearer {TOKEN}"
+
+
+THOUGHT = {"text": "Maybe 99 EUR?", "metadata": {"adk_thought": True}}
+LOOKUP = {"data": {"text": "99 EUR"}, "metadata": {"adk_type": "function_response"}}
+TOTAL = {"text": "Total 1250 EUR"}
+
+
+def made(*artifacts):
+    return {"artifacts": [{"parts": parts} for parts in artifacts]}
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        made([{"text": "Total 12"}, {"text": "50 EUR"}]),
+        made([THOUGHT, LOOKUP, TOTAL], [THOUGHT]),
+        made([{"text": "<think>99?</think>\n"}, TOTAL]),
+        made([{"text": 'Here:\n```json\n{"text": "Total 12'}, {"text": '50 EUR"}\n```'}]),
+        {"history": [{"role": "ROLE_AGENT", "parts": [part]} for part in (TOTAL, THOUGHT)]},
+    ],
+    ids=["chunks", "thoughts", "reasoning", "fenced", "history"],
+)
+def test_the_result_is_read_as_frameworks_send_it(run, told):
+    assert run(task("COMPLETED", **told))[0].results["work"]["text"] == "Total 1250 EUR"
+
+
+def test_a_code_block_is_the_result_only_if_there_is_just_one():
+    block = '```json\n{"item": "bolt"}\n```'
+    assert read("maker", Content(f"Done.\n{block}", []), Job).item == "bolt"
+    assert read("maker", Content(f"Use:\n{block}", []), Made).text == f"Use:\n{block}"
+    with pytest.raises(AgentError, match="item: Field required"):
+        read("maker", Content(f"{block} or {block}", []), Job)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (200, {"jsonrpc": "2.0", "id": 1, "error": {"code": code, "message": why}}, {})
+        for code, why in [(-32602, "Invalid params"), (-32603, "Unknown contextId")]
+    ]
+    + [(404, b"", {}), task("REJECTED", "No such context id.")],
+)
+def test_an_agent_may_take_only_its_own_contexts(run, refusal):
+    def reply(call):
+        return refusal if "contextId" in call["params"]["message"] else task("COMPLETED", "made")
+
+    assert run(reply)[0].results["work"] == {"task_id": "t1", "text": "made"}
+
+
+def test_a_lost_task_in_the_agents_own_context_is_called_off():
+    lost = [None]
+
+    def respond(request):
+        if not request.rpc:
+            return card(mock.url)
+        if request.rpc["method"] == "CancelTask":
+            return result(task("CANCELED")[1]["result"]["task"])
+        if "contextId" in request.rpc["params"].get("message", {"contextId": ""}):
+            return 400, b"", {}
+        return lost.pop() if lost else task("WORKING")
+
+    with listener(respond) as mock, Harness(buyer, agents={"maker": {"url": mock.url}}) as harness:
+        agent, reply = start(harness)
+        assert settle(harness, agent, agent.cancel(reply.case_id)).state == "canceled"
+    calls = [request.rpc["method"] for request in mock.seen if request.rpc]
+    assert calls == ["SendMessage"] * 3 + ["CancelTask"]
 
 
 @pytest.mark.parametrize("state", ["FAILED", "REJECTED", "CANCELED"])

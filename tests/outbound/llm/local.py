@@ -22,7 +22,7 @@ def is_prepared():
 
 
 @contextmanager
-def serving(reply_tokens=120):
+def serving(reply_tokens=120, context=2048):
     """Gives the settings that use it."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -32,7 +32,7 @@ def serving(reply_tokens=120):
         "--chat-template-file": Path(__file__).with_name("chat.jinja"),
         "--host": "127.0.0.1",
         "--port": port,
-        "--ctx-size": 2048,
+        "--ctx-size": context,
         "--n-predict": reply_tokens,
         "--parallel": 1,
         "--threads": 1,  # its threads spin as they wait for each other, which a busy CPU punishes

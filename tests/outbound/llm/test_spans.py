@@ -24,6 +24,8 @@ def spans(reply, kinds=("date", "money")):
         {"date": "Gestern", "money": {"amount": 18}},
         {"date": "Gestern", "purpose": "Geheimprojekt", "status": "approved"},
         'Here you are:\n```json\n{"date": "Gestern"}\n```',
+        '<think>Maybe ```json\n{"money": "18 €"}\n```</think>\n{"date": "Gestern"}',
+        'The text says {"money": "18 €"}.\n</think>\n\n{"date": "Gestern"}',
     ],
 )
 def test_only_words_of_the_text_are_given_and_only_for_the_kinds_asked(reply):
@@ -39,6 +41,7 @@ def test_only_words_of_the_text_are_given_and_only_for_the_kinds_asked(reply):
         ("", "JSON"),
         ('["Gestern"]', "JSON"),
         ('{"date": "Gest', "JSON"),
+        ('<think>Maybe ```json\n{"date": "Gestern"}\n```', "JSON"),
         pytest.param("[" * 100_000, "JSON", id="nested"),
         (call("approve"), "JSON"),
     ],

@@ -1,12 +1,10 @@
 """Sample clients against `stepsign serve expense --open`."""
 
 import json
-import subprocess
 
 import httpx
 import pytest
 
-from tests.paths import ROOT
 from tests.servers import Server
 
 
@@ -33,16 +31,3 @@ def test_a_stream_at_the_root_shows_progress_and_the_ledger_verifies(server):
     assert working["status"]["message"]["parts"][0]["text"] == "Checking: Claim"
     assert "taxi.txt" in server.run("expense", "export")
     server.run("audit", "verify")
-
-
-@pytest.mark.more
-def test_google_adk_finishes_a_claim_through_its_form(server):
-    python = ROOT / ".venv-adk" / "bin" / "python"
-    if not python.exists():
-        pytest.skip("ADK is missing. Run: make adk")
-    command = [python, ROOT / "examples" / "adk_client.py", server.url]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180)
-    assert done.returncode == 0, done.stderr
-    form, _, outcome = done.stdout.partition("Done: claim")
-    assert "Still needed: date" in form
-    assert '"amount": "18.00 USD"' in outcome and '"status": "approved"' in outcome

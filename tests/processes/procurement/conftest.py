@@ -21,8 +21,10 @@ class Office:
 @pytest.fixture
 def open_office():
     with ExitStack() as stack:
-        yield lambda **settings: Office(
-            stack.enter_context(Harness(procurement, **{"allow_hosts": [LOOPBACK]} | settings))
+        yield lambda *others, **settings: Office(
+            stack.enter_context(
+                Harness(procurement, *others, **{"allow_hosts": [LOOPBACK]} | settings)
+            )
         )
 
 

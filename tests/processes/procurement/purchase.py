@@ -28,7 +28,7 @@ def shortlist(*names, **more):
 
 
 class Purchase:
-    def __init__(self, office, *lines, currency="EUR", title="Parts"):
+    def __init__(self, office, *lines, currency="EUR", title="Parts", **more):
         self.office = office
         self.today = office.harness.now.date()
         self.notes = 0
@@ -38,6 +38,7 @@ class Purchase:
             "currency": currency,
             "need_by": str(self.today + timedelta(days=45)),
             "lines": list(lines) or [line("10 piece")],
+            **more,
         }
         self.reply = office.agent.open(self.requisition)
         self.id = self.reply.case_id

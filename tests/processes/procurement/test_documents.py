@@ -17,9 +17,12 @@ from pypdf import PdfReader
 
 from stepsign import Chart, DefinitionError, Document, Process
 from stepsign.app import routed
+from stepsign.audit.verify import verify_case
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.processes.procurement import documents as outgoing
+from stepsign.processes.procurement import procurement
 from stepsign.processes.procurement.documents import fonts
+from stepsign.processes.vendors import vendors
 from stepsign.store.identity import accounts
 from stepsign.testing import Harness
 from stepsign.values import Money
@@ -179,6 +182,61 @@ def test_the_ubl_order_fits_the_oasis_schema(office, buy):
     schema.assertValid(etree.fromstring(download(buy(office), ".xml").content))
 
 
+OURS = {
+    "organisation": "範例鋼鐵股份有限公司",
+    "tax_number": "04595257",
+    "address": "高雄市小港區範例路 1 號",
+    "contact": "採購課 07-000-0000",
+    "direct_limit": "500000 TWD",
+}
+THEIRS = {
+    "code": "V001",
+    "name": "範例機械有限公司",
+    "tax_number": "10458575",
+    "address": "台中市西屯區\n工業路 88 號",
+    "country": "tw",
+    "terms": "月結60天",
+}
+
+
+@pytest.fixture
+def addressed(open_office):
+    office = open_office(vendors, language="zh-TW", procurement=OURS)
+    office.agent.open(THEIRS, process=vendors).accepted()
+    machine = line("1 piece", item="折床", price="400000 TWD/piece", tax_rate=5)
+    asked = {"route": "direct", "vendor": "V001", "currency": "TWD", "ship_to": "二廠 3 號倉庫"}
+    return office.buy(machine, **asked).send(GO, GO | {"deposit": 30}).sign().send(GO)
+
+
+def test_the_pdf_has_both_parties_and_the_terms(addressed, chinese_font):
+    [text] = pages(addressed)
+    stated = [OURS[name] for name in ("organisation", "tax_number", "address", "contact")]
+    stated += ["10458575", "工業路 88 號", "二廠 3 號倉庫", "月結 60 天", "30%: 126 000.00 TWD"]
+    assert [words for words in stated if words not in text] == []
+
+
+@pytest.mark.shared("data/ubl-xsd")
+def test_the_ubl_order_has_them_too(addressed):
+    root = etree.fromstring(download(addressed, ".xml").content)
+    etree.XMLSchema(etree.parse(SCHEMA)).assertValid(root)
+
+    def texts(path):
+        return [each.text for each in root.findall(".//{*}" + path.replace("/", "//{*}"))]
+
+    assert texts("CompanyID") == ["04595257", "10458575"]
+    assert texts("SellerSupplierParty/Line") == ["台中市西屯區", "工業路 88 號"]
+    assert texts("Delivery/Line") == ["二廠 3 號倉庫"]
+    assert texts("PaymentTerms/Note") == ["月結 60 天", "交貨前預付 30%"]
+    assert texts("PaymentTerms/Amount") + texts("Contact/Name") == ["126000.00", OURS["contact"]]
+
+
+def test_another_delivery_address_makes_a_revision(addressed):
+    back = {"send_back": "s01_requisition", "comment": "改送一廠"}
+    addressed.send(back, addressed.requisition | {"ship_to": "一廠"}, GO, GO | {"deposit": 30})
+    assert "二廠 3 號倉庫 → 一廠" in addressed.warnings
+    assert addressed.sign().send(GO).orders[0]["revision"] == 2
+
+
 def test_without_the_extra_only_ubl_is_offered(office, monkeypatch):
     monkeypatch.setattr(outgoing, "_installed", lambda library: False)
     assert [link["media_type"] for link in listed(steel(office))] == ["application/xml"]
@@ -196,7 +254,7 @@ def test_the_bids_are_charted_on_the_board_and_for_the_signer(office):
 def test_the_report_is_exact_and_keeps_currencies_apart(open_office, db):
     office = open_office(db=db, timezone="Asia/Taipei")
     harness = office.harness
-    assert "nothing to report" in get(harness, "/ui/reports/procurement").text
+    assert not charts(get(harness, "/ui/reports/procurement"))
     # Already February in Taipei.
     harness.advance(datetime.fromisoformat("2099-01-28T17:00Z") - harness.now)
     purchases = []
@@ -273,6 +331,7 @@ def test_a_document_is_listed_for_the_standing_result_and_made_on_download():
     "mistake",
     [
         lambda: Process("p").ask("s", Note, documents=[]),
+        lambda: Process("p").ask("s", Note, keep_documents=True),
         lambda: Process("p").ask("s", Note, charts=[]),
         lambda: Process("p").report(lambda db: []),
         lambda: Document("a.txt", "text/plain", b"bytes"),
@@ -288,3 +347,69 @@ def test_the_pdf_counts_the_sheets_of_a_line_by_mass(office):
     text = PdfReader(BytesIO(reply.content)).pages[0].extract_text()
     assert "22 sheet" in text
     assert "3080 kg" in text.replace(",", "")
+
+
+def amend(purchase, price):
+    purchase.send({"send_back": "s08_negotiation", "comment": "A better price"})
+    return purchase.send({"offers": [{"vendor": "Alpha", "line": 1, "price": price}]}).awarded()
+
+
+@pytest.mark.parametrize("db", ["sqlite", "postgres"], indirect=True)
+def test_each_revision_stays_as_it_was_issued(open_office, db):
+    office = open_office(db=db, procurement={"organisation": "Old Name"})
+    purchase = office.buy().quoted(quote("5 EUR/piece")).awarded()
+    first = {link["url"]: get(office.harness, link["url"]).content for link in listed(purchase)[1:]}
+    amend(purchase, "4 EUR/piece")
+    second = [link["url"] for link in listed(purchase)[1:]]  # which no one downloads yet
+    assert [url.rpartition("-")[2] for url in (*first, *second)] == [
+        *("r1.pdf", "r1.xml", "r2.pdf", "r2.xml")
+    ]
+    office.agent.cancel(purchase.id, "Not needed").accepted()
+
+    with Harness(procurement, db=db, language="de", procurement={"organisation": "New"}) as later:
+        record = get(later, f"/api/cases/{purchase.id}").json()
+        assert record["documents"] == []
+        assert [link["url"] for link in record["earlier_documents"]] == [*first, *second]
+        assert {url: get(later, url).content for url in first} == first
+        text = PdfReader(BytesIO(get(later, second[0]).content)).pages[0].extract_text()
+        assert re.search(r"(?s)Purchase order.*Old Name.*40\.00 EUR", text)
+        page = get(later, f"/ui/cases/{purchase.id}").text
+        assert all(url.removeprefix("http://127.0.0.1") in page for url in (*first, *second))
+
+
+def test_an_order_with_no_copy_is_made_from_the_case_as_it_stood(office):
+    purchase = office.buy().quoted(quote("5 EUR/piece")).awarded()
+    first = office.agent.documents(purchase.id, "s10_order")
+    office.harness.advance(timedelta(days=2))
+    amend(purchase, "4 EUR/piece")
+    both = office.agent.documents(purchase.id, "s10_order", earlier=True)
+    with office.harness._engine.store.writing() as connection:
+        connection.exec_driver_sql("DELETE FROM documents")
+    assert office.agent.documents(purchase.id, "s10_order", earlier=True) == both | first
+    assert len(both) == 4
+
+
+def test_verification_finds_an_altered_copy(office):
+    purchase, store = (
+        office.buy().quoted(quote("5 EUR/piece")).awarded(),
+        office.harness._engine.store,
+    )
+    with store.writing() as connection:
+        connection.exec_driver_sql("UPDATE documents SET content = x'00' WHERE name LIKE '%.pdf'")
+    assert verify_case(store, purchase.id)[1] == [
+        "documents: the content of PO-000001-r1.pdf is altered"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("item", "printed"),
+    [
+        ("Bolt 🔩 <M8>", "Bolt [U+1F529] <M8>"),
+        ("螺栓 👍🏽 𡘙", "螺栓 [U+1F44D][U+1F3FD] [U+21619]"),
+        ("螺栓 ✓ Łódź", "螺栓 ✓ Łódź"),
+        ("Bolt 😀", "Bolt [U+1F600]"),
+    ],
+)
+def test_a_character_that_the_font_lacks_does_not_cost_the_pdf(office, chinese_font, item, printed):
+    purchase = office.buy(line("1 piece", item=item)).quoted(quote("5 EUR/piece")).awarded()
+    assert printed in pages(purchase)[0]

@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount
@@ -56,7 +58,11 @@ def test_a_mounted_app_gives_its_own_path(app, http):
 def test_a_call_needs_a_token(http, binding, secret):
     wire = Wire(http, secret, binding)
     response = wire.call("send", message=wire.message(TRIP))
-    assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    assert response.status_code == 401
+    scheme, url, _ = response.headers["www-authenticate"].split('"')
+    assert scheme == "Bearer resource_metadata="
+    named = http.get(url, headers={"Host": "localhost"}).json()["resource"]
+    assert urlsplit(named).path == response.url.path
 
 
 def test_anothers_case_looks_like_no_case(agent, http, token):

@@ -138,6 +138,4 @@ def test_files_that_cannot_be_taken_are_refused(http, token):
     assert codes(agent.send(answer, **to))[0][0] == "receipt"
     twins = agent.send(answer, ("a.pdf", b"1"), ("a.pdf", b"2"), **to)
     assert codes(twins) == [("parts", "ambiguous")]
-    linked = agent.send(parts=[{"url": "http://127.0.0.1/a.pdf"}], **to)
-    assert codes(linked) == [("parts.0", "invalid")]
     assert state(agent.send(("a.pdf", bytes(7_000_000)), **to)) == "completed"

@@ -85,7 +85,7 @@ def test_a_mounted_app_describes_itself_at_the_base_url_of_its_card(app, http):
 def test_the_interface_describes_what_is_taken_and_given(http, agent):
     interface = http.get("/agents/trip/ad.json").json()["interfaces"][0]["content"]
     methods = {method["name"]: method for method in interface["methods"]}
-    assert methods.keys() == OPERATIONS.keys() - {"list_records"}
+    assert methods.keys() == OPERATIONS.keys() - {"list_records", "get_report"}
     assert [p["name"] for p in methods["answer_step"]["params"][:2]] == ["case_id", "answer"]
     params = {param["name"]: param["schema"] for param in methods["start_case"]["params"]}
     assert "process" not in params

@@ -19,11 +19,6 @@ from tests.servers import STEPSIGN, Server
 TRIP = ROOT / "tests/protocols/a2a/trip.py"
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 def certify(folder):
     """A throwaway certificate that is its own authority, and a server context that shows it."""
     (pem := folder / "localhost.pem").write_bytes(certificate("localhost"))

@@ -45,9 +45,9 @@ def test_the_current_client_runs_the_order(server, moves, way):
 @pytest.mark.parametrize("way", ["http", "stdio to a server"])
 @pytest.mark.more
 def test_an_old_client_runs_the_order(server, moves, way):
-    python = ROOT / ".venv-mcp-1" / "bin" / "python"
+    python = ROOT / ".venv-frameworks" / "bin" / "python"
     if not python.exists():
-        pytest.skip("Run: make old-clients")
+        pytest.skip("Run: make frameworks")
     url = f"{server.url}/mcp"
     target = [url] if way == "http" else [*STEPSIGN, "mcp", "--url", url]
     command = [python, HERE / "old_client.py", server.token, *target]

@@ -21,11 +21,6 @@ pytestmark = pytest.mark.anyio
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @asynccontextmanager
 async def serving(db, **settings):
     with running(loan, db=db, **settings) as site:
@@ -60,15 +55,16 @@ def user(asked, action="accept", **content):
     return fill
 
 
-async def test_schemas_are_strict_described_and_have_no_refs(site):
+async def test_schemas_are_described_and_hold_only_what_providers_take(site):
     async with site.connect() as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     typed = {"start_loan", "loan_wish", "loan_terms", "loan_booking"}
-    assert tools.keys() == {*operations.OPERATIONS, "ask_user", *typed} - {"list_records"}
+    unserved = {"list_records", "get_report"}
+    assert tools.keys() == {*operations.OPERATIONS, "ask_user", *typed} - unserved
     for name, tool in tools.items():
         Draft202012Validator.check_schema(tool.input_schema)
-        assert tool.input_schema["additionalProperties"] is False
-        assert "$ref" not in json.dumps(tool.input_schema)
+        for unfit in ('"$ref"', '"format"', '"const"', '"additionalProperties": false'):
+            assert unfit not in json.dumps(tool.input_schema)
         assert name in typed or all(
             p["description"] for p in tool.input_schema["properties"].values()
         )
@@ -234,7 +230,8 @@ async def test_mounted_behind_a_proxy_links_name_the_public_host(site):
 async def test_the_door(site):
     client = site.client(site.token)
     unknown = await site.client().post("/mcp", json=PING)
-    assert (unknown.status_code, unknown.headers["www-authenticate"]) == (401, "Bearer")
+    assert unknown.status_code == 401
+    assert unknown.headers["www-authenticate"].startswith("Bearer resource_metadata=")
     for status, request in [
         (200, {"json": PING, "headers": {"Origin": URL}}),
         (403, {"json": PING, "headers": {"Origin": "https://other.example"}}),

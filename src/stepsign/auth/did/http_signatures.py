@@ -1,5 +1,6 @@
 """HTTP requests signed by RFC 9421. This module needs the extra `anp`."""
 
+import re
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,6 +25,8 @@ from stepsign.auth.did.keys import BadSignature
 LIFETIME = timedelta(minutes=5)
 SKEW = timedelta(minutes=1)  # by which a signer's clock may be ahead
 COVERED = ("@method", "@target-uri")
+
+_NONCE = re.compile(r'\bDIDWba\b.*?[ ,]nonce="?([!#-+\--\[\]-~]{1,256})', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Claim:
 
 
 class Signing(httpx.Auth):
-    """Signs each request of a client as `did`."""
+    """Signs each request of a client as `did`, and once more if the server sets the nonce."""
 
     requires_request_body = True
 
@@ -60,20 +63,28 @@ class Signing(httpx.Auth):
         self._signer = _Signer(signature_algorithm=algorithms.ED25519, key_resolver=keys)
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        reply = yield self._signed(request, token_hex(16))
+        challenge = reply.headers.get("www-authenticate", "")[:4_000]
+        if reply.status_code == 401 and (asked := _NONCE.search(challenge)):
+            yield self._signed(request, asked[1])
+
+    def _signed(self, request: httpx.Request, nonce: str) -> httpx.Request:
+        for earlier in ("signature", "signature-input"):
+            request.headers.pop(earlier, None)
         now = datetime.now(UTC)
         self._signer.sign(
             request,
             key_id=self._key_id,
             created=now,
             expires=now + LIFETIME,
-            nonce=token_hex(16),
+            nonce=nonce,
             label="sig1",
             include_alg=False,
             covered_component_ids=(*COVERED, "@authority"),
             body=request.content or None,
             use_existing_digest="content-digest" in request.headers,
         )
-        yield request
+        return request
 
 
 def claim_in(header: str) -> Claim:

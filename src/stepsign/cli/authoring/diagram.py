@@ -100,14 +100,16 @@ def _kind(process: ConfiguredProcess, spec: StepSpec) -> str:
     if spec.child:
         kind = f"calls {spec.child.name}"
     elif isinstance(register := process.definition, Register):
-        kind = f"register, with the key {register._key}"
+        kind = f"register, with the key {' and '.join(register._key_fields)}"
     if not (spec.gate or spec.name in process.people_only):
         return f"{kind}, with no gate"
     return f"{kind}, by {spec.role or 'the opener'}{_person(spec.person)}"
 
 
 def _signer(signer: Signer[Any]) -> str:
-    condition = f" if {_condition(signer.when)}" if signer.when else ""
+    when = _condition(signer.when) if signer.when else None
+    conditions = " and ".join(filter(None, [signer.if_field, when]))
+    condition = conditions and f" if {conditions}"
     return f"{signer.role}{_person(signer.person)} signs{condition}"
 
 

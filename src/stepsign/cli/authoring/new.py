@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from stepsign.core.errors import DefinitionError, StepsignError
-from stepsign.processes import BUILT_IN
+from stepsign.processes import BESIDE_PROCUREMENT, BUILT_IN
 
 _PROCESS = Template('''\
 """Someone asks for an item, the server works out the total, and a manager signs for it."""
@@ -109,7 +109,7 @@ def new(name: Annotated[str, typer.Argument(help="Such as leave or travel-advanc
 
 
 def _unfit(name: str) -> str | None:
-    if name in BUILT_IN:
+    if name in BUILT_IN and name not in BESIDE_PROCUREMENT:  # common names, which stay free
         return "is a built-in process"
     if keyword.iskeyword(name):
         return "is a Python keyword, so it could not be imported"

@@ -21,7 +21,7 @@ from cryptography.hazmat.primitives.serialization import (
 from stepsign.auth.did import did_key, documents, own_did, public_key_of
 from stepsign.auth.did.fetch import fetch_document
 from stepsign.cli.common import Db, PublicUrl, settings_with
-from stepsign.cli.database import writing
+from stepsign.cli.database import cipher, writing
 from stepsign.core.errors import StepsignError
 from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.store.identity.secrets import signing_key
@@ -87,7 +87,7 @@ def verify(
 def show(public_url: PublicUrl = None, db: Db = None) -> None:
     """Print the DID with which the server signs its calls."""
     with writing(db) as connection:
-        key = signing_key(connection)
+        key = signing_key(connection, cipher())
     print(own_did(key, settings_with(public_url=public_url).url))
 
 

@@ -135,7 +135,8 @@ class Conversation:
         takes_words = part.get("free_text") and not refused
         if paths and takes_words:  # a draft lists only the required fields that it lacks
             always = (name for name, field in fields.items() if "onlyWith" not in field)
-            paths += [name for name in always if name not in answer.values]
+            unwanted = {*answer.values, *form.get("seldom", ())}
+            paths += [name for name in always if name not in unwanted]
         if not refused:
             self._show_form(part)
         for problem in problems:
@@ -153,7 +154,7 @@ class Conversation:
                 if command.name == "/say" and command.text:
                     self._send(pb.Part(text=command.text))
                     return True
-                paths, takes_words = [], False
+                paths, takes_words, answer.asks_all = [], False, True
         data = pb.Part()
         data.data.struct_value.SetInParent()
         data.data.struct_value.update(answer.values | ({"proceed": True} if is_gate else {}))

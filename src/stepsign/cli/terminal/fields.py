@@ -27,6 +27,7 @@ class Answer:
     def __init__(self, terminal: Terminal) -> None:
         self.values: Json = {}
         self.kept: dict[str, str] = {}  # the hashes of the files that the agent holds, by name
+        self.asks_all = False  # also for what a form marks as seldom needed
         self._terminal = terminal
         self._files: dict[str, bytes] = {}
 
@@ -72,6 +73,8 @@ class Answer:
     def _group(self, schema: Json, values: Json, indent: str) -> None:
         for name, field in fields_of(schema).items():
             if "onlyWith" in field and not values.get(field["onlyWith"]):
+                continue
+            if name in schema.get("seldom", ()) and not (self.asks_all or values.get(name)):
                 continue
             required = name in schema.get("required", ())
             self._field(field, values, name, field.get("title", name), required, indent)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 from stepsign.core.actors import NO_ONE, Caller, by_name_key, name_key, same_name
-from stepsign.core.case import events
+from stepsign.core.case import events, passes, postings
+from stepsign.core.case.as_json import as_json
 from stepsign.core.case.final_steps import is_final
 from stepsign.core.case.reader import Reader
 from stepsign.core.case.state import (
@@ -24,10 +24,10 @@ from stepsign.core.case.state import (
     Signature,
     StepRecord,
     Submission,
-    Timer,
     Undo,
     step_of,
 )
+from stepsign.core.case.timers import timers
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter
@@ -74,6 +74,7 @@ class Change:
         self.texts: dict[str, Source] = {}  # of what is logged
         self.added: list[StepRecord] = []
         self.superseded: list[StepRecord] = []
+        self.posted: list[postings.Posted] = []
         self.claims: list[Claim] = []
         self.voided: list[tuple[str, int]] = []  # (step, round) whose signatures and claims end
         self.abandoned: list[tuple[str, int]] = []  # whose claims alone end
@@ -92,8 +93,7 @@ class Change:
         return self.voided + self.abandoned
 
     def view(self, context: StepContext | None = None, at: datetime | None = None) -> Case:
-        read = self._reader.record if self._reader else None
-        return Case(self.process, self.case, at or self.now, context, read)
+        return Case(self.process, self.case, at or self.now, context, self._reader)
 
     def view_of(self, spec: StepSpec) -> Case:
         return self.view(StepContext(spec=spec))
@@ -102,9 +102,13 @@ class Change:
         if self._reader and spec.needs:
             self._reader.fill(self.view(context), spec, answer, context)
 
-    def account(self, name: str) -> Caller | None:
+    @property
+    def reader(self) -> Reader:
         assert self._reader
-        return self._reader.account(name)
+        return self._reader
+
+    def account(self, name: str) -> Caller | None:
+        return self.reader.account(name)
 
     def child_stands(self, step: str) -> bool:
         """Whether an open step waits for a child case that can only be finished."""
@@ -131,7 +135,7 @@ class Change:
         if event.step and (name := step_of(event.step)) != event.step:
             fields.setdefault("round", int(event.step.removeprefix(f"{name}.")))  # names the item
             event = _with(event, step=name)
-        data = to_jsonable_python(fields)
+        data = {name: as_json(value) for name, value in fields.items()}
         # A submission holds its own, and what a caller sent has none.
         said = [v for k, v in fields.items() if k != "sent" and not isinstance(v, Submission)]
         if texts := dict(sources_in(said, self.texts)):
@@ -164,9 +168,14 @@ class Change:
             round, self.now, self.case.seq, spec.assignee(view) if spec.assignee else None
         )
         if spec.deadlines:
-            step = replace(step, timers=self.timers(spec, "answer"))
+            step = replace(step, timers=timers(spec, view, self.now, "answer"))
         if spec.person:
             step = replace(step, person=self.named(spec.person(view)))
+        if spec.invite and (names := tuple(filter(None, map(self.named, spec.invite(view))))):
+            alone = spec.role_if is not None and not spec.role_if(view)
+            step = replace(step, invited=names, invited_only=alone)
+            known = (*self.case.position.invited, *((spec.name, name) for name in names))
+            self.move(invited=tuple(dict.fromkeys(known)))
         if spec.event:
             step = replace(step, event_key=str(spec.event.key(view))[:MAX_EVENT_KEY])
         elif spec.until:
@@ -182,19 +191,6 @@ class Change:
         self.put(
             step, replace(open_step, preview=Preview(fingerprint([step, seq])[:32], seq), stamp=seq)
         )
-
-    def timers(self, spec: StepSpec, wait: str) -> tuple[Timer, ...]:
-        """The step's deadlines, for a wait that begins now."""
-        found = []
-        for deadline in (each for each in spec.deadlines if each.only in (None, wait)):
-            after = (
-                deadline.after(self.view_of(spec)) if callable(deadline.after) else deadline.after
-            )
-            if after is not None:
-                due = self.now + after if isinstance(after, timedelta) else after
-                due = due if due.tzinfo else due.replace(tzinfo=self.view().now.tzinfo)
-                found.append(Timer(due, deadline.escalate_to, deadline.expire, deadline.copy_to))
-        return tuple(found)
 
     def label(self, spec: StepSpec, result: BaseModel) -> None:
         """Take the case's currency and headline from a result."""
@@ -247,27 +243,24 @@ class Change:
         statuses: list[str] | None = None,
     ) -> None:
         open_step = self.case.position.open[spec.key]
-        seq = self.log(
-            events.Finished(
-                spec.name, open_step.round, open_step.opened_at, submission, signatures, statuses
-            )
-        )
-        self._add(
-            StepRecord(
-                seq,
-                spec.name,
-                open_step.round,
-                open_step.opened_at,
-                self.now,
-                submission,
-                signatures,
-            )
-        )
+        held = spec.name, open_step.round, open_step.opened_at
+        entry = StepRecord(self.case.seq + 1, *held, self.now, submission, signatures)
+        if posted := postings.rows_of(self.process, self.case, entry):
+            self.posted.append(posted)
+        digests = {book: postings.digest(rows) for book, rows in posted.items()}
+        self.log(events.Finished(*held, submission, signatures, statuses, digests))
+        self._add(entry)
         self._vacate(spec.key)
         last = spec
         if spec.round:
             block = self.process.block(spec)
             self.open_next(block[block.index(self.process.steps[spec.name]) + 1 :], spec.round)
+            last = block[-1]
+        elif block := self.process.overlapping.get(spec.name, []):
+            while waiting := passes.due(self.case, block):
+                self.open_next([waiting])
+            if passes.needless(self.process, self.case, block, self.view()):
+                self.close(block[0].name)
             last = block[-1]
         self.advance(self.process.stage_of[last.name])
 
@@ -314,8 +307,7 @@ class Change:
         """Open the next steps and stop there."""
         process = self.process
         while not self.case.position.open:
-            repeat = next((block for block in process.repeats if block.last == stage), None)
-            stage = repeat.first if repeat and not repeat.until(self.view()) else stage + 1
+            stage = passes.stage_after(process, self.case, stage, self.view())
             if stage == len(process.stages):
                 self.end("completed")
                 return
@@ -355,9 +347,12 @@ class Change:
             if spec.when is None or spec.when(self.view_of(spec)):
                 self.open(spec)
                 return
-            round = item or self._next_round(spec)
-            seq = self.log(events.Skipped(spec.name, round))
-            self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
+            self.skip(spec)
+
+    def skip(self, spec: StepSpec) -> None:
+        round = spec.round or self._next_round(spec)
+        seq = self.log(events.Skipped(spec.name, round))
+        self._add(StepRecord(seq, spec.name, round, self.now, self.now, None))
 
     def _give_up(self, entries: list[StepRecord]) -> None:
         for entry in reversed(entries):

@@ -10,6 +10,7 @@ from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.core.passkeys.keys import Afterwards, Assertion
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Signed(Event):
     round: int
     digest: str
     signature: Signature
+    assertion: Assertion | None = None  # of the signer's passkey
+    afterwards: Afterwards | None = None  # with an assertion
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Finished(Event):
     submission: Submission
     signatures: tuple[Signature, ...]
     statuses: list[str] | None = None  # the fields that differ from a signed result
+    posted: dict[str, str] | None = None  # by book: the digest of its rows
 
 
 @dataclass(frozen=True)
@@ -266,6 +270,52 @@ class Added(Event):
     """An upgrade added a step beside the open ones."""
 
     kind = "added"
+
+
+@dataclass(frozen=True)
+class OfLetter(Event):
+    round: int
+    letter: int
+    party: str
+
+
+@dataclass(frozen=True)
+class LetterWritten(OfLetter):
+    kind = "letter_written"
+    to: str
+    subject: str
+    heading: str  # the subject in the party's language, as the text is
+    text: str
+    attach: list[str]
+
+
+class LetterSent(OfLetter):
+    kind = "letter_sent"
+
+
+@dataclass(frozen=True)
+class LetterFailed(OfLetter):
+    kind = "letter_failed"
+    error: str
+
+
+class LetterDelayed(LetterFailed):
+    kind = "letter_delayed"
+
+
+class LetterWithdrawn(OfLetter):
+    kind = "letter_withdrawn"
+
+
+@dataclass(frozen=True)
+class Replied(OfLetter):
+    kind = "replied"
+    form: str
+    answer: Json
+    result: Json
+    message: str
+    files: tuple[File, ...]
+    opened: str | None = None
 
 
 ENDINGS: dict[Ending, type[Ended]] = {

@@ -6,7 +6,8 @@ from stepsign.core.definition.configured import ConfiguredProcess
 
 def is_final(process: ConfiguredProcess, entry: StepRecord) -> bool:
     spec = process.steps.get(entry.step)
-    return bool(entry.submission and spec and spec.final)
+    # A pass that skips its final step is over all the same.
+    return bool(spec and spec.final and (entry.submission or spec.name in process.overlapping))
 
 
 def final_step(process: ConfiguredProcess, case: CaseState) -> str | None:

@@ -31,6 +31,9 @@ class Renaming:
     def answer(self, step: str, values: Json) -> Json:
         return self._values(step, values, self.rename.in_answer)
 
+    def result(self, step: str, values: Json) -> Json:
+        return self._values(step, values, self.rename.in_result)
+
     def position(self, position: Position) -> Position:
         open_steps = {
             key: self._open_step(step_of(key), open_step)
@@ -46,6 +49,7 @@ class Renaming:
             rounds=rounds,
             items=self.rename.keys(position.items),
             undoing=undoing,
+            letters=tuple(replace(s, step=self.rename.name(s.step)) for s in position.letters),
             ended_at=position.ended_at and self.rename.name(position.ended_at),
             voided_parties=tuple(
                 (self.rename.name(step), round, name)
@@ -54,7 +58,7 @@ class Renaming:
         )
 
     def _undo(self, undo: Undo) -> Undo:
-        result = undo.result and self._values(undo.step, undo.result, self.rename.in_result)
+        result = undo.result and self.result(undo.step, undo.result)
         return replace(undo, step=self.rename.name(undo.step), result=result)
 
     def _open_step(self, step: str, open_step: OpenStep) -> OpenStep:
@@ -77,7 +81,7 @@ class Renaming:
         return replace(
             submission,
             answer=self.answer(step, submission.answer),
-            result=self._values(step, submission.result, self.rename.in_result),
+            result=self.result(step, submission.result),
         )
 
     def _values(self, step: str, values: Json, applies: bool) -> Json:

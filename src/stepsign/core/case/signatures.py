@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from pydantic_core import to_jsonable_python
-
+from stepsign.core.case.as_json import as_json
 from stepsign.core.case.state import Proposal, Submission
 from stepsign.core.hashing import fingerprint
 
@@ -12,8 +11,8 @@ def digest_of(
     case_id: str, step: str, round: int, submission: Submission, roles: Sequence[str]
 ) -> str:
     """What a person signs. Every part of it is in the ledger, so anyone can work it out again."""
-    signed = {"case": case_id, "step": step, "round": round, "submission": submission}
-    return fingerprint(to_jsonable_python({**signed, "roles": roles}))
+    signed = {"case": case_id, "step": step, "round": round, "submission": as_json(submission)}
+    return fingerprint({**signed, "roles": list(roles)})
 
 
 def unfilled(roles: Sequence[str], holders: Sequence[Collection[str]]) -> list[str]:

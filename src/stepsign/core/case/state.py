@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import ClassVar, Literal
 
 from stepsign.core.actors import Actor, same_name
+from stepsign.core.case.letters import Sent
 from stepsign.core.case.records import RecordRead
 from stepsign.core.errors import Problem
 from stepsign.core.files import File
@@ -198,6 +199,8 @@ class OpenStep:
     person: str | None = None  # who alone may answer
     due: datetime | None = None  # when the server runs it
     event_key: str | None = None
+    invited: tuple[str, ...] = ()  # people who may answer, whatever their roles
+    invited_only: bool = False
 
     hidden: ClassVar[bool] = False
 
@@ -278,21 +281,25 @@ class Position:
     ended_at: str | None = None  # the step
     # (step, round, name): who answered or signed a hidden step's proposal that is void
     voided_parties: tuple[tuple[str, int, str], ...] = ()
+    invited: tuple[tuple[str, str], ...] = ()  # (step, name), of all rounds: they see the case
     currency: str | None = None
     undoing: tuple[Undo, ...] = ()  # in the order in which they run
     items: dict[str, Items] = field(default_factory=dict)  # by each step of the block
     parent: Parent | None = None
     successors: dict[str, str] = field(default_factory=dict)  # by leaver
     reassigned: dict[str, str] = field(default_factory=dict)  # by named person; not as the opener
+    guests: tuple[str, ...] = ()  # who decided as a signer with no role, and so sees the case
     standing: tuple[str, ...] = ()  # of a case that was given up: the steps with no undo
     texts: dict[str, Source] = field(default_factory=dict)  # of those in `notes`
     headline: Source | None = None  # of a headline that holds values
+    letters: tuple[Sent, ...] = ()
 
     @property
     def notes(self) -> list[object]:
         """Wherever the server says something outside a submission."""
         steps = [(s.failure, s.run and s.run.note, s.draft, s.preview) for s in self.open.values()]
-        return [self.reason, [undo.error for undo in self.undoing], steps]
+        letters = [sent.notes for sent in self.letters]
+        return [self.reason, [undo.error for undo in self.undoing], steps, letters]
 
     @property
     def state(self) -> State:

@@ -1,16 +1,18 @@
 """The case as a step's code sees it."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
 from stepsign.core.actors import Actor
+from stepsign.core.case import passes
+from stepsign.core.case.letters import Reply, Sent
 from stepsign.core.case.records import RecordRead, Version, record_key
+from stepsign.core.case.results import result_of
 from stepsign.core.case.state import (
     CaseState,
     Items,
@@ -23,10 +25,12 @@ from stepsign.core.case.state import (
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Counter, Prepare, Query
 from stepsign.core.definition.form_errors import problem_of
+from stepsign.core.definition.letters import ReplyForm
 from stepsign.core.definition.register import Register
 from stepsign.core.definition.steps import Item, Step, StepSpec
 from stepsign.core.errors import DefinitionError, Problem
 from stepsign.core.files import File
+from stepsign.core.keys import Key, key_text
 from stepsign.core.schema.fields import as_model
 from stepsign.i18n.text import Source, Text
 from stepsign.values import Conventions
@@ -58,8 +62,17 @@ class StepContext:
     spec: StepSpec | None = None  # says which item of a for_each this is
     reads: list[RecordRead] = field(default_factory=list)
     detached: bool = False  # it runs after its transaction, from the outbox
+    finished: bool = False  # the case holds the step's own result already
+    by_role: bool = True
+    by_invitation: bool = False
     read_time: bool = False  # the step asked for the time, and not just for the day
     early: PreparedNotes = PreparedNotes()  # noqa: RUF009 - frozen
+
+
+class Records(Protocol):
+    def record(self, register: Register[Any], key: str) -> Version | None: ...
+
+    def aliased(self, register: Register[Any], alias: str) -> Version | None: ...
 
 
 class Case:
@@ -71,9 +84,10 @@ class Case:
         state: CaseState,
         now: datetime,
         context: StepContext | None = None,
-        read_record: Callable[[str, str], Version | None] | None = None,
+        records: Records | None = None,
     ) -> None:
-        self._read_record = read_record
+        self._records = records
+        self._found: dict[tuple[str, str], Version | None] = {}  # by register and alias
         self._process = process
         self._state = state.whole or state
         self._now = now
@@ -89,11 +103,26 @@ class Case:
         return self._state.opener
 
     @property
+    def given_up(self) -> bool:
+        """It was rejected, cancelled or failed. Its results stay, also those that were undone."""
+        return self._state.position.ending not in (None, "completed")
+
+    @property
     def by(self) -> Actor:
         """Who gave the answer that is being judged."""
         if self._context.by is None:
             raise DefinitionError("No one is answering here. Read case.by in the step's own code.")
         return self._context.by
+
+    @property
+    def by_role(self) -> bool:
+        """Whether whoever answers could do so without the step's `invite`."""
+        return self._context.by_role
+
+    @property
+    def by_invitation(self) -> bool:
+        """Whether it is a person whom the step's `invite` names, their deputy or successor."""
+        return self._context.by_invitation
 
     @property
     def now(self) -> datetime:
@@ -160,7 +189,7 @@ class Case:
             if open_step.run
             else open_step.proposal and open_step.proposal.submission
         )
-        return as_model(model, held.result) if held else None
+        return result_of(held, model) if held else None
 
     def rounds(self, step: Step[T]) -> list[T]:
         """A repeated step's results, oldest first. Those of a for_each are in its list's order."""
@@ -171,15 +200,43 @@ class Case:
         """The results that a step had before the case was sent back across it, oldest first."""
         return [self._result(entry) for entry in self._entries(step, superseded=True)]
 
+    def first_done(self, step: Step[Any]) -> date | None:
+        """The day on which a step first had a result, whatever was sent back since."""
+        done = (e.finished_at for e in self._state.entries if e.step == step.name and e.submission)
+        return next((at.astimezone(self._process.timezone).date() for at in done), None)
+
     def signatures(self, step: Step[Any]) -> list[Signature]:
         """Who signed a step's latest result: each has `by`, `at`, `roles` and `comment`."""
         standing = self._entries(step, superseded=False)
         return list(standing[-1].signatures) if standing else []
 
-    def record(self, register: Register[M], key: str | int) -> M | None:
+    @property
+    def letters(self) -> list[Sent]:
+        """All that its steps have written, with what became of each."""
+        return list(self._state.position.letters)
+
+    def replies(self, form: ReplyForm[M]) -> list[Reply[M]]:
+        """The latest reply on this form to each letter, oldest first."""
+        found = ((sent, sent.replies.get(form.name)) for sent in self.letters)
+        replies = (Reply(s, r.at, as_model(form.result, r.result)) for s, r in found if r)
+        return sorted(replies, key=lambda reply: reply.at)
+
+    def warnings(self, step: Step[Any]) -> list[SignerWarning]:
+        """Those of a step's latest result: each has `text` and `acknowledge`."""
+        standing = self._entries(step, superseded=False)
+        return list(done.warnings) if standing and (done := standing[-1].submission) else []
+
+    def record(self, register: Register[M], key: Key) -> M | None:
         """A register's current record, or None if it has none in use. The read is recorded."""
-        found = self._version_of(register, str(key))
-        return as_model(register._record, found.values) if found and not found.retired else None
+        return register._in_use(self._version_of(register, key_text(key)))
+
+    def find(self, register: Register[M], alias: str) -> M | None:
+        """As `record`, by one of the register's `aliases`."""
+        if (register.name, alias) not in self._found:
+            self._found[register.name, alias] = self._registers(register).aliased(register, alias)
+        if found := self._found[register.name, alias]:
+            self._context.reads.append(RecordRead(register.name, found.key, found.number))
+        return register._in_use(found, alias)
 
     def settings(self, model: type[M]) -> M:
         if not isinstance(self._process.settings, model):
@@ -228,17 +285,16 @@ class Case:
 
     def _sourced(self, values: dict[str, object]) -> dict[str, object]:
         """A text comes out of a result as a plain string, and pydantic's error is English."""
+        return {name: self._with_source(value) for name, value in values.items()}
 
-        def sourced(value: object) -> object:
-            if isinstance(value, ValidationError):
-                return problem_of(value.errors()[0]).message
-            if isinstance(value, list | tuple):
-                return [sourced(item) for item in value]
-            if type(value) is str and (source := self._recorded_texts.get(value)):
-                return Text.rendered(value, source, self._process.language)
-            return value
-
-        return {name: sourced(value) for name, value in values.items()}
+    def _with_source(self, value: object) -> object:
+        if isinstance(value, ValidationError):
+            return problem_of(value.errors()[0]).message
+        if isinstance(value, list | tuple):
+            return [self._with_source(item) for item in value]
+        if type(value) is str and (source := self._recorded_texts.get(value)):
+            return Text.rendered(value, source, self._process.language)
+        return value
 
     @cached_property
     def _recorded_texts(self) -> dict[str, Source]:
@@ -246,13 +302,16 @@ class Case:
         done = (entry.submission for entry in self._state.entries if entry.submission)
         return {text: source for each in done for text, source in each.texts.items()}
 
-    def _version_of(self, register: Register[Any], key: str) -> Version | None:
-        if self._read_record is None:
+    def _registers(self, register: Register[Any]) -> Records:
+        if self._records is None:
             raise DefinitionError(
                 f"Read {register.name} in a step's own code, its check or its signers, and put "
                 "what later code needs into the step's result."
             )
-        found = self._read_record(register.name, key)
+        return self._records
+
+    def _version_of(self, register: Register[Any], key: str) -> Version | None:
+        found = self._registers(register).record(register, key)
         read = RecordRead(register.name, record_key(key), found.number if found else 0)
         self._context.reads.append(read)
         return found
@@ -284,8 +343,17 @@ class Case:
         opened = self._state.position.items.get(spec.name)
         return opened.holding(spec.round) if opened else None
 
+    @cached_property
+    def _up_to_own_pass(self) -> set[int] | None:
+        spec, process = self._context.spec, self._process
+        if not (spec and spec.name in process.overlapping):
+            return None
+        return {e.seq for e in passes.seen_from(process, self._state, spec, self._context.finished)}
+
     def _stands(self, entry: StepRecord, of_item: bool) -> bool:
         """An item keeps what it saw, so that its undo can read what has been superseded."""
+        if (own_pass := self._up_to_own_pass) is not None:
+            return entry.seq in own_pass
         if not (opened := self._listing):
             return entry.superseded_by is None
         if entry.seq > opened.seq:
@@ -312,5 +380,5 @@ class Case:
     def _result(self, entry: StepRecord) -> Any:
         if entry.submission and entry.seq not in self._read:
             model = self._process.steps[entry.step].result
-            self._read[entry.seq] = as_model(model, entry.submission.result)
+            self._read[entry.seq] = result_of(entry.submission, model)
         return self._read.get(entry.seq)

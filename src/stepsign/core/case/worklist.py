@@ -9,6 +9,10 @@ from stepsign.core.case.signatures import role_and_person, wanted_roles
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
 
+# The index of waits also holds the step that can begin a next pass. The prefix keeps it out of
+# the searches and counts by step, since the case is not at that step.
+NEXT_PASS, NEXT_PREFIX = "next_pass", "+"
+
 Awaits = Literal["answer", "signature", "resolution"]
 
 
@@ -16,7 +20,7 @@ Awaits = Literal["answer", "signature", "resolution"]
 class Wait:
     step: str  # its key
     awaits: Awaits
-    role: str  # empty where the step is the opener's
+    role: str  # empty where the step is the opener's, or an invited person's
     person: str | None  # the one in charge, if there is one
     since: datetime
 
@@ -33,7 +37,8 @@ def waits(process: ConfiguredProcess, case: CaseState) -> list[Wait]:
             people, kind, since = {ADMIN: None}, "resolution", step.run.plan.at
         elif not step.working:
             if own_role := process.step(key).role:
-                people = {own_role: step.person or step.assignee}
+                people = {} if step.invited_only else {own_role: step.person or step.assignee}
+                people |= {"": case.in_place_of(step.invited[0])} if step.invited else {}
             elif case.owner == SERVER.actor.name:
                 people = dict.fromkeys([*sorted(process.working_roles), ADMIN])
             else:

@@ -73,6 +73,8 @@ def _addressed(process: ConfiguredProcess, case: CaseState, caller: Caller, data
             fix = Text("No step is open in round {round}.", round=str(round)[:20])
             raise refusal("round", "wrong_step", fix)
     keys = [key for key in keys if not open_steps[key].working] or keys
+    if len(keys) > 1 and all(key in process.overlapping for key in keys):
+        keys = [key for key in keys if _fits(process, case, caller, key, data)] or keys
     if len(names := list(dict.fromkeys(map(step_of, keys)))) > 1:
         fix = Text("Several steps are open. Name one: {steps}.", steps=names)
         raise refusal("step", "missing", fix)
@@ -88,3 +90,12 @@ def _addressed(process: ConfiguredProcess, case: CaseState, caller: Caller, data
         fix = Text("{step} waits for people to sign. Wait for them.", step=name)
         raise refusal("step", "wrong_step", fix)
     return keys[0]
+
+
+def _fits(
+    process: ConfiguredProcess, case: CaseState, caller: Caller, key: str, data: Json
+) -> bool:
+    """A caller who names no step may not know that someone else has begun another pass."""
+    spec = process.step(key)
+    known = fields_of(data).keys() <= spec.form.model_fields.keys()
+    return known and not permissions.why_cannot_answer(process, caller, case, spec)

@@ -10,15 +10,18 @@ from stepsign.core.case import events
 from stepsign.core.case.change import Change, Claim
 from stepsign.core.case.signatures import digest_of, people_in, requirement
 from stepsign.core.case.state import CaseState, Draft, OpenStep, Proposal, Submission
+from stepsign.core.case.timers import timers
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import effects, previews
 from stepsign.core.commands.addressing import lacks_preview
 from stepsign.core.commands.base import Command, refuse
+from stepsign.core.commands.next_pass import open_if_named
 from stepsign.core.definition.dependencies import Prepare
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import DefinitionError, Problem, Refused, refusal
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
+from stepsign.core.passkeys.steps import field_holds, fields_of
 from stepsign.core.storable import may_be_unstorable, storable
 from stepsign.i18n.text import Text, sources_in
 from stepsign.values import ValueProblem
@@ -36,13 +39,18 @@ class Answer(Command):
     """A well-formed answer to a step as it stood when the message arrived."""
 
     spec: StepSpec
-    stamp: int
+    stamp: int | None  # None takes whichever pass of a repeat comes next
     given: BaseModel
     context: StepContext
 
     def apply(self, change: Change) -> None:
         spec, context = self.spec, self.context
+        if self.stamp is None:
+            open_if_named(change, spec.name)
         open_step = _still_answerable(change, spec, self.stamp)
+        if open_step.invited:
+            grounds = permissions.grounds(change.process, change.caller, change.case, spec)
+            context.by_role, context.by_invitation = grounds
         change.look_up(spec, self.given, context)
         if open_step.run:
             effects.resume(change, spec.key, open_step.run, self.given)
@@ -108,7 +116,7 @@ def work(
         result = spec.work(view, given)
     except ValueProblem as problem:
         raise refusal("", problem.code, problem.message) from None
-    model = spec.effect.plan if spec.effect else spec.result
+    model = spec.proposed
     if not isinstance(result, model):
         raise DefinitionError(f"The step {spec.name} must return a {model.__name__}.")
     values, warnings = result.model_dump(mode="json"), tuple(dict.fromkeys(context.warnings))
@@ -133,7 +141,10 @@ def signing_roles(
     change: Change, spec: StepSpec, result: BaseModel, context: StepContext
 ) -> tuple[str, ...]:
     view, signers = change.view(context), change.process.signers[spec.name]
-    needed = (s for s in signers if s.when is None or s.when(view, result))
+    named = {name for s in signers if s.if_field for name in fields_of(s.if_field)}
+    values = result.model_dump(mode="json", include=named)
+    asked = (s for s in signers if field_holds(s.if_field, values))
+    needed = (s for s in asked if s.when is None or s.when(view, result))
     waiting = change.case.position.open[spec.key].proposal
     known = people_in(waiting.roles if waiting else ())
     return tuple(
@@ -191,15 +202,15 @@ def propose(
     if before and before.proposal:  # replacing a proposal buys no time
         proposal = replace(proposal, escalated=before.proposal.escalated)
     else:
-        now = replace(now, timers=change.timers(spec, "signature"))
+        now = replace(now, timers=timers(spec, change.view_of(spec), change.now, "signature"))
     files = before.earlier_files if before else ()
     change.put(spec.key, replace(now, proposal=proposal, stamp=stamp, failure=(), files=files))
 
 
-def _still_answerable(change: Change, spec: StepSpec, stamp: int) -> OpenStep:
+def _still_answerable(change: Change, spec: StepSpec, stamp: int | None) -> OpenStep:
     """The step or the caller's roles may have changed since the message arrived."""
     open_step = change.case.position.open.get(spec.key)
-    if open_step is None or open_step.stamp != stamp:
+    if open_step is None or stamp not in (None, open_step.stamp):
         late = Text(
             "Another message reached {step} first, so this answer was not taken.", step=spec.name
         )

@@ -11,6 +11,7 @@ from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.reader import Reader
 from stepsign.core.case.state import CaseState, Timer
+from stepsign.core.commands import correspondence
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, canonical, fingerprint
@@ -65,6 +66,7 @@ def decide(
     change = start()
     try:
         command.apply(change)
+        correspondence.follow(change)
         reserve(change)
     except Refused as refused:
         change = start()

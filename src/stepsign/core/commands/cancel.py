@@ -20,11 +20,22 @@ class Cancel(Command):
         if ending := case.position.ending:
             raise refusal("", "wrong_step", Text("The case is {state} already.", state=ending))
         permissions.require(permissions.why_cannot_cancel(change.caller, case))
-        if final := final_step(change.process, case):
-            fix = Text("{step} is final and cannot be undone. Finish the case.", step=final)
+        if fix := why_it_must_finish(change):
             raise refusal("", "forbidden", fix)
         check_settled(change, "forbidden")
         change.end("canceled", self.reason)
+
+
+def why_it_must_finish(change: Change) -> str | None:
+    """None if the case can be given up, by a cancellation, a rejection or an expiry."""
+    if final := final_step(change.process, change.case):
+        return Text("{step} is final and cannot be undone. Finish the case.", step=final)
+    done = {entry.step for entry in change.case.entries if entry.submission}
+    for name, spec in change.process.steps.items():
+        ask = spec.must_finish if name in done else None
+        if ask and (reason := change.reader.query(ask, change.view())):
+            return reason
+    return None
 
 
 def check_settled(change: Change, code: str) -> None:

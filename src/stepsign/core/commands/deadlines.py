@@ -5,9 +5,9 @@ from datetime import datetime
 
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.final_steps import final_step
 from stepsign.core.case.state import CaseState, OpenStep, Timer
 from stepsign.core.commands.base import Command
+from stepsign.core.commands.cancel import why_it_must_finish
 from stepsign.core.commands.effects import unsettled
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.i18n.text import Text
@@ -34,8 +34,8 @@ class Expire(Command):
             due = [t for t in _armed(change.process, change.case, open_step) if t.due <= change.now]
             if not due:
                 continue
-            # After a final step nothing can cancel the case, so an expiry only reminds.
-            if any(timer.expire for timer in due) and not final_step(change.process, change.case):
+            # If nothing can cancel the case, an expiry only reminds.
+            if any(timer.expire for timer in due) and not why_it_must_finish(change):
                 unsigned = Text("Expired: {step} was not signed in time.", step=step)
                 unanswered = Text("Expired: {step} was not answered in time.", step=step)
                 change.end("canceled", unsigned if open_step.proposal else unanswered, step)

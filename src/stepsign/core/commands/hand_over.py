@@ -62,6 +62,6 @@ def _names_of(case: CaseState, leaver: str) -> list[str]:
     """Their own and those of people whose place they have, as the open steps give them."""
     names: list[str | None] = []
     for step in case.position.open.values():
-        names += [step.person, step.assignee]
+        names += [step.person, step.assignee, *step.invited]
         names += people_in(wanted_roles(step.proposal)) if step.proposal else []
     return [name for name in names if name and same_name(case.in_place_of(name), leaver)]

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from stepsign.core.actors import ADMIN
+from stepsign.core.actors import ADMIN, NAMED
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
 from stepsign.core.case.signatures import digest_of, role_and_person, unfilled
@@ -43,11 +43,12 @@ def _roles(change: Change, spec: StepSpec, proposal: Proposal) -> tuple[str, ...
         # One case must not stop the start. Its last signature asks who must sign once more.
         log.warning("Cannot tell who signs %s of case %s: %r", spec.name, change.case.id, error)
         needed = ()
-    staying = tuple(r for r in proposal.roles if role_and_person(r)[0] in process.signing_roles)
+    signing = process.signing_roles | {NAMED}
+    staying = tuple(r for r in proposal.roles if role_and_person(r)[0] in signing)
     if staying == proposal.roles and not unfilled(needed, [[role] for role in staying]):
         return staying
     # What was held for a signature never goes through without one.
-    first = tuple(signer.role for signer in process.signers[spec.name][:1])
+    first = tuple(s.role for s in process.signers[spec.name] if s.role != NAMED)[:1]
     return needed or staying or first or (ADMIN,)
 
 
@@ -58,5 +59,5 @@ def _needed_today(change: Change, spec: StepSpec, proposal: Proposal) -> tuple[s
     try:
         _, result = answer.work(change, spec, given, context, signed.at)
     except Refused:  # someone must still be able to reject it, or send it back
-        result = as_model(spec.effect.plan if spec.effect else spec.result, signed.result)
+        result = as_model(spec.proposed, signed.result)
     return answer.signing_roles(change, spec, result, context)

@@ -8,21 +8,25 @@ from pydantic import BaseModel, ConfigDict, Field
 from stepsign.core import permissions
 from stepsign.core.case import events
 from stepsign.core.case.change import Change
-from stepsign.core.case.final_steps import final_step
+from stepsign.core.case.passkey_need import afterwards, needs_passkey
+from stepsign.core.case.results import result_of
 from stepsign.core.case.signatures import missing_roles, unfilled
 from stepsign.core.case.state import Proposal, Signature, Submission, step_of
 from stepsign.core.case.view import StepContext
 from stepsign.core.commands import answer, effects
 from stepsign.core.commands.base import MAX_COMMENT, Command
-from stepsign.core.commands.cancel import check_settled
+from stepsign.core.commands.cancel import check_settled, why_it_must_finish
 from stepsign.core.commands.send_back import send_back
 from stepsign.core.commands.void_signatures import void_lapsed
 from stepsign.core.definition.dependencies import Prepare
 from stepsign.core.definition.forms import read_answer
 from stepsign.core.definition.steps import StepSpec
 from stepsign.core.errors import Problem, refusal
+from stepsign.core.passkeys.keys import Assertion, approval
 from stepsign.core.schema import fields
 from stepsign.i18n.text import Text, without_language
+
+PASSKEY = "passkey"  # the field of an approval that is refused for want of one
 
 
 class Sign(BaseModel, Command):
@@ -42,20 +46,41 @@ class Sign(BaseModel, Command):
     def apply(self, change: Change) -> None:
         key, comment = self._key(change), self.comment or ""
         proposal, spec = self._proposal(change, key), change.process.step(key)
+        guests, name = change.case.position.guests, change.caller.actor.name
+        if name not in guests and permissions.is_guest(change.caller, change.case):
+            change.move(guests=(*guests, name))
         if self.decision != "approve":
-            change.note_parties(key, {change.caller.actor.name})
+            change.note_parties(key, {name})
         if self.decision == "send_back":
-            send_back(change, key if self.to in (None, "", self.step) else self.to, comment, "to")
+            send_back(
+                change, key if self.to in (None, "", self.step) else self.to, comment, "to", key
+            )
         elif self.decision == "approve":
-            if not missing_roles(signed := self._approve(change, key, proposal)):
+            if self._is_last(signed := self._approve(change, key, proposal)):
                 _finish(change, spec, signed)
         elif spec.round:
             change.reject_item(spec, comment)
-        elif final_step(change.process, change.case):
-            send_back(change, key, comment, "to", rejected=True)
+        elif why_it_must_finish(change):
+            send_back(change, key, comment, "to", key, rejected=True)
         else:
             check_settled(change, "wrong_step")
             change.end("rejected", comment, key)
+
+    def _is_last(self, signed: Proposal) -> bool:
+        return not missing_roles(signed)
+
+    def _needs_reason(self, change: Change, spec: StepSpec, proposal: Proposal) -> bool:
+        if not spec.reason_if:
+            return False
+        model = spec.proposed
+        result = result_of(proposal.submission, model)
+        return spec.reason_if(change.view_of(spec), result)
+
+    def _assertion(self, change: Change, key: str) -> Assertion | None:
+        if needs_passkey(change.process, change.case, key, change.reader.signing_rule()):
+            fix = Text("This approval needs your passkey. Give it on the proposal's page.")
+            raise refusal(PASSKEY, "forbidden", fix)
+        return None
 
     def _key(self, change: Change) -> str:
         """Of a step's items, the digest says which is meant."""
@@ -68,7 +93,8 @@ class Sign(BaseModel, Command):
     def _proposal(self, change: Change, key: str) -> Proposal:
         open_step = change.case.position.open.get(key)
         if not (proposal := open_step.proposal if open_step else None):
-            permissions.require(permissions.why_cannot_ever_sign(change.process, change.caller))
+            if not permissions.is_guest(change.caller, change.case):
+                permissions.require(permissions.why_cannot_ever_sign(change.process, change.caller))
             raise refusal("step", "stale", Text("Nothing waits for a signature at that step."))
         proposal = void_lapsed(change, key, proposal)
         permissions.require(permissions.why_cannot_sign(change.caller, change.case, proposal))
@@ -79,20 +105,54 @@ class Sign(BaseModel, Command):
 
     def _approve(self, change: Change, key: str, proposal: Proposal) -> Proposal:
         warnings, caller = proposal.submission.warnings, change.caller
+        assertion = self._assertion(change, key)
         demanded = tuple(dict.fromkeys(w.acknowledge for w in warnings if w.acknowledge))
         if unread := [name for name in demanded if name not in self.acknowledge]:
             fix = Text("Acknowledge the warning about: {names}.", names=unread)
             raise refusal("acknowledge", "missing", fix)
+        if not self.comment and self._needs_reason(change, change.process.step(key), proposal):
+            raise refusal("comment", "missing", Text("Say in the comment why you approve this."))
         roles = permissions.roles_held(caller, change.case, proposal)
         others = permissions.on_behalf_of(caller, change.case, proposal)
         signature = Signature(
             caller.actor.name, change.now, roles, self.comment or "", demanded, others
         )
         open_step = change.case.position.open[key]
-        change.log(events.Signed(key, open_step.round, proposal.digest, signature))
+        then = afterwards(change.process.step(key)) if assertion else None
+        change.log(events.Signed(key, open_step.round, proposal.digest, signature, assertion, then))
         signed = replace(proposal, signatures=(*proposal.signatures, signature))
         change.put(key, replace(open_step, proposal=signed))
         return signed
+
+
+class SignWithPasskey(Sign):
+    """Only a page builds it, since the assertion's origin must be the server's own."""
+
+    # A refusal records what was sent, and an assertion that is on record could be sent again.
+    assertion: Assertion = Field(exclude=True)
+
+    def _assertion(self, change: Change, key: str) -> Assertion | None:
+        name, case_id, reader = change.caller.actor.name, change.case.id, change.reader
+        statement = approval(
+            case_id, step_of(key), self.digest, name, afterwards(change.process.step(key))
+        )
+        signed = reader.enrolments().signed_by(name, statement, self.assertion)
+        if not signed or reader.nonce_used(case_id, self.assertion.nonce):
+            raise refusal(PASSKEY, "forbidden", Text("Your passkey did not sign this. Try again."))
+        return self.assertion
+
+
+class LastApproval(Sign):
+    """For a dry run only: an approval as if all others had signed."""
+
+    def _is_last(self, signed: Proposal) -> bool:
+        return True
+
+    def _needs_reason(self, change: Change, spec: StepSpec, proposal: Proposal) -> bool:
+        return False
+
+    def _assertion(self, change: Change, key: str) -> Assertion | None:
+        return None
 
 
 def _finish(change: Change, spec: StepSpec, proposal: Proposal) -> None:

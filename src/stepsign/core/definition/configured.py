@@ -1,18 +1,24 @@
 """A process as one server runs it: its declaration, joined with settings and texts."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, timedelta, tzinfo
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from stepsign.core.actors import NAMED
+from stepsign.core.definition.book import Book, Posting
+from stepsign.core.definition.documents import Charts, Report
+from stepsign.core.definition.letters import ReplyForm
 from stepsign.core.definition.process import Process, Repeat
 from stepsign.core.definition.steps import Signer, StepSpec, for_item
 from stepsign.core.errors import Problem
 from stepsign.core.hashing import fingerprint
+from stepsign.core.passkeys.rule import Rule
+from stepsign.core.passkeys.steps import Needed, SignedStep, SignedSteps
 from stepsign.core.schema.fields import Field, layout_of
 from stepsign.core.schema.indexes import IndexPlan
 from stepsign.i18n.catalogue import Catalogue, Language
@@ -31,6 +37,9 @@ class ConfiguredProcess:
     timezone: tzinfo | None = UTC  # None is the machine's
     people_only: frozenset[str] = frozenset()
     unanswered: timedelta = timedelta(days=7)  # how long a case waits for its first answer
+    served: Mapping[str, "ConfiguredProcess"] = field(default_factory=dict, repr=False)
+    mails: bool = False  # the server has a mail server
+    signing: Rule = field(default_factory=Rule)
 
     @property
     def name(self) -> str:
@@ -42,8 +51,13 @@ class ConfiguredProcess:
 
     @cached_property
     def family(self) -> list[str]:
-        """Its name, and those of the processes that it is derived from. The last holds claims."""
+        """Its name, and those of the processes that it is derived from."""
         return self.definition._family
+
+    @cached_property
+    def leader(self) -> str:
+        """The process under whose name it holds claims and counters."""
+        return self.definition._leader.name
 
     def step(self, key: str) -> StepSpec:
         """By its name, or by the key of one of its items."""
@@ -70,6 +84,16 @@ class ConfiguredProcess:
             for b in self.definition._repeats
         ]
 
+    @cached_property
+    def overlapping(self) -> dict[str, list[StepSpec]]:
+        """The steps of a repeat whose passes overlap, by the name of each."""
+        spans = (self.stages[r.first : r.last + 1] for r in self.repeats if r.overlap)
+        blocks = [[stage[0] for stage in span] for span in spans]
+        return {spec.name: block for block in blocks for spec in block}
+
+    def starts_pass(self, step: object) -> bool:
+        return any(step == block[0].name for block in self.overlapping.values())
+
     @property
     def first(self) -> StepSpec:
         return self.stages[0][0]
@@ -90,8 +114,20 @@ class ConfiguredProcess:
         }
 
     @cached_property
+    def signed_steps(self) -> SignedSteps:
+        return {
+            name: SignedStep(
+                tuple(Needed(s.role, s.if_field) for s in signers if s.when is None),
+                effect=self.steps[name].effect is not None,
+            )
+            for name, signers in self.signers.items()
+            if signers
+        }
+
+    @cached_property
     def working_roles(self) -> frozenset[str]:
-        return frozenset(spec.role for spec in self.steps.values() if spec.role and not spec.event)
+        asked = (spec for spec in self.steps.values() if not spec.event)
+        return frozenset(role for spec in asked for role in (spec.role, *spec.other_roles) if role)
 
     @cached_property
     def event_roles(self) -> frozenset[str]:
@@ -100,7 +136,8 @@ class ConfiguredProcess:
 
     @cached_property
     def signing_roles(self) -> frozenset[str]:
-        return frozenset(signer.role for signers in self.signers.values() for signer in signers)
+        roles = (signer.role for signers in self.signers.values() for signer in signers)
+        return frozenset(roles) - {NAMED}
 
     @cached_property
     def escalation_roles(self) -> frozenset[str]:
@@ -117,6 +154,10 @@ class ConfiguredProcess:
         return [name for name, spec in self.steps.items() if spec.visible_to is not None]
 
     @cached_property
+    def reply_forms(self) -> dict[str, ReplyForm[Any]]:
+        return {form.name: form for spec in self.steps.values() for form in spec.reply_forms}
+
+    @cached_property
     def can_be_in_doubt(self) -> bool:
         return any(spec.effect and not spec.effect.repeatable for spec in self.steps.values())
 
@@ -126,15 +167,38 @@ class ConfiguredProcess:
 
     @cached_property
     def indexes(self) -> list[IndexPlan]:
-        return [self.definition._plan_index(*index) for index in self.definition._indexes]
+        own = self.definition._index_plans()
+        return own + [index for book in self.books.values() for index in book._indexes]
+
+    @cached_property
+    def postings(self) -> dict[str, list[Posting]]:
+        """By step."""
+        declared = self.definition._postings
+        return {p.step: [own for own in declared if own.step == p.step] for p in declared}
+
+    @cached_property
+    def books(self) -> dict[str, Book[Any]]:
+        return {posting.book.name: posting.book for posting in self.definition._postings}
+
+    @property
+    def reports(self) -> list[Report[Any]]:
+        return [each for each in self.definition._reports if isinstance(each, Report)]
+
+    @property
+    def charts(self) -> list[Charts]:
+        return [each for each in self.definition._reports if not isinstance(each, Report)]
+
+    @cached_property
+    def in_blocks(self) -> set[str]:
+        """The steps that can have several results standing: those of a repeat or a for_each."""
+        repeated = (stage for r in self.repeats for stage in self.stages[r.first : r.last + 1])
+        items = {name for name, spec in self.steps.items() if spec.each}
+        return items | {spec.name for stage in repeated for spec in stage}
 
     @cached_property
     def version(self) -> str:
         """Changes when a step, a form or a result does."""
-        shapes = [
-            [name, *([asdict(f) for f in layout_of(m)] for m in (spec.form, spec.result))]
-            for name, spec in self.steps.items()
-        ]
+        shapes = [[name, _shape(s.form), _shape(s.result)] for name, s in self.steps.items()]
         return fingerprint(shapes)[:12]
 
     @cached_property
@@ -155,3 +219,8 @@ class ConfiguredProcess:
 
     def translated(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         return tuple(replace(p, message=self.catalogue.translate(p.message)) for p in problems)
+
+
+@cache
+def _shape(model: type[BaseModel]) -> list[dict[str, Any]]:
+    return [asdict(field) for field in layout_of(model)]

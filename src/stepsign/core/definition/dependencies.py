@@ -1,14 +1,21 @@
 """What a step needs from beyond its case. The engine fetches it, so that the step stays pure."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar, get_type_hints
+from datetime import date
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter
 
 from stepsign.core.actors import Actor
 from stepsign.core.errors import DefinitionError
+from stepsign.core.keys import Key
+
+if TYPE_CHECKING:
+    from stepsign.core.case.view import Case
+    from stepsign.core.definition.book import Book, E
+    from stepsign.core.definition.register import Register
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=BaseModel)
@@ -20,8 +27,38 @@ class Database(Protocol):
     def select(self, row: type[Row], sql: str, **parameters: object) -> list[Row]:
         """Run a SELECT with `:name` parameters; a list parameter fits `IN :name`."""
 
-    def holders(self, role: str) -> list[Actor]:
-        """The people and agents who can use a role in this process, by name."""
+    def entries(
+        self,
+        book: "Book[E]",
+        where: str = "",
+        /,
+        *,
+        as_of: date | None = None,
+        voided: bool = False,
+        **parameters: object,
+    ) -> "list[E]":
+        """Those that stand and meet an SQL condition, oldest first. `voided` adds the others.
+
+        With `as_of`, the book is read as it was at the end of that day.
+        """
+
+    def record(self, register: "Register[Row]", key: Key) -> Row | None:
+        """As `Case.record`."""
+
+    def find(self, register: "Register[Row]", alias: str) -> Row | None:
+        """As `Case.find`."""
+
+    def pending(self, register: "Register[Row]", key: Key) -> list[Row]:
+        """The changes to a record that wait for signatures, oldest first."""
+
+    def claimed(self, keys: Sequence[str]) -> dict[str, str]:
+        """Those of these keys that are held by `Case.claim`, each with the id of its case."""
+
+    def case(self, case_id: str) -> "Case | None":
+        """Another case, to read its results. None unless its process is served."""
+
+    def holders(self, role: str | None) -> list[Actor]:
+        """The people and agents who can use a role in this process, by name. None gives all."""
 
 
 class Prepare(Generic[T]):

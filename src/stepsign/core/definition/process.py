@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING, Any, Never, TypeVar
 from pydantic import BaseModel
 
 from stepsign.core.definition import deriving, free_text, validation
-from stepsign.core.definition.documents import Report
+from stepsign.core.definition.book import Book, E, Posting
+from stepsign.core.definition.dependencies import Database
+from stepsign.core.definition.documents import Charts, Report
 from stepsign.core.definition.migrations import Removal, Rename
 from stepsign.core.definition.step_kinds import Steps
 from stepsign.core.definition.steps import (
@@ -22,6 +25,7 @@ from stepsign.core.definition.steps import (
     Step,
     StepSpec,
 )
+from stepsign.core.definition.summaries import Summary
 from stepsign.core.errors import DefinitionError
 from stepsign.core.schema.fields import layout_of
 from stepsign.core.schema.indexes import IndexPlan, plan_index
@@ -30,7 +34,9 @@ from stepsign.core.schema.tables import plan_tables
 if TYPE_CHECKING:
     from stepsign.core.case.view import Case
 
+R = TypeVar("R", bound=Charts | Report[Any])
 F = TypeVar("F", bound=Callable[..., None])
+S = TypeVar("S", bound=Callable[..., Summary])
 T = TypeVar("T")
 
 
@@ -39,6 +45,7 @@ class Repeat:
     first: int  # indexes of stages
     last: int
     until: Condition
+    overlap: bool = False
 
 
 class Process(Steps[Never]):
@@ -53,15 +60,22 @@ class Process(Steps[Never]):
         skill: str = "",
         settings: type[BaseModel] | None = None,
         texts: Path | None = None,
+        beside: Process | None = None,
     ) -> None:
-        """`settings` is a model of the process's own settings; `texts` holds LANGUAGE.toml."""
+        """`settings` is a model of the process's own settings; `texts` holds LANGUAGE.toml.
+
+        It shares the settings, claims, counters and translations of a process that it is `beside`.
+        """
+        if beside is not None and (settings or not isinstance(beside, Process)):
+            raise DefinitionError(f"Give {name} a process in beside=, and then no settings=.")
         super().__init__(self, None)
         validation.check_name("process", name)
         self.name = name
         self._title = title or name.replace("_", " ").capitalize()
         self._description = description
         self._skill = skill or name  # its id on the Agent Card
-        self._settings = settings
+        self._beside = beside
+        self._settings: type[BaseModel] | None = beside._settings if beside else settings
         self._texts = texts
         self._specs: dict[str, StepSpec] = {}
         self._unbound: dict[str, tuple[type[BaseModel], Condition | None]] = {}  # by `step`
@@ -75,14 +89,45 @@ class Process(Steps[Never]):
         self._tables: set[str] = set()
         self._indexes: list[tuple[str, tuple[str, ...]]] = []  # each a step, and its fields
         self._history: list[Rename | Removal] = []
-        self._reports: list[Report] = []
+        self._postings: list[Posting] = []
+        self._reports: list[Charts | Report[Any]] = []
+        self._summary: Callable[[Database, Case], Summary] | None = None
         self._commands: list[Callable[..., None]] = []
 
-    def report(self, make: Report) -> Report:
-        """Decorates `(db: Database, text, timezone) -> list[Chart]`: figures across all cases."""
-        validation.check_function("A report", make, "db", "text", "timezone")
+    def report(self, make: R) -> R:
+        """Figures across all cases: a `Report`, or `(db, text, timezone) -> list[Chart]`."""
+        validation.check_report(make, self._reports)
         self._reports.append(make)
         return make
+
+    def summary(self, make: S) -> S:
+        """Decorates `(case) -> Summary`, or `(db, case)`: what a case's page begins with."""
+        validation.check_function("A summary", make)
+        if [*inspect.signature(make).parameters][:1] == ["db"]:
+            validation.check_function("A summary", make, "db", "case")
+            self._summary = make
+        else:
+            validation.check_function("A summary", make, "case")
+            self._summary = lambda db, case: make(case)
+        return make
+
+    def posts(
+        self, step: Step[T | None], *, to: Book[E]
+    ) -> Callable[[Callable[[Case, T], Iterable[E]]], Callable[[Case, T], Iterable[E]]]:
+        """Decorates `(case, result) -> entries`, which join the book when the step finishes."""
+        if (
+            not isinstance(step, Step)
+            or step.process not in self._family
+            or not isinstance(to, Book)
+        ):
+            raise DefinitionError(f"Write posts(STEP, to=BOOK), with a step of {self.name}.")
+
+        def declare(entries: Callable[[Case, T], Iterable[E]]) -> Callable[[Case, T], Iterable[E]]:
+            validation.check_function(f"What {step} posts", entries, "case", "result")
+            self._postings.append(Posting(step.name, to, entries))
+            return entries
+
+        return declare
 
     def command(self, function: F) -> F:
         """Decorates a plain typed function, which becomes `stepsign PROCESS its-name`."""
@@ -112,7 +157,9 @@ class Process(Steps[Never]):
             raise self._no_step(min(unknown))
         if both := dropped & forms.keys():
             raise DefinitionError(f"{min(both)} is in drop= and in forms=. Take it out of one.")
+        postings = [posting for posting in self._postings if posting.step not in dropped]
         others: dict[str, object] = {
+            "A posting": postings,
             "A repeat block": self._repeats,
             "A report": self._reports,
             "A command": self._commands,
@@ -126,9 +173,10 @@ class Process(Steps[Never]):
             texts=self._texts,
         )
         made._base, made._items, made._reports = self, [*self._items], [*self._reports]
+        made._postings, made._beside = postings, self._beside
         made._indexes = [index for index in self._indexes if index[0] not in dropped]
         made._history, made._commands = [*self._history], [*self._commands]
-        made._schedules = [*self._schedules]
+        made._schedules, made._summary = [*self._schedules], self._summary
         places = []  # of each stage here: how many stand before it there
         for index, stage in enumerate(self._stages):
             places.append(len(made._stages))
@@ -141,10 +189,12 @@ class Process(Steps[Never]):
                 spec = deriving.with_form(spec, forms[spec.name]) if spec.name in forms else spec
                 made._stages[-1].append(made._checked(spec))
         places.append(len(made._stages))
-        repeats = (Repeat(places[r.first], places[r.last + 1] - 1, r.until) for r in self._repeats)
+        repeats = (
+            replace(r, first=places[r.first], last=places[r.last + 1] - 1) for r in self._repeats
+        )
         made._repeats = [repeat for repeat in repeats if repeat.first <= repeat.last]
         for repeat in made._repeats:
-            validation.check_repeat(made._stages[repeat.first : repeat.last + 1])
+            validation.check_repeat(made._stages[repeat.first : repeat.last + 1], repeat.overlap)
         return made
 
     def schedule(
@@ -197,14 +247,17 @@ class Process(Steps[Never]):
             yield
 
     @contextmanager
-    def repeat(self, *, until: Condition) -> Iterator[None]:
-        """The steps declared inside run again, a round at a time, until `until(case)`."""
+    def repeat(self, *, until: Condition, overlap: bool = False) -> Iterator[None]:
+        """The steps declared inside run again, a round at a time, until `until(case)`.
+
+        With `overlap`, an answer that names the first step need not wait for the others.
+        """
         validation.check_function("until= of repeat()", until, "case")
         first = len(self._stages)
         with self._block("repeat", forbidden_in={"side_by_side", "repeat", "for_each"}):
             yield
-        validation.check_repeat(self._stages[first:])
-        self._repeats.append(Repeat(first, len(self._stages) - 1, until))
+        validation.check_repeat(self._stages[first:], overlap)
+        self._repeats.append(Repeat(first, len(self._stages) - 1, until, overlap))
 
     @contextmanager
     def for_each(self, items: Callable[[Case], Sequence[T]]) -> Iterator[Item[T]]:
@@ -231,6 +284,9 @@ class Process(Steps[Never]):
 
     def _plan_index(self, step: str, fields: tuple[str, ...]) -> IndexPlan:
         return plan_index(f"{self.name}_{step}", self._specs[step].result, fields)
+
+    def _index_plans(self) -> list[IndexPlan]:
+        return [self._plan_index(*index) for index in self._indexes]
 
     def _first(self, before: str) -> StepSpec:
         if not self._specs:
@@ -260,6 +316,8 @@ class Process(Steps[Never]):
                 f"The first step, {spec.name}, is answered by whoever opens a case. Remove its "
                 "role, condition or preview."
             )
+        if self._specs and spec.opened_by:
+            raise DefinitionError(f"opened_by= is for the first step. Give {spec.name} a role=.")
         if not self._specs and (spec.event or spec.person or not spec.gate):
             raise DefinitionError(
                 f"The first step, {spec.name}, opens a case, so it needs a message from anyone. "
@@ -285,7 +343,7 @@ class Process(Steps[Never]):
         self._specs = {each.name: each for stage in self._stages for each in stage}
         self._together_if = {i + (i > at): when for i, when in self._together_if.items()}
         self._repeats = [
-            Repeat(r.first + (r.first > at), r.last + (r.last >= at), r.until)
+            replace(r, first=r.first + (r.first > at), last=r.last + (r.last >= at))
             for r in self._repeats
         ]
 
@@ -293,6 +351,11 @@ class Process(Steps[Never]):
     def _family(self) -> list[str]:
         """Its name, and those of the processes that it is derived from."""
         return [self.name, *(self._base._family if self._base else ())]
+
+    @property
+    def _leader(self) -> Process:
+        """Whose claims and counters it uses."""
+        return above._leader if (above := self._base or self._beside) else self
 
     def _checked(self, spec: StepSpec) -> StepSpec:
         """Takes the step's name and tables. Its place is for the caller to give."""
@@ -316,7 +379,7 @@ class Process(Steps[Never]):
         if spec.role is not None:
             validation.check_role(spec.role)
         if not callable(spec.signers):
-            validation.check_signers(spec.name, spec.signers)
+            validation.check_signers(spec, spec.signers)
         elif self._settings is None:
             raise DefinitionError(
                 f"The signers of {spec.name} are a function of the settings. Give the process "

@@ -10,6 +10,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import TypeVar
 
 from stepsign.core.definition.dependencies import Prepare, Query
+from stepsign.core.definition.documents import Report
 from stepsign.core.definition.steps import StepSpec
 
 T = TypeVar("T")
@@ -63,8 +64,11 @@ def _members(value: object) -> list[object]:
     if isinstance(value, property):
         return [value.fget]
     if isinstance(value, StepSpec):  # what it only shows can go
-        return [member for name, member in vars(value).items() if name not in ("show", "child")]
-    if isinstance(value, Prepare | Query) or (is_dataclass(value) and hasattr(value, "__dict__")):
+        shown = ("show", "summary", "child")
+        return [member for name, member in vars(value).items() if name not in shown]
+    if isinstance(value, Prepare | Query | Report) or (
+        is_dataclass(value) and hasattr(value, "__dict__")
+    ):
         return list(vars(value).values())
     return [value.__wrapped__] if callable(value) and hasattr(value, "__wrapped__") else []
 

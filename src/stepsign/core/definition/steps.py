@@ -1,6 +1,6 @@
 """A step's declaration, and the typed handle that stands for it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cache
@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar
 from pydantic import BaseModel, StrictBool, field_validator
 from pydantic_core import to_jsonable_python
 
-from stepsign.core.definition.dependencies import Need, Prepare
+from stepsign.core.actors import NAMED
+from stepsign.core.definition.dependencies import Database, Need, Prepare
 from stepsign.core.definition.documents import Chart, Document
 from stepsign.core.definition.free_text import FreeText
+from stepsign.core.definition.letters import Letter, ReplyForm
+from stepsign.core.definition.summaries import Summary
 from stepsign.core.errors import Problem
 from stepsign.i18n.text import Text
 
@@ -55,12 +58,22 @@ class Signer(Generic[R]):
     """One signature by a person who holds `role`, if `when(case, result)` says so.
 
     With `person`, it is the account that `person(case, result)` names, or their deputy.
+    `if_field="lines"` asks for it only if the result's field is true or not empty, and
+    `"not lines"` only if it is not. Join several with `or`. The audit can check this condition.
     """
 
     role: str
     when: Callable[["Case", R], bool] | None = None
     _: KW_ONLY
     person: Callable[["Case", R], str | None] | None = None
+    if_field: str | None = None
+
+    @classmethod
+    def named(
+        cls, person: Callable[["Case", R], str], when: Callable[["Case", R], bool] | None = None
+    ) -> "Signer[R]":
+        """That person or their deputy, whatever their roles. They then see the case."""
+        return cls(NAMED, when, person=lambda case, result: person(case, result) or "")
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,7 @@ class Effect:
     attempts: int
 
 
+Background = Callable[[Database, "Case", R], Summary]
 # The signers, or a function from the process's settings to them.
 Signers = Sequence[Signer[R]] | Callable[[Any], Sequence[Signer[R]]]
 
@@ -146,6 +160,7 @@ class Options(TypedDict, total=False):
     action: str
     search: Callable[["Case"], Search]
     hint: Callable[["Case"], str]
+    prefill: Callable[["Case"], Mapping[str, object]]
     assignee: Callable[["Case"], str | None]
     read: Read
     free_text: FreeText
@@ -156,14 +171,26 @@ class Options(TypedDict, total=False):
     show: Sequence[Step[Any]]
     deadlines: Sequence[Deadline]
     final: bool
+    must_finish: Callable[[Database, "Case"], str | None]
+    reason_if: Callable[["Case", Any], bool]
     headline: Callable[[Any], str | tuple[object, ...]]
     currency: Callable[[Any], str]
     documents: Callable[["Case"], Sequence[Document]]
+    keep_documents: bool
+    sends: Callable[["Case", Any], Sequence[Letter]]
+    reply_forms: Sequence[ReplyForm[Any]]
+    form_data: Callable[["Case"], Mapping[str, object]]
     charts: Callable[["Case"], Sequence[Chart]]
+    summary: Callable[["Case", Any], Summary]
+    listed: Callable[["Case", Any], Summary]
+    background: Background[Any]
     trigger: Literal["agent", "human"]
     gate: bool
     person: Callable[["Case"], str | None]
+    invite: Callable[["Case"], Sequence[str]]
+    role_if: Callable[["Case"], bool]
     visible_to: Sequence[str]
+    opened_by: Sequence[str]
     after: str | Step[Any]
 
 
@@ -196,6 +223,7 @@ class StepSpec:
     action: str = ""  # the verb that callers are given
     search: Callable[["Case"], Search] | None = None
     hint: Callable[["Case"], str] | None = None  # added to the instructions
+    prefill: Callable[["Case"], Mapping[str, object]] | None = None  # shaped like the answer
     assignee: Callable[["Case"], str | None] | None = None  # whose inbox shows it
     read: Read | None = None  # runs before the form is validated
     free_text: FreeText | None = None
@@ -206,14 +234,27 @@ class StepSpec:
     show: Sequence[Step[Any]] = ()  # what one needs to see to answer or sign
     deadlines: Sequence[Deadline] = ()
     final: bool = False  # nothing is sent back or cancelled across it
+    must_finish: Callable[[Database, "Case"], str | None] | None = None  # why it is not given up
+    reason_if: Callable[["Case", Any], bool] | None = None  # an approval then needs a comment
     headline: Callable[[Any], str | tuple[object, ...]] | None = None  # names the case in lists
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later
     documents: Callable[["Case"], Sequence[Document]] | None = None  # of the standing result
     charts: Callable[["Case"], Sequence[Chart]] | None = None  # likewise
+    keep_documents: bool = False  # each name keeps the bytes with which it was first issued
+    summary: Callable[["Case", Any], Summary] | None = None  # of a proposal or a result
+    listed: Callable[["Case", Any], Summary] | None = None  # what it adds to the case in lists
+    background: Background[Any] | None = None  # for signers, from the database as it is today
+    other_roles: Sequence[str] = ()  # of a register: they may answer as `role` may
+    sends: Callable[["Case", Any], Sequence[Letter]] | None = None  # from the answer, once done
+    reply_forms: Sequence[ReplyForm[Any]] = ()  # all that its letters may have
+    form_data: Callable[["Case"], Mapping[str, object]] | None = None  # offered to programs too
     decider: Literal["agent", "human"] = "human"  # the option `trigger`
     gate: bool = True  # without one, the server runs the step once it opens
     person: Callable[["Case"], str | None] | None = None  # the one holder of the role who answers
+    invite: Callable[["Case"], Sequence[str]] | None = None  # people who answer without the role
+    role_if: Callable[["Case"], bool] | None = None  # else those who are invited alone answer
     visible_to: Sequence[str] | None = None  # the roles that see it, beside those who take part
+    opened_by: Sequence[str] | None = None  # of a first step: its opener holds one of these roles
     until: Callable[["Case"], datetime] | None = None  # of a wait
     event: Awaited | None = None
     child: Any = None  # of a call: the process
@@ -229,6 +270,11 @@ class StepSpec:
     def stands(self) -> bool:
         """Whether nothing takes it back once it is done."""
         return self.final or self.irreversible or self.child is not None
+
+    @property
+    def proposed(self) -> type[BaseModel]:
+        """The model of what people sign: an effect's plan, or else the result."""
+        return self.effect.plan if self.effect else self.result
 
     @property
     def trigger(self) -> Trigger:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import AnyUrl, BaseModel, JsonValue, RootModel
 from pydantic_core import from_json, to_json
 
+from stepsign.core import pieces
 from stepsign.core.errors import DefinitionError
 from stepsign.core.files import File
 from stepsign.values import Money, Quantity, UnitPrice
@@ -58,7 +59,8 @@ def file_list(layout: tuple[Field, ...]) -> str | None:
 
 def as_model(model: type[M], stored: object) -> M:
     """It shares nothing with what is stored, so a step's code can change it at will."""
-    return model.model_validate(from_json(to_json(stored)), extra="ignore")
+    copy = pieces.converted(stored, lambda piece: from_json(to_json(piece)))
+    return model.model_validate(copy, extra="ignore")
 
 
 def _fields(model: type[BaseModel], within: tuple[type, ...]) -> tuple[Field, ...]:

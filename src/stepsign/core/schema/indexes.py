@@ -1,5 +1,6 @@
 """An index on a step's table, from the fields that its author names."""
 
+import re
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -18,13 +19,15 @@ _KINDS = ("text", "integer", "boolean", "date", "datetime", "file")
 class IndexPlan:
     table: str
     columns: tuple[str, ...]
+    lowered: tuple[str, ...] = ()  # those of them that are indexed in lower case
 
 
 def plan_index(table: str, result: type[BaseModel], paths: tuple[str, ...]) -> IndexPlan:
     """`table` is the step's own. A path such as `lines.item` leads into that of a list."""
     schema = result.model_json_schema()
-    found = [_column(table, layout_of(result), schema, path) for path in paths]
-    if len({inside for inside, _, _ in found}) != 1 or len(set(paths)) < len(paths):
+    bare = [re.sub(r"^lower\((.*)\)$", r"\1", str(path)) for path in paths]
+    found = [_column(table, layout_of(result), schema, path) for path in bare]
+    if len({inside for inside, _, _ in found}) != 1 or len(set(bare)) < len(paths):
         raise DefinitionError(
             f"Give an index on {table} one or more different fields, all of the result itself or "
             "all of one list."
@@ -34,7 +37,11 @@ def plan_index(table: str, result: type[BaseModel], paths: tuple[str, ...]) -> I
             f"An index holds {MAX_CHARACTERS} characters of text. Give each text among "
             f"{', '.join(paths)} a Field(max_length=...), so that together they fit."
         )
-    return IndexPlan(found[0][0], tuple(column for _, column, _ in found))
+    lowered = [own for own, path, name in zip(found, paths, bare, strict=True) if str(path) != name]
+    if not all(length for _, _, length in lowered):
+        raise DefinitionError(f"lower() takes a free text. Leave it out of {', '.join(paths)}.")
+    columns = tuple(column for _, column, _ in found)
+    return IndexPlan(found[0][0], columns, tuple(column for _, column, _ in lowered))
 
 
 def _column(table: str, fields: tuple[Field, ...], root: Json, path: str) -> tuple[str, str, int]:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, Never, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -15,10 +16,12 @@ from stepsign.core.errors import Refused, StepsignError, describe_errors, refusa
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.agents.discovery import find
 from stepsign.engine.outbound import Outbound
+from stepsign.freetext.model_text import objects_in
 from stepsign.i18n.joining import sentences
 from stepsign.i18n.text import Text
 from stepsign.outbound import a2a
-from stepsign.outbound.a2a import Agent, AgentError, Content, Declined, Peer, Task, printable
+from stepsign.outbound.a2a import Agent, AgentError, Declined, Peer, Task
+from stepsign.outbound.a2a_parts import Content, printable
 from stepsign.outbound.http.address_policy import parse_url
 from stepsign.outbound.http.client import SafeHttpClient
 
@@ -113,7 +116,8 @@ class Delegation:
             if task_id := self._kept.get("task_id"):
                 return await agent.cancel(task_id) != "completed"
             # The opening's reply was lost. Sending it again is the last resort: it may start work.
-            if (tasks := await agent.find(self._id)) is None:
+            tasks = None if self._kept.get("own_context") else await agent.find(self._id)
+            if tasks is None:
                 try:
                     tasks = [await self._open(agent, self.agent, self._kept["message"])]
                 except Refused:
@@ -134,7 +138,11 @@ class Delegation:
         if "agent" not in self._kept:
             await self._keep(agent=name, message=message, since=int(self._case.now.timestamp()))
         try:
-            task = await agent.send(self._kept["message"], self._id, self._id)
+            if self._kept.get("own_context"):
+                task = await agent.send(self._kept["message"], self._id, "")
+            else:
+                note = partial(self._keep, own_context=True)
+                task = await agent.open(self._kept["message"], self._id, note)
         except Declined as declined:
             await self._keep(declined=True)
             raise refusal("", "failed", str(declined)) from None
@@ -216,9 +224,8 @@ async def still_asks(outbound: Outbound, kept: Json) -> bool:
 
 
 async def consult(outbound: Outbound, name: str, message: Json | str) -> Task:
-    message_id = uuid.uuid4().hex
     async with reach(outbound, name) as (agent, _):
-        task = await agent.send(message, message_id, message_id)
+        task = await agent.open(message, uuid.uuid4().hex)
         try:
             while task.state == "working":
                 await asyncio.sleep(CONSULT_POLL)
@@ -227,12 +234,16 @@ async def consult(outbound: Outbound, name: str, message: Json | str) -> Task:
             if not task.ended:
                 with suppress(AgentError):  # nothing was agreed to, and the reply still holds
                     await agent.cancel(task.id)
+    check_answered(name, task)
+    return task
+
+
+def check_answered(name: str, task: Task) -> None:
     _check_ending(name, task)
     if errors := _errors(task.said):
         raise refusal(
             "", "failed", Text("The agent {name} refused: {said}", name=name, said=errors)
         )
-    return task
 
 
 def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
@@ -251,6 +262,10 @@ def result_of(name: str, task: Task, model: type[M], artifact: str | None) -> M:
 
 def read(name: str, content: Content, model: type[M]) -> M:
     values = content.data[0] if content.data else _object_in(content.text)
+    if values is None and len(blocks := objects_in(content.text)) == 1:
+        fenced = _object_in(blocks[0])
+        # A model that takes the words gets them all, with their code block.
+        values = fenced if "text" not in model.model_fields or "text" in (fenced or ()) else None
     try:
         return model.model_validate({"text": content.words} if values is None else values)
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """From a message to its command: all the work that can be done before the transaction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -11,6 +12,7 @@ from stepsign.core.case.view import StepContext
 from stepsign.core.commands.addressing import fields_of, resolve_step
 from stepsign.core.commands.answer import AddToDraft, Answer
 from stepsign.core.commands.base import Command, Open, Refuse, begin
+from stepsign.core.commands.next_pass import open_if_named
 from stepsign.core.commands.send_back import SendBack
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.dependencies import Prepare
@@ -23,7 +25,7 @@ from stepsign.engine.intake.drafts import DraftEditor
 from stepsign.engine.intake.routing import Target
 from stepsign.engine.live_case import LiveCase, LiveServices
 from stepsign.engine.messages import Message
-from stepsign.engine.size import compute, is_large
+from stepsign.engine.size import compute_if, is_large
 from stepsign.i18n.text import Text
 
 
@@ -47,7 +49,9 @@ async def prepare(
     if unanswered and not any(spec.read or spec.free_text for spec in specs):
         return unanswered
     data = data or {}
-    case = begin(process, found.case, caller, now).case
+    change = begin(process, found.case, caller, now)
+    early = "send_back" not in data and open_if_named(change, data.get("step"))
+    case = change.case
     context = StepContext(caller.actor, list(message.files), contents=dict(message.files))
     live = LiveCase(live_services, case, context)
     try:
@@ -69,7 +73,9 @@ async def prepare(
             fields = await spec.read(live, dict(fields), message.text)
         if unanswered and not fields:
             return unanswered
-        return await _answering(spec, open_step, fields, live, context)
+        answer = await _answering(spec, open_step, fields, live, context)
+        any_pass = early or (process.starts_pass(data.get("step")) and "round" not in data)
+        return replace(answer, stamp=None) if any_pass else answer
     except Refused as refused:
         return Refuse(refused.problems)
 
@@ -111,7 +117,7 @@ async def _answering(
     spec: StepSpec, open_step: OpenStep, fields: Json, live: LiveCase, context: StepContext
 ) -> Answer:
     read = partial(read_answer, spec, fields, context.files, (), live.conventions)
-    answer, context.files = await compute(read) if is_large(fields) else read()
+    answer, context.files = await compute_if(is_large(fields), read)
     if shown := open_step.preview:  # what it noted goes before the signers too
         context.warnings += shown.warnings
         context.texts |= live._state.position.texts

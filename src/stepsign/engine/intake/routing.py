@@ -2,6 +2,7 @@
 
 import hmac
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,7 +13,7 @@ from stepsign.core.actors import Caller
 from stepsign.core.case.state import CaseState
 from stepsign.core.commands.addressing import is_bare_proceed
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.errors import BadRequest, NotFound, refusal
+from stepsign.core.errors import BadRequest, NotFound, Refused, refusal
 from stepsign.core.hashing import canonical, fingerprint
 from stepsign.engine.messages import Message
 from stepsign.store import case_search, cases
@@ -46,9 +47,10 @@ def route(
     elif message.case_id is None:
         case = _singled_out(connection, process, caller, message, key)
     else:
-        case = _checked(
-            recent.load(connection, message.case_id), process, caller, message.context_id
-        )
+        stored, answered = recent.load_for(connection, message.case_id, key)
+        case = _checked(stored, process, caller, message.context_id)
+        if not answered:
+            return Target(case, key, opens, None)
     return Target(
         case, key, opens, cases.after_message(connection, case, key) if case.seq else None
     )
@@ -114,9 +116,10 @@ def ids_of(salt: bytes, caller: Caller, message: Message) -> tuple[str, str]:
     return case_id, context_id
 
 
-def _singled_out(
-    connection: Connection, process: ConfiguredProcess, caller: Caller, message: Message, key: str
-) -> CaseState:
+def pointed_at(
+    connection: Connection, process: ConfiguredProcess, caller: Caller, message: Message
+) -> Iterator[list[CaseState]]:
+    """The cases that a message refers to, and then the caller's own in its context."""
     searches = []
     if message.references:
         searches.append(case_search.Filter(process.name, ids=message.references[:MAX_CANDIDATES]))
@@ -127,19 +130,29 @@ def _singled_out(
         searches.append(mine)
     for wanted in searches:
         found = case_search.find(connection, None, wanted, MAX_CANDIDATES)
-        found = [case for case in found if permissions.sees(process, caller, case)]
+        yield [case for case in found if permissions.sees(process, caller, case)]
+
+
+def _singled_out(
+    connection: Connection, process: ConfiguredProcess, caller: Caller, message: Message, key: str
+) -> CaseState:
+    for found in pointed_at(connection, process, caller, message):
         answered = [case for case in found if cases.after_message(connection, case, key)]
         candidates = answered or [case for case in found if not case.position.ending]
         if len(candidates) > 1:  # such a client's greeting has opened a case of its own
             candidates = [case for case in candidates if not _unanswered(process, case)]
         if len(candidates) == 1:
             return cases.with_entries(connection, candidates[0])
+    raise not_singled_out(process)
+
+
+def not_singled_out(process: ConfiguredProcess) -> Refused:
     fix = process.catalogue.text(
         "This continues a case, but nothing singles out one open case of yours. Send it with the "
         "task's id, or open a new case by answering {step}.",
         step=process.first.name,
     )
-    raise refusal("taskId", "wrong_step", fix)
+    return refusal("taskId", "wrong_step", fix)
 
 
 def _unanswered(process: ConfiguredProcess, case: CaseState) -> bool:

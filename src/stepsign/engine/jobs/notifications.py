@@ -25,6 +25,7 @@ from stepsign.store import cases
 from stepsign.store.database import Store
 from stepsign.store.identity import accounts, deputies
 from stepsign.store.jobs.outbox import Job
+from stepsign.store.search import listings
 
 log = logging.getLogger(__name__)
 
@@ -61,25 +62,14 @@ class Notifications:
             return
         process, case = change.process, change.case
         logged = [entry.event for entry in change.ledger]
-        before = waits(process, change.before)
         handed = any(isinstance(event, events.HandedOver) for event in logged)
-        known = {_identity(w) for w in before if not handed or w in waits(process, case)}
-        kinds = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
-        # Of a step's items, only those whose own time has come.
-        follow_ups = {
-            key: kinds[step_of(key)]
-            for key, step in change.before.position.open.items()
-            if step_of(key) in kinds and any(timer.due <= change.now for timer in step.timers)
-        }
         copies = {e.step: e.copy_to for e in logged if isinstance(e, events.Reminded)}
-        news = [
-            w for w in waits(process, case) if w.step in follow_ups or _identity(w) not in known
-        ]
+        news, follow_ups = news_of(change)
         if not news:
             return
         listed = {name for name, _ in self._urls}
         everyone, deputy_of = accounts.active(connection), deputies.on_duty(connection, change.now)
-        audience = _Audience(process, case, everyone, deputy_of, listed)
+        audience = Audience(process, case, everyone, deputy_of, listed)
         told = set()
         for wait in news:
             if not (handed or wait.step in follow_ups) and _is_at_hand(change, wait, everyone):
@@ -93,7 +83,7 @@ class Notifications:
                     payload = {
                         "to": name,
                         "place": place,
-                        "wait": _identity(wait),
+                        "wait": identity(wait),
                         "nudge": follow_ups.get(wait.step),
                     }
                     key = f"notice {case.seq}.{len(told)}"
@@ -106,16 +96,35 @@ class Notifications:
         if not url or not case:
             return
         process = self._processes[case.process]
-        wait = next((w for w in waits(process, case) if _identity(w) == job.payload["wait"]), None)
+        wait = next((w for w in waits(process, case) if identity(w) == job.payload["wait"]), None)
         if wait is None:
             return
-        title, body = _wording(process, case, wait, job.payload["nudge"])
+        title, body = wording(process, case, wait, job.payload["nudge"])
+        if (await self._store.read(lambda db: listings.read(db, [case.id])))[case.id].urgent:
+            title = f"{process.catalogue.translate(Text('Urgent'))} · {title}"
         link = f"{self._settings.url}/inbox/{case.id}/{wait.step}"
         if await asyncio.to_thread(_send, url, title, f"{body}\n{link}"):
             return
         if job.attempts < MAX_ATTEMPTS:
             raise Undelivered(f"The notification for {name} was not delivered.")
         log.error("Gave up on the notification for %s.", name, extra={"case": case.id})
+
+
+def news_of(change: Change) -> tuple[list[Wait], dict[str, str]]:
+    """The waits to tell of, and by step the kind of follow-up that is due."""
+    process, case, logged = change.process, change.case, [entry.event for entry in change.ledger]
+    before = waits(process, change.before)
+    handed = any(isinstance(event, events.HandedOver) for event in logged)
+    known = {identity(w) for w in before if not handed or w in waits(process, case)}
+    kinds = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
+    # Of a step's items, only those whose own time has come.
+    follow_ups = {
+        key: kinds[step_of(key)]
+        for key, step in change.before.position.open.items()
+        if step_of(key) in kinds and any(timer.due <= change.now for timer in step.timers)
+    }
+    news = [w for w in waits(process, case) if w.step in follow_ups or identity(w) not in known]
+    return news, follow_ups
 
 
 def check_urls(settings: Settings) -> None:
@@ -138,7 +147,7 @@ def _send(url: str, title: str, body: str) -> bool:
     return bool(_service(url).notify(body, title, body_format="text"))
 
 
-def _identity(wait: Wait) -> str:
+def identity(wait: Wait) -> str:
     return f"{wait.step} {wait.awaits} {wait.role} {wait.since.timestamp()}"
 
 
@@ -153,7 +162,7 @@ def _is_at_hand(change: Change, wait: Wait, everyone: Iterable[Caller]) -> bool:
 
 
 @dataclass(frozen=True)
-class _Audience:
+class Audience:
     """Gives keys of the setting `notify`."""
 
     process: ConfiguredProcess
@@ -191,6 +200,8 @@ class _Audience:
         step = self.case.position.open[wait.step]
         if held := step.proposal:
             return wait.role not in (*wanted_roles(held), *held.escalated)
+        if step.invited:
+            return not wait.role
         return wait.awaits == "answer" and bool(step.person) and wait.role not in step.escalated
 
     def _of_named(self, wait: Wait) -> set[str]:
@@ -202,9 +213,9 @@ class _Audience:
 
     def _able(self, people: Iterable[Caller], wait: Wait) -> set[str]:
         reachable = (each for each in people if each.actor.name.casefold() in self.listed)
-        return {each.actor.name.casefold() for each in reachable if self._can(each, wait)}
+        return {each.actor.name.casefold() for each in reachable if self.can(each, wait)}
 
-    def _can(self, account: Caller, wait: Wait) -> bool:
+    def can(self, account: Caller, wait: Wait) -> bool:
         name = account.actor.name
         absent = frozenset(person for person, deputy in self.deputy_of.items() if deputy == name)
         caller, spec = replace(account, deputy_for=absent), self.process.step(wait.step)
@@ -213,7 +224,7 @@ class _Audience:
         return not permissions.why_cannot_answer(self.process, caller, self.case, spec)
 
 
-def _wording(
+def wording(
     configured: ConfiguredProcess, case: CaseState, wait: Wait, follow_up: str | None
 ) -> tuple[str, str]:
     say, step = configured.catalogue.translate, configured.texts.step(step_of(wait.step)).title

@@ -65,7 +65,11 @@ class Worker:
 
     async def drain(self) -> None:
         """Run all that is due, and all that this makes due."""
-        while await self._start_due() <= 0 or self._running:
+        while True:
+            # A job that ends during the look may free the next one in its lane.
+            was_busy = bool(self._running)
+            if await self._start_due() > 0 and not (was_busy or self._running):
+                return
             await asyncio.gather(*self._running)
 
     async def _start_due(self) -> float:

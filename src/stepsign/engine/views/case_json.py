@@ -2,18 +2,20 @@
 
 from typing import get_args
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import Connection
 
-from stepsign.core import visibility
+from stepsign.core import pieces, visibility
+from stepsign.core.case.as_json import as_json
 from stepsign.core.case.signatures import missing_roles
 from stepsign.core.case.state import CaseState, OpenStep, State, step_of
 from stepsign.core.errors import BadRequest
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
-from stepsign.engine.paging import page
+from stepsign.engine.search.paging import page
 from stepsign.engine.views import documents
 from stepsign.engine.views.data_parts import open_parts
+from stepsign.engine.views.letters import letters_of
 from stepsign.store import case_search, ledger
 
 PAGE_SIZE = 50
@@ -52,6 +54,22 @@ def summaries(
 
 def record(connection: Connection, case: CaseState) -> Json:
     """All that can be said of a case without its process's code, as it stood at `case.seq`."""
+    entries = ledger.read(connection, case.id)[: case.seq]
+    return _details(case) | {"ledger": [visibility.ledger_entry(case, each) for each in entries]}
+
+
+def whole(outcome: Outcome, payloads: list[str], base_url: str) -> bytes:
+    """The record and what is offered, encoded. The ledger is parsed only to hide parts of it."""
+    case = outcome.case
+    *parts, last = pieces.encoded(_details(case) | offered(outcome, base_url), to_json)
+    parts += last.removesuffix(b"}"), b',"ledger":['
+    for place, payload in enumerate(payloads[: case.seq]):
+        shown = case.sight and visibility.ledger_entry(case, pieces.loads(payload))
+        parts += b"," if place else b"", pieces.dumps(shown) if shown else payload.encode()
+    return b"".join([*parts, b"]}"])
+
+
+def _details(case: CaseState) -> Json:
     details: Json = to_jsonable_python(
         {
             "version": case.version,
@@ -61,15 +79,12 @@ def record(connection: Connection, case: CaseState) -> Json:
             "waiting": [
                 _waiting(step, open_step) for step, open_step in case.position.open.items()
             ],
-            "results": case.results,
-            "entries": case.entries,
         }
     )
-    entries = [
-        visibility.ledger_entry(case, entry)
-        for entry in ledger.read(connection, case.id)[: case.seq]
-    ]
-    return summary(case) | details | {"ledger": entries}
+    held = {"results": case.results, "entries": [as_json(entry) for entry in case.entries]}
+    if letters := letters_of(case):
+        details["letters"] = letters
+    return summary(case) | details | held
 
 
 def offered(outcome: Outcome, base_url: str) -> Json:
@@ -78,7 +93,10 @@ def offered(outcome: Outcome, base_url: str) -> Json:
     links = (
         link for step in process.steps for link in documents.links(process, case, step, base_url)
     )
-    return {"open": open_parts(outcome, base_url), "documents": list(links)}
+    found = {"open": open_parts(outcome, base_url), "documents": list(links)}
+    if earlier := list(documents.earlier_links(process, case, base_url)):
+        found["earlier_documents"] = earlier
+    return found
 
 
 def _waiting(step: str, open_step: OpenStep) -> Json:

@@ -1,5 +1,6 @@
 """What a caller is told about a case: one data part for each open step."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache, partial
 from urllib.parse import quote, urlencode
@@ -7,11 +8,21 @@ from urllib.parse import quote, urlencode
 from pydantic_core import to_jsonable_python
 
 from stepsign.core import permissions, visibility
+from stepsign.core.actors import NAMED
 from stepsign.core.case.attachments import last_answer, unnamed
 from stepsign.core.case.signatures import missing_roles, role_and_person
-from stepsign.core.case.state import CaseState, Draft, EffectRun, OpenStep, Proposal, step_of
+from stepsign.core.case.state import (
+    CaseState,
+    Draft,
+    EffectRun,
+    OpenStep,
+    Proposal,
+    Signature,
+    step_of,
+)
 from stepsign.core.case.view import Case, StepContext
 from stepsign.core.commands.addressing import effective_step, lacks_preview
+from stepsign.core.commands.next_pass import startable
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.definition.free_text import FreeText, currency_shown, file_place
@@ -22,6 +33,7 @@ from stepsign.core.hashing import Json, is_shallow
 from stepsign.core.named_people import Unfit
 from stepsign.core.schema.fields import file_list, layout_of
 from stepsign.engine.messages import Outcome
+from stepsign.engine.views.letters import letters_of
 
 
 def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
@@ -52,6 +64,8 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
         if (shown := open_step.preview) and not (open_step.run or open_step.proposal):
             noted = {"warnings": shown.warnings, "preview_files": shown.files}
             parts[name] |= {key: to_jsonable_python(held) for key, held in noted.items() if held}
+        if (held := open_step.proposal or open_step.run) and (said := approvals(held.signatures)):
+            parts[name]["approvals"] = said
         if open_step.hidden:
             parts[name]["hidden"] = True
         if spec.each:
@@ -59,6 +73,10 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
             parts[name]["item"] = _item(items_of(spec.name), index)
         parts[name]["show"] = [shown.name for shown in spec.show]
         parts[name]["step"] = step_label(process, spec.name) | {"round": open_step.round}
+    if following := startable(process, outcome.case):
+        next(iter(parts.values()))["next_round"] = following.name
+    if parts and (letters := letters_of(outcome.case)):
+        next(iter(parts.values()))["letters"] = letters
     if outcome.problems and parts:
         sent = outcome.sent or {}
         meant = _meant(list(parts.values()), sent)
@@ -68,6 +86,24 @@ def open_parts(outcome: Outcome, base_url: str) -> list[Json]:
         if "form" in part and not mistaken and (meant or len(parts) == 1):
             part["form_data"] |= _known(sent, part["form"])
     return list(parts.values())
+
+
+def approvals(signatures: Iterable[Signature]) -> list[Json]:
+    """Those that came with a comment."""
+    return [{"by": each.by, "comment": each.comment} for each in signatures if each.comment]
+
+
+def approvals_in(case: CaseState) -> list[Json]:
+    """Of every finished or open step, with its name and round. Those of open steps are last."""
+    signed = [(entry.step, entry.round, entry.signatures) for entry in case.standing]
+    for key, step in case.position.open.items():
+        if held := step.proposal or step.run:
+            signed.append((step_of(key), step.round, held.signatures))
+    return [
+        {"step": step, "round": round} | approval
+        for step, round, signatures in signed
+        for approval in approvals(signatures)
+    ]
 
 
 def _how_to_go_on(outcome: Outcome, unfit: Unfit, base_url: str) -> str:
@@ -150,11 +186,15 @@ def _form(outcome: Outcome, spec: StepSpec, open_step: OpenStep) -> Json:
         "trigger": spec.trigger,
         "action": spec.verb,
     }
+    if spec.form_data and not (hidden or open_step.run):
+        part["form_data"] |= _known(to_jsonable_python(spec.form_data(view)), form)
     if open_step.person:
         part["person"] = case.in_place_of(open_step.person)
-    if spec.role:
+    if invited := [case.in_place_of(name) for name in open_step.invited]:
+        part |= {"invited": invited} | ({"person": invited[0]} if open_step.invited_only else {})
+    if spec.role and not open_step.invited_only:
         part["role"] = spec.role
-    if permissions.is_for_people(process, spec):
+    if permissions.is_for_people(process, spec) or open_step.invited_only:
         part["people_only"] = True
     if spec.search and not hidden:
         search = spec.search(view)
@@ -236,7 +276,8 @@ def _signoff(outcome: Outcome, step: str, proposal: Proposal, base_url: str) -> 
     }
     if people := [outcome.case.in_place_of(person) for _, person in missing if person]:
         part["people"] = people
-    if roles := [role_and_person(each)[0] for each in outcome.unsignable.get(step, ())]:
+    lacking = (role_and_person(each)[0] for each in outcome.unsignable.get(step, ()))
+    if roles := [role for role in lacking if role != NAMED]:
         commands = "; ".join(f"stepsign user add NAME --role {role}" for role in roles)
         part["notice"] = outcome.process.catalogue.text(
             "Too few people are eligible to sign. An admin can add one: {commands}",

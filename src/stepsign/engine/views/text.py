@@ -2,12 +2,22 @@
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
+from pydantic_core import to_json
+
+from stepsign.core import pieces
+from stepsign.core.case.state import CaseState
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
+from stepsign.engine.views.data_parts import approvals_in
+from stepsign.engine.views.letters import letter_lines
 
 MAX_QUOTED = 4_000  # characters of a result
+MAX_APPROVALS = 10
+
+_encoder = json.JSONEncoder(ensure_ascii=False)
 
 TRIGGERS = {
     "search": "Look this up in real sources. Do not guess.",
@@ -28,6 +38,9 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
         name, last = done[-1]
         lines.append(f"Done: {name} {_quoted(last.result)}")
         lines += [f"Warning: {warning.text}" for warning in last.warnings]
+    for said in approvals_in(case)[-MAX_APPROVALS:] if not outcome.problems else ():
+        lines.append(f"{said['by']} signed {said['step']}, and wrote: {said['comment']}")
+    lines += letter_lines(case) if not outcome.problems else ()
     for part in parts:
         step = part["step"]
         lines.append(f"Step {step['number']} of {step['of']}, {step['name']}: {step['title']}")
@@ -38,13 +51,18 @@ def narrate(outcome: Outcome, parts: list[Json]) -> str:
             lines += [f"Not done ({e['code']}): {e['message']}" for e in part.get("errors", ())]
         lines += {"form": _form, "signoff": _signoff, "working": _working}[part["type"]](part)
         lines += [part["notice"]] if "notice" in part else []
+    for step in (part["next_round"] for part in parts if "next_round" in part):
+        lines.append(f'The next round of {step} need not wait: answer with "step": "{step}".')
+    return "\n".join([*lines, *ending_of(case)])
+
+
+def ending_of(case: CaseState) -> Iterator[str]:
     for undo in case.position.undoing:
-        lines.append(f"Being undone: {undo.step}. {undo.error}".strip())
+        yield f"Being undone: {undo.step}. {undo.error}".strip()
     if ending := case.position.ending:
-        lines.append(f"The case is {ending}. {case.position.reason}".strip())
+        yield f"The case is {ending}. {case.position.reason}".strip()
     if standing := case.position.standing:
-        lines.append(f"This still stands, as it has no undo: {', '.join(standing)}.")
-    return "\n".join(lines)
+        yield f"This still stands, as it has no undo: {', '.join(standing)}."
 
 
 def _form(part: Json) -> Iterator[str]:
@@ -76,9 +94,16 @@ def _form(part: Json) -> Iterator[str]:
         yield f"Search for: {search['query']}"
         if search["targets"]:
             yield f"Look in: {'; '.join(search['targets'])}"
-    sketch = _sketch(part["form"]) | ({"round": part["step"]["round"]} if "item" in part else {})
-    yield f"Answer with one JSON object: {json.dumps(sketch, ensure_ascii=False)}"
-    yield from _fields(part["form"], "")
+    yield _how_to_answer(to_json(part["form"]), part["step"]["round"] if "item" in part else None)
+
+
+@lru_cache(256)
+def _how_to_answer(schema: bytes, round: int | None) -> str:
+    form = json.loads(schema)
+    sketch = _sketch(form) | ({"round": round} if round else {})
+    return "\n".join(
+        [f"Answer with one JSON object: {_encoder.encode(sketch)}", *_fields(form, "")]
+    )
 
 
 def _working(part: Json) -> Iterator[str]:
@@ -123,7 +148,9 @@ def _fields(schema: Json, path: str) -> Iterator[str]:
 def _quoted(result: Json) -> str:
     """A large result is encoded no further than it is quoted."""
     text = ""
-    for piece in json.JSONEncoder(ensure_ascii=False).iterencode(result):
+    for piece in (
+        _encoder.iterencode(result) if pieces.is_long(result) else [_encoder.encode(result)]
+    ):
         if len(text := text + piece) > MAX_QUOTED:
             return f"{text[:MAX_QUOTED]}... (cut short)"
     return text

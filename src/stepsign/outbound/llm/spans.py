@@ -6,6 +6,8 @@ import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from stepsign.freetext.model_text import without_reasoning
+
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
@@ -63,7 +65,7 @@ class LanguageModel:
             http = f", HTTP {status}" if isinstance(status, int) else ""
             return _degraded(f"failed ({type(error).__name__}{http})")
         try:
-            found = parse_json_markdown(reply.text, parser=json.loads)
+            found = parse_json_markdown(without_reasoning(reply.text), parser=json.loads)
         except (ValueError, RecursionError):
             found = None
         if not isinstance(found, dict):

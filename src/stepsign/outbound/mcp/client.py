@@ -14,7 +14,7 @@ from stepsign.outbound.errors import ToolError
 from stepsign.settings.mcp import McpServer
 
 if TYPE_CHECKING:
-    from mcp.types import CallToolResult
+    from mcp.types import CallToolResult, Tool
 
     from stepsign.outbound.mcp.connection import Connection
 
@@ -76,6 +76,16 @@ class Tools:
                 why=why,
             )
         )
+
+    async def listed(self, server: str) -> "list[Tool]":
+        from stepsign.outbound.mcp.connection import START_SECONDS
+
+        try:
+            async with asyncio.timeout(START_SECONDS + SECONDS):
+                return await self._connection(server).listed()
+        except (ToolError, TimeoutError) as error:
+            why = _redacted(str(error) or "it gave no answer", self._servers[server].secrets)
+            raise ToolError(f"The MCP server {server} did not list its tools: {why}.") from None
 
     async def close(self) -> None:
         """Ends the programs that were started."""

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp.types import CallToolResult
+from mcp.types import CallToolResult, Tool
 from pydantic import ValidationError
 
 from stepsign.i18n.text import Text
@@ -75,6 +75,20 @@ class Connection:
             self._calls -= 1
             if not (self.usable or self._calls):
                 self.close()
+
+    async def listed(self) -> list[Tool]:
+        await self._settled.wait()
+        if self._client is None:
+            raise ToolError(self._failure)
+        try:
+            page = await self._client.list_tools()
+            tools = list(page.tools)
+            while page.next_cursor:
+                page = await self._client.list_tools(cursor=page.next_cursor)
+                tools += page.tools
+        except Exception as error:
+            raise ToolError(self._why(error)) from None
+        return tools
 
     def close(self) -> None:
         self.usable = False

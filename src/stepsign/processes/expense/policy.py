@@ -18,10 +18,14 @@ _APPROVED = """
         AND state NOT IN ('rejected', 'canceled', 'failed')
 """
 # A claim that awaits a signature has no row yet, but it holds its keys from the proposal on.
+# The first condition is that of an index.
 _WAITING = """
     SELECT case_id, key FROM claims
-    WHERE case_id IN (SELECT case_id FROM waiting WHERE step = 'claim' AND process = :process)
-        AND key LIKE :start AND case_id <> :case
+    WHERE substr(key, 1, 64) = substr(:start, 1, 64) AND key LIKE :start AND case_id <> :case
+        AND EXISTS (
+            SELECT 1 FROM waiting w
+            WHERE w.case_id = claims.case_id AND step = 'claim' AND w.process = :process
+        )
 """
 # Any attached file counts. One that was replaced stays with its case, but its key does not.
 _RECEIPTS = """

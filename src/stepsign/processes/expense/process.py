@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from stepsign import Case, FreeText, Process, Signer
+from stepsign import Case, FreeText, Process, Signer, Summary
 
-from . import payroll, policy
+from . import payroll, policy, summaries
 from .forms import Claim, Reimbursement, Settings
 
 expense = Process("expense", settings=Settings, texts=Path(__file__).parent / "texts")
@@ -18,6 +18,8 @@ expense.command(payroll.export)
     signers=[Signer("manager", when=lambda case, asked: bool(policy.doubts(case, asked)))],
     on_finish=lambda asked: asked.model_copy(update={"status": "approved"}),
     headline=lambda asked: (asked.request_id, asked.amount, asked.purpose),
+    summary=summaries.to_sign,
+    listed=summaries.listed,
 )
 def claim(case: Case, answer: Claim) -> Reimbursement:
     policy.check(case, answer)
@@ -30,6 +32,12 @@ def claim(case: Case, answer: Claim) -> Reimbursement:
         status="pending",
         claimant=policy.claimant(case),
     )
+
+
+@expense.summary
+def so_far(case: Case) -> Summary:
+    asked = case.get(claim) or case.pending(claim, Reimbursement)
+    return summaries.claim(case, asked) if asked else Summary()
 
 
 expense.index(claim, "claimant", "date")

@@ -1,8 +1,8 @@
 """The bids of one case, and the department's figures across all cases."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from itertools import groupby
 from statistics import median
@@ -13,16 +13,10 @@ from stepsign import Case, Chart, Database
 from stepsign.values import Money
 
 from . import steps
-from .vendors.lookup import company
+from .month_end.payments import spend_by_month, spend_by_vendor
+from .pricing import pricing_of, unpacked
 
 # The sums are made here and not in SQL: SQLite would add decimal text up as floats.
-_PAID = """
-    SELECT vendor, entered_at AS at, payable AS amount, payable_currency AS currency
-    FROM procurement_s15_payment WHERE NOT superseded
-    UNION ALL SELECT vendor, entered_at, paid_otherwise, paid_otherwise_currency
-    FROM procurement_s15_payment WHERE NOT superseded AND paid_otherwise IS NOT NULL
-    ORDER BY 2
-"""
 _SAVED = """
     SELECT entered_at AS at, saved AS amount, saved_currency AS currency
     FROM procurement_s16_report WHERE NOT superseded ORDER BY entered_at
@@ -35,8 +29,7 @@ _CYCLES = """
 """
 
 
-class _Sum(BaseModel):
-    vendor: str = ""
+class _Saved(BaseModel):
     at: datetime
     amount: Decimal
     currency: str
@@ -53,26 +46,39 @@ class _Cycle(BaseModel):
 
 
 def bids(case: Case) -> list[Chart]:
-    asked, analysis = case[steps.requisition], case[steps.analysis]
-    return [
-        Chart(
-            case.text("Line {line}: {item}", line=number, item=asked.lines[number - 1].item),
-            [(bid.vendor, bid.cost) for bid in ranked],
-        )
-        for number, ranked in groupby(analysis.ranking, lambda bid: bid.line)
-    ]
+    """As they stand: once a price is negotiated, its bar follows."""
+    quotes, negotiation, pricing = case[steps.quotes], case.get(steps.negotiation), pricing_of(case)
+    offers = {(o.vendor, o.line): o.price for o in negotiation.offers} if negotiation else {}
+    offered = {
+        key: unpacked(quote, offers[key])
+        for quote in quotes.quotes
+        if (key := (quote.vendor, quote.line)) in offers
+    }
+    charts = []
+    for number, ranked in groupby(case[steps.analysis].ranking, lambda bid: bid.line):
+        bars, negotiated = [], False
+        for bid in ranked:
+            quote = offered.get((bid.vendor, number))
+            bars.append((bid.vendor, pricing.cost(quote, bid.quantity) if quote else bid.cost))
+            negotiated |= quote is not None
+        title = case.text("Line {line}: {item}", line=number, item=pricing.lines[number].item)
+        if negotiated:
+            title = case.text("{bids}, after negotiation", bids=title)
+        charts.append(Chart(title, sorted(bars, key=lambda bar: bar[1].amount)))
+    return charts
 
 
 def spending(db: Database, text: Callable[..., str], timezone: tzinfo | None) -> list[Chart]:
-    paid, saved = db.select(_Sum, _PAID), db.select(_Sum, _SAVED)
-    names = {company(row.vendor): row.vendor for row in paid}
+    vendors, months = spend_by_vendor(db, date.max, None), spend_by_month(db, date.max, None)
+    saved: dict[str, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+    for row in db.select(_Saved, _SAVED):
+        saved[row.currency][row.month(timezone)] += row.amount
     charts = []
-    for currency in sorted({row.currency for row in paid + saved}):
-        by_vendor = _totals(paid, currency, lambda row: names[company(row.vendor)])
+    for currency in sorted({*saved, *(row.total.currency for row in months)}):
+        by_vendor = [(row.vendor, row.total) for row in vendors if row.total.currency == currency]
         by_vendor.sort(key=lambda bar: bar[1], reverse=True)
-        by_month, savings = (
-            _totals(rows, currency, lambda row: row.month(timezone)) for rows in (paid, saved)
-        )
+        by_month = [(row.month, row.total) for row in months if row.total.currency == currency]
+        savings = [(month, Money(amount, currency)) for month, amount in saved[currency].items()]
         charts += [
             Chart(text("Spend by vendor, with tax ({currency})", currency=currency), by_vendor),
             Chart(text("Spend by month, with tax ({currency})", currency=currency), by_month),
@@ -80,16 +86,6 @@ def spending(db: Database, text: Callable[..., str], timezone: tzinfo | None) ->
         ]
     charts.append(_cycle_time(db.select(_Cycle, _CYCLES), text))
     return [chart for chart in charts if chart.bars]
-
-
-def _totals(
-    rows: Iterable[_Sum], currency: str, label: Callable[[_Sum], str]
-) -> list[tuple[str, Money]]:
-    sums: dict[str, Decimal] = defaultdict(Decimal)
-    for row in rows:
-        if row.currency == currency:
-            sums[label(row)] += row.amount
-    return [(name, Money(amount, currency)) for name, amount in sums.items()]
 
 
 def _cycle_time(cycles: list[_Cycle], text: Callable[..., str]) -> Chart:

@@ -6,10 +6,11 @@ A hint is worked out anew for each reader, so its lines can be joined as strings
 from stepsign import Case, Search
 
 from . import steps
+from .delivery import services
 from .listing import joined
 from .models.forms import Line
 from .models.results import Bid
-from .orders.balance import accounts_of
+from .orders.balance import accounts_of, passed
 from .pricing import as_quantity
 
 _SEARCHED_LINES = 5  # a longer query finds nothing
@@ -58,11 +59,18 @@ def ranking(case: Case, bids: list[Bid]) -> str:
 def outstanding(case: Case) -> str:
     rows = []
     for vendor, account in accounts_of(case).items():
-        if account.is_open:
+        if account.due:
             rows.append(case.text("Still due from {vendor}:", vendor=vendor))
-            for number, gap in account.shortfall.items():
+            for number, gap in account.due.items():
                 line = account.pricing.lines[number]
                 rows.append(_row(case, number, named(line), as_quantity(line, gap)))
+                if line.kind == "service":
+                    rows.append(
+                        case.text(
+                            "This is a service. It is confirmed by {names}.",
+                            names=services.described(case),
+                        )
+                    )
     return "\n".join(rows)
 
 
@@ -76,7 +84,7 @@ def received(case: Case) -> str:
 
 def accepted(case: Case) -> str:
     """Leaves the amount out: an invoice's total is to be read from the invoice."""
-    got = case[steps.inspection]
+    got = passed(case)
     heading = case.text(
         "Accepted from {vendor} on note {note}:", vendor=got.vendor, note=got.delivery_note
     )

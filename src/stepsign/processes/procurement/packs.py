@@ -11,7 +11,7 @@ from functools import cached_property
 from stepsign import Case
 from stepsign.values import Conventions, Quantity, UnitPrice, ValueProblem
 
-from . import steps
+from .basis import offers_of, quotes_of
 from .models.fields import PACKS
 from .models.forms import Line
 from .models.quotes import Quote
@@ -91,12 +91,12 @@ class Packs:
 
     @cached_property
     def _quotes(self) -> dict[int, Quote]:
-        quotes = self._case[steps.quotes].quotes
+        quotes = quotes_of(self._case)
         return {
             quote.line: quote for quote in quotes if quote.each and quote.vendor == self._vendor
         }
 
     @cached_property
     def _renegotiated_by_mass(self) -> set[int]:
-        offers = self._case[steps.negotiation].offers
+        offers = offers_of(self._case)
         return {o.line for o in offers if o.vendor == self._vendor and converts(o.price.unit, "kg")}

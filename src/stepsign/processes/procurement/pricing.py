@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import ceil, floor
 from typing import TypeVar
 
@@ -25,6 +25,7 @@ Terms = Quote | Awarded
 Q = TypeVar("Q", bound=Quote)
 
 _SHOWN_PLACES = 9
+_NONE = Fraction(0)
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +47,7 @@ def measured(line: Line, quantity: Quantity) -> Fraction:
 def counted(line: Line, quantity: Quantity) -> Fraction:
     """As `measured`, but a mass does not tell how many things there are."""
     if quantity.unit == line.quantity.unit:
-        return Fraction(quantity.amount)
+        return _exact(quantity.amount)
     if converts(quantity.unit, "kg"):
         return quantity.to(line.quantity.unit)
     return measured(line, quantity)
@@ -55,16 +56,18 @@ def counted(line: Line, quantity: Quantity) -> Fraction:
 def as_quantity(line: Line, count: Fraction) -> Quantity:
     """A count for people to read: 5/12 of a dozen is 5 pieces."""
     unit, scale = line.quantity.unit, 10**_SHOWN_PLACES
+    if count.denominator == 1:
+        return Quantity(Decimal(count.numerator), unit)
     for other in (unit, "piece"):
         if converts(unit, other, line.each):
-            amount = count * Quantity(Decimal(1), unit).to(other, line.each) * scale
+            amount = count * _one_in(unit, other, line.each) * scale
             if amount.denominator == 1:
                 return Quantity(Decimal(f"{amount}E-{_SHOWN_PLACES}"), other)
     return Quantity(Decimal(f"{int(count * scale)}E-{_SHOWN_PLACES}"), unit)
 
 
 def nominal_kg(line: Line, count: Fraction) -> Fraction:
-    return count * Quantity(Decimal(1), line.quantity.unit).to("kg", line.each)
+    return count * _one_in(line.quantity.unit, "kg", line.each)
 
 
 def by_content(quote: Quote, price: UnitPrice) -> UnitPrice:
@@ -103,12 +106,13 @@ def total(amounts: Iterable[Money], currency: str) -> Money:
     return sum(amounts, Money.rounded(0, currency))
 
 
+@cache
 def minor_unit(currency: str) -> Fraction:
     return Fraction(10) ** int(Money.rounded(0, currency).amount.as_tuple().exponent)
 
 
 def _half_up(value: Fraction) -> int:
-    return floor(value + Fraction(1, 2))
+    return (2 * value.numerator + value.denominator) // (2 * value.denominator)
 
 
 @dataclass(frozen=True)
@@ -130,27 +134,30 @@ class Pricing:
         self._units = units or {}
         self.currency = requisition.currency
         self.due = requisition.need_by
+        self.ship_to, self.contact = requisition.ship_to, requisition.contact
         self.lines = dict(enumerate(requisition.lines, 1))
         self.rates = {rate.currency: rate for rate in rates}
-        # An award asks for each of these several times, for every quote.
-        self._one: dict[tuple[int, UnitPrice, str], Fraction] = {}
 
     def knows(self, currency: str) -> bool:
         return currency == self.currency or currency in self.rates
 
     def unit(self, currency: str) -> Fraction:
         """To which our own documents round."""
-        return Fraction(self._units.get(currency) or minor_unit(currency))
+        return Fraction(unit) if (unit := self._units.get(currency)) else minor_unit(currency)
+
+    def part(self, whole: Money, share: Fraction) -> Money:
+        unit = self.unit(whole.currency)
+        return Money.rounded(_half_up(whole.exact * share / unit) * unit, whole.currency)
 
     def exchange(self, money: Money | None, currency: str) -> Fraction:
-        return money.exact * self._rate(money.currency, currency) if money else Fraction(0)
+        return money.exact * self._rate(money.currency, currency) if money else _NONE
 
     def goods(self, number: int, price: UnitPrice, count: Fraction, currency: str) -> Fraction:
-        if (one := self._one.get((number, price, currency))) is None:
-            line = self.lines[number]
-            one = price.cost(_one_of(line.quantity.unit), line.each)
-            one = self._one[number, price, currency] = one * self._rate(price.currency, currency)
-        return count * one
+        line = self.lines[number]
+        cost = count * _exact(price.amount)
+        if price.unit != line.quantity.unit or price.per != 1:
+            cost *= _one_in(line.quantity.unit, price.unit, line.each) / Fraction(price.per)
+        return cost if price.currency == currency else cost * self._rate(price.currency, currency)
 
     def cost(self, terms: Terms, quantity: Quantity) -> Money:
         """Net of tax and with freight, in the requisition's currency."""
@@ -165,11 +172,12 @@ class Pricing:
     def bill(self, items: Iterable[tuple[Awarded, Fraction]], currency: str) -> Bill:
         """One document for these counts. A line's freight is due in full once any of it is."""
         unit = self.unit(currency)
-        amounts = added = included = Fraction(0)
+        amounts = added = included = _NONE
         for amount, untaxed, tax_rate in self._amounts(items, currency, unit, _half_up):
             amounts += amount
-            included += (amount - untaxed) * tax_rate / (1 + tax_rate)
-            added += untaxed * tax_rate
+            if tax_rate:
+                included += (amount - untaxed) * tax_rate / (1 + tax_rate)
+                added += untaxed * tax_rate
         # Tax that a price includes is only shown: rounding it must not move the total.
         whole, tax = (
             Money.rounded(_half_up(exact / unit) * unit, currency)
@@ -213,7 +221,7 @@ class Pricing:
                 yield amount, freight if terms.tax_included else amount, _tax(terms)
 
     def _rate(self, source: str, target: str) -> Fraction:
-        if source == target == self.currency:
+        if source == target:
             return Fraction(1)
         old, new = (
             Fraction(1 if currency == self.currency else self.rates[currency].rate)
@@ -223,15 +231,27 @@ class Pricing:
 
 
 def pricing_of(case: Case) -> Pricing:
+    return Pricing(case[steps.requisition], rates_of(case), case.settings(Settings).currency_units)
+
+
+def rates_of(case: Case) -> list[Rate]:
     # The award repeats the rates, so that no delivery has to read every quote again.
-    rates = (case.get(steps.award) or case[steps.quotes]).rates
-    return Pricing(case[steps.requisition], rates, case.settings(Settings).currency_units)
+    return (case.get(steps.award) or case[steps.requisition].allowed or case[steps.quotes]).rates
 
 
 @lru_cache(maxsize=1024)
-def _one_of(unit: str) -> Quantity:
-    return Quantity(Decimal(1), unit)
+def _one_in(unit: str, to: str, each: Quantity | None) -> Fraction:
+    return Quantity(Decimal(1), unit).to(to, each)
+
+
+def _exact(number: Decimal) -> Fraction:
+    return Fraction(*number.as_integer_ratio())  # twice as quick as from the Decimal itself
 
 
 def _tax(terms: Terms) -> Fraction:
-    return Fraction(terms.tax_rate or 0) / 100
+    return _share(terms.tax_rate or 0)
+
+
+@lru_cache(maxsize=1024)
+def _share(percent: Decimal | int) -> Fraction:
+    return Fraction(percent) / 100

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Hashable
 from fractions import Fraction
-from typing import Any
+from typing import Any, NoReturn
 
 from stepsign import Case, Problem, Refused
 from stepsign.values import Quantity, ValueProblem
@@ -18,7 +18,12 @@ class Review:
         self._seen: set[Any] = set()
 
     def refuse(self, field: str, code: str, template: str, /, **values: object) -> None:
-        self.problems.append(Problem(field, code, self.case.text(template, **values)))
+        self.problems.append(Problem(field.lstrip("."), code, self.case.text(template, **values)))
+
+    def stop(self, field: str, code: str, template: str, /, **values: object) -> NoReturn:
+        """For a problem past which nothing more can be checked."""
+        self.refuse(field, code, template, **values)
+        raise Refused(*self.problems)
 
     def finish(self) -> None:
         if self.problems:

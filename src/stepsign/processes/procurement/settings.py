@@ -3,13 +3,17 @@
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from stepsign.values import Currency, Money, Number
 
-from .vendors.register import VendorSettings
+from .companies.configured import VendorSettings
+from .companies.name_matching import spelling
+from .companies.numbers import is_account
+from .models.accounts import Accounts
+from .models.vendors import Bank
 
 Percent = Annotated[Number, Field(ge=0, le=100)]
 
@@ -61,6 +65,9 @@ class Settings(VendorSettings):
         default="", description="Who orders. Without it, orders name the requesting department."
     )
     tax_number: str = Field(default="", description="The organisation's, as invoices state it.")
+    address: str = Field(default="", description="The organisation's, for its orders.")
+    ship_to: str = Field(default="", description="Where goods go, if not to that address.")
+    contact: str = Field(default="", description="Whom vendors ask about an order, and how.")
     font: Path | None = Field(default=None, description="A TrueType font for the orders' PDFs.")
     categories: dict[Annotated[str, Field(min_length=1)], str] = Field(
         default={}, description="A word in a requisition's title or items, and the buyer for it."
@@ -69,6 +76,16 @@ class Settings(VendorSettings):
     payment_tiers: Tiers = Field(default=[], description="Who signs a payment, by its amount.")
     contract_above: Limits = Field(
         default=[], description="For each currency, the award above which a contract is compulsory."
+    )
+    direct_limit: Money | None = Field(
+        default=None, description="With tax, for a vendor's direct purchases of 30 days."
+    )
+    reorder_multiple: Annotated[Number, Field(ge=0)] = Field(
+        default=Decimal(2), description="How many times its value an order's reorders may come to."
+    )
+    reorder_days: int = Field(default=365, ge=0, description="For which an order can be repeated.")
+    send: bool = Field(
+        default=False, description="Whether requests, reminders and orders always go to vendors."
     )
     remind_days_before: int = Field(
         default=3, ge=0, le=365, description="Days before the due date on which to remind."
@@ -112,9 +129,24 @@ class Settings(VendorSettings):
     currency_units: dict[Currency, Annotated[Number, Field(gt=0)]] = Field(
         default={}, description="By currency: the unit to which our own amounts are rounded."
     )
+    pay_by: Literal["instruction", "run"] = Field(
+        default="instruction", description="Whether a signed payable waits for a payment run."
+    )
+    bank: Bank | None = Field(default=None, description="The account from which runs pay.")
     invoice_required: bool = Field(
         default=False, description="Whether accepted goods are paid only against an invoice."
     )
+
+    accounts: Accounts = Field(default=Accounts(), description="Those of the journal.")
+
+    @field_validator("bank")
+    @classmethod
+    def _real_account(cls, bank: Bank | None) -> Bank | None:
+        if bank and not spelling(bank.holder):
+            raise ValueError("Give in 'holder' the name in which the account is held.")
+        if bank and not is_account(bank.account):
+            raise ValueError("This is no bank account. Check the digits of 'account'.")
+        return bank
 
     @field_validator("currency_units")
     @classmethod

@@ -1,6 +1,8 @@
 """What is asked, and what is quoted."""
 
-from pydantic import BaseModel, Field
+from typing import Any
+
+from pydantic import BaseModel, Field, model_validator
 
 from stepsign.values import Money, Number, Quantity, UnitPrice
 
@@ -11,7 +13,17 @@ class Enquiry(BaseModel):
 
 
 class Request(Enquiry):
-    stock: Quantity = Field(description="How much is in stock, with its unit.")
+    stock: Quantity | None = Field(description="How much is in stock, with its unit.")
+    enquiry: str | None = Field(
+        default=None,
+        max_length=200,
+        description="The number of a buyer's request for quotes. With it, leave the stock out.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_buyer_knows_no_stock(cls, given: Any) -> Any:
+        return {"stock": None} | given if isinstance(given, dict) and "enquiry" in given else given
 
 
 class Quotation(BaseModel):
@@ -25,6 +37,6 @@ class Quotation(BaseModel):
     discount_percent: Number
     subtotal: Money
     discount: Money
-    stock: Quantity
+    stock: Quantity | None
     short_stock: bool
     sample_prices: bool

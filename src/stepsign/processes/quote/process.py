@@ -4,9 +4,10 @@ from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
 
-from stepsign import Case, Counter, Problem, Process, Refused
+from stepsign import Case, Counter, Problem, Process, Refused, Summary
 from stepsign.values import Money, ValueProblem
 
+from . import summaries
 from .forms import Quotation, Request
 from .prices import SAMPLE, Settings, plain
 
@@ -23,6 +24,7 @@ numbers = Counter("quotation")
     action="generate_quote",
     needs=[numbers],
     headline=lambda quoted: (quoted.number, quoted.product, quoted.total),
+    listed=summaries.listed,
 )
 def quotation(case: Case, asked: Request) -> Quotation:
     configured = case.settings(Settings)
@@ -35,7 +37,7 @@ def quotation(case: Case, asked: Request) -> Quotation:
     percent, cost = product.percent_off(asked.quantity), price.cost(asked.quantity)
     subtotal = Money.rounded(cost, price.currency)
     total = Money.rounded(cost * (1 - Fraction(percent) / 100), price.currency)
-    short = asked.stock.to(price.unit) < asked.quantity.to(price.unit)
+    short = asked.stock is not None and asked.stock.to(price.unit) < asked.quantity.to(price.unit)
     note = None
     if short:
         note = case.text(
@@ -62,6 +64,12 @@ def quotation(case: Case, asked: Request) -> Quotation:
     )
 
 
+@quote.summary
+def so_far(case: Case) -> Summary:
+    quoted = case.get(quotation)
+    return summaries.quotation(case, quoted) if quoted else Summary()
+
+
 def _listed_name(case: Case, prices: Settings, typed: str) -> str:
     if name := prices.names.get(plain(typed)):
         return name
@@ -80,7 +88,8 @@ def _check_amounts(case: Case, asked: Request, unit: str) -> None:
         problems.append(Problem("quantity", "invalid", case.text("Give more than zero.")))
     for field, amount in (("quantity", asked.quantity), ("stock", asked.stock)):
         try:
-            amount.to(unit)
+            if amount is not None:
+                amount.to(unit)
         except ValueProblem:
             fix = case.text("This product is priced by the {unit}. Use that unit.", unit=unit)
             problems.append(Problem(field, "unit_mismatch", fix))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Never
 
-from stepsign import Case, Failed, LiveCase, Problem, Process, Refused
+from stepsign import Case, Failed, LiveCase, Problem, Process, Refused, Summary
 
+from ..quote import summaries
 from ..quote.forms import Enquiry, Quotation, Request
 from ..quote.prices import plain
 from .erp import erp
@@ -28,6 +29,7 @@ enquiry = sales.ask(
     action="submit_enquiry",
     check=wants_some,
     headline=lambda asked: (asked.product, asked.quantity),
+    listed=lambda case, asked: Summary(purpose=asked.product),
 )
 
 
@@ -58,7 +60,13 @@ async def withdraw(case: LiveCase, key: str, quoted: Quoted | None) -> None:
     await case.cancel_delegated()
 
 
-@sales.effect("quotation", action="request_quote", undo=withdraw, show=[enquiry, stock])
+@sales.effect(
+    "quotation",
+    action="request_quote",
+    undo=withdraw,
+    show=[enquiry, stock],
+    listed=summaries.listed,
+)
 async def quotation(case: LiveCase, key: str) -> Quoted:
     def decline(question: dict[str, Any]) -> Never:
         """Passed up, a question would let our caller put a stock of its own for the ERP's."""
@@ -81,3 +89,15 @@ async def quotation(case: LiveCase, key: str) -> Quoted:
             )
         )
     return Quoted(**dict(quoted), task_id=done.task_id)
+
+
+@sales.summary
+def so_far(case: Case) -> Summary:
+    if quoted := case.get(quotation):
+        return summaries.quotation(case, quoted)
+    if not (asked := case.get(enquiry)):
+        return Summary()
+    facts = [(case.label("quantity"), asked.quantity)]
+    if found := case.get(stock):
+        facts.append((case.label("stock"), found.stock))
+    return Summary(purpose=asked.product, facts=facts)

@@ -5,10 +5,22 @@ from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 
-from stepsign import Case, LiveCase, Prepare, Problem, Process, Refused, Signer, Step
+from stepsign import (
+    Case,
+    Input,
+    LiveCase,
+    Option,
+    Prepare,
+    Problem,
+    Process,
+    Refused,
+    Signer,
+    Step,
+    Summary,
+)
 from stepsign.values import Money
 
-from . import specialist_port
+from . import specialist_port, summaries
 from .forms import Booking, Choice, Offer, Offers, Order, Receipt
 from .settings import Settings, settings_for
 from .specialist import Specialist
@@ -38,7 +50,12 @@ def declare(
             price=best.price,
         )
 
-    def prices(case: Case, order: Order) -> list[Money]:
+    def prefill(case: Case) -> dict[str, Input]:
+        shown = case[offers]
+        cards = [_card(case, offer) for offer in shown.offers]
+        return {"offer": Input(shown.recommended, options=cards, note=shown.notice or "")}
+
+    def prices(case: Case, order: Offer) -> list[Money]:
         # A step side by side with this one counts from the moment that it is proposed.
         others = (step for name, step in budget.items() if name != specialist.name)
         held = (case.get(step) or case.pending(step, Order) for step in others)
@@ -52,6 +69,13 @@ def declare(
             case.warn(warning)
         return order
 
+    def summary(case: Case, order: Order) -> Summary:
+        return summaries.order(case, order, case[offers], total(prices(case, order)))
+
+    def listed(case: Case, booked: Booking) -> Summary:
+        cost = total(prices(case, booked))
+        return Summary(amount=cost, keywords=[booked.title, booked.reference])
+
     async def cancel(case: LiveCase, key: str, booked: Booking | None) -> None:
         await specialist_port.cancel(specialist, case, key, booked)
 
@@ -63,11 +87,14 @@ def declare(
         action=specialist.tool,
         preview=offers,
         hint=hint,
+        prefill=prefill,
         plan=plan,
         signers=[Signer("manager", lambda case, order: bool(_excess(case, prices(case, order))))],
         undo=cancel,
         timeout=BOOKING_SECONDS,
         show=show,
+        summary=summary,
+        listed=listed,
     )(book)
 
 
@@ -94,6 +121,11 @@ def alone(specialist: Specialist) -> Process:
 def total(prices: Sequence[Money]) -> Money | None:
     """None if the currencies differ, since no rate is known."""
     return sum(prices[1:], prices[0]) if len({p.currency for p in prices}) == 1 else None
+
+
+def _card(case: Case, offer: Offer) -> Option:
+    times = case.text("{start} – {end}", start=offer.starts_at, end=offer.ends_at)
+    return Option(offer.offer, offer.title, amount=offer.price, note=times)
 
 
 def _chosen(case: Case, shown: Offers, wanted: str) -> Offer:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from stepsign import Case, Document, FreeText, Problem, Process, Step
+from stepsign import Case, Document, FreeText, Problem, Process, Step, Summary
 
-from . import booking_step
+from . import booking_step, summaries
 from .forms import Booking, Itinerary, Leg, Trip
 from .itinerary import as_calendar, notes
 from .settings import settings_for
@@ -38,6 +38,7 @@ def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
         check=feasible,
         free_text=IN_WORDS,
         headline=lambda trip: f"{trip.traveller}: {trip.origin} → {trip.destination}, {trip.date}",
+        listed=summaries.listed_trip,
     )
     steps: dict[str, Step[Any]] = {}
 
@@ -74,6 +75,14 @@ def coordinate(*team: Specialist | Sequence[Specialist]) -> Process:
             sandbox=any(leg.sandbox for leg in legs),
             notes=notes(case, bookings),
         )
+
+    @process.summary
+    def so_far(case: Case) -> Summary:
+        if not (asked := case.get(trip)):
+            return Summary()
+        bookings = [] if case.given_up else list(booked(case, list(steps)).values())
+        cost = booking_step.total([booking.price for booking in bookings])
+        return summaries.trip(case, asked, bookings, cost)
 
     return process
 

@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stepsign.auth.did.documents import key_id
 from stepsign.auth.did.keys import own_did
+from stepsign.auth.oauth.addresses import AUTHORIZE, SERVER_METADATA, TOKEN
 from stepsign.core.definition.configured import ConfiguredProcess
-from stepsign.core.hashing import Json
+from stepsign.core.hashing import Json, canonical
 from stepsign.engine.views.data_parts import way_of
 
 MODES = ["text", "text/plain", "application/json"]
@@ -36,7 +37,10 @@ A refused answer leaves the task where it was, with `errors` that say how to men
 state auth-required a person must sign at the `url` given: an agent cannot, so pass the link on \
 and wait. To answer an earlier step of yours anew, send {"send_back": NAME, "comment": WHY}. To \
 retry safely, resend a message with the same messageId; give every new message a new one. Each \
-finished step adds an artifact of its name that holds its result."""
+finished step adds an artifact of its name that holds its result.
+
+To read far less, put "detail": "brief" in each message's metadata. A reply then holds only what \
+is new: the last result, the errors, and a form only when it opens. Getting the task gives all."""
 
 
 def agent_card(
@@ -82,13 +86,27 @@ def agent_card(
     if needs_token:
         card.security_schemes["bearer"].http_auth_security_scheme.scheme = "bearer"
         card.security_requirements.add().schemes["bearer"].SetInParent()
-    if key:
-        _sign(card, key, own_did(key, base_url))
-    return agent_card_to_dict(card)
+        oauth = card.security_schemes["oauth"].oauth2_security_scheme
+        oauth.oauth2_metadata_url = base_url + SERVER_METADATA
+        flow = oauth.flows.authorization_code
+        flow.authorization_url, flow.token_url = base_url + AUTHORIZE, base_url + TOKEN
+        # The SDK loses `pkce_required` as it reads a card, and the signature would then fail.
+        oauth.description = "Needs PKCE with S256."
+        flow.scopes["agent"] = "Act for a person, with the roles that they choose."  # 0.3 needs one
+        card.security_requirements.add().schemes["oauth"].SetInParent()
+    return _signed(card, key, own_did(key, base_url)) if key else agent_card_to_dict(card)
 
 
-def _sign(card: pb.AgentCard, key: Any, did: str) -> None:
+def _signed(card: pb.AgentCard, key: Any, did: str) -> Json:
+    """Twice: as it is served, and as the SDKs read it, without the fields for 0.3."""
     from a2a.utils.signing import create_agent_card_signer  # PyJWT is slow to import
+    from jwt import api_jws
 
     header: Any = {"alg": "EdDSA", "typ": "JOSE", "kid": key_id(did)}
-    create_agent_card_signer(key, header)(card)
+    served = agent_card_to_dict(card)
+    # With no numbers and only ASCII keys, this is RFC 8785's form.
+    token = api_jws.encode(canonical(served).encode(), key, "EdDSA", header)
+    protected, _, signature = token.split(".")
+    (as_read,) = create_agent_card_signer(key, header)(card).signatures
+    signatures = [(protected, signature), (as_read.protected, as_read.signature)]
+    return served | {"signatures": [{"protected": p, "signature": s} for p, s in signatures]}

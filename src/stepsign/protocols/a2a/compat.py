@@ -39,13 +39,21 @@ def as_json(value: Value) -> Any:
         case "list_value":
             return [as_json(item) for item in value.list_value.values]
         case "number_value":
-            number = value.number_value
-            return int(number) if number.is_integer() and abs(number) <= MAX_INTEGER else number
+            return _number(value.number_value)
         case "string_value":
             return value.string_value
         case "bool_value":
             return value.bool_value
     return None
+
+
+def with_doubles(value: Any) -> Any:
+    """As JSON would come out of protobuf, so that a message is the same on every route."""
+    if type(value) is dict:
+        return {key: with_doubles(member) for key, member in value.items()}
+    if type(value) is list:
+        return [with_doubles(member) for member in value]
+    return _number(float(value)) if type(value) in (int, float) else value
 
 
 def as_old(reply: Json) -> Json:
@@ -56,9 +64,15 @@ def as_old(reply: Json) -> Json:
     state = status["state"].removeprefix("TASK_STATE_").lower().replace("_", "-")
     old: Json = {"kind": "task", "status": status | {"state": state}}
     old["status"]["message"] = _old_message(status["message"])
+    if "history" in task:
+        old["history"] = [_old_message(each) for each in task["history"]]
     if "artifacts" in task:
         old["artifacts"] = [each | {"parts": _old_parts(each)} for each in task["artifacts"]]
     return {**task, **old}
+
+
+def _number(double: float) -> float:
+    return int(double) if double.is_integer() and abs(double) <= MAX_INTEGER else double
 
 
 def _fill_part(target: pb.Part, part: Json) -> None:

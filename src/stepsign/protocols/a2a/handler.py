@@ -3,8 +3,9 @@
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC
+from typing import TypeVar
 
 from a2a.server.context import ServerCallContext
 from a2a.server.events import Event
@@ -22,13 +23,15 @@ from stepsign.engine.commands import WAIT_SECONDS
 from stepsign.engine.engine import Engine
 from stepsign.engine.messages import Outcome
 from stepsign.engine.queries import Filter
-from stepsign.engine.size import build_reply
+from stepsign.engine.size import build_reply, compute_if
 from stepsign.engine.webhooks import Webhook
-from stepsign.protocols.a2a import push, responses
+from stepsign.protocols.a2a import agent_framework, push, responses
 from stepsign.protocols.a2a.compat import as_proto
-from stepsign.protocols.a2a.requests import read_message
+from stepsign.protocols.a2a.requests import read_message, wants_brief
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 PAGE_SIZE = 50
 _STATE_NAMES = {number: name for name, number in responses.STATES.items()}
@@ -40,6 +43,10 @@ class Call:
     base_url: str
     identify: Callable[[], Awaitable[Caller]]  # again: a stream may outlive a token or a role
     version: str
+    large: bool  # its body
+    agent_framework: bool = False
+    answers: dict[int, Json] = field(default_factory=dict)  # by part, if kept out of protobuf
+    small_reply: bool = False
     # The SDK catches it, but it must become an HTTP status.
     http_error: Unavailable | Unauthenticated | None = None
 
@@ -79,22 +86,36 @@ class Handler(RequestHandler):
         self._engine = engine
         self._process = process
 
-    async def send(self, params: pb.SendMessageRequest, call: Call) -> Json:
-        """The reply as JSON. Most of a step's time would go into protobuf and out again."""
+    async def send(
+        self, params: pb.SendMessageRequest, call: Call, encode: Callable[[Json], T]
+    ) -> T:
+        """The reply, from JSON. Most of a step's time would go into protobuf and out again."""
+
+        def task(outcome: Outcome) -> T:
+            built = responses.task_json(outcome, call.base_url)
+            if call.agent_framework and not params.configuration.return_immediately:
+                return encode(agent_framework.as_reply(built))
+            if not outcome.brief or params.configuration.history_length:
+                built = responses.with_history(built, params.configuration)
+            return encode({"task": built})
+
         with as_a2a_errors(call):
             wait = 0 if params.configuration.return_immediately else WAIT_SECONDS
             reply = await self._send(params, call, wait)
             if isinstance(reply, Outcome):
-                return {"task": await build_reply(responses.task_json, reply, call.base_url)}
-            return {"message": reply}
+                call.small_reply = reply.large is False
+                return await build_reply(task, reply)
+            return encode({"message": reply})
 
     async def on_message_send(
         self, params: pb.SendMessageRequest, context: ServerCallContext
     ) -> pb.Task | pb.Message:
-        reply = await self.send(params, call_of(context))
-        if "task" in reply:
-            return as_proto(reply["task"], pb.Task())
-        return as_proto(reply["message"], pb.Message())
+        def encode(reply: Json) -> pb.Task | pb.Message:
+            if "task" in reply:
+                return as_proto(reply["task"], pb.Task())
+            return as_proto(reply["message"], pb.Message())
+
+        return await self.send(params, call_of(context), encode)
 
     async def on_message_send_stream(
         self, params: pb.SendMessageRequest, context: ServerCallContext
@@ -110,19 +131,24 @@ class Handler(RequestHandler):
             yield started
             if checking := responses.checking(reply):
                 yield checking
+            shown = agent_framework.as_event if call.agent_framework else lambda update: update
             if not reply.unsettled:
                 for update in responses.updates(reply, call.base_url, reply.since):
-                    yield update
+                    yield shown(update)
                 return
             async for update in self._follow(call, reply, reply.since, lambda now: now.unsettled):
-                yield update
+                yield shown(update)
 
     async def on_get_task(self, params: pb.GetTaskRequest, context: ServerCallContext) -> pb.Task:
+        def task(seen: Outcome) -> pb.Task:
+            built = responses.with_history(responses.task_json(seen, call.base_url), params)
+            shown = agent_framework.as_polled(built) if call.agent_framework else built
+            return as_proto(shown, pb.Task())
+
         with as_a2a_errors(call_of(context)) as call:
             validate_proto_required_fields(params)
             validate_history_length(params)
-            seen = await self._get(call.caller, params.id)
-            return await build_reply(responses.task, seen, call.base_url)
+            return await build_reply(task, await self._get(call.caller, params.id))
 
     async def on_list_tasks(
         self, params: pb.ListTasksRequest, context: ServerCallContext
@@ -159,7 +185,7 @@ class Handler(RequestHandler):
             outcome = await self._engine.commands.cancel(call.caller, params.id)
             if outcome.problems:
                 raise errors.TaskNotCancelableError(outcome.problems[0].message)
-            return responses.task(outcome, call.base_url)
+            return await build_reply(responses.as_got, outcome, call.base_url)
 
     async def on_subscribe_to_task(
         self, params: pb.SubscribeToTaskRequest, context: ServerCallContext
@@ -227,7 +253,7 @@ class Handler(RequestHandler):
             while True:
                 changed.clear()
                 now = await self._get(await call.identify(), seen.case.id)
-                now = replace(now, since=seen.since)
+                now = replace(now, since=seen.since, brief=seen.brief)
                 if untold is not None or now.case.position != seen.case.position:
                     after = seen.case.seq if untold is None else untold
                     for update in responses.updates(now, call.base_url, after):
@@ -239,7 +265,11 @@ class Handler(RequestHandler):
 
     async def _send(self, params: pb.SendMessageRequest, call: Call, wait: float) -> Outcome | Json:
         validate_history_length(params.configuration)
-        message = read_message(self._process.name, params)
+        message = await compute_if(
+            call.large, read_message, self._process.name, params, call.answers
+        )
+        if call.agent_framework:  # a bare message leaves its session as it was
+            message = replace(message, untold=True)
         webhook = None
         if params.configuration.HasField("task_push_notification_config"):
             webhook = await self._webhook(params.configuration.task_push_notification_config, call)
@@ -252,7 +282,7 @@ class Handler(RequestHandler):
             return responses.refusal_without_task(refused, params.message.context_id)
         if webhook and not message.case_id:  # only now is its task known
             await self._engine.webhooks.keep(webhook, outcome.case, catch_up=True)
-        return outcome
+        return replace(outcome, brief=True) if wants_brief(params) else outcome
 
     async def _webhook(self, config: pb.TaskPushNotificationConfig, call: Call) -> Webhook:
         name = call.caller.actor.name

@@ -12,18 +12,21 @@ from a2a.server.routes.common import ServerCallContextBuilder
 from a2a.utils import errors
 from a2a.utils.constants import A2A_JSON_MEDIA_TYPE
 from a2a.utils.error_handlers import build_rest_error_payload
-from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from stepsign.auth.bearer import bearer, caller_and_body
+from stepsign.auth.oauth.addresses import challenge
+from stepsign.core import pieces
 from stepsign.core.actors import Caller
+from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
-from stepsign.http.base_url import base_url
+from stepsign.engine.size import LARGE_BODY, compute_if
+from stepsign.http.base_url import MOUNT_PATH, base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json, read_body, replayed
-from stepsign.http.errors import CHALLENGE, STATUSES
-from stepsign.protocols.a2a import validation
+from stepsign.http.errors import STATUSES
+from stepsign.protocols.a2a import agent_framework, validation
 from stepsign.protocols.a2a.compat import as_old
 from stepsign.protocols.a2a.handler import Call, Handler
 
@@ -48,22 +51,21 @@ def jsonrpc(engine: Engine, handler: Handler, endpoint: Endpoint) -> Endpoint:
         body = call = None
         try:
             caller, source = await bearer(request, engine.auth), await read_body(request)
-            validation.check_call(body := parse_json(source))
-            call = _call(engine, request, caller, body["method"])
+            large = len(source) > LARGE_BODY
+            validation.check_call(body := await compute_if(large, parse_json, source))
+            call = _call(engine, request, caller, large, body["method"])
             if body["method"] in _SENDS:
-                reply = await handler.send(validation.read_send(body), call)
-                result = as_old(reply) if call.version == "0.3" else reply
-                answer = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
-                return Response(to_json(answer), media_type="application/json")
+                params, call.answers = await compute_if(large, validation.read_send, body)
+                reply = await handler.send(params, call, partial(_result, body, call))
+                return Response(reply, media_type="application/json")
             call.caller = await call.identify()  # a send is checked again in its transaction
             response = await _begun(await endpoint(replayed(request, source)), call)
         except Malformed as error:
             return JSONResponse(build_error_response(None, JSONParseError(message=str(error))))
         except _REFUSALS as error:
             refusal, status = _as_a2a_error((call and call.http_error) or error)
-            return _refusal(
-                build_error_response(validation.request_id(body), refusal), status or 200
-            )
+            payload = build_error_response(validation.request_id(body), refusal)
+            return _refusal(engine, request, payload, status or 200)
         if body["method"] == "message/stream" and isinstance(response, EventSourceResponse):
             response.body_iterator = _marked_final(response.body_iterator)
         return response
@@ -75,9 +77,9 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
     async def guarded(request: Request) -> Response:
         try:
             caller, source = await caller_and_body(request, engine.auth)
-            call = _call(engine, request, caller)
+            call = _call(engine, request, caller, large := len(source) > LARGE_BODY)
             needs_json = source or (request.method == "POST" and "id" not in request.path_params)
-            if needs_json and not isinstance(parse_json(source), dict):
+            if needs_json and not isinstance(await compute_if(large, parse_json, source), dict):
                 raise Unacceptable("Send one JSON object.")
             response = await _begun(await endpoint(replayed(request, source)), call)
         except _REFUSALS as error:
@@ -86,13 +88,19 @@ def rest(engine: Engine, endpoint: Endpoint) -> Endpoint:
             if status:
                 named = _STATUS_NAMES.get(status, payload["error"]["status"])
                 payload["error"] |= {"code": status, "status": named}
-            return _refusal(payload, payload["error"]["code"], A2A_JSON_MEDIA_TYPE)
+            return _refusal(engine, request, payload, payload["error"]["code"], A2A_JSON_MEDIA_TYPE)
         return response
 
     return guarded
 
 
-def _call(engine: Engine, request: Request, caller: Caller, method: str = "") -> Call:
+def _result(body: Json, call: Call, reply: Json) -> bytes:
+    result = as_old(reply) if call.version == "0.3" else reply
+    whole = {"jsonrpc": "2.0", "id": body.get("id"), "result": result}
+    return pieces.dumps(whole, small=call.small_reply)
+
+
+def _call(engine: Engine, request: Request, caller: Caller, large: bool, method: str = "") -> Call:
     """Notes who is calling, where the SDK's routes find it."""
     asked = request.headers.get("a2a-version") or request.query_params.get("A2A-Version")
     call = request.scope[_CALL] = Call(
@@ -100,6 +108,8 @@ def _call(engine: Engine, request: Request, caller: Caller, method: str = "") ->
         base_url(request, engine.settings),
         partial(bearer, request, engine.auth),
         validation.version_of(asked, method),
+        large=large,
+        agent_framework=agent_framework.USER_AGENT in request.headers.get("user-agent", ""),
     )
     return call
 
@@ -136,8 +146,14 @@ def _as_a2a_error(error: Exception) -> tuple[errors.A2AError, int | None]:
     return errors.InvalidRequestError(str(error)), None if status == 400 else status
 
 
-def _refusal(payload: dict[str, Any], status: int, media_type: str | None = None) -> Response:
-    return JSONResponse(payload, status, CHALLENGE if status == 401 else None, media_type)
+def _refusal(
+    engine: Engine, request: Request, payload: Json, status: int, media_type: str | None = None
+) -> Response:
+    response = JSONResponse(payload, status, media_type=media_type)
+    if status == 401:
+        path = request.url.path.removeprefix(request.scope[MOUNT_PATH])
+        response.headers["WWW-Authenticate"] = challenge(base_url(request, engine.settings), path)
+    return response
 
 
 async def _marked_final(events: AsyncIterable[Any]) -> AsyncIterator[Any]:

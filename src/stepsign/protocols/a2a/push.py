@@ -50,7 +50,7 @@ def as_config(webhook: Webhook) -> pb.TaskPushNotificationConfig:
 
 def push_request(webhook: Webhook, outcome: Outcome) -> tuple[dict[str, str], bytes]:
     """The headers and body that tell a webhook of a task."""
-    task = responses.task(outcome, webhook.base_url)
+    task = responses.as_got(outcome, webhook.base_url)
     if webhook.version == "0.3":
         headers = {"Content-Type": "application/json"}
         body = to_compat_task(task).model_dump(mode="json", by_alias=True, exclude_none=True)

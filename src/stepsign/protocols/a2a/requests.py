@@ -1,6 +1,5 @@
 """From an A2A message to the engine's."""
 
-import re
 from typing import Any
 
 from a2a.types import a2a_pb2 as pb
@@ -8,17 +7,18 @@ from a2a.types import a2a_pb2 as pb
 from stepsign.core.errors import BadRequest, Problem
 from stepsign.core.files import File, file_of
 from stepsign.core.hashing import Json
-from stepsign.engine.messages import Message
+from stepsign.engine.messages import Link, Message, twin_files
+from stepsign.freetext.model_text import objects_in, without_reasoning
 from stepsign.http.body import Malformed, Unacceptable, parse_json
 from stepsign.protocols.a2a.compat import as_json
+from stepsign.protocols.a2a.forwarded import request_in
 
 MAX_ID = 256
 MAX_FILES = 100
 
-_FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
-
-def read_message(process: str, request: pb.SendMessageRequest) -> Message:
+def read_message(process: str, request: pb.SendMessageRequest, read: dict[int, Json]) -> Message:
+    """`read` has the data of the parts that did not go through protobuf."""
     message = request.message
     # The SDK's check of these walks through every value of every data part.
     given = {"messageId": message.message_id, "role": message.role, "parts": message.parts}
@@ -27,36 +27,35 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
     answers: list[Any] = []
     texts: list[str] = []
     files: dict[File, bytes] = {}
+    links: list[Link] = []
     problems: list[Problem] = []
-    for index, part in enumerate(message.parts):
+    for index, part in request_in(message.parts):
+        text = part.text and without_reasoning(part.text)
         match part.WhichOneof("content"):
             case "data":
-                answers.append(as_json(part.data))
-            case "text" if source := _json_in(part.text):
+                answers.append(read[index] if index in read else as_json(part.data))
+            case "text" if sources := objects_in(text):
                 try:
-                    answers.append(parse_json(source))
+                    answers.append(parse_json(sources[0]))
                 except (Malformed, Unacceptable) as error:
                     problems.append(Problem(f"parts.{index}", "invalid", str(error)))
             case "text":
-                texts.append(part.text)
+                texts.append(text)
             case "raw":
                 name = part.filename or f"file-{index + 1}"
                 files[file_of(name, part.media_type, part.raw)] = part.raw
             case "url":
-                fix = "The server does not follow a file's URL. Attach its bytes."
-                problems.append(Problem(f"parts.{index}", "invalid", fix))
+                links.append(Link(f"parts.{index}", part.url, part.filename, part.media_type))
             case _:
                 raise BadRequest(f"message.parts.{index} is empty. Give it text, data or a file.")
-    if len(files) > MAX_FILES:
+    if len(files) + len(links) > MAX_FILES:
         raise BadRequest(f"A message takes at most {MAX_FILES} files.")
     if any(answer != answers[0] or not isinstance(answer, dict) for answer in answers):
         problems.append(Problem("parts", "invalid", "Send one JSON object: one message, one step."))
     data: Json | None = answers[0] if answers and not problems else None
-    if data is None and files and not problems:
+    if data is None and (files or links) and not problems:
         data = {}
-    names = [file.name for file in files]
-    if any(names.count(value) > 1 for value in (data or {}).values()):
-        problems.append(Problem("parts", "ambiguous", "Two files have one name. Rename one."))
+    problems += twin_files(data, files)
     return Message(
         process,
         _id("messageId", message.message_id) or "",
@@ -68,15 +67,14 @@ def read_message(process: str, request: pb.SendMessageRequest) -> Message:
         tuple(message.reference_task_ids),
         _opening_key(request),
         tuple(problems),
+        links=tuple(links),
     )
 
 
-def _json_in(text: str) -> str | None:
-    """Text-only clients send their answer as JSON, and language models put it in a code block."""
-    source = text.removeprefix("\ufeff").strip()
-    if not source.startswith("{") and (fenced := _FENCED.search(source)):
-        source = fenced[1].strip()
-    return source if source.startswith("{") else None
+def wants_brief(request: pb.SendMessageRequest) -> bool:
+    """Any other `detail` may be a client's own metadata, and is ignored."""
+    given = (each.fields.get("detail") for each in (request.message.metadata, request.metadata))
+    return any(value is not None and value.string_value == "brief" for value in given)
 
 
 def _opening_key(request: pb.SendMessageRequest) -> str | None:

@@ -11,8 +11,9 @@ from stepsign.core.case.state import CaseState, State, StepRecord
 from stepsign.core.errors import Problem, Refused
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.engine.messages import Outcome
-from stepsign.engine.views import documents
-from stepsign.engine.views.data_parts import open_parts
+from stepsign.engine.views import brief, documents
+from stepsign.engine.views.brief_text import narrate_briefly
+from stepsign.engine.views.data_parts import approvals, open_parts
 from stepsign.engine.views.text import narrate
 from stepsign.protocols.a2a.compat import as_proto
 
@@ -34,7 +35,7 @@ Update = pb.TaskArtifactUpdateEvent | pb.TaskStatusUpdateEvent
 def task_json(outcome: Outcome, base_url: str, *, with_artifacts: bool = True) -> Json:
     case = outcome.case
     built = {"id": case.id, "contextId": case.context_id, "status": _status(outcome, base_url)}
-    entries = case.entries if with_artifacts else ()
+    entries = _entries(outcome) if with_artifacts else ()
     artifacts = [_artifact(outcome, entry, base_url) for entry in entries if _is_shown(entry)]
     return {**built, "artifacts": artifacts} if artifacts else built
 
@@ -43,10 +44,28 @@ def task(outcome: Outcome, base_url: str, *, with_artifacts: bool = True) -> pb.
     return as_proto(task_json(outcome, base_url, with_artifacts=with_artifacts), pb.Task())
 
 
+def with_history(task: Json, asked: pb.SendMessageConfiguration | pb.GetTaskRequest) -> Json:
+    """Some clients read how a task stands from its last message. A form is long, so ask for it."""
+    going = task["status"]["state"] in (_STATE_NAMES["input-required"], _STATE_NAMES["working"])
+    wanted = asked.history_length if asked.HasField("history_length") else not going
+    return task | {"history": [words_of(task)]} if wanted else task
+
+
+def as_got(outcome: Outcome, base_url: str) -> pb.Task:
+    """As a caller gets it who sets no option."""
+    return as_proto(with_history(task_json(outcome, base_url), pb.GetTaskRequest()), pb.Task())
+
+
+def words_of(task: Json) -> Json:
+    """The status message without its data."""
+    message: Json = task["status"]["message"]
+    return message | {"parts": message["parts"][:1]}
+
+
 def updates(outcome: Outcome, base_url: str, after: int) -> Iterator[Update]:
     """The artifacts since a ledger entry, then the status."""
     case = outcome.case
-    for entry in case.entries:
+    for entry in _entries(outcome):
         if _is_shown(entry) and entry.seq > after:
             added = {"artifact": _artifact(outcome, entry, base_url), "lastChunk": True}
             yield as_proto(_of(case) | added, pb.TaskArtifactUpdateEvent())
@@ -69,17 +88,22 @@ def refusal_without_task(refused: Refused, context_id: str) -> Json:
     return {**message, "contextId": context_id} if context_id else message
 
 
+def _entries(outcome: Outcome) -> Sequence[StepRecord]:
+    return brief.finished(outcome) if outcome.brief else outcome.case.entries
+
+
 def _of(case: CaseState) -> Json:
     return {"taskId": case.id, "contextId": case.context_id}
 
 
 def _status(outcome: Outcome, base_url: str) -> Json:
     case = outcome.case
-    parts = open_parts(outcome, base_url)
+    parts = (brief.brief_parts if outcome.brief else open_parts)(outcome, base_url)
+    text = (narrate_briefly if outcome.brief else narrate)(outcome, parts)
     data = parts or ([_errors(outcome.problems)] if outcome.problems else [])
     return {
         "state": _STATE_NAMES[case.position.state],
-        "message": _message(case, narrate(outcome, parts), data),
+        "message": _message(case, text, data),
         "timestamp": _timestamp(case),
     }
 
@@ -115,6 +139,8 @@ def _artifact(outcome: Outcome, entry: StepRecord, base_url: str) -> Json:
         return artifact
     if warnings := entry.submission.warnings:
         artifact["metadata"] = {"warnings": [asdict(warning) for warning in warnings]}
+    if said := approvals(entry.signatures):
+        artifact.setdefault("metadata", {})["approvals"] = said
     if _offers_documents(outcome, entry):
         parts += [
             {"url": link["url"], "filename": link["name"], "mediaType": link["media_type"]}

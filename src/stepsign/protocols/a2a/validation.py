@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from starlette.responses import Response
 
 from stepsign.core.hashing import Json
+from stepsign.protocols.a2a.compat import with_doubles
 
 _ENVELOPE = {"jsonrpc", "id", "method", "params"}
 _UNREADABLE = re.compile(rb'"parseError"|"message":"(Failed to parse|Invalid request param)')
@@ -45,13 +46,14 @@ def check_call(body: Any) -> None:
         _read_old_call(body)
 
 
-def read_send(body: Json) -> pb.SendMessageRequest:
-    """The request of a send, in either version."""
+def read_send(body: Json) -> tuple[pb.SendMessageRequest, dict[int, Json]]:
+    """The request of a send, in either version, and the answers that were kept out of it."""
     if body["method"] == "message/send":
         request: pb.SendMessageRequest = _read_old_call(body)
-        return request
+        return request, {}
+    params, answers = _without_answers(body.get("params", {}))
     try:
-        return ParseDict(body.get("params", {}), pb.SendMessageRequest(), True)
+        return ParseDict(params, pb.SendMessageRequest(), True), answers
     except Exception as error:  # protobuf lets Python's own errors through
         raise _wrong_type(str(error)) from None
 
@@ -62,6 +64,20 @@ def unreadable(response: Response) -> errors.A2AError | None:
     if not body.startswith(b'{"error":') or not _UNREADABLE.search(body):
         return None
     return _wrong_type(body.decode())
+
+
+def _without_answers(params: Json) -> tuple[Json, dict[int, Json]]:
+    """Protobuf is slow to read data, and has nothing to check in it. Each is given by its part."""
+    message = params.get("message")
+    if not (isinstance(message, dict) and isinstance(parts := message.get("parts"), list)):
+        return params, {}
+    answers = {
+        place: with_doubles(part["data"])
+        for place, part in enumerate(parts)
+        if isinstance(part, dict) and isinstance(part.get("data"), dict)
+    }
+    parts = [part | {"data": {}} if place in answers else part for place, part in enumerate(parts)]
+    return params | {"message": message | {"parts": parts}}, answers
 
 
 def _wrong_type(complaint: str) -> errors.A2AError:

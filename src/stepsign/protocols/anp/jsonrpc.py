@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -14,7 +15,7 @@ from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
 from stepsign.http.base_url import base_url
 from stepsign.http.body import Malformed, Unacceptable, parse_json
-from stepsign.http.errors import CHALLENGE, STATUSES
+from stepsign.http.errors import STATUSES
 from stepsign.protocols.operations import OPERATIONS
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,20 @@ async def respond(engine: Engine, process: ConfiguredProcess, request: Request) 
     if "id" not in call:  # a notification
         return Response(status_code=204 if status == 200 else status)
     answer = {"jsonrpc": "2.0", "id": call["id"], **reply}
-    return JSONResponse(answer, status, CHALLENGE if status == 401 else None)
+    return JSONResponse(answer, status, _challenge(engine, request) if status == 401 else None)
+
+
+def _challenge(engine: Engine, request: Request) -> dict[str, str]:
+    """ANP's, by which a client learns what to sign. A token does too."""
+    realm = quote(urlsplit(base_url(request, engine.settings)).hostname or "")
+    error = "invalid_signature" if "signature-input" in request.headers else "invalid_request"
+    if request.headers.get("authorization", "").lower().startswith("bearer "):
+        error = "invalid_access_token"
+    return {
+        "WWW-Authenticate": f'DIDWba realm="{realm}", error="{error}", Bearer',
+        "Accept-Signature": 'sig1=("@method" "@target-uri" "@authority" "content-digest");'
+        "created;expires;nonce;keyid",
+    }
 
 
 def _checked(call: Any) -> Json:

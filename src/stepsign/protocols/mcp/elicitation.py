@@ -66,7 +66,9 @@ async def ask_user(
         reply = await context.session.elicit_form(message, schema, context.request_id)
         return await _answer(call, asked, reply)
     except Refused as refused:
-        return case_result(replace(seen, problems=refused.problems), call.base_url)
+        return case_result(
+            replace(seen, problems=refused.problems, brief=call.brief), call.base_url
+        )
 
 
 async def _answer(call: Call, asked: Json, reply: types.ElicitResult) -> Result:

@@ -19,7 +19,8 @@ from stepsign.http.body import MAX_BODY
 from stepsign.http.errors import STATUSES
 from stepsign.protocols.mcp import prompts
 from stepsign.protocols.mcp.elicitation import ASK_USER, ask_user
-from stepsign.protocols.mcp.tools import Call, Context, tools_of
+from stepsign.protocols.mcp.schemas import portable
+from stepsign.protocols.mcp.tools import BRIEFLY_LISTED, Call, Context, briefly_listed, tools_of
 from stepsign.protocols.operations import Result, described
 
 log = logging.getLogger(__name__)
@@ -32,12 +33,12 @@ CASES, PROCESSES = "stepsign://cases/", "stepsign://processes/"
 JSON = "application/json"
 
 
-def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
-    handlers = _Handlers(engine, admit)
+def mcp_server(engine: Engine, admit: Admit, brief: bool = False) -> Server[Any]:
+    handlers = _Handlers(engine, admit, brief)
     server: Server[Any] = Server(
         "stepsign",
         version=version("stepsign"),
-        instructions=prompts.RULES,
+        instructions=prompts.BRIEF_RULES if brief else prompts.RULES,
         get_tool_input_schema=handlers.input_schemas.get,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
@@ -53,14 +54,16 @@ def mcp_server(engine: Engine, admit: Admit) -> Server[Any]:
     return server
 
 
-def http_app(engine: Engine, call_key: str) -> ASGIApp:
+def http_app(engine: Engine, call_key: str, brief: bool) -> ASGIApp:
     """Streamable HTTP with no sessions, so that any replica can take any request."""
 
     async def admitted(context: Context) -> Call:
         assert context.request is not None
-        return Call(engine, *context.request.scope[call_key])
+        text_only = brief and context.request.query_params.get("content") == "text"
+        caller, url = context.request.scope[call_key]
+        return Call(engine, caller, url, brief, text_only)
 
-    server = mcp_server(engine, admitted)
+    server = mcp_server(engine, admitted, brief)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         # A manager for each request: it keeps nothing, and a mounted app has no lifespan for one.
@@ -90,16 +93,18 @@ def _as_mcp_errors(data: object = None) -> Iterator[None]:
 
 
 class _Handlers:
-    def __init__(self, engine: Engine, admit: Admit) -> None:
+    def __init__(self, engine: Engine, admit: Admit, brief: bool) -> None:
         self._processes = engine.processes
         self._admit = admit
         self._tools = tools_of(engine)
         self._tools.pop(ASK_USER.name, None)
         self._listed = [*(tool.listed for tool in self._tools.values()), ASK_USER]
         self.input_schemas = {tool.name: tool.input_schema for tool in self._listed}
+        if brief:
+            self._listed = [briefly_listed(t) for t in self._listed if t.name in BRIEFLY_LISTED]
 
     async def list_tools(self, context: Context, _: Paged) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=self._listed)
+        return types.ListToolsResult(tools=[*map(portable, self._listed)])
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -120,7 +125,8 @@ class _Handlers:
         if not isinstance(result, Result):
             return result
         text = types.TextContent(text=result.text)
-        return types.CallToolResult(content=[text], structured_content=result.data)
+        data = None if call.text_only else result.data
+        return types.CallToolResult(content=[text], structured_content=data)
 
     async def list_resources(self, context: Context, params: Paged) -> types.ListResourcesResult:
         cursor = params.cursor if params else None

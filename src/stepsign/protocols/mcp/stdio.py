@@ -16,7 +16,7 @@ from stepsign.protocols.mcp.tools import Call, Context
 _NO_TOKEN = "STEPSIGN_TOKEN is not a token of this database. Make one: stepsign agent add NAME"
 
 
-async def serve(engine: Engine, token: str | None, stdout: TextIO) -> None:
+async def serve(engine: Engine, token: str | None, stdout: TextIO, brief: bool = False) -> None:
     """Until the client closes stdin."""
 
     async def identify() -> Caller | None:
@@ -29,10 +29,10 @@ async def serve(engine: Engine, token: str | None, stdout: TextIO) -> None:
         parse_json(source)
         if (caller := await identify()) is None:  # it may have been revoked since the start
             raise BadRequest(_NO_TOKEN)
-        return Call(engine, caller, engine.settings.url)
+        return Call(engine, caller, engine.settings.url, brief)
 
     if await identify() is None:
         raise StepsignError(_NO_TOKEN)
-    server = mcp_server(engine, admit)
+    server = mcp_server(engine, admit, brief)
     async with stdio_server(stdout=anyio.wrap_file(stdout)) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

@@ -21,15 +21,16 @@ TIMEOUT_SECONDS = 120
 Reply = types.JSONRPCResponse | types.JSONRPCError
 
 
-def endpoint(url: str) -> httpx.URL:
+def endpoint(url: str, brief: bool = False) -> httpx.URL:
     """From the server's address, with or without `/mcp`."""
+    base, mark, query = url.strip().partition("?")
     try:
-        address = httpx.URL(url.strip().rstrip("/").removesuffix("/mcp") + "/mcp")
+        address = httpx.URL(base.rstrip("/").removesuffix("/mcp") + "/mcp" + mark + query)
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise StepsignError("--url: give the server's address, such as http://127.0.0.1:10002.")
-    return address
+    return address.copy_set_param("detail", "brief") if brief else address
 
 
 async def proxy(url: httpx.URL, token: str | None, stdout: TextIO) -> None:

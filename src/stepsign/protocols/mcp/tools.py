@@ -1,6 +1,7 @@
 """The operations as tools, and the typed tools that are made from forms."""
 
 from collections.abc import Awaitable, Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,21 @@ from stepsign.protocols.operations import CASE_SCHEMA, OPERATIONS, Operation, Re
 Context = ServerRequestContext[Any, Any]
 
 _START, _ANSWER = OPERATIONS["start_case"], OPERATIONS["answer_step"]
+_BRIEF_BY_DEFAULT = ("list_processes", "start_case", "answer_step", "cancel_case")
+# The brief address lists only these, however many processes are served. The rest can be called.
+BRIEFLY_LISTED = {
+    "list_processes": "List the processes' names.",
+    "start_case": "Open a case, with its first answer or to get that form. A refusal opens it too: "
+    "go on with answer_step.",
+    "answer_step": 'Answer an open step: {"step": NAME, ...fields}, with an item\'s "round". '
+    '`errors` say how to mend it. To redo an earlier step: {"send_back": NAME, "comment": WHY}.',
+    "get_case": 'Get a whole case. With detail "brief", get just its last result and open forms: '
+    "use that after a signature, or if a step is open whose form you lack.",
+    "list_cases": "List cases. With mine, the steps that wait for you, for up to `wait` seconds.",
+    "cancel_case": "Cancel a case for good.",
+    "list_records": "List the records of a register, such as vendors.",
+    "ask_user": "Show your user the flat form of an open `human` step.",
+}
 
 
 @dataclass(frozen=True)
@@ -29,8 +45,12 @@ class Call:
     engine: Engine
     caller: Caller
     base_url: str
+    brief: bool = False
+    text_only: bool = False  # for a host that would show its model both copies
 
     async def run(self, operation: str, arguments: Json) -> Result:
+        if self.brief and operation in _BRIEF_BY_DEFAULT and not arguments.get("detail"):
+            arguments = arguments | {"detail": "brief"}
         return await OPERATIONS[operation](self.engine, self.caller, self.base_url, arguments)
 
 
@@ -46,6 +66,25 @@ def tools_of(engine: Engine) -> dict[str, Tool]:
     for tool in _all(engine):
         tools.setdefault(tool.listed.name, tool)
     return tools
+
+
+def briefly_listed(tool: types.Tool) -> types.Tool:
+    def short(schema: Json) -> Json:
+        kept: Json = {
+            key: schema[key] for key in ("type", "anyOf", "enum", "required") if key in schema
+        }
+        if "items" in schema:
+            kept["items"] = short(schema["items"])
+        if "properties" in schema:
+            kept["properties"] = {
+                field: short(each)
+                for field, each in schema["properties"].items()
+                if field != "detail" or tool.name not in _BRIEF_BY_DEFAULT
+            }
+        return kept
+
+    changes = {"description": BRIEFLY_LISTED[tool.name], "input_schema": short(tool.input_schema)}
+    return tool.model_copy(update=changes | {"output_schema": None})
 
 
 def _all(engine: Engine) -> Iterator[Tool]:
@@ -115,12 +154,12 @@ class _Typed:
         self, process: ConfiguredProcess, spec: StepSpec, operation: Operation[Any], repeated: bool
     ) -> None:
         self._step, self._operation = spec.name, operation
-        self._form = _standard(form_schema(process, spec, repeated))
+        self._form = deepcopy(form_schema(process, spec, repeated))
         del self._form["properties"]["step"]
         self._own = {
             f"_{name}" if name in self._form["properties"] else name: name
             for name in operation.schema["properties"]
-            if name not in ("process", "answer")
+            if name not in ("process", "answer", "detail")
         }
         # A form's own list of files takes attachments too, so `files` works on every tool.
         self._lists_files = file_list(layout_of(spec.form)) == "files"
@@ -160,13 +199,3 @@ class _Typed:
 
 def _is_attachment(value: object) -> bool:
     return isinstance(value, dict) and "base64" in value
-
-
-def _standard(schema: Json) -> Json:
-    """A copy without `propertyOrder`: strict clients refuse a keyword that they do not know."""
-    kept = {key: value for key, value in schema.items() if key != "propertyOrder"}
-    if "properties" in kept:
-        kept["properties"] = {name: _standard(each) for name, each in kept["properties"].items()}
-    if "items" in kept:
-        kept["items"] = _standard(kept["items"])
-    return kept

@@ -1,6 +1,6 @@
 """The shared database: replicas write side by side, and hear of each other's changes.
 
-No transaction counts on its session, which a pooler may give to someone else.
+Behind a pooler no transaction counts on its session, which may go to someone else.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from sqlalchemy.pool import ConnectionPoolEntry
 from stepsign.core.errors import StepsignError, Unavailable
 from stepsign.store.backends.dialect import CHANNEL
 from stepsign.store.backends.postgres_hosts import Hosts, LimitedConnection, reason
+from stepsign.store.backends.prepared import driver
 from stepsign.store.backends.time_limit import Threads, deadline
 
 WRITERS = 8
@@ -31,6 +32,10 @@ FIND_PRIMARY_SECONDS = 3.0
 LOCK_TIMEOUT = "30s"
 # Shorter than a call's wait, so that a frozen replica's cases are freed for the others.
 IDLE_WRITER_TIMEOUT = "20s"
+_TIMEOUTS = """
+SELECT set_config('lock_timeout', $1, true),
+set_config('idle_in_transaction_session_timeout', $2, true)
+"""
 
 log = logging.getLogger(__name__)
 
@@ -80,8 +85,7 @@ class Postgres:
         missed: Callable[[], None],
         ended: threading.Event,
     ) -> None:
-        # A pooler makes up the process id that it greets with, and would lose notifications.
-        if connection.ask("SELECT pg_backend_pid()") != connection.info.backend_pid:
+        if connection.is_pooled():  # it would lose notifications
             seen = None
             while not ended.wait(POLL_SECONDS) and self.hosts.is_current(connection):
                 if (commits := connection.ask("SELECT txid_current_snapshot()::text")) != seen:
@@ -110,12 +114,14 @@ class Postgres:
 
     def _connect(self) -> LimitedConnection:
         try:
-            return self.hosts.connect()
+            connection = self.hosts.connect()
+            connection.own_session = not connection.is_pooled()
         except psycopg.OperationalError as error:
             raise Unavailable from error
+        return connection
 
     def _check_out(self, connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
-        if entry.info.get("used") and not self.hosts.is_current(connection):
+        if entry.info.get("used") and not self.hosts.is_usable(connection):
             raise DisconnectionError  # the pool then makes a new one
         entry.info["used"] = True
 
@@ -136,10 +142,7 @@ def _repeat(work: Callable[[], object], pause: float, ended: threading.Event) ->
 
 
 def _set_timeouts(connection: Connection) -> None:
-    connection.exec_driver_sql(
-        f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; "
-        f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_TIMEOUT}'"
-    )
+    driver(connection).queue(_TIMEOUTS, (LOCK_TIMEOUT, IDLE_WRITER_TIMEOUT))
 
 
 def _check(hosts: Hosts) -> None:

@@ -1,6 +1,7 @@
 """Connections to PostgreSQL: to the primary among a URL's hosts, and with a limit on each wait."""
 
 import logging
+import math
 import re
 import threading
 import time
@@ -12,14 +13,17 @@ from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.waiting import Wait
 
 from stepsign.core.errors import StepsignError
+from stepsign.store.backends.pipeline import PipelinedConnection
 from stepsign.store.backends.time_limit import deadline
 
 T = TypeVar("T")
 
 ANSWER_SECONDS = 5.0  # what a statement gets once its call is past its deadline
 CANCEL_SECONDS = 1
+TRUST_SECONDS = 0.5  # after a check, for a connection that shows no sign of having been closed
 
 # The URL may set each of these otherwise.
 DEFAULTS = {
@@ -40,11 +44,12 @@ THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END
 log = logging.getLogger(__name__)
 
 
-class LimitedConnection(psycopg.Connection[Any]):
+class LimitedConnection(PipelinedConnection):
     """A frozen server's kernel still answers keepalives, so only the client can end the wait."""
 
     address: str
     hosts: "Hosts"
+    checked_at = -math.inf
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **options: Any) -> T:
         try:
@@ -69,6 +74,18 @@ class LimitedConnection(psycopg.Connection[Any]):
         value = Context().run(run)
         self.autocommit = autocommit
         return value
+
+    def is_pooled(self) -> bool:
+        """A pooler makes up the process id that it greets with."""
+        return bool(self.ask("SELECT pg_backend_pid()") != self.info.backend_pid)
+
+    def is_silent(self) -> bool:
+        """A server that ends a session says so, or closes the socket."""
+
+        def readable() -> Generator[Any, Any, Any]:
+            return (yield Wait.R)
+
+        return not super().wait(readable(), interval=0)
 
     def _limited(self, steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
         """The driver resumes this ten times a second, also while the socket is silent."""
@@ -119,6 +136,19 @@ class Hosts:
             return connection.address == self.primary and connection.ask(TIMELINE) == self._timeline
         except psycopg.Error:
             return False
+
+    def is_usable(self, connection: LimitedConnection) -> bool:
+        """As `is_current`, but a busy connection is spared most of the round trips.
+
+        Its session cannot move to another timeline, unless a pooler is in between.
+        """
+        recent = time.monotonic() < connection.checked_at + TRUST_SECONDS
+        if recent and connection.own_session and connection.address == self.primary:
+            with suppress(psycopg.Error):
+                if connection.is_silent():
+                    return True
+        connection.checked_at = time.monotonic()
+        return self.is_current(connection)
 
     def find_primary(self) -> str:
         """An old primary that was not shut down still takes writes, but on a lower timeline."""

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
+from stepsign.store.backends.prepared import Statement
+from stepsign.store.identity import ledger
 from stepsign.store.tables.system import deputies, tokens
 
 
@@ -16,16 +18,19 @@ class Deputyship:
     ends_at: datetime
 
 
-def add(db: Connection, named: Deputyship, now: datetime) -> None:
+def add(db: Connection, named: Deputyship, now: datetime, by: str | None = None) -> None:
     """It replaces the person's earlier ones, so that they have one deputy at a time."""
-    end(db, named.person, now)
+    end(db, named.person, now, by)
     db.execute(deputies.delete().filter_by(person=named.person, named_at=now))
     db.execute(deputies.insert(), vars(named) | {"named_at": now})
+    data = {"deputy": named.deputy, "starts_at": named.starts_at, "ends_at": named.ends_at}
+    ledger.append(db, "deputy_named", named.person, by or named.person, data, now)
 
 
-def end(db: Connection, person: str, now: datetime) -> None:
+def end(db: Connection, person: str, now: datetime, by: str | None = None) -> None:
     current = deputies.update().where(deputies.c.person == person, deputies.c.ends_at > now)
-    db.execute(current.values(ends_at=now))
+    if db.execute(current.values(ends_at=now)).rowcount:
+        ledger.append(db, "deputy_ended", person, by or person, {}, now)
 
 
 def of(db: Connection, name: str, now: datetime) -> list[Deputyship]:
@@ -37,8 +42,7 @@ def of(db: Connection, name: str, now: datetime) -> list[Deputyship]:
 
 
 def stood_in_for(db: Connection, deputy: str, now: datetime) -> frozenset[str]:
-    query = select(deputies.c.person).filter_by(deputy=deputy)
-    return frozenset(db.scalars(query.where(deputies.c.starts_at <= now, *_unended(now))))
+    return frozenset(row.person for row in _stood_in_for.read(db, {"deputy": deputy, "now": now}))
 
 
 def on_duty(db: Connection, now: datetime) -> dict[str, str]:
@@ -48,7 +52,15 @@ def on_duty(db: Connection, now: datetime) -> dict[str, str]:
     return {row.person: row.deputy for row in rows}
 
 
-def _unended(now: datetime) -> tuple[ColumnElement[bool], ...]:
+def _unended(now: datetime | ColumnElement[datetime]) -> tuple[ColumnElement[bool], ...]:
     """Someone who is revoked has nothing to lend."""
     admitted = select(tokens.c.caller).filter_by(caller=deputies.c.person, kind="bearer")
     return deputies.c.ends_at > now, admitted.exists()
+
+
+_now = bindparam("now", type_=deputies.c.ends_at.type)
+_stood_in_for = Statement(
+    select(deputies.c.person).where(
+        deputies.c.deputy == bindparam("deputy"), deputies.c.starts_at <= _now, *_unended(_now)
+    )
+)

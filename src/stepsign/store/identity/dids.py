@@ -6,15 +6,17 @@ from datetime import datetime
 from sqlalchemy import Connection, or_, select
 
 from stepsign.store.backends.dialect import insert_if_absent
+from stepsign.store.identity import ledger
 from stepsign.store.tables.system import dids, nonces
 
 
-def assign(connection: Connection, name: str, did: str) -> None:
+def assign(connection: Connection, name: str, did: str, by: str, now: datetime) -> None:
     """Lets the agent in by this DID alone."""
     its = dids.c.caller == name
     connection.execute(dids.delete().where(its, dids.c.did != did))
     if not connection.execute(dids.update().where(its), {"active": True}).rowcount:
         connection.execute(dids.insert(), {"did": did, "caller": name, "active": True})
+    ledger.append(connection, "did_assigned", name, by, {"did": did}, now)
 
 
 def by_name(connection: Connection) -> dict[str, str]:

@@ -13,6 +13,15 @@ from stepsign.core.hashing import Json, canonical
 from stepsign.store.backends.dialect import insert_if_absent
 from stepsign.store.tables.system import outbox
 
+_earlier = outbox.alias("earlier")
+_held_up = exists().where(
+    _earlier.c.case_id == outbox.c.case_id,
+    _earlier.c.lane == outbox.c.lane,
+    _earlier.c.id < outbox.c.id,
+)
+# With the `or`, PostgreSQL looks up each job's lane, and does not read all jobs to join them.
+_free = select(outbox).where((outbox.c.lane == "") | ~_held_up).order_by(outbox.c.due_at)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -34,6 +43,17 @@ def add(connection: Connection, process: str, jobs: Sequence[Job]) -> None:
     ]
     if rows:
         connection.execute(insert_if_absent(connection, outbox), rows)
+
+
+def reserve(connection: Connection, process: str, job: Job, now: datetime) -> bool:
+    """Adds or postpones a job, unless one with its key and another payload is not yet due."""
+    its, payload = {"case_id": job.case_id, "key": job.key}, canonical(job.payload)
+    free = (outbox.c.due_at <= now) | (outbox.c.lease != "") | (outbox.c.payload == payload)
+    connection.execute(outbox.delete().filter_by(**its).where(free))
+    if job.due_at <= now:
+        return False
+    add(connection, process, [job])
+    return bool(connection.scalar(select(outbox.c.payload).filter_by(**its)) == payload)
 
 
 def withdraw(connection: Connection, case_id: str, keys: Collection[str]) -> None:
@@ -99,16 +119,8 @@ def _held(job: Job) -> Json:
 def _ready(
     processes: Collection[str], kinds: Collection[str], running: Collection[Job]
 ) -> Select[*tuple[Any, ...]]:
-    earlier = outbox.alias("earlier")
-    held_up = exists().where(
-        earlier.c.case_id == outbox.c.case_id,
-        earlier.c.lane == outbox.c.lane,
-        earlier.c.id < outbox.c.id,
-    )
     mine = outbox.c.process.in_(processes) & outbox.c.kind.in_(kinds)
     if running:
         keys = [(job.case_id, job.key) for job in running]
         mine &= tuple_(outbox.c.case_id, outbox.c.key).not_in(keys)
-    # With the `or`, PostgreSQL looks up each job's lane, and does not read all jobs to join them.
-    free = (outbox.c.lane == "") | ~held_up
-    return select(outbox).where(mine, free).order_by(outbox.c.due_at)
+    return _free.where(mine)

@@ -16,12 +16,13 @@ _PRESENT = {
 
 def keep_indexes(db: Connection, tables: Collection[str], declared: Iterable[IndexPlan]) -> None:
     """Make the missing ones, and drop from these tables those that are not declared."""
-    wanted = {_PREFIX + fingerprint([plan.table, plan.columns])[:16]: plan for plan in declared}
+    wanted = {_PREFIX + fingerprint([p.table, p.columns, *p.lowered])[:16]: p for p in declared}
     rows = db.execute(text(_PRESENT[db.dialect.name]))
     present = {name for name, table in rows if name.startswith(_PREFIX) and table in tables}
     quote = db.dialect.identifier_preparer.quote
     for name in sorted(present - wanted.keys()):
         db.exec_driver_sql(f"DROP INDEX {quote(name)}")
     for name in sorted(wanted.keys() - present):
-        table, columns = quote(wanted[name].table), ", ".join(map(quote, wanted[name].columns))
-        db.exec_driver_sql(f"CREATE INDEX {name} ON {table} ({columns})")
+        plan = wanted[name]
+        keys = (f"lower({quote(c)})" if c in plan.lowered else quote(c) for c in plan.columns)
+        db.exec_driver_sql(f"CREATE INDEX {name} ON {quote(plan.table)} ({', '.join(keys)})")

@@ -32,14 +32,14 @@ class StepTables:
         self.process = process
         self.layouts = layouts
         self.metadata, self.by_step = _define(process, tuple(layouts.items()))
-        self._inserts = {name: Statement(t.insert()) for name, t in self.metadata.tables.items()}
+        self._insert = lru_cache(maxsize=256)(self._statement)
 
-    def rows(self, case_id: str, entry: StepRecord) -> dict[str, list[Json]]:
-        """What an entry puts in the tables, by table."""
+    def rows(self, case_id: str, entry: StepRecord, sparse: bool = False) -> dict[str, list[Json]]:
+        """What an entry puts in the tables, by table. `sparse` rows are quicker to insert."""
         if entry.submission is None:
             return {}
         name, done = f"{self.process}_{entry.step}", entry.submission
-        rows = rows_of(name, self.layouts[entry.step], done.result)
+        rows = rows_of(name, self.layouts[entry.step], done.result, sparse=sparse)
         rows[name][0].update(zip(ENTRY_COLUMNS, (done.by.name, done.by.kind, done.at), strict=True))
         key = (case_id, entry.round, entry.superseded_by is not None)
         shared = dict(zip(KEY_COLUMNS, key, strict=True))
@@ -47,12 +47,16 @@ class StepTables:
 
     def insert(self, connection: Connection, by_table: Mapping[str, list[Json]]) -> None:
         for table, rows in by_table.items():
-            self._inserts[table].write(connection, *rows)
+            self._insert(table, tuple(rows[0])).write(connection, *rows)
 
     def supersede(self, connection: Connection, case_id: str, entry: StepRecord) -> None:
         for table in self.by_step.get(entry.step, ()):
             same = (table.c.case_id == case_id) & (table.c.round == entry.round)
             connection.execute(table.update().where(same).values(superseded=True))
+
+    def _statement(self, table: str, columns: tuple[str, ...]) -> Statement:
+        """It is compiled for the columns of its first use."""
+        return Statement(self.metadata.tables[table].insert())
 
 
 @lru_cache(maxsize=64)

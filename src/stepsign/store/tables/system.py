@@ -27,6 +27,8 @@ FOR_A_ROLE = text("role <> ''")
 FOR_THE_OPENER = text("role = ''")
 TRIED = text("attempts > 0")
 
+_BY_CODE_POINT = Text().with_variant(Text(collation="C"), "postgresql")
+
 
 def _key(name: str, type_: Any = Text) -> Column[Any]:
     return Column(name, type_, primary_key=True, autoincrement=False)
@@ -55,6 +57,11 @@ callers = Table(
     Column("acts_for", Text, ForeignKey("callers.name")),
     _required("roles"),  # separated by spaces
     _required("created_at", UtcTime),
+    *(Column(name, Text) for name in ("id", "display_name", "email", "language")),
+    *(Column(name, Text) for name in ("issuer", "subject", "group_roles")),  # of a company login
+    Column("group_roles_until", UtcTime),
+    Index("ix_callers_id", "id", unique=True),
+    Index("ix_callers_subject", "issuer", "subject", unique=True),
 )
 
 tokens = Table(
@@ -119,6 +126,7 @@ cases = Table(
     Column("successor", Text),  # of the opener, once an admin has handed the case over
     Index("ix_cases_successor", "successor"),
     Index("ix_cases_recent", "updated_at", "id"),
+    Index("ix_cases_state", "process", "state", "updated_at"),
     Index("ix_cases_opener", "opener"),
     Index("ix_cases_opener_acts_for", "opener_acts_for"),
     Index("ix_cases_context", "context_id", "opener"),
@@ -138,6 +146,38 @@ waiting = Table(
     Index("ix_waiting_step", "step", "process", "since", "case_id"),
     _partial("ix_waiting_role", FOR_A_ROLE, "awaits", "role", "process", "since"),
     _partial("ix_waiting_person", FOR_THE_OPENER, "person", "process", "since"),
+)
+
+# What each proposal or result adds to its case in lists. With no step: its headline, opener and id.
+listed = Table(
+    "listed",
+    metadata,
+    case_key(),
+    _key("step"),
+    _key("round", Integer),
+    Column("seq", Integer),  # of its entry, once it is finished
+    _required("hidden", Boolean),
+    Column("listing", Text),  # JSON; null if it shows nothing, or is superseded
+    _required("words"),
+)
+
+# What lists show of a case: its rows of `listed`, merged.
+listings = Table(
+    "listings",
+    metadata,
+    case_key(),
+    _required("is_open", Boolean),
+    _required("listing"),  # JSON
+    Column("amount", _BY_CODE_POINT),  # these three are keys to sort by
+    Column("party", _BY_CODE_POINT),
+    Column("due", _BY_CODE_POINT),
+    Index("ix_listings_open", "is_open", "due", "case_id"),
+    *(Index(f"ix_listings_{key}", key, "case_id") for key in ("amount", "party", "due")),
+)
+
+# An index into `listed.words`. A foreign key would be checked for each of a case's many rows.
+search_terms = Table(
+    "search_terms", metadata, _key("term", _BY_CODE_POINT), _key("case_id"), sqlite_with_rowid=False
 )
 
 # Every finished or skipped step, whole. Cases load from here; the typed tables are for reading.
@@ -206,6 +246,7 @@ claims = Table(
     Column("case_id", Text, nullable=False, index=True),
     _required("step"),
     _required("round", Integer),
+    Index("ix_claims_start", text("substr(key, 1, 64)")),
 )
 
 counters = Table("counters", metadata, _key("process"), _key("name"), _required("last", BigInteger))
@@ -221,6 +262,17 @@ case_files = Table(
     _required("media_type"),
     _required("size", BigInteger),
     Index("ix_case_files_sha256", "sha256"),
+)
+
+# What the steps with `keep_documents` have issued.
+documents = Table(
+    "documents",
+    metadata,
+    case_key(),
+    _key("seq", Integer),  # of the entry that first gave the name
+    _key("name"),
+    _required("sha256"),
+    _required("content", LargeBinary),
 )
 
 # Where A2A callers want to be told of a case's changes.
@@ -308,4 +360,23 @@ records = Table(
     Column("case_id", Text, ForeignKey("cases.id"), nullable=False, index=True),
     _required("retired", Boolean),
     _required("updated_at", UtcTime),
+)
+
+# An index of the current records' other names.
+record_aliases = Table(
+    "record_aliases",
+    metadata,
+    _key("register"),
+    _key("sha256"),  # of the alias, which may be too long for an index
+    _required("key"),
+    Index("ix_record_aliases_key", "register", "key"),
+)
+
+# The books that have a table here, so that it can be read without the code.
+books = Table(
+    "books",
+    metadata,
+    _key("name"),
+    _required("columns"),  # JSON: the kind of each
+    _required("sources"),  # JSON: by process, the steps whose stored results have been entered
 )

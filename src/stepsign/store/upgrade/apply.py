@@ -30,15 +30,16 @@ def apply(connection: Connection, plan: Plan, now: datetime) -> None:
         _alter_tables(connection, plan, tables)
         for rename in plan.renames:
             events.rename(connection, process.name, rename)
-        for case in cases_of(connection, process.name):
+        for case in cases_of(connection, process.name, "Upgrading"):
             change = carry(plan, case, now)
             if change.ledger:
                 _rename_rows(connection, plan.renames, case, change.before)
                 claims.settle(connection, change)
-                cases.save(connection, tables, change, cases.take(connection, case)[1])
+                cases.save(connection, tables, change, cases.take(connection, case))
                 outbox.add(connection, process.name, scheduling.jobs_for(connection, change))
                 scheduling.renew(connection, process, change.case)
-            if change.case.position.open and (change.ledger or plan.was.roles != declared.roles):
+            rerouted = plan.was.roles != declared.roles or process.overlapping
+            if change.case.position.open and (change.ledger or rerouted):
                 cases.save_waits(connection, process, change.case)
             _update_replies(connection, plan, change)
     definitions.record(connection, process.name, process.version, plan.tables, declared, now)

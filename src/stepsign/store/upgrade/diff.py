@@ -72,8 +72,8 @@ def compare(process: ConfiguredProcess, installed: Layouts, was: Outline) -> Pla
         else:
             _rename(plan, past, later, wanted)
     _compare_results(plan, wanted)
-    key = was.key and _finally(f"{STEP}.{was.key}", plan.renames).partition(".")[2]
-    if key != wanted.key:
+    key = [_finally(f"{STEP}.{name}", plan.renames).partition(".")[2] for name in was.key.split()]
+    if key != wanted.key.split():
         plan.errors.append("A register keeps its key. For another key, declare a new register.")
     old_forms, new_forms = kinds(plan.was.forms), kinds(wanted.forms)
     for step in wanted.forms:

@@ -17,8 +17,10 @@ from stepsign.store.tables.indexes import keep_indexes
 from stepsign.store.tables.steps import StepTables
 from stepsign.store.upgrade import migrate
 from stepsign.store.upgrade.apply import apply
+from stepsign.store.upgrade.books import enter_stored_cases, make_books
 from stepsign.store.upgrade.diff import outline_of
 from stepsign.store.upgrade.plan import plan_for
+from stepsign.store.upgrade.relist import list_the_rest, relist
 
 log = logging.getLogger(__name__)
 
@@ -46,16 +48,23 @@ def install(
             # Another connection makes it, so it holds nothing of this transaction.
             back_up(database, target := backup_path(database, now))
             log.warning("Upgrading the database. Its backup is %s", target)
+        for process in served:  # before an upgrade of the cases, which may void entries
+            make_books(connection, process)
         for plan in plans:
             apply(connection, plan, now)
         for process in served:
             definitions.amend(connection, process.name, all_roles=process.roles)
+            enter_stored_cases(connection, process)
+            relist(connection, process)
+        if behind:
+            list_the_rest(connection)
         layouts = definitions.installed(connection)
         tables = {
             s.name: StepTables(s.name, layouts[s.name], definitions.number(connection, s.name))
             for s in served
         }
         names = {name for each in tables.values() for name in each.metadata.tables}
+        names |= {name for process in served for name in process.books}
         keep_indexes(connection, names, (index for s in served for index in s.indexes))
         return tables
 

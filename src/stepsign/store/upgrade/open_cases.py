@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
-from stepsign.core.case import events
+from stepsign.core.case import events, passes
 from stepsign.core.case.change import Change
 from stepsign.core.case.renames import Renaming
 from stepsign.core.case.state import CaseState, Submission, step_of
@@ -40,6 +40,7 @@ def carry(plan: Plan, case: CaseState, now: datetime) -> Change:
         _check_proposals(plan, change)
         _check_blocks(plan, case)
         _extend_blocks(plan, change)
+        _extend_passes(plan, change)
         _change_waits(plan, change)
         _place(plan, change)
     return change
@@ -141,6 +142,18 @@ def _extend_blocks(plan: Plan, change: Change) -> None:
                 change.move(items=change.case.position.items | {name: listed})
 
 
+def _extend_passes(plan: Plan, change: Change) -> None:
+    """The passes that are beyond a step which is added to their repeat have skipped it."""
+    for name, block in plan.process.overlapping.items():
+        known = [spec.name for spec in block if spec.name in plan.was.results]
+        if known and name not in known:
+            spec = plan.process.steps[name]
+            before = [each.name for each in block[: block.index(spec)] if each.name in known]
+            begun = not before and known[0] in change.case.position.open
+            for _ in range(len(passes.done(change.case, (before or known[:1])[-1])) + begun):
+                change.skip(spec)
+
+
 def _change_waits(plan: Plan, change: Change) -> None:
     """An open step that has lost or gained its gate, or has become a wait or an event."""
     for key, was in change.case.position.open.items():
@@ -158,6 +171,8 @@ def _place(plan: Plan, change: Change) -> None:
     """Leave the case at one stage of the new process, with nothing skipped or to do again."""
     process, keys = plan.process, list(change.case.position.open)
     open_steps = [step_of(key) for key in keys]
+    if len(keys) > 1 and all(key in process.overlapping for key in keys):
+        return
     old = _stages(plan.was.stages, plan.was.blocks)
     stage_of = _stages(_names(process.stages), _names(blocks_of(process)))
     here = old[open_steps[0]]

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, inspect, select
 from stepsign.core.case.events import Moved, Voided
 from stepsign.core.case.state import CaseState
 from stepsign.core.definition.configured import ConfiguredProcess
+from stepsign.progress import with_progress
 from stepsign.store import cases, definitions
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
@@ -43,9 +44,11 @@ def plan_for(connection: Connection, process: ConfiguredProcess, now: datetime) 
     return plan
 
 
-def cases_of(connection: Connection, process: str) -> Iterator[CaseState]:
+def cases_of(connection: Connection, process: str, doing: str = "") -> Iterator[CaseState]:
+    """With `doing`, a terminal shows the progress."""
     ids = connection.scalars(select(system.cases.c.id).filter_by(process=process)).all()
-    return filter(None, (cases.load(connection, case_id) for case_id in ids))
+    shown = with_progress(ids, len(ids), f"{doing} {process}") if doing else ids
+    return filter(None, (cases.load(connection, case_id) for case_id in shown))
 
 
 def counted(changes: Counter[str]) -> list[str]:
@@ -55,7 +58,7 @@ def counted(changes: Counter[str]) -> list[str]:
 def _try_cases(connection: Connection, plan: Plan, now: datetime) -> None:
     stranded = defaultdict(list)
     events: Counter[str] = Counter()
-    for case in cases_of(connection, plan.process.name):
+    for case in cases_of(connection, plan.process.name, "Checking"):
         try:
             change = carry(plan, case, now)
         except Stranded as reason:

@@ -6,6 +6,7 @@ from types import CodeType, FunctionType
 
 from sqlalchemy import Connection, select
 
+from stepsign.core.actors import NAMED
 from stepsign.core.definition.configured import ConfiguredProcess
 from stepsign.core.hashing import fingerprint
 from stepsign.store.tables.system import FOR_A_ROLE, waiting
@@ -29,7 +30,7 @@ def signing_rules(process: ConfiguredProcess) -> str:
         return re.sub(r" at 0x\w+", "", repr(value))  # an address differs at each start
 
     signers = {
-        step: [[signer.role, describe(signer.when), describe(signer.person)] for signer in signers]
+        step: [[s.role, describe(s.when), describe(s.person), s.if_field] for s in signers]
         for step, signers in process.signers.items()
     }
     return fingerprint([describe(process.settings), signers])
@@ -40,6 +41,6 @@ def cases_to_review(connection: Connection, process: ConfiguredProcess, changed:
     query = query.where(FOR_A_ROLE)  # so that its index is used
     if not changed:
         # A replica with the old rules may have proposed something since the last review.
-        signing = process.signing_roles | process.escalation_roles
+        signing = process.signing_roles | process.escalation_roles | {NAMED}
         query = query.where(waiting.c.role.not_in(signing))
     return list(connection.scalars(query.distinct().order_by(waiting.c.case_id)))

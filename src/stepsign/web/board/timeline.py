@@ -35,6 +35,12 @@ _KINDS = {
     "undo_failed": (Text("Undo failed"), "red"),
     "reminded": (Text("Reminder"), "amber"),
     "escalated": (Text("Escalated"), "amber"),
+    "letter_written": (Text("Letter written"), ""),
+    "letter_sent": (Text("Sent"), ""),
+    "letter_delayed": (Text("Not sent yet"), "amber"),
+    "letter_failed": (Text("Not sent"), "red"),
+    "letter_withdrawn": (Text("Letter closed"), ""),
+    "replied": (Text("Replied"), "green"),
     "renamed": (Text("Renamed"), ""),
     "moved": (Text("Moved"), ""),
     "added": (Text("Added"), ""),
@@ -69,18 +75,21 @@ def tells(event: Json) -> bool:
 
 def sources(events: list[Json]) -> dict[str, Source]:
     """Of the texts in these entries, and in the proposals that they hold."""
-    holders = (each for e in events for each in (e["data"], e["data"].get("submission", {})))
+    datas = [event["data"] for event in events]
+    holders = (*datas, *(data.get("submission") or data.get("plan") or {} for data in datas))
     return {text: source for each in holders for text, source in each.get("texts", {}).items()}
 
 
 def line(event: Json) -> Line:
     label, tone = _KINDS.get(event["kind"], (humanised(event["kind"]), ""))
     data = event["data"]
-    said = [data.get("comment")]
-    messages = [("", data[name]) for name in ("message", "error") if data.get(name)]
+    said = [data.get("party"), data.get("comment")]
+    messages = [("", data[name]) for name in ("subject", "message", "error") if data.get(name)]
     kind = None if event.get("hidden") else event["kind"]
     if kind == "signed":
         said.append(data["signature"]["comment"])
+        if data.get("assertion"):
+            label = Text("Signed with a passkey")
         if others := data["signature"].get("on_behalf_of"):
             name = data["signature"]["by"]
             messages.append(("", Text("Signed by {name} for {others}", name=name, others=others)))
@@ -109,7 +118,7 @@ def line(event: Json) -> Line:
         event["step"],
         data.get("round"),
         kind is None,
-        Actor(**event["actor"]) if event["actor"] else None,
+        Actor(**event["actor"]) if event["actor"] and event["kind"] != "skipped" else None,
         [note for note in said if note and isinstance(note, str)],
         data.get("reason", ""),
         data.get("role", ""),

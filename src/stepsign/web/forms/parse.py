@@ -11,11 +11,11 @@ from starlette.datastructures import FormData
 
 from stepsign.core.files import File, file_of, free_name
 from stepsign.core.hashing import Json
-from stepsign.http.body import MAX_BODY, MAX_DEPTH, Malformed, parse_json
+from stepsign.http.body import CARRIED_FILE, MAX_DEPTH, Malformed, parse_json
+from stepsign.web.forms.tree import DEFAULT, Node, Resolver
 from stepsign.web.forms.widgets import choices, kind_of
 
-MAX_CARRIED = MAX_BODY * 2 // 3  # base64 adds a third
-_CARRIED = "_file:"
+EARLIER = "_earlier"  # the kept files are of an answer that the case went back across
 _HASHES = TypeAdapter(dict[str, str])  # by name
 
 
@@ -27,28 +27,14 @@ class FormAnswer:
     files: dict[File, bytes] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # the files that stay though no field names them
     base: str = ""  # the case of the record's version from which the form started
+    earlier: dict[str, str] = field(default_factory=dict)  # the hashes of such files, by name
 
     def carried(self) -> dict[str, str]:
         """Hidden inputs that keep the files through a refusal: no page can refill a file input."""
-        if sum(file.size for file in self.files) > MAX_CARRIED:
-            return {}
         return {
-            _CARRIED + file.name: f"{file.media_type},{b64encode(content).decode()}"
+            CARRIED_FILE + file.name: f"{file.media_type},{b64encode(content).decode()}"
             for file, content in self.files.items()
         }
-
-
-@dataclass
-class _Node:
-    texts: list[str] = field(default_factory=list)  # of a file field: the names that are ticked
-    uploads: list[tuple[File, bytes]] = field(default_factory=list)
-    below: dict[str, "_Node"] = field(default_factory=dict)
-
-    def at(self, path: str) -> "_Node":
-        node = self
-        for name in path.split(".", MAX_DEPTH):
-            node = node.below.setdefault(name, _Node())
-        return node
 
 
 class _Files:
@@ -63,12 +49,17 @@ class _Files:
         with suppress(ValidationError):  # the engine then refuses a name that is in doubt
             self._kept = _HASHES.validate_json(str(form.get("_kept", "{}")))
 
-    def several(self, node: _Node) -> list[str]:
+    def kept(self) -> dict[str, str]:
+        """The hashes of those that stay, by name."""
+        names = (name for name in (*self.named, *self.unnamed) if name not in self.contents)
+        return {name: self._kept[name] for name in names if name in self._kept}
+
+    def several(self, node: Node) -> list[str]:
         names = list(dict.fromkeys([*node.texts, *(self._add(*each) for each in node.uploads)]))
         self.named += names
         return names
 
-    def one(self, node: _Node, at_top: bool, required: bool) -> str | None:
+    def one(self, node: Node, at_top: bool, required: bool) -> str | None:
         """An upload takes the field. What is ticked beside it stays, as do further uploads."""
         replaces = at_top and not node.texts and len(node.uploads) == 1
         added = [self._add(*each, replaces) for each in node.uploads]
@@ -91,7 +82,7 @@ class _Files:
 
 
 async def read_form_answer(form: FormData, schema: Json) -> FormAnswer:
-    tree = _Node()
+    tree = Node()
     inputs = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
     files = _Files(form, (value for name, value in inputs if _is_file(schema, name)))
     for name, value in form.multi_items():
@@ -100,17 +91,19 @@ async def read_form_answer(form: FormData, schema: Json) -> FormAnswer:
                 content = await value.read()
                 file = file_of(value.filename, value.content_type or "", content)
                 tree.at(name).uploads.append((file, content))
-        elif name.startswith(_CARRIED):
+        elif name.startswith(CARRIED_FILE):
             media_type, _, encoded = value.rpartition(",")
             with suppress(ValueError):  # the engine then asks for the file again
                 content = b64decode(encoded)
-                file = file_of(name.removeprefix(_CARRIED), media_type, content)
+                file = file_of(name.removeprefix(CARRIED_FILE), media_type, content)
                 files.contents[file.name] = file, content
         elif value.strip():
             tree.at(name).texts.append(value.replace("\r\n", "\n"))
+    Resolver(tree).resolve(tree)
     values = _group(schema, tree, files, at_top=True) or {}
     sent = (files.contents[n] for n in (*files.named, *files.unnamed) if n in files.contents)
-    return FormAnswer(values, dict(sent), tuple(files.unnamed), str(form.get("_base", "")))
+    base, earlier = str(form.get("_base", "")), files.kept() if EARLIER in form else {}
+    return FormAnswer(values, dict(sent), tuple(files.unnamed), base, earlier)
 
 
 def _is_file(schema: Json, path: str) -> bool:
@@ -119,16 +112,19 @@ def _is_file(schema: Json, path: str) -> bool:
     return kind_of(schema) in ("file", "files")
 
 
-def _value(schema: Json, node: _Node, files: _Files) -> Any:
+def _value(schema: Json, node: Node, files: _Files) -> Any:
     kind = kind_of(schema)
     if kind == "group":
         return _group(schema, node, files)
     if kind == "list":
-        numbers = sorted(filter(str.isdecimal, node.below), key=lambda n: (len(n), n))
-        rows = (_value(schema["items"], node.below[n], files) for n in numbers)
-        return [row for row in rows if row is not None] or None
+        rows = [v for row in node.rows if (v := _value(schema["items"], row, files)) is not None]
+        if node.text(DEFAULT):  # left as it was, it does not make a blank row an answer
+            return None if rows == schema.get("default") else rows
+        return rows or None
     if kind == "files":
         return files.several(node) or None
+    if kind == "json" and not node.texts:  # an object may come as one input for each key
+        return {name: node.text(name) for name in node.filled} or None
     if not node.texts:
         return None
     text = node.texts[-1]
@@ -141,7 +137,7 @@ def _value(schema: Json, node: _Node, files: _Files) -> Any:
     return choices(schema).get(text, text)
 
 
-def _group(schema: Json, node: _Node, files: _Files, at_top: bool = False) -> Json | None:
+def _group(schema: Json, node: Node, files: _Files, at_top: bool = False) -> Json | None:
     fields = schema["properties"]
     required = schema.get("required", ())
     found = {

@@ -1,17 +1,15 @@
-"""A form's JSON Schema and values, as the controls that a page draws."""
+"""The controls that a page draws, and which one a field of a JSON Schema gets."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from stepsign.core.definition.prefill import Input, Option
 from stepsign.core.hashing import Json
 
 NEW_ROW = "#"  # stands for the row's number until the browser adds it
 ONE_LINE = 200  # characters; text that may be longer gets a box that grows
-
-_ISO_DAY = re.compile(r"(\d{4}-\d\d-\d\d)?")
 
 
 @dataclass
@@ -24,11 +22,44 @@ class Control:
     children: list["Control"] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # the names that a file field holds
     new_row: "Control | None" = None
+    given: Input = field(default_factory=Input)  # by the step's prefill
+    fixed: Option | None = None
+    options: dict[str, Option] = field(default_factory=dict)  # by how a browser sends them
+    marks: dict[str, str] = field(default_factory=dict)  # hidden inputs: see tree.py
+    folded: bool = False
+    offered: list["Control"] = field(default_factory=list)  # a list's rows that have fixed fields
+    columns: list["Control"] = field(default_factory=list)  # the fields that those rows share
+    shares: dict[str, "Control"] = field(default_factory=dict)  # of a row, by option
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    @property
+    def label(self) -> object:
+        return (self.fixed and self.fixed.label) or self.value
+
+    @property
+    def heads(self) -> list["Control"]:
+        return [child for child in self.children if child.fixed]
+
+    @property
+    def pick(self) -> "Control | None":
+        return next((child for child in self.children if child.kind == "cards"), None)
+
+    @property
+    def parts(self) -> list["Control"]:
+        return [*self.offered, *self.columns, *self.children, *self.shares.values()]
+
+    @property
+    def is_filled(self) -> bool:
+        own = self.files or (self.value and (self.kind, self.value) != ("checkbox", "false"))
+        return not self.fixed and bool(own or any(part.is_filled for part in self.parts))
 
     def walk(self) -> Iterator["Control"]:
         yield self
-        for child in self.children:
-            yield from child.walk()
+        for part in self.parts:
+            yield from part.walk()
 
 
 def kind_of(schema: Json) -> str:
@@ -62,28 +93,3 @@ def written(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def control(schema: Json, value: Any, path: str = "", required: bool = True) -> Control:
-    kind = kind_of(schema)
-    made = Control(path, kind, schema, required)
-    if kind == "group":
-        fields, needed = schema["properties"], schema.get("required", ())
-        made.children = [
-            control(fields[n], (value or {}).get(n), f"{path}.{n}".lstrip("."), n in needed)
-            for n in schema.get("propertyOrder") or fields
-        ]
-    elif kind == "list":
-        rows: list[Any] = value or ([None] if required else [])
-        made.children = [control(schema["items"], v, f"{path}.{n}") for n, v in enumerate(rows)]
-        made.new_row = control(schema["items"], None, f"{path}.{NEW_ROW}")
-    elif kind in ("file", "files"):
-        made.files = [written(v) for v in (value if isinstance(value, list) else [value]) if v]
-    else:
-        made.value = written(value)
-        # A browser would empty such a date, and join such lines.
-        if kind == "date" and not _ISO_DAY.fullmatch(made.value):
-            made.kind = "text"
-        elif kind == "text" and "\n" in made.value:
-            made.kind = "paragraph"
-    return made

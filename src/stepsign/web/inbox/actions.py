@@ -1,22 +1,25 @@
 """What a person does in the inbox: answer, sign, go back to an earlier step, or cancel."""
 
-from pydantic import ValidationError
 from starlette.responses import Response
 
 from stepsign.core.case.state import step_of
 from stepsign.core.commands.base import MAX_COMMENT
-from stepsign.core.commands.sign import Sign
 from stepsign.core.definition.forms import form_schema
 from stepsign.core.errors import BadRequest, Ended, Problem
 from stepsign.engine.messages import Message, Outcome
 from stepsign.i18n.text import Text
 from stepsign.web.context import PageContext
+from stepsign.web.forms.earlier import earlier_files
 from stepsign.web.forms.parse import read_form_answer
+from stepsign.web.inbox.decisions import decide
 from stepsign.web.inbox.records import overwrites
 from stepsign.web.inbox.step_page import part_of, spec_of, step_page, unopened
 from stepsign.web.routing import OUT_OF_DATE
 
 _MOVED_ON = Problem("", "wrong_step", Text("The case has moved on."))
+_UNSENT = Problem(
+    "", "forbidden", Text("Your login had run out. Check what you typed, and send it again.")
+)
 
 
 async def open_case(page: PageContext) -> Response:
@@ -25,9 +28,14 @@ async def open_case(page: PageContext) -> Response:
     answer = await read_form_answer(
         page.form, form_schema(blank.process, blank.process.first, False)
     )
-    # With the key, a mended answer goes to the case that the refused one opened.
+    # With the key, a form that is sent twice opens one case.
     message = Message(
-        blank.process.name, key, data=answer.values, files=answer.files, opening_key=key
+        blank.process.name,
+        key,
+        data=answer.values,
+        files=answer.files,
+        opening_key=key,
+        only_if_taken=True,
     )
     if not key or answer.values.get("step") != step:
         raise BadRequest(OUT_OF_DATE)
@@ -43,8 +51,25 @@ async def act(page: PageContext) -> Response:
     path = page.request.path_params
     seen = await page.engine.queries.get(page.caller, path["case"])
     spec_of(seen.process, path["step"])
-    actions = {"sign": _sign, "back": _go_back, "cancel": _cancel}
+    actions = {"sign": decide, "back": _go_back, "cancel": _cancel}
     return await actions.get(_text(page, "_action"), _answer)(page, seen, path["step"])
+
+
+async def draw_again(page: PageContext) -> Response:
+    """A form from before the reader's login, with what it held. Nothing is sent."""
+    path = page.request.path_params
+    if "case" in path:
+        seen, step = await page.engine.queries.get(page.caller, path["case"]), path["step"]
+    else:
+        seen = unopened(page)
+        step = seen.process.first.name
+    spec, part = spec_of(seen.process, step), part_of(page, seen, step) or {}
+    if "_action" in page.form:
+        return await step_page(page, seen, step, [_UNSENT])
+    form = part.get("form") or form_schema(seen.process, spec, False)
+    stands = "form" in part and _text(page, "round") in ("", str(part["step"]["round"]))
+    answer = await read_form_answer(page.form, form)
+    return await step_page(page, seen, step, [_UNSENT if stands else _MOVED_ON], answer)
 
 
 async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
@@ -59,7 +84,7 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
         _text(page, "_message"),
         seen.case.id,
         data,
-        files=answer.files,
+        files=answer.files | await earlier_files(page, seen, answer),
         keep=answer.keep,
     )
     try:
@@ -69,34 +94,6 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
     if outcome.problems:
         return await step_page(page, outcome, step, outcome.problems, answer)
     return _done(page, "answer", outcome)
-
-
-async def _sign(page: PageContext, seen: Outcome, step: str) -> Response:
-    comment, decision = _text(page, "comment"), _text(page, "decision")
-    if len(comment) > MAX_COMMENT:
-        return await step_page(
-            page, seen, step, [Problem("comment", "invalid", Text("This is too long."))]
-        )
-    if not comment and decision != "approve":
-        return await step_page(page, seen, step, [Problem("comment", "missing", Text("Say why."))])
-    to = _text(page, "to")
-    try:
-        verdict = Sign.model_validate(
-            {
-                "step": step_of(step),
-                "digest": _text(page, "digest"),
-                "decision": decision,
-                "comment": comment or None,
-                "to": (step_of(to) if to == step else to) if decision == "send_back" else None,
-                "acknowledge": page.form.getlist("acknowledge"),
-            }
-        )
-    except ValidationError:
-        raise BadRequest(OUT_OF_DATE) from None
-    outcome = await page.engine.commands.sign(page.caller, seen.case.id, verdict)
-    if outcome.problems:
-        return await step_page(page, outcome, step, outcome.problems)
-    return _done(page, decision, outcome)
 
 
 async def _go_back(page: PageContext, seen: Outcome, step: str) -> Response:

@@ -1,8 +1,6 @@
 """A register's change in the inbox: the form that starts from a record, and what it changes."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
 from stepsign.core.case.records import Version
 from stepsign.core.definition.configured import ConfiguredProcess
@@ -17,31 +15,16 @@ from stepsign.web.context import PageContext
 from stepsign.web.forms.parse import FormAnswer
 
 
-@dataclass(frozen=True)
-class Difference:
-    field: str
-    before: Any
-    after: Any
-
-
-def differences(before: Json | None, after: Json) -> list[Difference]:
-    """None for a new record."""
-    if before is None:
-        return []
-    names = (name for name in after | before if name != "version")
-    found = (Difference(name, before.get(name), after.get(name)) for name in names)
-    return [each for each in found if each.before != each.after]
-
-
 def may_change(page: PageContext, register: ConfiguredProcess) -> bool:
-    return page.caller.holds(register.first.role or "", register.name)
+    roles = (register.first.role or "", *register.first.other_roles)
+    return any(page.caller.holds(role, register.name) for role in roles)
 
 
 async def current_version(page: PageContext, process: str, values: Json) -> Version | None:
     """Of the record that these values are for, if the process is a register."""
-    if field := page.process(process).key_field:
+    if page.process(process).key_fields:
         with suppress(NotFound):
-            key = check_text(str(values.get(field, "")))
+            key = check_text(page.process(process).key_in(values))
             return await page.engine.queries.version(page.caller, process, key)
     return None
 
@@ -71,4 +54,10 @@ async def overwrites(page: PageContext, opening: Message) -> Problem | None:
         "This record exists already, or has changed since you opened the form. Change it from its "
         "page in the register."
     )
-    return Problem(page.process(opening.process).key_field, "duplicate", fix)
+    return Problem(page.process(opening.process).key_fields[0], "duplicate", fix)
+
+
+def beyond(values: Json, shown: Json) -> Json:
+    """The values that say more than `shown` does."""
+    known = {"proceed": True} | shown
+    return {name: value for name, value in values.items() if value not in (None, known.get(name))}

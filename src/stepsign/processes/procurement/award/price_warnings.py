@@ -20,18 +20,25 @@ from ..pricing import Pricing, by_content, converts, unpacked
 from ..settings import Settings
 from ..vendors.lookup import spelling
 
+_ONE = Fraction(1)
+
+# CROSS JOIN makes SQLite keep this order, and so begin at the item's index.
+# Joined, the order and the case would be read whole by PostgreSQL.
 _LATEST_ORDERS = """
     SELECT * FROM (
         SELECT r.item, r.spec, l.price, l.price_currency, l.price_per, l.price_unit,
             l.tax_rate, l.tax_included, ROW_NUMBER() OVER (
-                PARTITION BY LOWER(r.item), LOWER(r.spec) ORDER BY o.entered_at DESC
+                PARTITION BY LOWER(r.item), LOWER(r.spec) ORDER BY (
+                    SELECT entered_at FROM procurement_s10_order o
+                    WHERE o.case_id = l.case_id AND o.round = l.round
+                ) DESC
             ) AS age
         FROM procurement_s01_requisition_lines r
-        JOIN procurement_s10_order_orders_lines l ON l.case_id = r.case_id AND l.line = r.lines_no
-        JOIN procurement_s10_order o ON o.case_id = l.case_id AND o.round = l.round
-        JOIN cases c ON c.id = r.case_id
-        WHERE NOT r.superseded AND NOT l.superseded AND c.id <> :this
-            AND c.state NOT IN ('canceled', 'rejected', 'failed')
+        CROSS JOIN procurement_s10_order_orders_lines l
+        WHERE l.case_id = r.case_id AND l.line = r.lines_no
+            AND NOT r.superseded AND NOT l.superseded AND r.case_id <> :this
+            AND (SELECT state FROM cases c WHERE c.id = l.case_id)
+                NOT IN ('canceled', 'rejected', 'failed')
             AND (r.item IN :items OR LOWER(r.item) IN :lowered)
     ) AS past WHERE age <= 5 ORDER BY age
 """
@@ -72,10 +79,13 @@ def warn(
     _of_winners(case, winners)
     _of_sources(case, quotes, winners)
     for quote in quotes:
-        if quote.evidence != "document":  # a sheet's row leaves its terms to the header
+        if quote.evidence not in (
+            "document",
+            "vendor",
+        ):  # a sheet's row leaves its terms to the header
             _of_excerpt(case, quote)
     _of_rivals(case, pricing, [unpacked(quote) for quote in quotes])
-    _of_past(case, pricing, decision.awards, case[past_prices])
+    of_past(case, pricing, decision.awards)
     for offer in negotiation.offers:
         _of_offer(case, pricing, book[offer.vendor, offer.line], offer.price)
 
@@ -113,6 +123,15 @@ def _of_sources(case: Case, quotes: list[CheckedQuote], winners: list[CheckedQuo
     for quote in quotes:
         if quote.evidence == "unverified" and quote.vendor not in acknowledged:
             case.warn(case.text("A rival quote, of {vendor}, is unverified.", vendor=quote.vendor))
+        if quote.attested_by:
+            case.warn(
+                case.text(
+                    "{name} attests that {vendor} gave its quote by phone. Nothing in writing "
+                    "bears it out.",
+                    name=quote.attested_by,
+                    vendor=quote.vendor,
+                )
+            )
         if quote.names_vendor is False:
             case.warn(case.text("A source for {vendor} does not name it.", vendor=quote.vendor))
         if quote.price_in_url:
@@ -179,9 +198,9 @@ def _of_rivals(case: Case, pricing: Pricing, quotes: list[CheckedQuote]) -> None
         )
 
 
-def _of_past(case: Case, pricing: Pricing, awards: list[Awarded], past: list[PastPrice]) -> None:
+def of_past(case: Case, pricing: Pricing, awards: list[Awarded]) -> None:
     by_goods: dict[str, list[PastPrice]] = defaultdict(list)
-    for old in past:
+    for old in case[past_prices]:
         by_goods[spelling(f"{old.item} {old.spec or ''}")].append(old)
     limit = _widest_ratio(case)
     for award in (award for award in awards if award.price.amount):
@@ -232,7 +251,7 @@ def _net(
     pricing: Pricing, number: int, price: UnitPrice, terms: Quote | Awarded | PastPrice
 ) -> Fraction:
     """For one of the line's units, net of tax, in the requisition's currency."""
-    one = pricing.goods(number, price, Fraction(1), pricing.currency)
+    one = pricing.goods(number, price, _ONE, pricing.currency)
     return one / (1 + Fraction(terms.tax_rate or 0) / 100) if terms.tax_included else one
 
 

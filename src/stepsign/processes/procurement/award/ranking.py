@@ -2,18 +2,27 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from stepsign import Case, LiveCase, Prepare, Problem, Refused
 from stepsign.values import Money, Quantity, ValueProblem
 
 from .. import approvals, hints, steps
+from ..basis import offers_of, quotes_of
 from ..models.forms import Award, Awards, Quotes
 from ..models.offers import Negotiation, Offer
 from ..models.quotes import Quote
-from ..models.results import Analysis, Awarded, Bid, CheckedNegotiation, CheckedQuotes, Decision
-from ..orders import amendments, issue
+from ..models.results import (
+    Analysis,
+    Awarded,
+    Bid,
+    CheckedNegotiation,
+    CheckedQuotes,
+    Decision,
+    Shortlisted,
+)
+from ..orders import amendments, delivered, issue
 from ..pricing import (
     Pricing,
     by_content,
@@ -27,7 +36,7 @@ from ..pricing import (
 from ..problems import Review
 from ..sourcing.evidence import offer_check
 from ..sourcing.quoting import CONFIGURED, Roster, check_price, check_validity, is_valid
-from ..vendors.lookup import is_blocked
+from ..vendors.lookup import is_blocked, is_configured_blocked
 
 
 def analyse(case: Case) -> Analysis:
@@ -40,13 +49,22 @@ def first_hint(case: Case) -> str:
 
 
 def final_hint(case: Case) -> str:
-    quotes = final_quotes(case[steps.quotes], case[steps.negotiation])
-    return hints.ranking(case, rank(case, pricing_of(case), quotes))
+    return hints.ranking(case, final_ranking(case))
 
 
-def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
+def final_ranking(case: Case) -> list[Bid]:
+    """To show. It is made outside the step, where a block in the register cannot be read."""
+    return rank(case, pricing_of(case), final_quotes(case), is_configured_blocked)
+
+
+def rank(
+    case: Case,
+    pricing: Pricing,
+    quotes: Sequence[Quote],
+    barred: Callable[[Case, str], bool] = is_blocked,
+) -> list[Bid]:
     """The quotes that still hold, line by line, cheapest first."""
-    blocked = {name for name in {quote.vendor for quote in quotes} if is_blocked(case, name)}
+    blocked = {name for name in {quote.vendor for quote in quotes} if barred(case, name)}
     bids = []
     for quote in quotes:
         if is_valid(case, quote) and quote.vendor not in blocked:
@@ -67,7 +85,9 @@ def rank(case: Case, pricing: Pricing, quotes: Sequence[Quote]) -> list[Bid]:
 async def offered(case: LiveCase, answer: Negotiation) -> CheckedNegotiation:
     quotes = await asyncio.to_thread(lambda: case[steps.quotes])
     taken = await asyncio.to_thread(_take_offers, case, quotes, answer)
-    return await offer_check.check(case, taken, quotes, case.superseded(steps.negotiation))
+    return await offer_check.check(
+        case, taken, quotes, [*filter(None, case.superseded(steps.negotiation))]
+    )
 
 
 def negotiate(case: Case, answer: Negotiation) -> CheckedNegotiation:
@@ -87,16 +107,21 @@ def _take_offers(case: Case, quotes: Quotes, answer: Negotiation) -> Negotiation
     taken = Negotiation(offers=offers, notes=answer.notes)
     # A cost too large to hold must be refused here: the next step's form shows this ranking.
     try:
-        rank(case, pricing, [unpacked(book.quotes[o.vendor, o.line], o.price) for o in offers])
+        rank(
+            case,
+            pricing,
+            [unpacked(book.quotes[o.vendor, o.line], o.price) for o in offers],
+            is_configured_blocked,
+        )
     except ValueProblem as problem:
         raise Refused(Problem("", problem.code, problem.message)) from None
     return taken
 
 
-def final_quotes(quotes: Quotes, negotiation: Negotiation) -> list[Quote]:
+def final_quotes(case: Case) -> list[Quote]:
     """The quotes at their negotiated prices."""
-    prices = {(offer.vendor, offer.line): offer.price for offer in negotiation.offers}
-    return [unpacked(quote, prices.get((quote.vendor, quote.line))) for quote in quotes.quotes]
+    prices = {(offer.vendor, offer.line): offer.price for offer in offers_of(case)}
+    return [unpacked(quote, prices.get((quote.vendor, quote.line))) for quote in quotes_of(case)]
 
 
 def decide(case: Case, pricing: Pricing, quotes: list[Quote], answer: Awards) -> Decision:
@@ -116,20 +141,29 @@ def decide(case: Case, pricing: Pricing, quotes: list[Quote], answer: Awards) ->
         if len(shares[number]) == entries[number]:  # else a problem above explains the gap
             _check_covered(review, pricing, book, number, shares[number])
     awards = [share for number in pricing.lines for share in shares[number]]
-    _compare(review, rank(case, pricing, quotes), awards, answer.reason)
+    if not case[steps.requisition].allowed:
+        _compare(review, rank(case, pricing, quotes), awards, answer.reason)
+    if not 0 <= (answer.deposit or 0) <= 100:
+        review.refuse("deposit", "invalid", "Give a percentage from 0 to 100.")
     review.finish()
-    amendments.review_amendment(review, pricing, issue.draft(pricing, awards))
+    drafts = issue.draft(pricing, awards, answer.deposit or None)
+    amendments.review_amendment(review, pricing, drafts)
     review.finish()
+    issue.warn_of_deposits(case, drafts)
     amendments.warn_of_dropped_quotes(case, set(book.quotes))
     _warn_of_rates(case, pricing, quotes)
     cost = total((award.cost for award in awards), pricing.currency)
+    whole = pricing.bill_in_full(awards, pricing.currency).total
+    kept = delivered.at_earlier_prices(case, pricing, drafts)
     return Decision(
         awards=awards,
         cost=cost,
-        total=pricing.bill_in_full(awards, pricing.currency).total,
+        total=whole + kept if kept else whole,
+        at_earlier_prices=kept,
         foreign_totals=_foreign_totals(pricing, awards),
         rates=list(pricing.rates.values()),
         reason=answer.reason,
+        deposit=answer.deposit or None,
     )
 
 
@@ -161,7 +195,9 @@ class _QuoteBook:
     def __init__(self, review: Review, pricing: Pricing, quotes: list[Quote]) -> None:
         self._review = review
         self._lines = pricing.lines
-        self._roster = Roster(review.case[steps.vendors])
+        allowed = review.case[steps.requisition].allowed
+        only = [Shortlisted(name=allowed.vendor, source="")] if allowed else []
+        self._roster = Roster(only or review.case[steps.vendors].vendors)
         self.quotes = {(quote.vendor, quote.line): quote for quote in quotes}
 
     def find(self, at: str, entry: Offer | Award) -> Quote | None:
@@ -225,6 +261,7 @@ def awarded(pricing: Pricing, quote: Quote, quantity: Quantity) -> Awarded:
         line=quote.line,
         item=pricing.lines[quote.line].item,
         spec=pricing.lines[quote.line].spec,
+        kind=pricing.lines[quote.line].kind,
         vendor=quote.vendor,
         quantity=quantity,
         price=quote.price,

@@ -18,6 +18,8 @@ Kind = Literal["word", "left_out", "differs", "expired", "untaxed", "unusual"]
 Key = tuple[str, int]  # a vendor and a line
 
 _WHOLE = ("valid_until", "each")  # the whole quote hangs on these
+# Extra freight is no term of a quote, and it has no sum.
+_TERMS = [term for term in Stated.model_fields if term != "freight_extra"]
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,8 @@ def _doubts(case: Case, quote: CheckedQuote, offer: CheckedOffer | None) -> list
     if offer and offer.origin == "agent":
         found.append(_Doubt(quote, "price", "word", offer.price, quote.price))
     usual, stated = case.settings(Settings).usual_tax_rate, quote.stated or Stated()
-    for term, says in stated:
-        if term == "freight_extra":
-            continue  # no term of a quote, and it has no sum
-        given = getattr(quote, term)
+    for term in _TERMS:
+        given, says = getattr(quote, term), getattr(stated, term)
         if says is not None and says != given and (says, given) != (0, None):
             kind: Kind = "left_out" if given is None else "differs"
             expired = term == "valid_until" and says < case.today

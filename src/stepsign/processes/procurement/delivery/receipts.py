@@ -4,10 +4,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
-from stepsign import Case, Deadline, Refused
+from stepsign import Case, Database, Deadline, Query, Refused
 from stepsign.values import Quantity
 
 from .. import steps
+from ..models.fields import Kind
 from ..models.forms import Inspection, Line, Receipt, ReceivedLine
 from ..models.results import Delivery, Inspected, Outcome
 from ..orders.balance import Account, accounts_of
@@ -15,11 +16,14 @@ from ..packs import Packs
 from ..pricing import as_quantity, converts, counted, nominal_kg, pricing_of
 from ..problems import Review
 from ..settings import Settings
-from ..vendors.lookup import identity, spelling
+from ..vendors.lookup import same, spelling
+from . import services
 
 
 def all_delivered(case: Case) -> bool:
-    return not any(account.is_open for account in accounts_of(case).values())
+    """Goods that wait for their inspection count as delivered, until they are rejected."""
+    accounts = accounts_of(case)
+    return accounts.all_begun and not any(account.due for account in accounts.values())
 
 
 def _morning(case: Case, day: date) -> datetime:
@@ -42,9 +46,16 @@ REMINDERS = (Deadline(_before_due, copy_to="buyer"), Deadline(_after_due, copy_t
 
 def receive(case: Case, answer: Receipt) -> Delivery:
     review = Review(case)
-    account = _sender(review, [each for each in accounts_of(case).values() if each.is_open], answer)
-    if spelling(answer.delivery_note) in {spelling(d.delivery_note) for d in account.deliveries}:
-        review.refuse("delivery_note", "duplicate", "This delivery note has been booked already.")
+    account = _sender(review, [each for each in accounts_of(case).values() if each.due], answer)
+    kind, on_hand = _kind_of(review, account, answer), account.on_hand
+    services.check_answerer(review, kind)
+    note = _note_of(review, account, answer, kind)
+    if answer.date and answer.date > case.today:
+        review.refuse("date", "invalid", "That day lies in the future. Check the date.")
+    if kind == "goods" and answer.close:
+        review.refuse("close", "invalid", "An order for goods is closed at the inspection.")
+    if kind == "service" and not (answer.close or any(e.quantity.amount for e in answer.lines)):
+        review.refuse("lines", "missing", "Confirm more than zero, or close the order.")
     allowed = 1 + Fraction(case.settings(Settings).over_delivery_tolerance) / 100
     vendor, booked = account.order.vendor, []
     packs = Packs(case, vendor)
@@ -60,12 +71,53 @@ def receive(case: Case, answer: Receipt) -> Delivery:
             continue
         if (count := review.count(f"{at}.quantity", line, quantity)) is None:
             continue
-        if count > (room := account.ordered[number] * allowed - account.accepted[number]):
+        most = account.ordered[number] * (allowed if kind == "goods" else 1)
+        room = Fraction(0) if number in account.closed else max(most - on_hand[number], Fraction(0))
+        if count > room:
             _refuse_excess(review, f"{at}.quantity", entry, as_quantity(line, room))
         if entry.weighed:
             _check_weight(review, f"{at}.weighed", line, count, entry.weighed)
     review.finish()
-    return Delivery(vendor=vendor, delivery_note=answer.delivery_note, lines=booked)
+    return Delivery(
+        vendor=vendor,
+        delivery_note=note,
+        kind=kind,
+        date=answer.date or case.today,
+        photo=answer.photo,
+        lines=booked,
+        close=answer.close,
+    )
+
+
+def _kind_of(review: Review, account: Account, answer: Receipt) -> Kind:
+    kinds = {account.terms[e.line].kind for e in answer.lines if e.line in account.terms}
+    if len(kinds) > 1:
+        review.stop("lines", "invalid", "Book goods and confirm services in separate answers.")
+    return kinds.pop() if kinds else account.terms[min(account.due)].kind
+
+
+def _note_of(review: Review, account: Account, answer: Receipt, kind: Kind) -> str:
+    """Invoices are matched to deliveries by it, so each has one."""
+    earlier: list[Inspected | Delivery] = [*account.deliveries, *account.uninspected]
+    taken = {spelling(delivery.delivery_note) for delivery in earlier}
+    if note := answer.delivery_note:
+        if spelling(note) in taken:
+            review.refuse(
+                "delivery_note", "duplicate", "This delivery note has been booked already."
+            )
+        return note
+    if kind == "goods":
+        review.refuse("delivery_note", "missing", "Give the number of the delivery note.")
+    numbered = (f"{account.order.number}/{n}" for n in range(1, len(taken) + 2))
+    return next(note for note in numbered if spelling(note) not in taken)
+
+
+@Query
+def behind(db: Database, case: Case, answer: Inspection) -> list[str]:
+    """If the order is to be closed: its later deliveries, which a pass does not see by itself."""
+    whole = db.case(case.id) if answer.close else None
+    waiting = accounts_of(whole)[case[steps.receipt].vendor].uninspected if whole else []
+    return [delivery.delivery_note for delivery in waiting[1:]]
 
 
 def inspect(case: Case, answer: Inspection) -> Inspected:
@@ -109,6 +161,13 @@ def inspect(case: Case, answer: Inspection) -> Inspected:
             "missing",
             "Nothing arrived. Set 'close' to true, or send the case back to s13_receipt.",
         )
+    if case[behind]:
+        review.refuse(
+            "close",
+            "invalid",
+            "Delivery {note} waits for its inspection too. Close the order there.",
+            note=case[behind][-1],
+        )
     review.finish()
     return Inspected(
         vendor=delivery.vendor,
@@ -121,8 +180,7 @@ def inspect(case: Case, answer: Inspection) -> Inspected:
 def _sender(review: Review, waiting: list[Account], answer: Receipt) -> Account:
     """The order that a delivery belongs to: the named vendor's, or the only one that fits."""
     if answer.vendor:
-        named = identity(review.case, answer.vendor)
-        fitting = [a for a in waiting if identity(review.case, a.order.vendor) == named]
+        fitting = [a for a in waiting if same(review.case, answer.vendor, a.order.vendor)]
     else:
         numbers = {entry.line for entry in answer.lines}
         fitting = [a for a in waiting if numbers <= a.terms.keys()] or waiting

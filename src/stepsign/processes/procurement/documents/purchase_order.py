@@ -12,8 +12,10 @@ from .. import steps
 from ..models.forms import Rate, Requisition
 from ..models.results import Order
 from ..orders import amendments
+from ..packs import Packs
 from ..pricing import Pricing, counted, pricing_of, total
 from ..settings import Settings
+from ..vendors.terms import Terms
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -21,6 +23,14 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def legible(text: str) -> str:
     """With a space for each control character: XML cannot hold them, even escaped."""
     return _NOT_IN_XML.sub(" ", text)
+
+
+@dataclass(frozen=True)
+class Party:
+    name: str
+    address: str | None
+    tax_number: str | None
+    country: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,13 +46,51 @@ class Paper:
     def pricing(self) -> Pricing:
         return pricing_of(self.case)
 
+    @cached_property
+    def packs(self) -> Packs:
+        return Packs(self.case, self.order.vendor)
+
     @property
     def currency(self) -> str:
         return self.order.total.currency
 
     @property
-    def organisation(self) -> str:
-        return self.case.settings(Settings).organisation or self.asked.department
+    def buyer(self) -> Party:
+        ours = self.case.settings(Settings)
+        return Party(ours.organisation or self.asked.department, ours.address, ours.tax_number)
+
+    @property
+    def seller(self) -> Party:
+        order = self.order
+        return Party(order.vendor, order.address, order.vendor_tax_number, order.country)
+
+    @property
+    def ship_to(self) -> str:
+        ours = self.case.settings(Settings)
+        return self.order.ship_to or ours.ship_to or ours.address
+
+    @property
+    def contact(self) -> str:
+        assigned = self.case[steps.assignment]
+        buyer = assigned.buyer if assigned.buyer_kind == "person" else ""
+        return self.order.contact or self.case.settings(Settings).contact or buyer
+
+    @property
+    def terms(self) -> str:
+        """When an invoice is due, in words."""
+        if not (terms := Terms.read(self.order.terms or "")):
+            return ""
+        if terms.from_month_end:
+            return self.case.text("{days} days from the end of the month", days=terms.days)
+        if terms.days:
+            return self.case.text("{days} days from the invoice's date", days=terms.days)
+        return self.case.text("Due at once")
+
+    @property
+    def deposit(self) -> str:
+        if not self.order.deposit:
+            return ""
+        return self.case.text("{percent}% before delivery", percent=self.order.deposit)
 
     @property
     def issued(self) -> date:

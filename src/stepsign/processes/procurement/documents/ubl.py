@@ -8,7 +8,7 @@ from stepsign.values import Money, Quantity
 
 from ..models.results import Awarded
 from ..pricing import counted
-from .purchase_order import Paper, legible
+from .purchase_order import Paper, Party, legible
 
 _UBL = "urn:oasis:names:specification:ubl:schema:xsd:"
 _NAMESPACES = {
@@ -29,9 +29,22 @@ def render(paper: Paper) -> bytes:
     for label, text in paper.approval:
         _put(root, "Note", f"{label}: {text}")
     _put(root, "DocumentCurrencyCode", paper.currency)
-    _put(_group(root, "BuyerCustomerParty/Party/PartyName"), "Name", paper.organisation)
-    _put(_group(root, "SellerSupplierParty/Party/PartyName"), "Name", order.vendor)
-    _put(_group(root, "Delivery/RequestedDeliveryPeriod"), "EndDate", asked.need_by)
+    _party(_group(root, "BuyerCustomerParty/Party"), paper.buyer, paper.contact)
+    seller = _group(root, "SellerSupplierParty")
+    if order.code:
+        _put(seller, "CustomerAssignedAccountID", order.code)
+    _party(_group(seller, "Party"), paper.seller)
+    delivery = _group(root, "Delivery")
+    if paper.ship_to:
+        _address(_group(delivery, "DeliveryLocation/Address"), paper.ship_to)
+    _put(_group(delivery, "RequestedDeliveryPeriod"), "EndDate", asked.need_by)
+    if paper.terms:
+        _put(_group(root, "PaymentTerms"), "Note", paper.terms)
+    if order.deposit_amount:
+        deposit = _group(root, "PaymentTerms")
+        _put(deposit, "Note", paper.deposit)
+        _put(deposit, "PaymentPercent", f"{order.deposit:f}")
+        _money(deposit, "Amount", order.deposit_amount)
     _money(_group(root, "TaxTotal"), "TaxAmount", order.tax)
     totals = _group(root, "AnticipatedMonetaryTotal")
     _money(totals, "LineExtensionAmount", order.net)
@@ -43,6 +56,25 @@ def render(paper: Paper) -> bytes:
     indent(root)
     content: bytes = tostring(root, "utf-8", xml_declaration=True)
     return content
+
+
+def _party(parent: Element, party: Party, contact: str = "") -> None:
+    _put(_group(parent, "PartyName"), "Name", party.name)
+    if party.address or party.country:
+        _address(_group(parent, "PostalAddress"), party.address or "", party.country)
+    if party.tax_number:
+        scheme = _group(parent, "PartyTaxScheme")
+        _put(scheme, "CompanyID", party.tax_number)
+        _put(_group(scheme, "TaxScheme"), "ID", "VAT")
+    if contact:
+        _put(_group(parent, "Contact"), "Name", contact)
+
+
+def _address(parent: Element, lines: str, country: str | None = None) -> None:
+    for line in filter(str.strip, lines.splitlines()):
+        _put(_group(parent, "AddressLine"), "Line", line)
+    if country:
+        _put(_group(parent, "Country"), "IdentificationCode", country.upper())
 
 
 def _line(parent: Element, paper: Paper, line: Awarded, net: Money) -> None:

@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from stepsign.values import Conventions, Money, UnitPrice, ValueProblem, says_free
 
-from ..vendors.name_matching import company, plain
+from ..companies.name_matching import company, plain
 from .extract_text import SECTION
 
 # A price is judged in a window round each place, so a long text costs no more for each quote.
@@ -40,6 +40,7 @@ class Passages:
         self._squeezed_starts = array("L", accumulate(map(len, words), initial=0))
         self._starts = array("L", (word.start() for word in _WORD.finditer(self._text)))
         self._named: dict[str, bool] = {}
+        self._judged: dict[tuple[UnitPrice, int, int], bool] = {}  # a quote asks several times
 
     def has(self, excerpt: str) -> bool:
         return _squeeze(excerpt) in self._squeezed
@@ -138,6 +139,11 @@ class Passages:
         return self._starts[word] + squeezed - self._squeezed_starts[word]
 
     def _stands(self, price: UnitPrice, start: int, end: int) -> bool:
+        if (stands := self._judged.get((price, start, end))) is None:
+            stands = self._judged[price, start, end] = self._judge(price, start, end)
+        return stands
+
+    def _judge(self, price: UnitPrice, start: int, end: int) -> bool:
         if not price.amount:  # what is free nearby is another item
             return price.stands_in(self._text[start:end], self._conventions) and (
                 says_free(self._text[start:end]) or self._is_zero(start, end)

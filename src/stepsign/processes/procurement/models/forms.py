@@ -1,14 +1,26 @@
 """What the steps ask for."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 from pydantic.config import JsonDict
 
 from stepsign import File
-from stepsign.values import Currency, Day, Number, Quantity
+from stepsign.values import Currency, Day, Number, Quantity, UnitPrice
 
-from .fields import MAX_LINES, MAX_QUOTES, MAX_VENDORS, Encoding, LineNumber, Name, Text, VendorName
+from .fields import (
+    MAX_LINES,
+    MAX_QUOTES,
+    MAX_VENDORS,
+    Encoding,
+    Kind,
+    LineNumber,
+    Name,
+    Percent,
+    Text,
+    VendorName,
+    seldom,
+)
 from .quotes import Quote
 
 # The terminal asks for these only once a file is given.
@@ -28,9 +40,14 @@ DefaultUnit = Annotated[
 
 
 class Line(BaseModel):
+    model_config = seldom("kind", "price", "tax_rate")
+
     item: Name = Field(description="What to buy.")
     spec: Text | None = Field(default=None, description="Grade, size, model or standard.")
     quantity: Quantity = Field(description="How much, with its unit.")
+    kind: Kind = Field(
+        default="goods", description="A person confirms a service. It passes no warehouse."
+    )
     each: Quantity | None = Field(
         default=None,
         description="What one ordered unit weighs or holds. "
@@ -45,18 +62,43 @@ class Line(BaseModel):
     density: Name | None = Field(
         default=None, description="As the requester or a data sheet states it, such as in kg/m3."
     )
+    price: UnitPrice | None = Field(default=None, description="Of a direct purchase, net of tax.")
+    tax_rate: Percent | None = Field(default=None, description="Of a direct purchase, in percent.")
 
 
 class Requisition(BaseModel):
+    model_config = seldom(
+        "route",
+        "reorder_of",
+        "vendor",
+        "cost_centre",
+        "ship_to",
+        "contact",
+        "urgent",
+        "confirmed_by",
+    )
+
     title: Name = Field(description="A short name for this purchase.")
     department: Name = Field(description="The department that needs the goods.")
     currency: Currency = Field(description="The currency in which quotes are compared.")
     need_by: Day = Field(description="The day by which the goods must arrive.")
+    cost_centre: Name | None = Field(default=None, description="Whose budget pays for it.")
+    route: Literal["tender", "reorder", "direct"] = Field(
+        default="tender", description="A reorder or a small direct purchase needs no quotes."
+    )
+    reorder_of: Name | None = Field(default=None, description="The number of the order to repeat.")
+    vendor: Name | None = Field(default=None, description="Of a direct purchase.")
     lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
     file: File | None = Field(default=None, description="A CSV or xlsx sheet, in place of 'lines'.")
     encoding: Encoding = None
     columns: Columns = None
     unit: DefaultUnit = None
+    ship_to: Text | None = Field(default=None, description="If not the usual delivery address.")
+    contact: Name | None = Field(default=None, description="Whom the vendor may ask, and how.")
+    urgent: bool = False
+    confirmed_by: Name | None = Field(
+        default=None, description="The account of a person who confirms the services for you."
+    )
 
 
 class Vendor(BaseModel):
@@ -65,10 +107,13 @@ class Vendor(BaseModel):
 
 
 class Shortlist(BaseModel):
+    model_config = seldom("send")
+
     vendors: list[Vendor] = Field(min_length=1, max_length=MAX_VENDORS)
     sole_source_reason: Text | None = Field(
         default=None, description="Why fewer than three vendors can supply this."
     )
+    send: bool = Field(default=False, description="Ask each vendor in the register for a quote.")
 
 
 class Rate(BaseModel):
@@ -95,8 +140,13 @@ class Quotes(BaseModel):
 
 
 class Meeting(BaseModel):
-    attendees: list[Name] = Field(min_length=1, max_length=200, description="Who took part.")
-    conclusion: Text = Field(description="What was agreed about the specification.")
+    model_config = seldom("not_held")
+
+    attendees: list[Name] = Field(default=[], max_length=200, description="Who took part.")
+    conclusion: Text | None = Field(
+        default=None, description="What was agreed about the specification."
+    )
+    not_held: Text | None = Field(default=None, description="Why no meeting was held, if none was.")
 
 
 class Award(BaseModel):
@@ -108,9 +158,14 @@ class Award(BaseModel):
 
 
 class Awards(BaseModel):
+    model_config = seldom("deposit")
+
     awards: list[Award] = Field(min_length=1, max_length=MAX_QUOTES)
     reason: Text | None = Field(
         default=None, description="Required unless every award goes to the cheapest vendor."
+    )
+    deposit: Percent | None = Field(
+        default=None, description="The part of each order that is paid before delivery, in percent."
     )
 
 
@@ -132,9 +187,16 @@ class ReceivedLine(BaseModel):
 
 
 class Receipt(BaseModel):
-    delivery_note: Name = Field(description="The number of the vendor's delivery note.")
+    model_config = seldom("date", "photo", "close")
+
+    delivery_note: Name | None = Field(
+        default=None, description="The number of the vendor's delivery note. Goods need one."
+    )
     vendor: Name | None = Field(default=None, description="Who delivered, if a line is split.")
     lines: list[ReceivedLine] = Field(min_length=1, max_length=MAX_LINES)
+    date: Day | None = Field(default=None, description="When it arrived, if not today.")
+    photo: File | None = Field(default=None, description="Of the goods, or of the vendor's paper.")
+    close: bool = Field(default=False, description="For services: this vendor will render no more.")
 
 
 class InspectedLine(BaseModel):

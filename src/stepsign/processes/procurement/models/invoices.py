@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from stepsign import File, Gate
 from stepsign.values import Day, Money, PriceOrZero, Quantity
 
-from .fields import MAX_LINES, LineNumber, Name
+from .fields import MAX_LINES, LineNumber, Name, seldom
 
 PaidBy = Literal["transfer", "direct_debit", "card", "cash", "offset"]
 Kind = Literal["pro_forma", "corrected", "prepayment", "self_billed", "copy"]
@@ -57,6 +57,8 @@ class ReportGate(Gate):
 
 
 class PaymentGate(Gate):
+    model_config = seldom("invoice_later")
+
     invoice: Invoice | None = Field(
         default=None, description="The vendor's invoice for this delivery, if it has come."
     )
@@ -68,3 +70,6 @@ class PaymentGate(Gate):
     )
     files: list[File] = Field(default=[], max_length=100, description="Several of them.")
     late_invoices: list[Invoice] = Field(default=[], max_length=100, description=_LATE)
+    invoice_later: bool = Field(
+        default=False, description="Pay nothing now. The invoice will come by itself."
+    )

@@ -20,7 +20,10 @@ class Quote(BaseModel):
     line: LineNumber
     price: PriceOrZero = Field(description="As the vendor states it, with currency and unit.")
     source: Text = Field(description="The URL of the page, or the document, that states the price.")
-    excerpt: Text = Field(description="The source's own words, with the price in them.")
+    excerpt: Text = Field(
+        description="The source's own words, with the price in them. Of a table, one row's cells "
+        "in order, with no headings: 'Bolt | M8 | 0.12'."
+    )
     attachment: File | None = Field(
         default=None, description="The attached quotation or screenshot, if no page can be read."
     )

@@ -1,16 +1,56 @@
 """What the steps work out. Each model becomes a table, and each list a child table."""
 
 from datetime import datetime
-from typing import Literal
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from stepsign import File
 from stepsign.values import Day, Money, Number, Quantity, UnitPrice
 
-from .forms import Quotes, Rate, ReceivedLine
+from .fields import Kind
+from .forms import Quotes, Rate, ReceivedLine, Requisition, Shortlist, Vendor
 from .offers import Negotiation, Offer
 from .quotes import Quote
+
+# For the members of long lists: all who read a result then share them, and none is copied.
+_FROZEN = ConfigDict(frozen=True)
+
+
+@lru_cache(maxsize=256)
+def shared(model: type[BaseModel], /, **values: object) -> Any:
+    """One object for equal values: thousands of quotes have a few pages and origins among them."""
+    return model.model_validate(values, extra="ignore")
+
+
+def _sharing(model: type[BaseModel]) -> BeforeValidator:
+    return BeforeValidator(lambda given: shared(model, **given) if type(given) is dict else given)
+
+
+class Allowed(BaseModel):
+    """Why a short route is open, and the terms that take the place of steps 3 to 8."""
+
+    vendor: str
+    total: Money  # with tax, as it counts against the route's limit
+    why: str
+    quotes: list[Quote]
+    offers: list[Offer] = []
+    rates: list[Rate]
+
+
+class Requested(Requisition):
+    allowed: Allowed | None = None
+
+
+class Shortlisted(Vendor):
+    code: str | None = None  # in the register
+    aliases: list[str] = []  # noqa: RUF012
+    known_from: Literal["register", "orders", "nowhere"] | None = None
+
+
+class CheckedShortlist(Shortlist):
+    vendors: list[Shortlisted]  # type: ignore[assignment]
 
 
 class Assignment(BaseModel):
@@ -26,6 +66,8 @@ Origin = Literal["source", "person", "agent", "usual"]  # "usual" is for a tax r
 class Origins(BaseModel):
     """Where each term came from. None for a term that is not given."""
 
+    model_config = _FROZEN
+
     price: Origin | None = None
     tax_rate: Origin | None = None
     tax_included: Origin | None = None
@@ -38,6 +80,8 @@ class Origins(BaseModel):
 class Stated(BaseModel):
     """The terms that the server found in a quote's source."""
 
+    model_config = _FROZEN
+
     tax_rate: Number | None = None
     tax_included: bool | None = None
     freight: Money | None = None
@@ -48,14 +92,17 @@ class Stated(BaseModel):
 
 
 class CheckedQuote(Quote):
-    evidence: Literal["verified", "document", "unverified"]
+    model_config = _FROZEN
+
+    evidence: Literal["vendor", "verified", "document", "attested", "unverified"]
     evidence_reason: str | None = None
-    page: File | None = None
+    attested_by: str | None = None  # the person who was told it by phone
+    page: Annotated[File | None, _sharing(File)] = None
     fetched_at: datetime | None = None
     names_vendor: bool | None = None  # None where there was no text to read
     price_in_url: bool | None = None
-    origins: Origins | None = None
-    stated: Stated | None = None
+    origins: Annotated[Origins | None, _sharing(Origins)] = None
+    stated: Annotated[Stated | None, _sharing(Stated)] = None
 
 
 class CheckedQuotes(Quotes):
@@ -72,6 +119,8 @@ class CheckedNegotiation(Negotiation):
 
 
 class Bid(BaseModel):
+    model_config = _FROZEN
+
     line: int
     vendor: str
     price: UnitPrice
@@ -89,9 +138,12 @@ class Chase(BaseModel):
 
 
 class Awarded(BaseModel):
+    model_config = _FROZEN
+
     line: int
     item: str
     spec: str | None = None
+    kind: Kind = "goods"
     vendor: str
     quantity: Quantity
     price: UnitPrice
@@ -109,6 +161,8 @@ class Decision(BaseModel):
     foreign_totals: list[Money]  # the parts whose rate is not from the settings
     rates: list[Rate]
     reason: str | None
+    deposit: Number | None = None  # in percent of each order
+    at_earlier_prices: Money | None = None  # in the total: what delivered goods add by theirs
 
 
 class Order(BaseModel):
@@ -120,6 +174,18 @@ class Order(BaseModel):
     net: Money
     tax: Money
     total: Money
+    whole: Money | None = None  # where that differs, since delivered goods keep an earlier price
+    deposit: Number | None = None  # in percent
+    deposit_amount: Money | None = None  # with tax
+    ship_to: str | None = None  # these two where the requisition gives them
+    contact: str | None = None
+    # These six are the register's when this revision was issued.
+    code: str | None = None
+    terms: str | None = None
+    invoicing: Literal["with delivery", "separately"] = "with delivery"
+    address: str | None = None
+    country: str | None = None
+    vendor_tax_number: str | None = None
     lines: list[Awarded]
 
 
@@ -133,6 +199,7 @@ class Cancelled(BaseModel):
 class Orders(BaseModel):
     orders: list[Order]
     cancelled: list[Cancelled] = []
+    receipts_before: int = 0  # that stood at this issue, and keep their earlier terms
 
 
 class Notice(BaseModel):
@@ -148,11 +215,17 @@ class Notices(BaseModel):
 
 class Delivery(BaseModel):
     vendor: str
-    delivery_note: str
+    delivery_note: str  # the server numbers a confirmation that has none
+    kind: Kind = "goods"
+    date: Day | None = None
+    photo: File | None = None
     lines: list[ReceivedLine]
+    close: bool = False  # goods are closed at their inspection
 
 
 class Outcome(BaseModel):
+    model_config = _FROZEN
+
     line: int
     received: Quantity
     weighed: Quantity | None
@@ -163,5 +236,6 @@ class Outcome(BaseModel):
 class Inspected(BaseModel):
     vendor: str
     delivery_note: str
+    kind: Kind = "goods"
     lines: list[Outcome]
     close: bool

@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from stepsign import Case
-from stepsign.values import Quantity, ValueProblem
 
 from .. import steps
-from ..listing import joined
 from ..models.results import Awarded, Order
-from ..pricing import Pricing, counted
+from ..pricing import Pricing
 from ..problems import Review
-from ..vendors.lookup import identity, spelling
+from ..vendors.lookup import identity
+from . import delivered
+from .revisions import same_terms
 
 
 def issued(case: Case) -> dict[str, Order]:
@@ -27,11 +27,14 @@ def changes(case: Case, old: Order, new: Order) -> list[str]:
     found = []
     for number in sorted(before.keys() | after.keys()):
         was, now = before.get(number), after.get(number)
-        if not (was and now) or _compared(was) != _compared(now):
+        if not (was and now and same_terms(was, now)):
             line = case.text("Line {line}", line=number)
             found.append(change(line, _described(case, was), _described(case, now)))
     if old.due != new.due:
         found.append(change(case.text("Due date"), old.due or "-", new.due))
+    for name in ("deposit", "ship_to", "contact"):
+        if (stated := getattr(old, name) or "-") != (wanted := getattr(new, name) or "-"):
+            found.append(change(case.label(name), stated, wanted))
     if old.total != new.total:
         found.append(change(case.text("Total"), old.total, new.total))
     return found
@@ -58,27 +61,12 @@ def review_amendment(review: Review, pricing: Pricing, drafts: list[Order]) -> N
                     change=change,
                 )
             )
-    arrived = _arrived(case)
-    for key, old in held.items():
-        kept = {terms.line: terms for terms in wanted[key].lines} if key in wanted else {}
-        for terms in old.lines:
-            quantities = arrived.get((key, terms.line))
-            if quantities and not _covers(pricing, terms, kept.get(terms.line), quantities):
-                review.refuse(
-                    "awards",
-                    "invalid",
-                    "{vendor} has delivered {quantity} of {item}. Keep that as line {line}, and "
-                    "award them at least as much.",
-                    vendor=old.vendor,
-                    quantity=joined(case, " + ", quantities),
-                    item=terms.item,
-                    line=terms.line,
-                )
+    delivered.check_award(review, pricing, list(held.values()), drafts)
 
 
 def warn_of_dropped_quotes(case: Case, standing: set[tuple[str, int]]) -> None:
     """Going back to the quotes must not make a rival vanish unseen."""
-    earlier = [quote for old in case.superseded(steps.quotes) for quote in old.quotes]
+    earlier = [quote for old in filter(None, case.superseded(steps.quotes)) for quote in old.quotes]
     vendors = {vendor for vendor, _ in standing} | {quote.vendor for quote in earlier}
     keys = {vendor: identity(case, vendor) for vendor in vendors}
     kept = {(keys[vendor], line) for vendor, line in standing}
@@ -96,39 +84,12 @@ def warn_of_dropped_quotes(case: Case, standing: set[tuple[str, int]]) -> None:
         )
 
 
-def _arrived(case: Case) -> dict[tuple[str, int], list[Quantity]]:
-    """By vendor and line. A delivery note that was booked again counts as last booked."""
-    receipts = case.superseded(steps.receipt)
-    latest = {(identity(case, r.vendor), spelling(r.delivery_note)): r for r in receipts}
-    arrived = defaultdict(list)
-    for (vendor, _), receipt in latest.items():
-        for entry in receipt.lines:
-            if entry.quantity.amount:
-                arrived[vendor, entry.line].append(entry.quantity)
-    return arrived
-
-
-def _covers(pricing: Pricing, old: Awarded, new: Awarded | None, arrived: list[Quantity]) -> bool:
-    if new is None or spelling(new.item) != spelling(old.item):
-        return False
-    line = pricing.lines[new.line]
-    try:
-        received = sum(counted(line, quantity) for quantity in arrived)
-        # A tolerated over-delivery does not force the order up.
-        return counted(line, new.quantity) >= min(received, counted(line, old.quantity))
-    except ValueProblem:
-        return False
-
-
-def _compared(terms: Awarded) -> tuple[object, ...]:
-    tax = (terms.tax_rate, terms.tax_included) if terms.tax_rate else None
-    return terms.item, terms.spec or None, terms.quantity, terms.price, tax, terms.freight
-
-
 def _described(case: Case, terms: Awarded | None) -> list[object]:
     if terms is None:
         return ["-"]
     parts: list[object] = [terms.item, terms.spec, terms.quantity, terms.price]
+    if terms.kind == "service":
+        parts.append(case.label("service"))
     if terms.tax_rate and terms.tax_included:
         parts.append(case.text("including {rate}% tax", rate=terms.tax_rate))
     elif terms.tax_rate:

@@ -2,24 +2,26 @@
 
 from datetime import timedelta
 
-from stepsign import Problem
+from stepsign import Case, Problem
 from stepsign.values import Money
 
 from .. import approvals
+from ..books.papers import Paper
 from ..models.invoices import Invoice
 from ..models.results import Order
 from ..problems import Review
-from ..vendors.lookup import identity, keys, registered, spelling
-from .history import Booked, History, Use, claim_key, same_but_for_zeros
+from ..vendors.lookup import keys, registered, same, spelling
+from .history import Use, Uses, claim_key, same_but_for_zeros
 
 _NUMBERS_RESTART = timedelta(days=300)  # some vendors count from 1 each year
 
 
 class Admission:
-    def __init__(self, review: Review, order: Order, history: History) -> None:
+    def __init__(self, review: Review, vendor: str, orders: list[Order], uses: Uses) -> None:
         self._review = review
-        self._order = order
-        self._history = history
+        self._vendor = vendor
+        self._orders = orders
+        self._uses = uses
         self._seen: set[tuple[str, str]] = set()
 
     def invoice(self, at: str, invoice: Invoice) -> bool:
@@ -30,7 +32,7 @@ class Admission:
     def credit(self, at: str, note: Invoice) -> Money:
         """What a credit note leaves to deduct. Vendors print that with either sign."""
         if not self._admit(at, "credit", note):
-            return Money.rounded(0, self._order.total.currency)
+            return Money.rounded(0, (self._orders[0] if self._orders else note).total.currency)
         if note.prepaid and note.prepaid.amount:
             case = self._review.case
             case.warn(
@@ -47,32 +49,25 @@ class Admission:
 
     def _admit(self, at: str, kind: str, paper: Invoice) -> bool:
         """Claim the paper's number, and say whether its amount can be set against this order."""
-        review, order = self._review, self._order
+        review = self._review
         case, faults = review.case, len(review.problems)
         if spelling(paper.number):
-            self._claim(f"{at}.number", kind, paper)
+            self._claim(f"{at}.number".lstrip("."), kind, paper)
         else:
             review.refuse(f"{at}.number", "invalid", "Write this with letters or digits.")
         if paper.date > case.today + timedelta(days=1):  # the vendor's time zone may be ahead
             review.refuse(f"{at}.date", "invalid", "That day lies in the future. Check the date.")
-        by_tax_number = registered(case, paper.vendor_tax_number or "")
-        issuer = by_tax_number.name if by_tax_number else paper.vendor
-        if issuer and identity(case, issuer) != identity(case, order.vendor):
-            _foreign(review, f"{at}.vendor", issuer, order.vendor)
-        if paper.order_number and spelling(paper.order_number) != spelling(order.number):
-            _foreign(review, f"{at}.order_number", paper.order_number, order.number)
-        for name, value in paper:
-            if isinstance(value, Money) and value.currency != order.total.currency:
-                _foreign(review, f"{at}.{name}", value.currency, order.total.currency)
+        for order in self._orders:
+            check_belongs(review, at, paper, order)
         return len(review.problems) == faults
 
     def _claim(self, field: str, kind: str, paper: Invoice) -> None:
         """Under each of the vendor's keys, so that a change of the register frees no number."""
-        case, vendor, number = self._review.case, self._order.vendor, spelling(paper.number)
+        case, vendor, number = self._review.case, self._vendor, spelling(paper.number)
         vendor_keys = keys(case, vendor, paper.vendor_tax_number)
-        uses = self._history.uses.get((kind, paper.number), [])
+        uses = self._uses.get((kind, paper.number), [])
         uses = [use for use in uses if use.vendor_keys & vendor_keys]
-        earlier = [use.paper for use in uses if use.number == number]
+        earlier = [use.paper for use in uses if spelling(use.paper.number) == number]
         taken = case.text(
             "Number {number} of {vendor} is booked already, or waits for a signature.",
             number=paper.number,
@@ -86,7 +81,7 @@ class Admission:
                 "this is a new document.",
                 vendor=vendor,
                 number=paper.number,
-                day=max(old.issued for old in earlier if old),
+                day=max(old.issued for old in earlier),
             )
             case.warn(text, acknowledge=paper.number)
         else:
@@ -97,7 +92,7 @@ class Admission:
 
     def _warn_of_padding(self, kind: str, paper: Invoice, uses: list[Use]) -> None:
         case = self._review.case
-        others = [use.paper.number if use.paper else use.number for use in uses]
+        others = [use.paper.number for use in uses]
         others += [n for k, n in self._seen if k == kind and same_but_for_zeros(paper.number, n)]
         if others:
             text = case.text(
@@ -109,11 +104,25 @@ class Admission:
             case.warn(text, acknowledge=paper.number)
 
 
-def _is_another(paper: Invoice, old: Booked | None) -> bool:
-    return (
-        old is not None
-        and paper.date - old.issued >= _NUMBERS_RESTART
-        and abs(paper.total.amount) != abs(old.amount)
+def issuer_of(case: Case, paper: Invoice) -> str | None:
+    by_tax_number = registered(case, paper.vendor_tax_number or "")
+    return by_tax_number.name if by_tax_number else paper.vendor
+
+
+def check_belongs(review: Review, at: str, paper: Invoice, order: Order) -> None:
+    issuer = issuer_of(review.case, paper)
+    if issuer and not same(review.case, issuer, order.vendor):
+        _foreign(review, f"{at}.vendor", issuer, order.vendor)
+    if paper.order_number and spelling(paper.order_number) != spelling(order.number):
+        _foreign(review, f"{at}.order_number", paper.order_number, order.number)
+    for name, value in paper:
+        if isinstance(value, Money) and value.currency != order.total.currency:
+            _foreign(review, f"{at}.{name}", value.currency, order.total.currency)
+
+
+def _is_another(paper: Invoice, old: Paper) -> bool:
+    return paper.date - old.issued >= _NUMBERS_RESTART and abs(paper.total.amount) != abs(
+        old.total.amount
     )
 
 

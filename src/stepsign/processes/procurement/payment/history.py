@@ -3,17 +3,18 @@
 import json
 import re
 import unicodedata
-from collections import defaultdict
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from decimal import Decimal
 
 from pydantic import BaseModel
 
 from stepsign import Case, Database, Query
 
+from .. import steps
+from ..books.papers import Paper, papers, stem
 from ..models.invoices import PaymentGate, ReportGate
 from ..vendors.lookup import spelling
+from .balance import OnBook, on_book
 
 _SELF_BILLED = """
     SELECT vendor, order_number, self_billed AS amount, self_billed_currency AS currency
@@ -21,24 +22,7 @@ _SELF_BILLED = """
     WHERE self_billed IS NOT NULL AND NOT superseded AND case_id <> :case_id
     ORDER BY entered_at DESC LIMIT 1000
 """
-# An answer holds its keys from the proposal on, so these include those that await a signature.
-# Zeros are ignored, to find a number however it is padded.
-_CLAIMS = """
-    SELECT key, case_id, step, round FROM claims
-    WHERE process = 'procurement'
-        AND (replace(key, '0', '') LIKE :first OR replace(key, '0', '') LIKE :again)
-"""
-_PAPERS = """
-    SELECT 'invoice' AS kind, 's15_payment' AS step, round, invoice_number AS number,
-        invoice_date AS issued, invoice_total AS amount
-    FROM procurement_s15_payment WHERE case_id = :case_id AND invoice_number IS NOT NULL
-    UNION ALL SELECT 'invoice', 's15_payment', round, number, date, total
-    FROM procurement_s15_payment_late_invoices WHERE case_id = :case_id
-    UNION ALL SELECT 'credit', 's15_payment', round, number, date, total
-    FROM procurement_s15_payment_credit_notes WHERE case_id = :case_id
-    UNION ALL SELECT 'invoice', 's16_report', round, number, date, total
-    FROM procurement_s16_report_late_invoices WHERE case_id = :case_id
-"""
+_CLAIMS = "SELECT key FROM claims WHERE case_id = :case_id"
 # What was proposed since the case's last payment, and then sent back or replaced.
 _PROPOSED = """
     SELECT payload FROM ledger
@@ -60,37 +44,28 @@ class SelfBilled(BaseModel):
     currency: str
 
 
-class Booked(BaseModel):
-    kind: str
-    step: str
-    round: int
-    number: str
-    issued: date
-    amount: Decimal
-
-
 class _Claim(BaseModel):
     key: str
-    case_id: str
-    step: str
-    round: int
 
 
 @dataclass
 class Use:
     """One answer's use of a number."""
 
-    number: str  # its spelling
     vendor_keys: set[str]
-    paper: Booked | None  # None while it waits for a signature
+    paper: Paper
+
+
+# By kind and number as written: the uses of that number, with any leading zeros.
+Uses = dict[tuple[str, str], list[Use]]
 
 
 @dataclass
 class History:
-    self_billed: list[SelfBilled] = field(default_factory=list)
-    # By kind and number as written: the uses of that number, with any leading zeros.
-    uses: dict[tuple[str, str], list[Use]] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)  # invoices and files of earlier answers
+    self_billed: list[SelfBilled]
+    uses: Uses
+    left_out: list[str]  # invoices and files of earlier answers
+    books: dict[str, OnBook]  # by vendor
 
 
 def same_but_for_zeros(number: str, other: str) -> bool:
@@ -111,15 +86,18 @@ def claim_key(kind: str, vendor_key: str, number: str, earlier_uses: int) -> str
 
 @Query
 def history(db: Database, case: Case, gate: PaymentGate | ReportGate) -> History:
-    papers = [("invoice", paper) for paper in gate.late_invoices]
+    given = [("invoice", paper) for paper in gate.late_invoices]
+    orders = case[steps.order].orders
     if isinstance(gate, PaymentGate):
-        papers += [("invoice", gate.invoice)] if gate.invoice else []
-        papers += [("credit", paper) for paper in gate.credit_notes]
-    numbers = {(kind, paper.number) for kind, paper in papers}
+        given += [("invoice", gate.invoice)] if gate.invoice else []
+        given += [("credit", paper) for paper in gate.credit_notes]
+        orders = [order for order in orders if order.vendor == case[steps.receipt].vendor]
+    numbers = sorted({(kind, paper.number) for kind, paper in given})
     return History(
         db.select(SelfBilled, _SELF_BILLED, case_id=case.id),
-        {(kind, number): _uses(db, case, kind, number) for kind, number in numbers},
+        {(kind, number): uses_of(db, kind, number) for kind, number in numbers},
         _left_out(db, case, {spelling(number) for kind, number in numbers if kind == "invoice"}),
+        {order.vendor: on_book(db, order.number) for order in orders},
     )
 
 
@@ -136,18 +114,12 @@ def _left_out(db: Database, case: Case, invoices: set[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _uses(db: Database, case: Case, kind: str, number: str) -> list[Use]:
-    pattern = claim_key(kind, "%", spelling(number).replace("0", ""), 0)
-    holders: dict[tuple[str, str, int, str], set[str]] = defaultdict(set)
-    for claim in db.select(_Claim, _CLAIMS, first=pattern, again=f"{pattern}:%"):
-        _, vendor_key, held, *_ = claim.key.split(":")
-        if held == spelling(number) or same_but_for_zeros(number, held):
-            holders[claim.case_id, claim.step, claim.round, held].add(vendor_key)
+def uses_of(db: Database, kind: str, number: str) -> list[Use]:
+    """Those that are booked. One that waits for a signature holds its claim, which is enough."""
     uses = []
-    for (case_id, step, round, held), vendor_keys in holders.items():
-        papers = db.select(Booked, _PAPERS, case_id=case_id)
-        booked = {(p.kind, p.step, p.round, spelling(p.number)): p for p in papers}
-        paper = booked.get((kind, step, round, held))
-        if paper or case_id != case.id:  # else it is the very proposal that is being judged
-            uses.append(Use(held, vendor_keys, paper))
+    for paper in db.entries(papers, "stem = :stem AND kind = :kind", stem=stem(number), kind=kind):
+        held = spelling(paper.number)
+        if held == spelling(number) or same_but_for_zeros(number, held):
+            claims = (c.key.split(":") for c in db.select(_Claim, _CLAIMS, case_id=paper.case_id))
+            uses.append(Use({key[1] for key in claims if key[:3:2] == [kind, held]}, paper))
     return uses

@@ -14,6 +14,7 @@ from ..orders.balance import Account
 from ..packs import Packs
 from ..pricing import as_quantity, converts, counted, measured, total
 from ..problems import Review
+from .balance import Balance
 
 
 @dataclass(frozen=True)
@@ -40,24 +41,24 @@ def size(money: Money | None) -> Fraction:
 
 
 def check_lines(
-    case: Case, account: Account, at: str, invoice: Invoice, notes: list[str], leeway: Leeway
+    case: Case, balance: Balance, at: str, invoice: Invoice, notes: list[str], leeway: Leeway
 ) -> Review:
-    review = Review(case)
-    outcomes: dict[int, list[Outcome]] = defaultdict(list)
+    review, account = Review(case), balance.account
+    outcomes: dict[int, dict[str, Outcome]] = defaultdict(dict)  # by line and delivery note
     for delivery in account.deliveries:
         for outcome in delivery.lines if delivery.delivery_note in notes else ():
-            outcomes[outcome.line].append(outcome)
+            outcomes[outcome.line][delivery.delivery_note] = outcome
     billed: dict[int, dict[str, InvoiceLine]] = defaultdict(dict)
-    packs = Packs(case, account.order.vendor)
+    packs = Packs(balance.case, account.order.vendor)
     for index, entry in enumerate(invoice.lines):
         if review.has_line(f"{at}.lines.{index}.line", entry.line, outcomes):
-            billed[entry.line][f"{at}.lines.{index}"] = _by_content(packs, account, entry)
+            billed[entry.line][f"{at}.lines.{index}"] = by_content(packs, account, entry)
     for number, entries in billed.items():
         _check_line(review, account, outcomes[number], invoice, entries, leeway)
     return review
 
 
-def _by_content(packs: Packs, account: Account, entry: InvoiceLine) -> InvoiceLine:
+def by_content(packs: Packs, account: Account, entry: InvoiceLine) -> InvoiceLine:
     """A vendor bills in its own packs what was ordered by their content."""
     line = account.pricing.lines[entry.line]
     quantity = entry.quantity and packs.content(entry.line, line, entry.quantity)
@@ -68,17 +69,21 @@ def _by_content(packs: Packs, account: Account, entry: InvoiceLine) -> InvoiceLi
 def _check_line(
     review: Review,
     account: Account,
-    outcomes: list[Outcome],
+    outcomes: dict[str, Outcome],
     invoice: Invoice,
     entries: dict[str, InvoiceLine],
     leeway: Leeway,
 ) -> None:
-    number, first = outcomes[0].line, next(iter(entries))
+    number, first = next(iter(outcomes.values())).line, next(iter(entries))
     pricing, currency = account.pricing, account.currency
-    line, price = pricing.lines[number], account.terms[number].price
-    billable = sum(map(account.billable, outcomes), Fraction(0))
-    accepted = sum((counted(line, outcome.accepted) for outcome in outcomes), Fraction(0))
-    amount = pricing.goods(number, price, billable, currency)
+    # An amendment may have changed the price between these deliveries.
+    priced = [
+        (account.terms_of(n, number).price, account.billable(o, n)) for n, o in outcomes.items()
+    ]
+    line, price = pricing.lines[number], priced[-1][0]
+    billable = sum((count for _, count in priced), Fraction(0))
+    accepted = sum((counted(line, o.accepted) for o in outcomes.values()), Fraction(0))
+    amount = sum((pricing.goods(number, *each, currency) for each in priced), Fraction(0))
     adjusted = leeway.widened(invoice, *entries.values())
 
     def fits(unit: str) -> bool:
@@ -94,10 +99,16 @@ def _check_line(
             stated = joined(review.case, " + ", quantities)
             mismatch(review, f"{first}.quantity", stated, as_quantity(line, accepted))
     for at, entry in entries.items():
-        if (asked := entry.price) and not (
-            fits(asked.unit)
-            and pricing.knows(asked.currency)
-            and adjusted.allows(pricing.goods(number, asked, billable, currency) - amount)
+        asked = entry.price
+        is_agreed = len(set(prices := [each for each, _ in priced])) > 1 and asked in prices
+        if (
+            asked
+            and not is_agreed
+            and not (
+                fits(asked.unit)
+                and pricing.knows(asked.currency)
+                and adjusted.allows(pricing.goods(number, asked, billable, currency) - amount)
+            )
         ):
             mismatch(review, f"{at}.price", asked, price)
         for name, money in (("discount", entry.discount), ("charge", entry.charge)):

@@ -7,12 +7,12 @@ from fractions import Fraction
 from stepsign.values import Money
 
 from ..models.invoices import Invoice
-from ..models.payments import Match, Payment
-from ..orders.balance import Account
-from ..pricing import minor_unit, total
+from ..models.payments import Match
+from ..pricing import minor_unit
 from ..problems import Review
 from ..settings import Settings
 from ..vendors.lookup import spelling
+from .balance import Balance, exact
 from .line_match import Leeway, check_lines, mismatch, size
 
 _BILLED_IN_WHOLE_UNITS = {"TWD"}  # though ISO 4217 gives it cents
@@ -21,7 +21,7 @@ _ROUNDING_STEPS = (5, 10, 50, 100)  # in minor units
 
 def gross(invoice: Invoice) -> Fraction:
     """What it bills for the goods, tax included: before its prepayment and its rounding."""
-    return invoice.total.exact + size(invoice.prepaid) - _exact(invoice.rounding)
+    return invoice.total.exact + size(invoice.prepaid) - exact(invoice.rounding)
 
 
 def needs_transfer(invoice: Invoice) -> bool:
@@ -39,48 +39,30 @@ class _Reading:
 
 
 class Matcher:
-    """Matches each of an order's deliveries with one invoice at most."""
+    """Matches each of an order's goods with one invoice at most, and adds that to the balance."""
 
-    def __init__(self, review: Review, account: Account, earlier: list[Payment]) -> None:
+    def __init__(self, review: Review, balance: Balance) -> None:
         self._review = review
-        self._account = account
-        self.matches = [match for payment in earlier for match in payment.matches]
-        self._paid = {p.delivery_note: p.payable.exact + _exact(p.paid_otherwise) for p in earlier}
-        # A delivery is worth what it added to the order's value, so our rounding never adds up.
-        reached = {payment.delivery_note: payment.accepted_value for payment in earlier}
-        reached[account.deliveries[-1].delivery_note] = account.value
-        before = [self._money(Fraction(0)), *reached.values()]
-        self._worth = {note: value - before[i] for i, (note, value) in enumerate(reached.items())}
+        self._balance = balance
+        self._account = account = balance.account
+        self._paid = {p.delivery_note: exact(p.payable, p.paid_otherwise) for p in balance.payments}
+        self._worth = balance.worth
         settings = review.case.settings(Settings)
         self._minor = minor_unit(account.currency)
         self._line_slack = settings.invoice_tolerance * self._minor
         self._slack = self._line_slack * sum(1 for count in account.billed.values() if count)
         self._shortfall = Fraction(settings.invoice_shortfall) / 100
 
-    @property
-    def standing(self) -> list[Match]:
-        """The matches that no corrected invoice has replaced."""
-        standing: list[Match] = []
-        for match in self.matches:
-            standing = [old for old in standing if old.number not in match.replaces] + [match]
-        return standing
-
-    @property
-    def uninvoiced(self) -> dict[str, Money]:
-        return self._left_by(self.standing)
-
     def match(self, at: str, invoice: Invoice, credit: Money | None = None) -> Match | None:
         """`credit` came with the invoice, and may make up for what it bills too much."""
         self._check_rounding(at, invoice)
-        cited = {spelling(number) for number in invoice.corrects if invoice.kind == "corrected"}
-        replaced = [old for old in self.standing if spelling(old.number) in cited]
-        others = [old for old in self.standing if old not in replaced]
-        invoice = self._without_earlier_invoices(invoice, others)
+        invoice, replaced, left = self._prepared(invoice)
+        others = [old for old in self._balance.standing if old not in replaced]
         own = [note for old in replaced for note in old.delivery_notes]
-        if not (sets := self._deliveries(at, invoice, list(self._left_by(others)), own)):
+        if not (sets := self._deliveries(at, invoice, list(left), own)):
             return None
-        readings = [self._read(invoice, notes) for notes in sets]
-        drift, relief = sum(map(_tolerated, others), Fraction(0)), _exact(credit)
+        readings = [self._read(invoice, notes, left) for notes in sets]
+        drift, relief = self._drift(others), exact(credit)
         fitting = [r for r in readings if not r.excess or abs(drift + r.excess) <= self._slack]
         mended = [
             r
@@ -98,26 +80,24 @@ class Matcher:
         if not is_mended:
             self._review.problems += lines.problems
         if gross(invoice) < 0 or not (fitting or mended or short):
-            due = self._money(max(reading.worth - drift, Fraction(0)))
-            mismatch(self._review, f"{at}.total", self._money(gross(invoice)), due)
+            due = self._balance.money(max(reading.worth - drift, Fraction(0)))
+            mismatch(self._review, f"{at}.total", self._balance.money(gross(invoice)), due)
 
         corrected = min(relief, reading.gap) if is_mended else Fraction(0)
         unexplained = max(reading.excess, corrected) if is_mended else reading.excess
         unstated = Fraction(0) if is_short else reading.gap - unexplained
-        otherwise = self._paid_otherwise(invoice, reading.notes)
-        otherwise -= sum(_exact(old.paid_otherwise) for old in replaced)
         match = Match(
             number=invoice.number,
             delivery_notes=reading.notes,
-            goods_value=self._money(reading.worth),
-            corrected=self._money(corrected),
-            difference=self._money(reading.gap - corrected + _exact(invoice.rounding)),
-            rounding=self._if_any(unstated + _exact(invoice.rounding)),
-            underbilled=self._money(-reading.gap) if is_short else None,
-            paid_otherwise=self._if_any(max(otherwise, Fraction(0))),
+            goods_value=self._balance.money(reading.worth),
+            corrected=self._balance.money(corrected),
+            difference=self._balance.money(reading.gap - corrected + exact(invoice.rounding)),
+            rounding=self._balance.if_any(unstated + exact(invoice.rounding)),
+            underbilled=self._balance.money(-reading.gap) if is_short else None,
+            paid_otherwise=self._paid_otherwise(invoice, reading.notes, replaced),
             replaces=[old.number for old in replaced],
         )
-        self.matches.append(match)
+        self._balance.matches.append(match)
         return match
 
     def match_late(self, at: str, invoice: Invoice) -> Match | None:
@@ -128,7 +108,7 @@ class Matcher:
 
     def prepayment(self, invoice: Invoice) -> Match:
         """It bills no goods, so their deliveries stay open for the final invoice."""
-        zero = self._money(Fraction(0))
+        zero = self._balance.money(Fraction(0))
         match = Match(
             number=invoice.number,
             delivery_notes=[],
@@ -137,25 +117,54 @@ class Matcher:
             difference=zero,
             paid_otherwise=None if needs_transfer(invoice) else invoice.total,
         )
-        self.matches.append(match)
+        self._balance.matches.append(match)
         return match
 
-    def _left_by(self, matches: list[Match]) -> dict[str, Money]:
-        invoiced = {note for match in matches for note in match.delivery_notes}
-        return {note: worth for note, worth in self._worth.items() if note not in invoiced}
+    def _prepared(self, invoice: Invoice) -> tuple[Invoice, list[Match], dict[str, Money]]:
+        """The invoice as it is matched, those that it replaces, and the goods that it may bill."""
+        cited = {spelling(number) for number in invoice.corrects if invoice.kind == "corrected"}
+        standing = self._balance.standing
+        replaced = [old for old in standing if spelling(old.number) in cited]
+        others = [old for old in standing if old not in replaced]
+        left = self._balance.left_by(others)
+        invoice = self._with_deposit(self._without_earlier_invoices(invoice, others), left)
+        return invoice, replaced, left
+
+    def _drift(self, matches: list[Match]) -> Fraction:
+        """What they have used of the order's tolerance."""
+        used = exact(*(part for m in matches for part in (m.difference, m.underbilled)))
+        return used - exact(*(part for m in matches for part in (m.rounding, m.excess)))
+
+    def _with_deposit(self, invoice: Invoice, left: dict[str, Money]) -> Invoice:
+        """An invoice may ask for its goods less our deposit, and not say so."""
+        balance = self._balance
+        if size(invoice.prepaid) or not balance.deposit or self._fits(invoice, left):
+            return invoice
+        if not balance.deposit_left and self._account.is_open:  # only a final one deducts it late
+            left = {note: rest for note, rest in left.items() if note in balance.settled}
+        stated = invoice.model_copy(update={"prepaid": balance.money(balance.deposit)})
+        for reading in (self._read(stated, notes, left) for notes in self._runs(list(left))):
+            fits = abs(reading.excess) <= self._slack
+            if fits and not self._check_lines("", stated, reading, False).problems:
+                return stated
+        return invoice
+
+    def _fits(self, invoice: Invoice, left: dict[str, Money]) -> bool:
+        readings = (self._read(invoice, notes, left) for notes in self._runs(list(left)))
+        return any(abs(reading.excess) <= self._slack for reading in readings)
 
     def _without_earlier_invoices(self, invoice: Invoice, earlier: list[Match]) -> Invoice:
         """A final invoice may bill the whole order again, and deduct those before it as prepaid."""
         billed = sum((old.goods_value + old.difference).exact for old in earlier)
-        left = self._left_by(earlier)
+        left = self._balance.left_by(earlier)
         if not (billed and left) or size(invoice.prepaid) < billed:
             return invoice
-        reading = self._read(invoice, list(left))
+        reading = self._read(invoice, list(left), left)
         if reading.excess <= self._slack:
             return invoice
         invoiced = {spelling(note) for note in self._worth if note not in left}
         notes = [note for note in invoice.delivery_notes if spelling(note) not in invoiced]
-        prepaid = self._money(size(invoice.prepaid) - billed)
+        prepaid = self._balance.money(size(invoice.prepaid) - billed)
         return invoice.model_copy(update={"prepaid": prepaid, "lines": [], "delivery_notes": notes})
 
     def _deliveries(
@@ -177,18 +186,32 @@ class Matcher:
             return [named]
         # A note that we do not know may be the vendor's name for any delivery.
         return [
-            notes for notes in (named, likeliest, *_runs(left)) if notes if {*named} <= {*notes}
+            notes
+            for notes in (named, likeliest, *self._runs(left))
+            if notes and {*named} <= {*notes} <= {*left}
         ]
 
-    def _read(self, invoice: Invoice, notes: list[str]) -> _Reading:
-        account, billed = self._account, gross(invoice)
-        worth = total((self._worth[note] for note in notes), account.currency).exact
-        items = account.items(set(notes))
+    def _runs(self, notes: list[str]) -> Iterator[list[str]]:
+        """The latest deliveries, the oldest ones, and each alone. Any other set must be named."""
+        yield from (notes[start:] for start in reversed(range(len(notes))))
+        yield from (notes[:end] for end in range(1, len(notes)))
+        yield from ([note] for note in notes[1:-1])
+
+    def _read(self, invoice: Invoice, notes: list[str], left: dict[str, Money]) -> _Reading:
+        billed, worth = gross(invoice), exact(*(left[note] for note in notes))
+        low, high = self._span(invoice, notes, worth)
+        return _Reading(notes, worth, billed - worth, billed - min(max(billed, low), high))
+
+    def _span(
+        self, invoice: Invoice, notes: list[str], worth: Fraction
+    ) -> tuple[Fraction, Fraction]:
+        """To what a vendor may round the part of these deliveries that has this worth."""
+        account, items = self._account, self._account.items(set(notes))
+        invoiced = exact(*(self._worth[note] for note in notes)) - worth
         ends = [worth]
         for unit in {self._minor, self._unit(invoice)}:
-            ends += account.pricing.bounds(items, account.currency, unit)
-        explained = min(max(billed, min(ends)), max(ends))
-        return _Reading(notes, worth, billed - worth, billed - explained)
+            ends += [e - invoiced for e in account.pricing.bounds(items, account.currency, unit)]
+        return min(ends), max(ends)
 
     def _unit(self, invoice: Invoice) -> Fraction:
         """To which the invoice rounds."""
@@ -199,7 +222,7 @@ class Matcher:
 
     def _check_rounding(self, at: str, invoice: Invoice) -> None:
         """It stays below one step, and if it adds to the total it makes that a round one."""
-        rounding = _exact(invoice.rounding)
+        rounding = exact(invoice.rounding)
         steps = [self._account.pricing.unit(self._account.currency)]
         steps += [step * self._minor for step in _ROUNDING_STEPS]
         if rounding > 0:
@@ -218,35 +241,17 @@ class Matcher:
     def _check_lines(self, at: str, invoice: Invoice, reading: _Reading, short: bool) -> Review:
         slack = max(self._line_slack, self._unit(invoice) - self._minor)
         leeway = Leeway(above=slack, below=slack - reading.gap if short else slack)
-        return check_lines(self._review.case, self._account, at, invoice, reading.notes, leeway)
+        return check_lines(self._review.case, self._balance, at, invoice, reading.notes, leeway)
 
-    def _paid_otherwise(self, invoice: Invoice, notes: list[str]) -> Fraction:
-        """What it counts as prepaid, less our own payments for its goods, and what is debited."""
-        prepaid = size(invoice.prepaid)
+    def _paid_otherwise(
+        self, invoice: Invoice, notes: list[str], replaced: list[Match]
+    ) -> Money | None:
+        """What it counts as prepaid, less our deposit and payments, and what is debited."""
+        prepaid = max(size(invoice.prepaid) - self._balance.deposit, Fraction(0))
         for paid in (self._paid.get(note, Fraction(0)) for note in notes):
             if paid < prepaid + self._unit(invoice):
                 prepaid = max(prepaid - paid, Fraction(0))
         debited = Fraction(0) if needs_transfer(invoice) else invoice.total.exact
-        return prepaid + max(debited, Fraction(0))
-
-    def _money(self, amount: Fraction) -> Money:
-        return Money.rounded(amount, self._account.currency)
-
-    def _if_any(self, amount: Fraction) -> Money | None:
-        return self._money(amount) if amount else None
-
-
-def _exact(money: Money | None) -> Fraction:
-    return money.exact if money else Fraction(0)
-
-
-def _tolerated(match: Match) -> Fraction:
-    """What it has used of the order's tolerance."""
-    return match.difference.exact - _exact(match.rounding) + _exact(match.underbilled)
-
-
-def _runs(notes: list[str]) -> Iterator[list[str]]:
-    """The latest deliveries, the oldest ones, and each alone. Any other set must be named."""
-    yield from (notes[start:] for start in reversed(range(len(notes))))
-    yield from (notes[:end] for end in range(1, len(notes)))
-    yield from ([note] for note in notes[1:-1])
+        otherwise = prepaid + max(debited, Fraction(0))
+        otherwise -= exact(*(old.paid_otherwise for old in replaced))
+        return self._balance.if_any(max(otherwise, Fraction(0)))

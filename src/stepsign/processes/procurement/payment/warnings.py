@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from fractions import Fraction
 
 from stepsign import Case
 
 from ..models.invoices import Invoice, PaymentGate
-from ..models.payments import Match, Payment
+from ..models.payments import Match, Payment, Share
 from ..orders.balance import Account
 from ..pricing import as_quantity
 from ..settings import Settings
-from ..vendors.lookup import company, identity, registered, spelling, tax_digits
+from ..vendors.lookup import company, identity, record_of, registered, same, spelling, tax_digits
+from .balance import Balance, exact
 from .history import SelfBilled
+from .line_match import size
 from .three_way_match import needs_transfer
 
 
 def other_payee(case: Case, vendor: str, invoice: Invoice) -> str | None:
     payee = invoice.payee
-    return payee if payee and identity(case, payee) != identity(case, vendor) else None
+    return payee if payee and not same(case, payee, vendor) else None
 
 
 def of_self_billing(case: Case, earlier: list[Payment], left_out: list[str]) -> None:
@@ -46,23 +49,23 @@ def of_delivery(case: Case, account: Account) -> None:
     delivery = account.deliveries[-1]
     if not any(outcome.accepted.amount for outcome in delivery.lines):
         case.warn(case.text("Nothing of this delivery was accepted, so nothing is owed for it."))
-    if account.value > account.order.total:
+    if account.value > account.ordered_value:
         case.warn(
             case.text(
                 "The accepted goods come to {value}, above the order's {total}.",
                 value=account.value,
-                total=account.order.total,
+                total=account.ordered_value,
             )
         )
-    if delivery.close:
-        for number, gap in account.shortfall.items():
-            short = as_quantity(account.pricing.lines[number], gap)
-            case.warn(case.text("Line {line} is closed {short} short.", line=number, short=short))
+    for closure in account.closed_by(delivery.delivery_note):
+        number = closure.terms.line
+        short = as_quantity(account.pricing.lines[number], closure.count)
+        case.warn(case.text("Line {line} is closed {short} short.", line=number, short=short))
 
 
 def of_papers(case: Case, account: Account, earlier: list[Payment], gate: PaymentGate) -> None:
     for paper in (*_invoices(gate), *gate.credit_notes):
-        of_paper(case, account, paper)
+        of_paper(case, account.order.vendor, [account], paper)
     _of_equal_invoices(case, [paper for old in earlier for paper in _invoices(old)], gate)
     named = [paper.account for old in earlier for paper in _invoices(old) if paper.account]
     for invoice in _invoices(gate):
@@ -95,14 +98,14 @@ def _of_equal_invoices(case: Case, booked: list[Invoice], gate: PaymentGate) -> 
         latest[invoice.date, invoice.total] = invoice.number
 
 
-def of_paper(case: Case, account: Account, paper: Invoice) -> None:
+def of_paper(case: Case, vendor: str, accounts: list[Account], paper: Invoice) -> None:
     """What an invoice or a credit note says of itself."""
     number = paper.number
     if buyer := _other_buyer(case.settings(Settings), paper):
         case.warn(
             case.text("{number} is addressed to {buyer}, not to us.", number=number, buyer=buyer)
         )
-    entry = registered(case, account.order.vendor)
+    entry = registered(case, vendor)
     if entry and _same_tax_number(paper.vendor_tax_number, entry.tax_number) is False:
         case.warn(
             case.text(
@@ -112,7 +115,8 @@ def of_paper(case: Case, account: Account, paper: Invoice) -> None:
                 known=entry.tax_number,
             )
         )
-    known = {spelling(delivery.delivery_note) for delivery in account.deliveries}
+    _of_account(case, vendor, paper)
+    known = {spelling(each.delivery_note) for account in accounts for each in account.deliveries}
     if unknown := [note for note in paper.delivery_notes if spelling(note) not in known]:
         case.warn(
             case.text(
@@ -125,9 +129,27 @@ def of_paper(case: Case, account: Account, paper: Invoice) -> None:
         case.warn(_kind(case, paper), acknowledge=number)
 
 
-def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> None:
-    number, current = match.number, account.deliveries[-1].delivery_note
-    if settled := [note for note in match.delivery_notes if note != current]:
+def _of_account(case: Case, vendor: str, paper: Invoice) -> None:
+    record = record_of(case, vendor)
+    if not (paper.account and record and (bank := record.bank)):
+        return
+    if spelling(paper.account) not in map(
+        spelling, (bank.account, f"{bank.bank_code}{bank.account}")
+    ):
+        text = case.text(
+            "{number} names the bank account {account}, but the register has {known}. This may be "
+            "fraud. Pay only to the register's account, and call the vendor on a number you know.",
+            number=paper.number,
+            account=paper.account,
+            known=bank.account,
+        )
+        case.warn(text, acknowledge=paper.number)
+
+
+def of_match(case: Case, balance: Balance, invoice: Invoice, match: Match) -> None:
+    number = match.number
+    paid = {each.delivery_note for each in balance.payments if not each.invoice_later}
+    if settled := [note for note in match.delivery_notes if note in paid]:
         case.warn(
             case.text(
                 "Invoice {number} covers {notes}, settled earlier. That is not paid again.",
@@ -143,7 +165,7 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
                 excess=match.corrected,
             )
         )
-    if match.underbilled:
+    if exact(match.underbilled) > 0:
         case.warn(
             case.text(
                 "Invoice {number} is {gap} below its goods, which are worth {worth}. Only what it "
@@ -153,7 +175,15 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
                 worth=match.goods_value,
             )
         )
-    if invoice.prepaid and invoice.prepaid.amount:
+    of_terms(case, balance.account.order.vendor, invoice, balance.deposit, bool(settled))
+
+
+def of_terms(
+    case: Case, vendor: str, invoice: Invoice, deposit: Fraction, settled: bool = False
+) -> None:
+    """How and to whom an invoice is to be paid. `deposit` is what we know to be prepaid."""
+    number = invoice.number
+    if size(invoice.prepaid) > deposit:
         text = case.text(
             "Invoice {number} deducts {prepaid} as paid already. Check that this was paid.",
             number=number,
@@ -168,13 +198,13 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
             total=invoice.total,
         )
         case.warn(text, acknowledge=number if settled else None)
-    if payee := other_payee(case, account.order.vendor, invoice):
+    if payee := other_payee(case, vendor, invoice):
         text = case.text(
             "Invoice {number} is payable to {payee}, not to {vendor}. Confirm that with the "
             "vendor.",
             number=number,
             payee=payee,
-            vendor=account.order.vendor,
+            vendor=vendor,
         )
         case.warn(text, acknowledge=number)
     if invoice.corrects:
@@ -184,6 +214,13 @@ def of_match(case: Case, account: Account, invoice: Invoice, match: Match) -> No
             earlier=invoice.corrects,
         )
         case.warn(text, acknowledge=number)
+
+
+def of_share(case: Case, share: Share) -> None:
+    if share.deposit_change and share.deposit_change.amount < 0:
+        case.warn(case.text("The deposit of {deposit} is deducted.", deposit=-share.deposit_change))
+    if (left := share.credit_left).amount:
+        case.warn(case.text("A credit of {credit} is left and carried forward.", credit=left))
 
 
 def of_self_billed_twins(case: Case, vendor: str, match: Match, others: list[SelfBilled]) -> None:

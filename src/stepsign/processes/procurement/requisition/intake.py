@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from stepsign import Case, Counter, Database, FreeText, Gate, Query
 
 from .. import steps
+from ..delivery import services
 from ..models.forms import Requisition
 from ..models.results import Assignment
 from ..pricing import converts
@@ -64,6 +65,7 @@ def take(case: Case, answer: Requisition) -> Requisition:
     review = Review(case)
     lines = [with_mass(review, f"lines.{index}", line) for index, line in enumerate(answer.lines)]
     asked = answer.model_copy(update={"lines": lines})
+    asked = services.with_confirmer(review, asked)
     _check(review, asked)
     review.finish()
     return asked

@@ -1,68 +1,50 @@
-"""Steps 3, 4 and 6: the shortlist, its quotes, and the vendors who gave none."""
+"""Steps 4 and 6: the quotes, and the vendors who gave none."""
 
 import asyncio
+from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 
-from stepsign import Case, LiveCase, Prepare, Problem
+from stepsign import Case, LiveCase, Prepare
 from stepsign.values import UnitPrice, says_free
 
-from .. import approvals, hints, listing, packs, steps
+from .. import hints, listing, packs, steps
 from ..importers.attachments import Fields
 from ..importers.sheets import answers
-from ..models.forms import Line, Quotes, Rate, Shortlist
+from ..models.forms import Line, Quotes, Rate
 from ..models.quotes import FREE_IN_WORDS, Quote
-from ..models.results import Chase, CheckedQuotes
+from ..models.replies import SendGate
+from ..models.results import Chase, CheckedQuotes, Shortlisted
 from ..pricing import Pricing, converts, unpacked
 from ..problems import Review
 from ..settings import Settings
 from ..vendors.lookup import identity, spelling
+from . import own_quotes
 from .evidence import check
 
-ENOUGH_VENDORS = 3
 CONFIGURED = "settings"  # the source of a rate that the server was given
-
-
-def check_shortlist(case: Case, shortlist: Shortlist) -> list[Problem]:
-    review = Review(case)
-    companies: dict[str, str] = {}
-    for index, vendor in enumerate(shortlist.vendors):
-        field, keys = f"vendors.{index}.name", {identity(case, vendor.name), spelling(vendor.name)}
-        approvals.check_vendor(review, field, vendor.name)
-        if not all(keys):
-            review.refuse(field, "invalid", "Write this with letters or digits.")
-        elif known := keys & companies.keys():
-            review.refuse(
-                field,
-                "duplicate",
-                "This is {vendor} again. List each company once.",
-                vendor=companies[min(known)],
-            )
-        else:
-            companies |= dict.fromkeys(keys, vendor.name)
-    if len(set(companies.values())) < ENOUGH_VENDORS and not shortlist.sole_source_reason:
-        review.refuse(
-            "vendors",
-            "missing",
-            "Find three or more different vendors, or say in sole_source_reason why there are "
-            "fewer.",
-        )
-    return review.problems
 
 
 class Roster:
     """Finds a vendor on the shortlist, however it is spelt."""
 
-    def __init__(self, shortlist: Shortlist) -> None:
-        self._names = {spelling(vendor.name): vendor.name for vendor in shortlist.vendors}
+    def __init__(self, vendors: Sequence[Shortlisted]) -> None:
+        self._vendors = vendors
+        self._names = {spelling(vendor.name): vendor.name for vendor in vendors}
         self._companies: dict[str, str] = {}
 
-    def find(self, review: Review, field: str, name: str) -> str | None:
+    def listed(self, case: Case, name: str) -> str | None:
         found = self._names.get(spelling(name))
         if found is None:
             if not self._companies:
-                self._companies = {identity(review.case, n): n for n in self._names.values()}
-            found = self._companies.get(identity(review.case, name))
-        if found is None:
+                self._companies = {
+                    identity(case, n): v.name for v in self._vendors for n in (*v.aliases, v.name)
+                }
+            found = self._companies.get(identity(case, name))
+        return found
+
+    def find(self, review: Review, field: str, name: str) -> str | None:
+        if (found := self.listed(review.case, name)) is None:
             review.refuse(
                 field,
                 "not_shortlisted",
@@ -74,14 +56,17 @@ class Roster:
 
 
 async def read_quotes(case: LiveCase, given: Fields, text: str) -> Fields:
-    return await answers.quotes(case, given, take_quotes)
+    fields = await answers.quotes(case, given, take_quotes)
+    if fields.get("quotes") or (text and not given):  # words alone answer nothing
+        return fields
+    return fields | own_quotes.offered(case)
 
 
 @Prepare
 async def proven(case: LiveCase, answer: Quotes) -> CheckedQuotes:
     taken = await asyncio.to_thread(take_quotes, case, answer)
     pricing = Pricing(case[steps.requisition], taken.rates)
-    return await check.check(case, pricing, taken, case.superseded(steps.quotes))
+    return await check.check(case, pricing, taken, [*filter(None, case.superseded(steps.quotes))])
 
 
 def checked(case: Case, answer: Quotes) -> CheckedQuotes:
@@ -90,9 +75,15 @@ def checked(case: Case, answer: Quotes) -> CheckedQuotes:
 
 def take_quotes(case: Case, answer: Quotes) -> Quotes:
     """The quotes under their vendors' listed names, with the rates that apply."""
-    review, roster, asked = Review(case), Roster(case[steps.vendors]), case[steps.requisition]
+    review, roster, asked = (
+        Review(case),
+        Roster(case[steps.vendors].vendors),
+        case[steps.requisition],
+    )
     pricing = Pricing(asked, _rates(review, asked.currency, answer.rates))
-    taken = []
+    own, taken = own_quotes.standing(case), []
+    quotes = own_quotes.merged(review, answer.quotes, partial(roster.listed, case))
+    answer = answer.model_copy(update={"quotes": quotes})
     currencies = {spelling(q.vendor): q.price.currency for q in answer.quotes if q.price.amount}
     for index, quote in enumerate(answer.quotes):
         at = f"quotes.{index}"
@@ -112,7 +103,8 @@ def take_quotes(case: Case, answer: Quotes) -> Quotes:
             terms = unpacked(quote)
             check_price(review, f"{at}.price", pricing, quote.line, terms.price)
             _check_minimum(review, f"{at}.min_quantity", pricing, terms)
-        _check_evidence(review, at, quote)
+        if (quote.vendor, quote.line) not in own:
+            _check_evidence(review, at, quote)
         _check_terms(review, at, pricing, quote)
     for number in sorted(pricing.lines.keys() - {quote.line for quote in answer.quotes}):
         review.refuse(
@@ -154,7 +146,7 @@ def check_price(
     _check_currency(review, field, pricing, price.currency)
 
 
-def chase(case: Case) -> Chase:
+def chase(case: Case, gate: SendGate) -> Chase:
     asked, shortlist = case[steps.requisition], case[steps.vendors]
     quoted = {quote.vendor for quote in case[steps.quotes].quotes}
     missing = [vendor.name for vendor in shortlist.vendors if vendor.name not in quoted]
@@ -184,13 +176,15 @@ def _rates(review: Review, currency: str, given: list[Rate]) -> list[Rate]:
                 "Name the foreign currency here, and give what one unit of it is in {currency}.",
                 currency=currency,
             )
-        if rate.source == CONFIGURED and rate.currency not in _configured(review.case, currency):
+        if rate.source == CONFIGURED and rate.currency not in configured_rates(
+            review.case, currency
+        ):
             review.refuse(f"rates.{index}.source", "invalid", "Say where this rate is published.")
-    rates = {rate.currency: rate for rate in given} | _configured(review.case, currency)
+    rates = {rate.currency: rate for rate in given} | configured_rates(review.case, currency)
     return [rate for rate in rates.values() if rate.currency != currency]
 
 
-def _configured(case: Case, currency: str) -> dict[str, Rate]:
+def configured_rates(case: Case, currency: str) -> dict[str, Rate]:
     rates = case.settings(Settings).rates.get(currency, {})
     return {code: Rate(currency=code, rate=rate, source=CONFIGURED) for code, rate in rates.items()}
 

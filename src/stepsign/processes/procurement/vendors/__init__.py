@@ -1,1 +1,1 @@
-"""Which company a name stands for."""
+"""The register of vendors, and finding a vendor in it."""

@@ -9,11 +9,13 @@ from typing import Any
 from stepsign.values import Money, Quantity, UnitPrice, ValueProblem
 
 from ...models.forms import Line
-from ...models.results import Order
+from ...models.results import Awarded, Order
 from ...pricing import converts, total
 from ..errors import text
 from ..sheets.line_names import Catalogue
 from .einvoice import EInvoice, EInvoiceLine
+
+Ordered = tuple[Order, Mapping[int, Line]]
 
 
 def invoice_lines(
@@ -33,10 +35,7 @@ def invoice_lines(
     uses, matched, unmatched = Counter(numbers), [], []
     for number, line in zip(numbers, stated.lines, strict=True):
         if number and uses[number] == 1 and line.quantity > 0:
-            figures = _quantity(line, lines[number])
-            if line.gross == terms[number].tax_included:
-                figures |= _amounts(line, lines[number])
-            matched.append({"line": number, **figures})
+            matched.append(_figures(line, terms[number], lines[number]))
         else:
             unmatched.append(line.id)
     if matched and (discount := overall(stated).get("discount")):
@@ -53,6 +52,40 @@ def invoice_lines(
     return matched
 
 
+def lines_of_orders(
+    stated: EInvoice, orders: list[Ordered], notes: list[str]
+) -> list[dict[str, Any]]:
+    """By their items. Where several orders have one, by the quantity that was ordered."""
+    known = []
+    for order, lines in orders:
+        terms = {each.line: each for each in order.lines}
+        known.append((order.number, lines, terms, Catalogue({n: lines[n] for n in terms})))
+    matched, unmatched = [], []
+    for line in stated.lines:
+        fits = [
+            (terms[n], _figures(line, terms[n], lines[n]) | {"order_number": number})
+            for number, lines, terms, catalogue in known
+            for n in catalogue.named(line.item or "")
+        ]
+        if len(fits) > 1:
+            fits = [(t, figures) for t, figures in fits if t.quantity.amount == line.quantity]
+        if len(fits) == 1 and line.quantity > 0:
+            matched.append(fits[0][1])
+        elif line.amount.amount > 0:
+            unmatched.append(line.id)
+    if not unmatched:
+        return matched
+    notes.append(
+        text(
+            "The lines of invoice {number} are not checked, as these match no single order line: "
+            "{lines}.",
+            number=stated.number,
+            lines=unmatched,
+        )
+    )
+    return []
+
+
 def overall(stated: EInvoice) -> dict[str, Money]:
     """The discount and the charge on the whole invoice. A negative line counts as a discount."""
     changes = [line.amount for line in stated.lines if line.amount.amount < 0]
@@ -62,6 +95,11 @@ def overall(stated: EInvoice) -> dict[str, Money]:
         "charge": [change for change in changes if change.amount > 0],
     }
     return {name: total(found, stated.total.currency) for name, found in parts.items() if found}
+
+
+def _figures(stated: EInvoiceLine, terms: Awarded, line: Line) -> dict[str, Any]:
+    amounts = _amounts(stated, line) if stated.gross == terms.tax_included else {}
+    return {"line": terms.line, **_quantity(stated, line), **amounts}
 
 
 def _quantity(stated: EInvoiceLine, line: Line) -> dict[str, str]:

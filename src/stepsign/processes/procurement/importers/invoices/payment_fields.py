@@ -1,22 +1,25 @@
-"""From attached files to the fields of step 15."""
+"""From attached files to the fields of step 15, or of the process `invoice`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stepsign import File, LiveCase, Refused
 from stepsign.values import Money, ValueProblem
 
+from ...models.fields import MAX_ORDERS
 from ...models.forms import Line
+from ...models.invoices import Invoice
 from ...models.results import Order
+from ...orders.numbers import order_number
 from ...vendors.lookup import spelling
 from .. import extract_text
 from ..attachments import Fields, read_file
 from ..errors import in_case, located, unreadable
 from . import formats, taiwan
 from .einvoice import EInvoice
-from .lines import invoice_lines, overall
+from .lines import Ordered, invoice_lines, lines_of_orders, overall
 from .printed_figures import PrintedFigures
 
 _NAMES = ("vendor", "vendor_tax_number", "payee", "paid_by", "payment_reference")
@@ -24,6 +27,8 @@ _MAX_NAME = 200
 _QR_START = re.compile(r"[A-Z]{2}[0-9]{15}|^\*\*", re.MULTILINE)
 # What a caller may add where the file is silent. All else is the file's alone.
 _ADDABLE = ("vendor", "delivery_notes", "paid_by", "payment_reference")
+_STATED = Invoice.model_fields.keys()
+_ORDER = re.compile(r"\bPO[- ]?[0-9]{1,18}", re.IGNORECASE)
 
 
 class _Key(NamedTuple):
@@ -61,6 +66,55 @@ class _Found:
 async def payment(
     case: LiveCase, given: Fields, message: str, order: Order, lines: Mapping[int, Line]
 ) -> Fields:
+    reads, unread, typed = await _read_all(case, given, message)
+    for read in reads:
+        _check_order(case, read, order)
+    ordered = [(read, [] if read.is_credit else [(order, lines)]) for read in reads]
+    _fill(case, given, [(read, _fields(case, read, own)) for read, own in ordered])
+    if unread and not given.get("invoice") and given.get("proceed") is not False:
+        _check_no_invoice(case, unread, typed)
+    return given
+
+
+@in_case
+async def document(
+    case: LiveCase, given: Fields, message: str, find: Callable[[str], Awaitable[Ordered | None]]
+) -> Fields:
+    """For a form that is one invoice or credit note. `find` gives an order by its number."""
+    typed = given if given.get("number") or given.get("total") else None
+    reads, _, _ = await _read_all(case, {"invoice": typed}, message)
+    if len(case.files) == 1 and not given.get("file"):
+        given["file"] = case.files[0].name
+    if len(reads) > 1:
+        raise unreadable(case.text("Attach one invoice at a time."), "ambiguous")
+    if not reads:
+        return given
+    (read,) = reads
+    both = {name: given.get(name) or str(value) for name, value in read.key._asdict().items()}
+    if typed and not read.key.fits(_typed_key(case, both)):
+        text = case.text(
+            "The attached invoice is {number} over {total}, and the typed one is not. To use the "
+            "attached one, leave out the number and the total.",
+            number=read.stated.number,
+            total=read.stated.total,
+        )
+        raise unreadable(text, "invoice_mismatch", "total")
+    cited = [*map(order_number, _ORDER.findall(read.stated.order_reference or ""))]
+    numbers = given.get("order_numbers") or [*filter(None, [given.get("order_number")])] or cited
+    named = dict.fromkeys(map(order_number, map(str, numbers))) if isinstance(numbers, list) else {}
+    orders = [ordered for number in list(named)[:MAX_ORDERS] if (ordered := await find(number))]
+    if len(named) == 1 and orders:
+        _check_order(case, read, orders[0][0])
+    fields = _with_additions(given, _fields(case, read, orders))
+    fields |= {"order_numbers": numbers, "credit_note": read.is_credit}
+    fields |= {"tax": str(read.stated.tax)} if read.stated.tax else {}
+    return {name: value for name, value in given.items() if name not in _STATED} | fields
+
+
+async def _read_all(
+    case: LiveCase, given: Fields, message: str
+) -> tuple[list[_Found], list[File], int]:
+    """The documents that were read, the files that were not, and how many were only typed."""
     files = list({file.sha256: file for file in case.files}.values())
     found, faults, others = _scanned(case, given, message), {}, []
     for file in files:
@@ -91,10 +145,7 @@ async def payment(
                 unread.remove(file)
         elif not typed and formats.is_xml(await case.read(file)):
             await read_file(case, file, formats.read_invoice)
-    _fill(case, given, [(read, _fields(case, read, order, lines)) for read in reads])
-    if unread and not given.get("invoice") and given.get("proceed") is not False:
-        _check_no_invoice(case, unread, len(typed))
-    return given
+    return reads, unread, len(typed)
 
 
 def _check_no_invoice(case: LiveCase, unread: list[File], typed: int) -> None:
@@ -150,8 +201,8 @@ def _distinct(case: LiveCase, found: list[_Found]) -> list[_Found]:
     return sorted(kept, key=found.index)
 
 
-def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line]) -> Fields:
-    stated, notes = read.stated, list(read.stated.warnings)
+def _check_order(case: LiveCase, read: _Found, order: Order) -> None:
+    stated = read.stated
     # Peppol has a vendor write NA where it knows no order.
     if spelling(stated.order_reference or "NA") not in (spelling("NA"), spelling(order.number)):
         other = case.text(
@@ -160,6 +211,10 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
             number=order.number,
         )
         case.warn(located(read.source, other), acknowledge=stated.number)
+
+
+def _fields(case: LiveCase, read: _Found, orders: list[Ordered]) -> Fields:
+    stated, notes = read.stated, list(read.stated.warnings)
     names = {name: getattr(stated, name) for name in _NAMES}
     names |= {"addressee": stated.buyer, "addressee_tax_number": stated.buyer_tax_number}
     fields: Fields = {name: (words or "")[:_MAX_NAME] for name, words in names.items()}
@@ -169,8 +224,11 @@ def _fields(case: LiveCase, read: _Found, order: Order, lines: Mapping[int, Line
         if (money := getattr(stated, name)) and (money.amount or name == "total"):
             fields[name] = str(-money if read.negative else money)
     fields["account"] = stated.accounts[0] if stated.accounts else None
+    if len(orders) == 1:
+        fields["lines"] = invoice_lines(stated, *orders[0], notes)
+    elif orders:
+        fields["lines"] = lines_of_orders(stated, orders, notes)
     if not read.is_credit:
-        fields["lines"] = invoice_lines(stated, order, lines, notes)
         fields |= {name: str(money) for name, money in overall(stated).items()}
         if len(stated.accounts) > 1:
             notes.append(

@@ -23,7 +23,7 @@ from ..attachments import Fields, read_file, warn_of
 from ..errors import in_case, located, message_of, unreadable
 from . import reader
 from .files import is_sheet
-from .layouts import Options
+from .layouts import Options, offering
 from .line_names import Catalogue
 
 M = TypeVar("M", bound=BaseModel)
@@ -73,7 +73,9 @@ async def quotes(case: LiveCase, given: Fields, take: TakeQuotes) -> Fields:
     if not isinstance(typed := given.get("quotes") or [], list):
         return given
     typed = [_with_percent(case, f"quotes.{index}", quote) for index, quote in enumerate(typed)]
-    before = [q.attachment for old in case.superseded(steps.quotes) for q in old.quotes]
+    before = [
+        q.attachment for old in filter(None, case.superseded(steps.quotes)) for q in old.quotes
+    ]
     kept = {file.sha256: file.name for file in before if file and is_sheet(file)}
     cited = {_source(quote) for quote in typed}
     attached = [file for file in case.files if is_sheet(file)]
@@ -143,7 +145,8 @@ def _quote_sheet(
         name, content, conventions, options, vendors, lambda item: bool(catalogue.named(item))
     )
     for row in sheet.quotes:
-        row.line = catalogue.quoted(row, sheet.warnings)
+        with offering(lambda: sheet.headings):
+            row.line = catalogue.quoted(row, sheet.warnings)
         if (line := lines.get(row.line)) and _adds_nothing(row, line):
             row.each = None
     return sheet

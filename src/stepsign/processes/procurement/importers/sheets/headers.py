@@ -14,7 +14,7 @@ MAX_TITLE_ROWS = 100
 # An underscore stands for a space, or for none.
 _NAMES = {
     "counter": "no nr sn s/n # 序号 序號 序 lfd_nr",
-    "line": "line line_no line_number requisition_line 行 行号 行號",
+    "line": "line line_no line_number requisition_line 行 行号 行號 anforderungsposition",
     "item": "item item_name product product_name material article goods name 品名 品项 品項 "
     "项目 項目 名称 名稱 物料 物料名称 物料名稱 产品 產品 产品名称 產品名稱 商品 商品名称 "
     "商品名稱 货物名称 貨物名稱 材料名称 材料名稱 品名规格 品名規格 artikel bezeichnung "

@@ -1,12 +1,13 @@
 """Where a table's header is, and which column holds which field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from unicodedata import normalize
 
-from stepsign import Refused
+from stepsign import Problem, Refused
 from stepsign.values import Conventions
 
 from ..errors import text, unreadable
@@ -17,6 +18,7 @@ _COUNTER = re.compile(r"[#(]?\d{1,4}(?:[.-]\d{1,3})*[a-z]?[.)]?")
 _PART_NUMBER = re.compile(r"(?=.*\d)[A-Z0-9._/#-]+")
 _DECIMAL_MARK = re.compile(r"\d([.,])(?:\d{1,2}|\d{4,})(?![\d.,])|(?<![\d.,])0([.,])\d")
 _MAX_COLUMNS = 200
+_MAX_HEADING = 200  # characters, as the form takes them
 
 Columns = dict[str, tuple[int, Heading]]
 
@@ -81,14 +83,9 @@ def with_headers(
     lack: str, tables: list[Table], layouts: list[Layout], field: str = "file"
 ) -> Refused:
     """A refusal that lists the headers, so that the caller can name them."""
-    rows = [(x.table, x.first, x.header) for x in layouts] or [
-        (table, number, _labels(cells))
-        for table in tables
-        for number, cells in islice(table.rows.items(), MAX_TITLE_ROWS)
-    ]
-    if not rows:
+    if not (found := _likeliest(tables, layouts)):
         return unreadable(lack)
-    table, number, labels = max(rows, key=lambda row: _likeness(row[2]))
+    table, number, labels = found
     message = text(
         "{lack} {place} has the headers {headers}. Say which is which in 'columns', such as "
         "{example}, or with --column item=Part.",
@@ -98,6 +95,32 @@ def with_headers(
         example='{"item": "Part"}',
     )
     return unreadable(message, field=field)
+
+
+def headings_of(tables: list[Table], layouts: list[Layout]) -> list[str]:
+    found = _likeliest(tables, layouts)
+    return [label for label in found[2] if 0 < len(label) <= _MAX_HEADING] if found else []
+
+
+@contextmanager
+def offering(headings: Callable[[], list[str]]) -> Iterator[None]:
+    """A refusal keeps its words, and carries the sheet's headings for a page to offer."""
+    try:
+        yield
+    except Refused as refused:
+        first, *rest = refused.problems
+        message = text("{note}", note=first.message, headings=headings())
+        raise Refused(Problem(first.field, first.code, message), *rest) from None
+
+
+def _likeliest(tables: list[Table], layouts: list[Layout]) -> tuple[Table, int, list[str]] | None:
+    """The row that is most like a header, with its table and number."""
+    rows = [(x.table, x.first, x.header) for x in layouts] or [
+        (table, number, _labels(cells))
+        for table in tables
+        for number, cells in islice(table.rows.items(), MAX_TITLE_ROWS)
+    ]
+    return max(rows, key=lambda row: _likeness(row[2]), default=None)
 
 
 def is_header(cells: list[Cell], key: str, options: Options) -> bool:

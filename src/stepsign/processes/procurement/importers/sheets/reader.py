@@ -22,10 +22,10 @@ from ...models.fields import PACKS
 from ..errors import Translatable, joined, text, unreadable
 from . import quotations
 from .files import read_tables
-from .layouts import Options, find_layouts, with_headers
+from .layouts import Layout, Options, find_layouts, headings_of, offering, with_headers
 from .rows import Record
 from .sections import Sections, sections
-from .tables import MAX_LINE_ROWS, MAX_QUOTE_ROWS, row_text
+from .tables import MAX_LINE_ROWS, MAX_QUOTE_ROWS, Table, row_text
 
 _PLAIN = Options()
 _MAX_EXCERPT = 4_000
@@ -69,14 +69,21 @@ class QuoteRow(BaseModel):
 
 
 class QuoteSheet(BaseModel):
+    headings: list[str] = Field(default=[], exclude=True)
     quotes: list[QuoteRow]
     warnings: list[Translatable]
 
 
 def read_lines(content: bytes, conventions: Conventions, options: Options = _PLAIN) -> LineSheet:
-    notes: list[str] = []
     tables = read_tables(content, options.encoding, MAX_LINE_ROWS)
-    layouts = find_layouts(tables, "quantity", conventions, options)
+    layouts: list[Layout] = []
+    with offering(lambda: headings_of(tables, layouts)):
+        layouts = find_layouts(tables, "quantity", conventions, options)
+        return _lines(tables, layouts)
+
+
+def _lines(tables: list[Table], layouts: list[Layout]) -> LineSheet:
+    notes: list[str] = []
     named = (layout for layout in layouts if "item" in layout.columns)
     read = (sections(layout, "quantity", notes, lambda _: False) for layout in named)
     found = [each for each in read if each.goods]
@@ -114,15 +121,17 @@ def read_quotes(
     notes: list[str] = []
     quotes = []
     tables = read_tables(content, options.encoding, MAX_QUOTE_ROWS)
-    layouts = find_layouts(tables, "price", conventions, options)
-    for layout in layouts:
-        found = sections(layout, "price", notes, is_requested)
-        quotations.take_terms(found, vendors, notes)
-        quotes += _quotes(name, found, notes)
-    if not quotes:
-        lack = text("No quotes were found: they need the columns 'item' and 'price'.")
-        raise with_headers(joined([*notes, lack]), tables, layouts)
-    return QuoteSheet(quotes=quotes, warnings=notes)
+    layouts: list[Layout] = []
+    with offering(lambda: headings_of(tables, layouts)):
+        layouts = find_layouts(tables, "price", conventions, options)
+        for layout in layouts:
+            found = sections(layout, "price", notes, is_requested)
+            quotations.take_terms(found, vendors, notes)
+            quotes += _quotes(name, found, notes)
+        if not quotes:
+            lack = text("No quotes were found: they need the columns 'item' and 'price'.")
+            raise with_headers(joined([*notes, lack]), tables, layouts)
+    return QuoteSheet(headings=headings_of(tables, layouts), quotes=quotes, warnings=notes)
 
 
 def which_percent(rate: Decimal) -> str:

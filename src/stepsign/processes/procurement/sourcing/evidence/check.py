@@ -1,5 +1,6 @@
 """Step 4: what shows that each quote's price was really stated."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,9 +21,15 @@ from ...models.results import CheckedQuote, CheckedQuotes
 from ...pricing import Pricing
 from ...problems import Review
 from ...settings import Settings
+from .. import own_quotes
 from . import origins
 from .fetch import SEARCH_SECONDS, Failure, Page, carries_price, fetch_all, url_of
 from .term_reading import Reading, TermReader
+
+_BY_PHONE = re.compile(
+    r"(?!.*://).*?(\b(tele)?phone|\bcall\b|telefon|anruf|fernmündlich|[電电][話话]|[來来致][電电])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,27 @@ async def check(
 ) -> CheckedQuotes:
     """The quotes with their evidence, or a refusal of each one that has none."""
     pages = await fetch_all(case, {url for quote in taken.quotes if (url := url_of(quote))})
-    before = [quote for old in earlier for quote in old.quotes if quote.attachment]
+    before = [quote for old in earlier for quote in old.quotes]
     files = [*(quote.attachment for quote in before if quote.attachment), *case.files]
+    own, uploads = own_quotes.standing(case), own_quotes.uploads(case)
+    files += (quote.attachment for quote in taken.quotes if quote.attachment)
     documents = {file: await open_document(case, file, taken) for file in dict.fromkeys(files)}
     quotes, readings = await case.isolate(
-        _search, case, pricing, taken.quotes, pages, documents, before, seconds=SEARCH_SECONDS
+        _search,
+        case,
+        pricing,
+        taken.quotes,
+        pages,
+        documents,
+        before,
+        {*own},
+        seconds=SEARCH_SECONDS,
     )
     authors = origins.Authors(case, [old.quotes for old in earlier])
     quotes = origins.trace(case, authors, quotes, readings)
+    quotes = [
+        own_quotes.vouched(q, own.get((q.vendor, q.line)), uploads.get(q.vendor)) for q in quotes
+    ]
     fields: dict[str, Any] = dict(taken) | {"quotes": quotes}
     return CheckedQuotes.model_construct(**fields)
 
@@ -65,10 +85,11 @@ def _search(
     pages: dict[str, Page | Failure],
     documents: dict[File, Document],
     before: list[CheckedQuote],
+    own: set[own_quotes.Key],
 ) -> tuple[list[CheckedQuote], list[Reading]]:
     evidence, reader = _EvidenceCheck(case, pages, documents, before), TermReader(case, pricing)
     with texts_of(case):
-        checked = evidence.all(quotes)
+        checked = evidence.all(quotes, own)
     return checked, [reader.read(quote, evidence.source(quote)) for quote in checked]
 
 
@@ -109,6 +130,10 @@ def _sheet_text(content: bytes, columns: dict[str, Any], encoding: str | None) -
     return f"\n{extract_text.SECTION}".join(tables)
 
 
+def _as_given(quote: Quote) -> str:
+    return quote.model_dump_json(include=set(Quote.model_fields))
+
+
 class _EvidenceCheck:
     def __init__(
         self,
@@ -122,10 +147,13 @@ class _EvidenceCheck:
         self._pages = pages
         self._documents = documents
         self._by_name = {file.name: file for file in documents}
-        self._before = {(q.vendor, q.line, str(q.price)): q.attachment for q in before}
+        self._before = {
+            (q.vendor, q.line, str(q.price)): q.attachment for q in before if q.attachment
+        }
+        self._attested = {_as_given(q): q.attested_by for q in before if q.attested_by}
 
-    def all(self, quotes: list[Quote]) -> list[CheckedQuote]:
-        failures = [self._failure(quote) for quote in quotes]
+    def all(self, quotes: list[Quote], own: set[own_quotes.Key]) -> list[CheckedQuote]:
+        failures = [None if (q.vendor, q.line) in own else self._failure(q) for q in quotes]
         named = [quote.attachment or self._by_name.get(quote.source) for quote in quotes]
         taken = {file.sha256 for file in named if file}
         unnamed = {file.sha256: file for file in self._case.files if file.sha256 not in taken}
@@ -192,12 +220,28 @@ class _EvidenceCheck:
                 reasons.append(case.text("The server read no text in the attachment."))
             facts |= {"evidence": "document", "attachment": document.file}
             facts["evidence_reason"] = joined(reasons) if reasons else None
+        elif witness := self._witness(quote):
+            facts |= {"evidence": "attested", "evidence_reason": None, "attested_by": witness}
+        elif _BY_PHONE.match(quote.source):
+            self._review.refuse(
+                f"{at}.source",
+                "no_evidence",
+                "Only a person can attest a quote given by phone. Ask the one who took the call to "
+                "enter the quotes in the inbox, or ask the vendor for it in writing.",
+            )
+            facts["evidence"] = "unverified"
         else:
             facts["evidence"] = "unverified"
             if not failure.blocked or case.settings(Settings).refuse_unverified:
                 self._refuse(f"{at}.excerpt" if text else f"{at}.source", failure.reason)
         facts["names_vendor"] = text.names(quote.vendor) if text else None
         return CheckedQuote.model_construct(**dict(quote) | facts)
+
+    def _witness(self, quote: Quote) -> str | None:
+        """Who vouches for a quote by phone. Anyone may send it on, as long as it is unchanged."""
+        by = self._case.by
+        is_witness = by.kind == "person" and _BY_PHONE.match(quote.source)
+        return self._attested.get(_as_given(quote)) or (by.name if is_witness else None)
 
     def _check_document(self, at: str, quote: Quote, document: Document) -> None:
         if document.problem:

@@ -5,11 +5,13 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from stepsign import Case
 
-from ...models.results import CheckedOffer, CheckedQuote, Origin, Origins
+from ...models.results import CheckedOffer, CheckedQuote, Origin, Origins, shared
 from ...settings import Settings
 from .term_reading import Reading
 
 Entry = CheckedQuote | CheckedOffer
+
+_TERMS = tuple(Origins.model_fields)
 
 
 class Authors:
@@ -48,7 +50,7 @@ def trace(
     traced = []
     for quote, reading in zip(quotes, readings, strict=True):
         origins: dict[str, Origin] = {}
-        for term in Origins.model_fields:
+        for term in _TERMS:
             given = getattr(quote, term)
             if given is None:
                 continue
@@ -60,7 +62,7 @@ def trace(
                 origins[term] = "usual"
             elif given is not False or term in reading.values:
                 origins[term] = authors.of(quote, term)
-        update = {"origins": Origins(**origins), "stated": reading.stated}
+        update = {"origins": shared(Origins, **origins), "stated": reading.stated}
         traced.append(quote.model_copy(update=update))
     return traced
 

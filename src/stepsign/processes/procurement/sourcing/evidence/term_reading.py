@@ -18,7 +18,7 @@ from stepsign.values import Day, Money, Quantity
 from ...importers.term_words import NUMBERS, Figure
 from ...importers.text_search import Passages, digits
 from ...models.quotes import Quote
-from ...models.results import Stated
+from ...models.results import Stated, shared
 from ...pricing import Pricing, converts
 from .term_scope import Layout, Scope
 
@@ -39,7 +39,8 @@ class Reading:
     @property
     def stated(self) -> Stated:
         terms = {term: value for term, value in self.values.items() if term != "price"}
-        return Stated.model_construct(freight_extra=self.freight_extra or None, **terms)
+        stated: Stated = shared(Stated, freight_extra=self.freight_extra or None, **terms)
+        return stated
 
 
 class TermReader:

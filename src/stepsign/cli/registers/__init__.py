@@ -1,0 +1,1 @@
+"""`stepsign register`, and the sheets that it reads."""

@@ -1,0 +1,1 @@
+"""Letters to people and agents outside: their delivery, and their links."""

@@ -1,0 +1,1 @@
+"""Lists of cases and the inbox, a page at a time."""

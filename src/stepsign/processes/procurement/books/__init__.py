@@ -1,0 +1,1 @@
+"""What purchases, invoices and payment runs post, and how that is read."""

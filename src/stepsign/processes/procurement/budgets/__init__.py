@@ -1,0 +1,1 @@
+"""Budgets by cost centre and year, and how an award is held against them."""

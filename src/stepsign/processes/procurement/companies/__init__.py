@@ -1,0 +1,1 @@
+"""When two names stand for one company."""

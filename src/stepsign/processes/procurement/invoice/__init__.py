@@ -1,0 +1,1 @@
+"""The process `invoice`: an invoice or credit note that arrives by itself."""

@@ -1,0 +1,1 @@
+"""What vendors are sent, and what they reply."""

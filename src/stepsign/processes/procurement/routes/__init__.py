@@ -1,0 +1,1 @@
+"""The short routes: a reorder and a direct purchase."""

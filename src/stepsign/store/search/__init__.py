@@ -1,0 +1,1 @@
+"""What each case shows in lists, and the words by which it is found."""

@@ -1,0 +1,1 @@
+"""A person's own account, and logging in to it."""
