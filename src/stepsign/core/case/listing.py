@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -19,6 +19,8 @@ from stepsign.core.files import File
 from stepsign.i18n.text import Source, sources_in
 from stepsign.values import Money
 
+T = TypeVar("T")
+
 MAX_TEXT = 200  # characters
 MAX_KEYWORDS = 5_000
 
@@ -28,7 +30,8 @@ _PARTY = re.compile(r"(vendor|supplier|customer|client|payee|claimant|party)(_na
 _PURPOSE = re.compile(r"purpose|title|subject")
 _REFERENCE = re.compile(r"(\w+_)?(reference|number)|\w+_(no|id)|order|invoice")
 _DUE = re.compile(r"(\w+_)?(due|deadline)(_\w+)?|need(ed)?_by")
-_KEYWORD = re.compile(r"(\w+_)?(item|product|sku|name|code|vendor|supplier|number)s?")
+_NAMING = r"(\w+_)?(item|product|sku|name|code|vendor|supplier|number)s?"
+_KEYWORD = re.compile(f"{_NAMING}|{_PARTY.pattern}|{_REFERENCE.pattern}")
 
 
 @dataclass(frozen=True)
@@ -120,21 +123,23 @@ def _stored(summary: Summary, submission: Submission) -> tuple[Listing, list[str
 
 
 def _inferred(result: BaseModel, is_first: bool) -> Summary:
-    def text(names: re.Pattern[str]) -> str:
-        return next((v for name, v in result if isinstance(v, str) and names.fullmatch(name)), "")
+    fields = dict(result)
 
-    money = {name: value for name, value in result if isinstance(value, Money)}
+    def first(names: re.Pattern[str], kind: type[T]) -> T | None:
+        found = (v for name, v in fields.items() if isinstance(v, kind) and names.fullmatch(name))
+        return next(found, None)
+
+    money = {name: value for name, value in fields.items() if isinstance(value, Money)}
     # A later step's fee or tip is not the case's amount.
     amounts = [money[name] for name in money if _AMOUNT.fullmatch(name)]
     amounts += list(money.values()) if is_first else []
-    days = (value for name, value in result if isinstance(value, date) and _DUE.fullmatch(name))
     return Summary(
         amount=money.get("total", amounts[0] if amounts else None),
-        party=text(_PARTY),
-        purpose=text(_PURPOSE) if is_first else "",
-        reference=text(_REFERENCE),
-        due=next(days, None),
-        urgent=any(name == "urgent" and value is True for name, value in result),
+        party=first(_PARTY, str) or "",
+        purpose=(first(_PURPOSE, str) or "") if is_first else "",
+        reference=first(_REFERENCE, str) or "",
+        due=first(_DUE, date),
+        urgent=fields.get("urgent") is True,
         keywords=list(_keywords("", result)),
     )
 
@@ -146,7 +151,5 @@ def _keywords(name: str, value: object) -> Iterator[str]:
     elif isinstance(value, list):
         for each in value:
             yield from _keywords(name, each)
-    elif type(value) in (str, int) and any(
-        names.fullmatch(name) for names in (_KEYWORD, _PARTY, _REFERENCE)
-    ):
+    elif type(value) in (str, int) and _KEYWORD.fullmatch(name):
         yield str(value)
