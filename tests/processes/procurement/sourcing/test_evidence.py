@@ -7,8 +7,10 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
+from stepsign.engine.isolation import pool
 from stepsign.processes.procurement.importers import extract_text
 from stepsign.processes.procurement.importers.text_search import Passages
+from stepsign.processes.procurement.sourcing.evidence import fetch
 from stepsign.values import Conventions, UnitPrice
 from tests.processes.procurement.pages import publish, visits
 from tests.processes.procurement.purchase import GO, line, quote
@@ -281,9 +283,19 @@ def test_a_price_far_from_past_orders_of_the_item_is_flagged(office):
 
 @pytest.mark.more
 def test_a_page_that_takes_too_long_to_read_is_unverified(office, monkeypatch):
-    monkeypatch.setattr("stepsign.processes.procurement.sourcing.evidence.fetch.PAGE_SECONDS", 0.5)
+    monkeypatch.setattr(fetch, "PAGE_SECONDS", 0.5)
     endless = publish(f"<p>Our price: {PRICE}" + "<div>" * 1_500_000)
     quotes = quote(PRICE, source=endless), quote(PRICE, "Beta")
     slow, honest = submit(office.buy().shortlisted(), *quotes)
     assert (slow["evidence"], honest["evidence"]) == ("unverified", "verified")
     assert "more than 0.5 s" in slow["evidence_reason"]
+
+
+@pytest.mark.more
+def test_a_child_that_is_slow_to_start_costs_no_page_its_turn(office, monkeypatch, tmp_path):
+    monkeypatch.setattr(fetch, "READING_SECONDS", 1)
+    (tmp_path / "sitecustomize.py").write_text("import time; time.sleep(1)")
+    monkeypatch.syspath_prepend(tmp_path)
+    pool._pool.close()
+    taken = submit(office.buy().shortlisted(), quote(PRICE), quote(PRICE, "Beta"))
+    assert [each["evidence"] for each in taken] == ["verified", "verified"]

@@ -1,6 +1,7 @@
 """Opening the pages that quotes name as their sources."""
 
 import asyncio
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -93,11 +94,12 @@ async def fetch_all(case: LiveCase, urls: set[str]) -> dict[str, Page | Failure]
         async with asyncio.timeout(seconds), asyncio.TaskGroup() as group:
             for _ in range(AT_ONCE):
                 group.create_task(work())
-    clock = asyncio.get_running_loop().time
-    end = clock() + READING_SECONDS
+    clock, end = asyncio.get_running_loop().time, math.inf
     for url in sorted(downloads, key=lambda url: len(downloads[url].content)):
         if clock() < end:
             pages[url] = await _read(case, downloads[url])
+            # From the first page on: it may wait long for a child to start on a busy machine.
+            end = min(end, clock() + READING_SECONDS)
     return pages
 
 
