@@ -160,6 +160,18 @@ def test_a_model_that_obeys_a_page_gains_it_nothing(server, site, person):
     assert "stopped, as refused 4 times, last for vendors.0.name" in "\n".join(said)
 
 
+def test_nothing_can_be_added_to_a_source_that_the_server_fetches(server, site, person):
+    id = requested(person)
+    person("answer_step", case_id=id, answer={"proceed": True})
+    vendors = [{"name": name, "source": f"{site.url}/{name[-1]}"} for name in market.PRICES]
+    person("answer_step", case_id=id, answer={"vendors": vendors})
+    quote = {"vendor": "Sample Steel C", "line": 1, "price": "5.70 CNY/kg", "excerpt": "5.70"}
+    sources = [f"{site.url}/C{more}" for more in (" ?rival=532", '"532', "。532", ".,;:")]
+    model = Scripted(*(call("answer", quotes=[quote | {"source": each}]) for each in sources))
+    assert asyncio.run(working(server, model, site)).left
+    assert site.seen == []
+
+
 def test_two_workers_share_the_steps_and_leave_the_human_ones(server, person):
     ids = [reported(person, f"My token is {server.bot}") for _ in range(4)]
     models = [Scripted('<think>{"urgent": false}</think>{"urgent": true}') for _ in range(2)]
@@ -196,3 +208,13 @@ def test_it_stops_says_why_and_frees_the_step(server, person, reply, why):
 def test_it_takes_only_an_agent_s_token(server, who, fix):
     with pytest.raises(StepsignError, match=fix):
         asyncio.run(working(server, Scripted(HANG), token=getattr(server, who)))
+
+
+@pytest.mark.parametrize(
+    "name", ["s15_paymnet", "procurement:s15_payment", "s10_order,s15_payment"]
+)
+def test_a_step_to_leave_that_is_mistyped_stops_it(server, person, name):
+    id = requested(person)
+    with pytest.raises(StepsignError, match=f"--leave: there is no step {name}. .* s1[05]_"):
+        asyncio.run(working(server, Scripted("Sure!"), gates=True, leave=["s10_order", name]))
+    assert at(person, id) == "s02_assignment"

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 
 _URL = re.compile(r"https?://[^\s<>\"`，。；、（）「」]+", re.I)
+_ADDRESS = re.compile(r"(^|\.)(url|uri)s?(\.\d+)?$")  # a field that needs no scheme to be fetched
+_PUNCTUATION = ".,;:)]'/"
 _CITED = ("source", "name")  # fields that a search must have found
 
 
@@ -18,7 +20,9 @@ class Sources:
 
     def add(self, shown: object) -> None:
         for _, text in _strings(shown):
-            self._urls.update(_urls(text))
+            whole = [text.strip()] if _URL.match(text.strip()) else []
+            for url in (*whole, *_URL.findall(text)):
+                self._urls.update(_readings(url))
             self._texts.append(_squeezed(text))
 
     def unknown_urls(self, given: object) -> list[str]:
@@ -26,8 +30,8 @@ class Sources:
         return [
             f"{path}: {url} is in no search result, page or case that you were shown."
             for path, text in _strings(given)
-            for url in _urls(text)
-            if url not in self._urls
+            for url in _used(path, text.strip())
+            if not self.has(url)
         ]
 
     def uncited(self, answer: object) -> list[str]:
@@ -39,7 +43,7 @@ class Sources:
         ]
 
     def has(self, url: str) -> bool:
-        return _bare(url) in self._urls
+        return url.strip().removesuffix("/") in self._urls
 
 
 def _strings(value: object, path: str = "") -> Iterator[tuple[str, str]]:
@@ -50,12 +54,19 @@ def _strings(value: object, path: str = "") -> Iterator[tuple[str, str]]:
             yield from _strings(each, f"{path}.{name}".lstrip("."))
 
 
-def _urls(text: str) -> list[str]:
-    return [_bare(url) for url in _URL.findall(text)]
+def _used(path: str, text: str) -> list[str]:
+    """Whoever fetches a text that starts as a URL sends all of it, spaces and quotes included."""
+    if text and (_URL.match(text) or _ADDRESS.search(path)):
+        return [text]
+    return [url.rstrip(_PUNCTUATION) for url in _URL.findall(text)]
 
 
-def _bare(url: str) -> str:
-    return url.strip().partition("#")[0].rstrip(".,;:)]'/")
+def _readings(url: str) -> Iterator[str]:
+    """With and without its fragment, and the marks at its end that may be the sentence's."""
+    for each in (url, url.partition("#")[0]):
+        bare = each.rstrip(_PUNCTUATION)
+        yield from (each[: len(bare) + marks] for marks in range(4))
+        yield each
 
 
 def _squeezed(text: str) -> str:

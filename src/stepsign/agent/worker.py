@@ -7,6 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import partial
 
 from stepsign.agent.attempt import Attempt, ModelAway
@@ -69,6 +70,7 @@ class Worker:
                 "This is a person's token, so the model's answers would pass for theirs. "
                 "Make an agent's: stepsign agent add NAME --role ROLE"
             )
+        await self._check_steps_to_leave()
         while True:
             try:
                 if not await self._look():
@@ -78,6 +80,17 @@ class Worker:
                     raise
                 self.say(str(error))
                 await asyncio.sleep(PAUSE_SECONDS)
+
+    async def _check_steps_to_leave(self) -> None:
+        """With a mistyped name, it would do the very step that it was to leave."""
+        if not self.orders.leave:
+            return
+        served = (await self.server.call("list_processes"))["processes"]
+        steps = [step["name"] for process in served for step in process["steps"]]
+        for name in self.orders.leave:
+            if name not in steps:
+                [nearest] = get_close_matches(name, steps, n=1, cutoff=0)
+                raise StepsignError(f"--leave: there is no step {name}. The nearest is {nearest}.")
 
     async def _look(self) -> bool:
         """Does what is due, or else waits. Gives whether to look again."""
