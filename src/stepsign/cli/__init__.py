@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -69,9 +69,25 @@ class _Root(TyperGroup):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print(f"stepsign {version('stepsign')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Those that come before a command."""
+
+
 app = typer.Typer(
     cls=_Root,
-    callback=lambda: None,
+    callback=_options,
     epilog=f"A process's own commands: stepsign PROCESS --help, where PROCESS is a .py file or "
     f"one of: {', '.join(BUILT_IN)}.",
     help="Agents do the legwork of a business process; people sign for it.",
