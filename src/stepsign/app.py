@@ -47,7 +47,7 @@ from stepsign.engine.record_import import RecordImport
 from stepsign.engine.signers import review_proposals
 from stepsign.engine.transaction import CommitHook, Transactions
 from stepsign.extras import require
-from stepsign.first_run import start_signing, welcome
+from stepsign.first_run import start_signing, warn_of_unknown_roles, welcome
 from stepsign.http import errors
 from stepsign.http.base_url import MOUNT_PATH, is_loopback
 from stepsign.ops import logs
@@ -251,6 +251,7 @@ class App:
             engine.tasks.extend(engine.network.services(self._processes, engine.key))
             self._running = engine, routed(engine)
             start_signing(engine, engine.store)
+            warn_of_unknown_roles(engine)
             welcome(engine, engine.store, url or self._settings.url)
         return self._running
 

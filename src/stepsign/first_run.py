@@ -3,6 +3,7 @@
 import logging
 import shlex
 
+from stepsign.auth import roles
 from stepsign.auth.accounts import FIRST_AGENT, FIRST_PERSON, add_first_callers, login_link
 from stepsign.auth.passkeys import record_rule, record_steps
 from stepsign.core.actors import Caller
@@ -68,6 +69,19 @@ def start_signing(engine: Engine, store: Store) -> None:
                 "stepsign passkey confirm NAME CODE",
                 with_host_name(engine.settings.url),
             )
+
+
+def warn_of_unknown_roles(engine: Engine) -> None:
+    """Not an error: another server on these settings may have the process."""
+    known = roles.spellings({name: process.roles for name, process in engine.processes.items()})
+    groups = engine.settings.login.roles if engine.settings.login else {}
+    named = {
+        "login.roles": [role.lower() for given in groups.values() for role in given],
+        "step_webhooks": list(engine.settings.step_webhooks),
+    }
+    for setting, given in named.items():
+        for warning in roles.warnings(given, known):
+            log.warning("%s: %s", setting, warning)
 
 
 def _offer_roles(engine: Engine, store: Store, active: list[Caller]) -> None:

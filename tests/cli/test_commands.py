@@ -1,5 +1,6 @@
 import re
 import sys
+import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tests.protocols.a2a.wire import PROCEED, TRIP, Wire, part, state
 from tests.servers import Server
 
 TRIP_FILE = str(ROOT / "tests/protocols/a2a/trip.py")
+LOGIN = b'[login]\nissuer = "https://id.example.com"\nclient_id = "stepsign"\n'
 
 
 @pytest.fixture
@@ -100,6 +102,11 @@ def test_a_deputy_is_named_and_a_leavers_cases_are_handed_over(server, stepsign)
         assert stepsign("hand-over", "王 小明", "heir", *admin) == f"Cases handed over: {count}\n"
 
 
+def test_the_version_is_printed(stepsign):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert stepsign("--version") == f"stepsign {project['version']}\n"
+
+
 def test_a_taken_port_is_named(server, stepsign):
     assert "Choose another --host or --port" in stepsign("serve", f"--port={server.port}")
 
@@ -148,10 +155,12 @@ def test_a_misspelt_table_or_variable_is_warned_of(served, monkeypatch, caplog):
     Path("stepsign.toml").write_text("[procurment]\ninvoice_required = true\n[leave]\n[travel]")
     Path(".env").write_text("STEPSIGN_PEOPLE_ONY=s09_award\nSTEPSIGN_TOKEN=t\nSTEPSIGN_LEAVE__A=1")
     monkeypatch.setenv("STEPSIGN_PROCUREMENT_INVOICE_REQUIRED", "true")
+    monkeypatch.setenv("STEPSIGN_LOGIN_CLIENT_SECRET", "s")
     served("procurement")
     assert [(line.split()[0], line.split()[-1]) for line in caplog.messages] == [
         ("[procurment]", "procurement?"),
         ("STEPSIGN_PROCUREMENT_INVOICE_REQUIRED", "procurement__invoice_required?"),
+        ("STEPSIGN_LOGIN_CLIENT_SECRET", "login__client_secret?"),
         ("STEPSIGN_PEOPLE_ONY", "people_only?"),
     ]
 
@@ -166,6 +175,8 @@ def test_a_misspelt_table_or_variable_is_warned_of(served, monkeypatch, caplog):
         (["--port", "70000"], "port"),
         (["--timezone", "Mars/Base"], "timezone"),
         (["--public-url", "mill"], "public_url"),
+        (["--signing", "passkey", "--public-url", "http://mill.example"], "setting public_url: "),
+        (["--signing", "passkey", "--public-url", "https://192.0.2.1"], "at a host name"),
         (["--procurement.nothing", "1"], "procurement.nothing"),
         (["--open", "--host", "0.0.0.0"], "--open"),
         (["--port", "0", "--db", "."], "database"),
@@ -183,6 +194,9 @@ def test_a_bad_setting_is_named(stepsign, args, named):
         ("stepsign.toml", b"prot = 1", "Did you mean port?"),
         ("stepsign.toml", b"port = ", "stepsign.toml"),
         ("stepsign.toml", rb'db = "C:\Users\a.db"', "backslashes in 'single' ones"),
+        ("stepsign.toml", LOGIN + b"require_group = true", "would let no one in"),
+        ("stepsign.toml", LOGIN + b'[login.roles]\nsigning = "passkey"', "above the first table"),
+        ("stepsign.toml", LOGIN + b"[login.roles]\nhours = 8", "above [login.roles]"),
         ("mine.py", b"", "declares no process"),
         ("mine.py", b"from stepsign import Process\nProcess('A b')", "mine.py, line 2"),
         (".env", "STEPSIGN_DB=採購.db".encode("big5"), ".env"),

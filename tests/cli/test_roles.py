@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 from stepsign import Process, Signer
 from stepsign.cli.identity.accounts import agent, user
 from stepsign.testing import Harness
+from tests.web.site import running
 
 
 class Note(BaseModel):
@@ -30,3 +31,16 @@ def test_a_mistyped_role_is_warned_of_and_given(db, group):
     with Harness(school, db=db):
         known = "dean,school:teacher,Finance,admin,expense:auditor"
         assert run("roles", "a", "--role", known).stderr == ""
+
+
+def test_a_mistyped_role_in_the_settings_is_warned_of_at_the_start(db, caplog):
+    school = Process("school")
+    school.ask("plan", Note, signers=[Signer("dean")])
+    login = {"issuer": "https://id.example.com", "client_id": "stepsign"}
+    login["roles"] = {"signing": ["Dean", "admin"], "Deans": "school:daen"}
+    hook = {"url": "https://agent.example.com", "secret": "A" * 32}
+    with running(school, db=db, login=login, step_webhooks={"school:dean": hook, "Dean": hook}):
+        assert caplog.messages == [
+            "login.roles: no process has the role school:daen. The nearest is school:dean.",
+            "step_webhooks: no process has the role Dean. The nearest is dean.",
+        ]

@@ -227,6 +227,9 @@ def test_the_command_line_edits_a_person_and_makes_tokens_expire(tmp_path):
     )
     with running(fund, db=tmp_path / "test.db") as site:
         changes = [e["data"] for e in site.admin(account_events) if e["kind"] == "changed"]
+        now = site.engine.clock()
+        site.admin(accounts.rotate, "mei", "person", now - timedelta(days=1), expires_at=now)
+    assert "The token of mei expired at" in run("list").output
     assert changes == [{"language": "zh-TW"}, {"issuer": "host", "subject": "7"}]
 
 

@@ -176,6 +176,7 @@ def test_signed_approvals_verify_in_the_database_and_in_a_bundle(office, tmp_pat
     office.run("audit", "export", case, "--out", bundle)
     office.run("audit", "passkeys", "--out", later := tmp_path / "later.json")
     assert [key["person"] for key in json.loads(later.read_text())["passkeys"]] == ["cash"]
+    later.write_text(later.read_text(), "utf-16")  # as PowerShell's > writes it
     for pin in (), office.pinned, ("--passkeys", later):
         assert office.faults(*pin) == office.faults("--bundle", bundle, *pin) == ""
 

@@ -1,5 +1,6 @@
 """Holding a case against the passkeys, the rule and the signers: the recorded, or the pinned."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
@@ -60,8 +61,9 @@ class Pin(BaseModel):
 
 
 def read_pin(source: bytes) -> Pin:
+    """PowerShell's `>` writes UTF-16."""
     try:
-        return Pin.model_validate_json(source.removeprefix(b"\xef\xbb\xbf"))
+        return Pin.model_validate_json(source.decode(json.detect_encoding(source), "replace"))
     except ValidationError as error:
         fix = "Give the file as `stepsign audit passkeys` wrote it."
         raise StepsignError(

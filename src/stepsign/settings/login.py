@@ -1,9 +1,9 @@
 """The OpenID provider at which people log in."""
 
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from stepsign.core.actors import ROLE
 from stepsign.settings.network import words_of
@@ -37,3 +37,9 @@ class Login(BaseModel, extra="forbid", coerce_numbers_to_str=True):
             if not ROLE.fullmatch(role.lower()):
                 raise ValueError(f"write {role!r} as manager or procurement:manager")
         return roles
+
+    @model_validator(mode="after")
+    def _lets_someone_in(self) -> Self:
+        if self.require_group and not self.roles:
+            raise ValueError("require_group would let no one in: name the groups in login.roles")
+        return self

@@ -70,6 +70,12 @@ def _language(value: object) -> object:
     return next((each for each in get_args(Language) if each.lower() == tag), value)
 
 
+def _allows_passkeys(url: HttpUrl) -> bool:
+    host = url.host or ""
+    is_local = host in ("127.0.0.1", "[::1]") or host.rpartition(".")[2] == "localhost"
+    return is_local or (url.scheme == "https" and not re.fullmatch(r"[\d.]+|\[.*\]", host))
+
+
 def _name_or_chat_model(value: object) -> object:
     if isinstance(value, str):
         return value.strip() or None
@@ -194,6 +200,28 @@ class Settings(BaseSettings):
             raise ValueError(f"signing_above: {error}") from None
         return self
 
+    @model_validator(mode="after")
+    def _passkeys_can_work(self) -> Self:
+        if self.signing == "passkey" and (url := self.public_url) and not _allows_passkeys(url):
+            raise ValueError(
+                "public_url: browsers allow a passkey only over https at a host name, or localhost"
+            )
+        return self
+
+    @field_validator("login", mode="before")
+    @classmethod
+    def _no_setting_among_groups(cls, login: object) -> object:
+        """In TOML, a line that is added at the end of the file falls into the last table."""
+        groups = login.get("roles") if isinstance(login, dict) else None
+        for name, value in groups.items() if isinstance(groups, dict) else ():
+            if name in {*cls.model_fields, *Login.model_fields} and not isinstance(value, list):
+                place = "[login.roles]" if name in Login.model_fields else "the first table"
+                raise ValueError(
+                    f"{name} is a setting, so move it above {place}. For a group of that name, "
+                    "give a list"
+                )
+        return login
+
     @property
     def signing_rule(self) -> Rule:
         return Rule(self.signing, self.signing_above)
@@ -265,7 +293,8 @@ def load_settings(
     except SettingsError as error:
         raise StepsignError(f"Give lists and tables as JSON: {error}") from None
     except ValidationError as error:
-        raise StepsignError(f"Bad setting {describe_errors(error)}") from None
+        problems = describe_errors(error).removeprefix(": Value error, ")  # of several settings
+        raise StepsignError(f"Bad setting {problems}") from None
 
 
 @cache
@@ -297,7 +326,8 @@ def _warn_of_misspellings(keys: Mapping[str, Any], model: type[Settings]) -> Non
     """Not an error: a table or variable may be for a process that this command does not load."""
     known = [*model.model_fields, "mcpServers"]
     for section, field in model.model_fields.items():
-        known += [f"{section}__{name}" for name in getattr(field.annotation, "model_fields", ())]
+        for table in (field.annotation, *get_args(field.annotation)[:1]):  # or `Table | None`
+            known += [f"{section}__{name}" for name in getattr(table, "model_fields", ())]
     unread = {f"[{name}] in {FILE}": name for name in keys}
     for variable in (*_Variables(model).env_vars, *DotEnvSettingsSource(model).env_vars):
         if variable.startswith("stepsign_"):

@@ -191,7 +191,8 @@ def _add_upkeep(group: typer.Typer, kind: Kind) -> None:
             print(f"{name} signs as {did}")
         for name in (caller.actor.name for caller in callers if caller.actor.kind == kind):
             if end := ends.get(name):
-                print(f"The token of {name} is valid until {end:%Y-%m-%d %H:%M} UTC")
+                state = "is valid until" if end > datetime.now(UTC) else "expired at"
+                print(f"The token of {name} {state} {end:%Y-%m-%d %H:%M} UTC")
 
     @group.command()
     def revoke(name: str, db: Db = None) -> None:

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from stepsign.auth.admin import Entry
+from stepsign.auth.roles import spellings
 from stepsign.core import permissions
 from stepsign.core.actors import ADMIN, AUDITOR, NAMED, Kind, name_key
 from stepsign.core.errors import NotFound, Problem, Refused
@@ -90,7 +91,8 @@ async def _show(
     engine = page.engine
     everyone = await engine.auth.admin.everyone(page.caller)
     entry = _entry(everyone, id or page.request.path_params["account"])
-    account, known = entry.account, _known_roles(engine)
+    account = entry.account
+    usable = spellings({name: process.roles for name, process in engine.processes.items()})
     history = await engine.auth.admin.history(page.caller, account.name)
     return page.render(
         "admin/account.html",
@@ -98,8 +100,8 @@ async def _show(
         entry=entry,
         account=account,
         people=[name for name in _people(everyone) if name != account.name],
-        known=known,
-        unknown=[r for r in account.roles.split() if not _is_known(engine, r, known)],
+        known=_known_roles(engine),
+        unknown=[role for role in account.roles.split() if role not in usable],
         deputy=(await engine.people.deputies(page.caller, account.name)).mine,
         history=[
             (datetime.fromisoformat(e["at"]), _EVENTS.get(e["kind"], e["kind"]), e) for e in history
@@ -172,8 +174,3 @@ def _words(entry: Entry) -> str:
 def _known_roles(engine: Engine) -> list[str]:
     roles = {ADMIN, AUDITOR}.union(*(process.roles for process in engine.processes.values()))
     return sorted(roles - {NAMED})
-
-
-def _is_known(engine: Engine, role: str, known: list[str]) -> bool:
-    process, _, bare = role.rpartition(":")
-    return bare in known and (not process or process in engine.processes)
