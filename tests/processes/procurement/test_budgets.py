@@ -10,8 +10,6 @@ from stepsign.core.errors import NotFound
 from stepsign.processes.budgets import budgets
 from stepsign.processes.invoice import invoice
 from stepsign.processes.procurement import procurement
-from stepsign.processes.procurement.books.commitments import standings
-from stepsign.store.query_reader import QueryReader
 from stepsign.testing import Harness
 from tests.processes.procurement.payment.test_invoice_process import Desk
 from tests.processes.procurement.purchase import GO
@@ -44,9 +42,7 @@ def needed(purchase):
 
 
 def left(office, day=None):
-    with office.harness._engine.store.reading() as db:
-        found = standings(QueryReader(db, procurement), day or office.harness.now.date())
-    return [str(each.left) for each in found]
+    return [row["left"] for row in office.boss.report("budgets", day or "")["rows"]]
 
 
 @pytest.fixture

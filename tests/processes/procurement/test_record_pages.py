@@ -82,8 +82,9 @@ def test_the_pages_of_a_vendor_a_budget_and_an_award(open_office, db):
     budgeted(office, year=start.year)
     office.agent.open({"code": "V1", "name": "Alpha GmbH"}, process=vendors).accepted()
     late = proposed(office, 50, need_by=str(start.date() + timedelta(1))).sign().send(GO)
-    proposed(office, 10).sign().send(GO).delivered("10 piece")
+    booked_late = proposed(office, 10, need_by=str(start.date())).sign().send(GO)
     office.harness.advance(timedelta(days=4))
+    booked_late.send(booked_late.receipt("10 piece") | {"date": str(start.date())})
     late.delivered("20 piece", close=True)
     with office_of(create_app(procurement, vendors, budgets, db=db, procurement=SETTINGS)) as site:
         owner, finance = site.person("olga"), site.person("fred", "finance")

@@ -58,6 +58,17 @@ def test_open_purchases_count_against_the_limit_under_any_spelling(office):
     assert not codes(direct(office, quantity="28 piece"))
 
 
+@pytest.mark.parametrize(
+    "changed", [{"lines": [GLOVES | {"price": "1 EUR/piece"}]}, {"vendor": "Other"}]
+)
+def test_an_amendment_frees_no_limit_once_goods_have_come(office, changed):
+    purchase = direct(office, quantity="25 piece").send(GO, GO).sign().send(GO)
+    purchase.delivered("12 piece").pay()
+    back = {"send_back": "s01_requisition", "comment": "Less"}
+    purchase.send(back, purchase.requisition | changed)
+    assert codes(direct(office)) == {("route", "route_not_allowed")}
+
+
 def test_a_requester_has_three_times_the_limit(office):
     refused = [bool(codes(direct(office, name, quantity="25 piece"))) for name in "ABCD"]
     assert refused == [False, False, False, True]

@@ -99,6 +99,10 @@ def send_back(
             raise refusal(field, "invalid", fix)
         change.close(name)
     change.supersede(undone, seq)
+    specs = (change.process.steps.get(entry.step) for entry in undone if entry.submission)
+    for ask in dict.fromkeys(spec.must_stand for spec in specs if spec and spec.must_stand):
+        if reason := change.reader.query(ask, change.view()):
+            raise refusal(field, "invalid", reason)
     change.open(change.process.step(to), again=True)
     returned = Returned(
         change.caller.actor.name, comment, previous.answer, previous.files, rejected

@@ -172,6 +172,7 @@ class Options(TypedDict, total=False):
     deadlines: Sequence[Deadline]
     final: bool
     must_finish: Callable[[Database, "Case"], str | None]
+    must_stand: Callable[[Database, "Case"], str | None]
     reason_if: Callable[["Case", Any], bool]
     headline: Callable[[Any], str | tuple[object, ...]]
     currency: Callable[[Any], str]
@@ -235,6 +236,7 @@ class StepSpec:
     deadlines: Sequence[Deadline] = ()
     final: bool = False  # nothing is sent back or cancelled across it
     must_finish: Callable[[Database, "Case"], str | None] | None = None  # why it is not given up
+    must_stand: Callable[[Database, "Case"], str | None] | None = None  # why it is not taken back
     reason_if: Callable[["Case", Any], bool] | None = None  # an approval then needs a comment
     headline: Callable[[Any], str | tuple[object, ...]] | None = None  # names the case in lists
     currency: Callable[[Any], str] | None = None  # from the result: what $, ¥ and 元 mean later

@@ -61,7 +61,7 @@ def check_vendor(review: Review, field: str, name: str) -> None:
 
 def refuse_blocked(case: Case, *vendors: str) -> None:
     review = Review(case)
-    for vendor in vendors:
+    for vendor in dict.fromkeys(vendors):
         check_vendor(review, "", vendor)
     review.finish()
 

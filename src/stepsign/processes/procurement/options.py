@@ -15,7 +15,7 @@ from .importers.sheets import answers
 from .letters import orders, requests
 from .orders import issue
 from .payment import settlement
-from .payment.history import history
+from .payment.history import history, invoiced_delivery
 from .requisition import intake
 from .routes import choice, limits
 from .sourcing import own_quotes, quoting, shortlist
@@ -100,6 +100,7 @@ RECEIPT: Options = {
     "hint": hints.outstanding,
     "prefill": prefills.receipt,
     "deadlines": receipts.REMINDERS,
+    "must_stand": invoiced_delivery,
     "listed": lists.delivery,
 }
 INSPECTION: Options = {
@@ -107,6 +108,7 @@ INSPECTION: Options = {
     "show": [steps.requisition, steps.receipt],
     "hint": hints.received,
     "needs": [receipts.behind],
+    "must_stand": invoiced_delivery,
     "listed": lists.inspection,
     "prefill": prefills.inspection,
 }

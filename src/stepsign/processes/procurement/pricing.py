@@ -115,6 +115,11 @@ def _half_up(value: Fraction) -> int:
     return (2 * value.numerator + value.denominator) // (2 * value.denominator)
 
 
+def in_units(value: Fraction, unit: Fraction) -> Fraction:
+    """Rounded half away from zero, so that a credit mirrors its invoice."""
+    return _half_up(abs(value) / unit) * (unit if value > 0 else -unit)
+
+
 @dataclass(frozen=True)
 class Bill:
     net: Money
@@ -147,7 +152,7 @@ class Pricing:
 
     def part(self, whole: Money, share: Fraction) -> Money:
         unit = self.unit(whole.currency)
-        return Money.rounded(_half_up(whole.exact * share / unit) * unit, whole.currency)
+        return Money.rounded(in_units(whole.exact * share, unit), whole.currency)
 
     def exchange(self, money: Money | None, currency: str) -> Fraction:
         return money.exact * self._rate(money.currency, currency) if money else _NONE

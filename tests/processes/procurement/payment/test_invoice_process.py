@@ -130,13 +130,6 @@ def test_of_two_proposals_for_the_same_goods_one_pays(desk, first):
     assert desk.booked() == [{"goods": 100, "tax": 10}]
 
 
-def test_goods_that_are_booked_anew_are_not_paid_anew(desk):
-    purchase = desk.order().delivered("10 piece")
-    assert desk.pay("110 EUR", FIRST) == "110.00 EUR"
-    purchase.send({"send_back": "s13_receipt", "comment": "Wrong note"})
-    assert purchase.delivered("10 piece").pay() == "0.00 EUR"
-
-
 def test_parts_of_a_delivery_add_up_to_it(desk):
     nuts = BOLTS | {"item": "Nut", "price": "1 EUR/piece"}
     lines = [{"line": n, "quantity": "10 piece"} for n in (1, 2)]

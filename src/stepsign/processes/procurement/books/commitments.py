@@ -1,6 +1,6 @@
 """What each budget allows, what is committed against it, and what was left on any day."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import MAX_PREC, Decimal, localcontext
@@ -28,6 +28,9 @@ Rates = Mapping[str, Mapping[str, Decimal]]  # as the setting
 Kind = Literal["award", "closed", "returned", "difference", "invoice"]  # the last has no order
 
 _OWN = "centre_key = :key AND year = :year"
+_PLAIN = "net_currency = :currency AND case_id NOT IN :listed"
+_NETS = f"""SELECT net FROM commitments WHERE {_OWN} AND {_PLAIN}
+    AND posted_on <= :day AND (voided_on IS NULL OR voided_on > :day)"""
 # Each spelling of a cost centre among the payables, with one step through their index for each.
 _SPELLINGS = """
     WITH RECURSIVE centres(name) AS (
@@ -132,7 +135,7 @@ class Charge:
 class Standing:
     budget: Allowance
     charges: list[Charge]  # oldest first
-    rest: Fraction = Fraction(0)  # of the awards that are not among them
+    rest: Fraction  # of the awards that are not among them
 
     @cached_property
     def committed(self) -> Money:
@@ -156,28 +159,30 @@ def budgets_in_use(db: Database, as_of: date | None = None) -> list[Allowance]:
     return [each for _, each in sorted(latest.items()) if not each.retired]
 
 
-def standings(db: Database, as_of: date, rates: Rates | None = None) -> list[Standing]:
-    """Each budget of that day's year, as it stood at the end of the day."""
-    budgets = (each for each in budgets_in_use(db, as_of) if each.year == as_of.year)
-    return [standing(db, budget, rates or {}, as_of) for budget in budgets]
+def standing(
+    db: Database,
+    budget: Allowance,
+    rates: Rates,
+    listed: Sequence[str] = (),
+    as_of: date | None = None,
+) -> Standing:
+    """The many awards that need no rate are only added up, but for those of the `listed` cases.
 
-
-def standing(db: Database, budget: Allowance, rates: Rates, as_of: date | None = None) -> Standing:
-    """`rates` serve for what was posted with no rate for the budget's currency."""
-    awards = db.entries(commitments, _OWN, as_of=as_of, **_named(budget))
-    return Standing(budget, _charges(db, budget, awards, rates, as_of))
-
-
-def standing_for(db: Database, budget: Allowance, rates: Rates, case_id: str) -> Standing:
-    """As `standing`, but the many awards of other cases that need no rate are only added up."""
-    plain = "net_currency = :currency AND case_id <> :case AND voided_on IS NULL"
+    `rates` serve for what was posted with no rate for the budget's currency.
+    """
     given = _named(budget)
-    given.update(currency=budget.amount.currency, case=case_id)
-    awards = db.entries(commitments, f"{_OWN} AND NOT ({plain})", **given)
-    nets = db.select(_Net, f"SELECT net FROM commitments WHERE {_OWN} AND {plain}", **given)
+    given.update(currency=budget.amount.currency, listed=["", *listed])
+    awards = db.entries(commitments, f"{_OWN} AND NOT ({_PLAIN})", as_of=as_of, **given)
     with localcontext(prec=MAX_PREC):
-        rest = Fraction(sum(row.net for row in nets))
-    return Standing(budget, _charges(db, budget, awards, rates, None), rest)
+        rest = sum(row.net for row in db.select(_Net, _NETS, day=as_of or date.max, **given))
+    return Standing(budget, _charges(db, budget, awards, rates, as_of), Fraction(rest))
+
+
+def latest_purchases(db: Database, budget: Allowance, most: int) -> list[str]:
+    """Their cases."""
+    sql = f"""SELECT case_id AS name FROM commitments WHERE {_OWN} AND voided_on IS NULL
+        ORDER BY posted_on DESC, requisition DESC LIMIT :most"""
+    return [row.name for row in db.select(_Name, sql, most=most, **_named(budget))]
 
 
 def exchanged(net: Money, currency: str, rates: Rates, posted: str = "") -> Money | None:

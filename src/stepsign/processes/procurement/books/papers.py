@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from stepsign import Book
+from stepsign import Book, Database
 from stepsign.values import Money
 
 from ..models.fields import Name
@@ -47,3 +47,12 @@ def entries(kind: Literal["invoice", "credit"], given: Iterable[Invoice | None])
     for each in filter(None, given):
         number = each.number
         yield Paper(kind=kind, number=number, stem=stem(number), issued=each.date, total=each.total)
+
+
+def unmatched(db: Database, orders: list[str]) -> list[str]:
+    """The numbers of the documents that name these orders, and have no signed match."""
+    if not (entered := db.entries(cited_orders, "order_number IN :orders", orders=orders)):
+        return []
+    cases = sorted({each.case_id for each in entered})
+    matched = {each.case_id for each in db.entries(settlements, "case_id IN :cases", cases=cases)}
+    return list(dict.fromkeys(each.number for each in entered if each.case_id not in matched))

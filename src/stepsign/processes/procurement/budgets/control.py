@@ -32,7 +32,7 @@ def funds_of(db: Database, case: Case) -> Funds:
     own = centre_key(case[steps.requisition].cost_centre or ""), commitments.year_of(case)
     if not (budget := next((b for b in budgets if (b.centre_key, b.year) == own), None)):
         return Funds(budgets)
-    standing = commitments.standing_for(db, budget, settings.rates, case.id)
+    standing = commitments.standing(db, budget, settings.rates, [case.id])
     charges = standing.charges
     others = [c for c in charges if c.case_id != case.id or c.kind == "difference"]
     roles = {None, *(signer.role for signer in approvals.award_signers(settings))}

@@ -14,7 +14,8 @@ MAX_ROWS = 100
 
 def of_budget(db: Database, case: Case, budget: Budget) -> Summary:
     allowance = Allowance(centre_key=commitments.centre_key(budget.cost_centre), **dict(budget))
-    standing = commitments.standing(db, allowance, case.settings(Settings).rates)
+    latest = commitments.latest_purchases(db, allowance, MAX_ROWS)
+    standing = commitments.standing(db, allowance, case.settings(Settings).rates, latest)
     people = {each.name.casefold() for each in db.holders(None) if each.kind == "person"}
     notes = _unrated(case, standing)
     if budget.owner.casefold() not in people:

@@ -15,7 +15,7 @@ from ..payment.duplicates import Admission, issuer_of
 from ..payment.history import Uses, uses_of
 from ..payment.line_match import size
 from ..problems import Review
-from ..vendors.lookup import record_of, spelling
+from ..vendors.lookup import record_of, spelling, vendor_named, vendor_of
 from .bare_numbers import with_units
 from .models import Arrival, Document
 from .orders import case_of, numbers_in, order_in, unknown_order
@@ -30,7 +30,7 @@ class Known:
 def prefill(case: Case) -> dict[str, object]:
     usual = ("file", "vendor", "number", "date", "total", "cost_centre", "tax")
     rest = (name for name in Arrival.model_fields if name not in usual)
-    note = case.text("As printed, with tax. A number alone is in the currency of the order.")
+    note = case.text("As printed, with tax. A number alone is in the order's or budget's currency.")
     return dict.fromkeys(rest, Input(folded=True)) | {
         "total": Input(note=note),
         "order_numbers": [None],
@@ -45,8 +45,7 @@ async def read(case: LiveCase, given: Fields, text: str) -> Fields:
             return None
         return order, dict(enumerate(own[steps.requisition].lines, 1))
 
-    if case.by.kind == "person":
-        given = await case.query(lambda db: with_units(db, given))
+    given = await case.query(lambda db: with_units(db, case, given))
     return await payment_fields.document(case, given, text, ordered)
 
 
@@ -64,7 +63,7 @@ def known(db: Database, case: Case, paper: Arrival) -> Known:
 def admit(case: Case, given: Arrival) -> Document:
     review, named = Review(case), case[known].orders
     orders = [order for order in named.values() if order]
-    vendor = issuer_of(case, given) or (orders[0].vendor if orders else "")
+    vendor = vendor_named(case, issuer_of(case, given) or (orders[0].vendor if orders else ""))
     for number in (number for number, order in named.items() if not order):
         unknown_order(review, number)
     stated = {"vendor": spelling(vendor) or named, "number": given.number}
@@ -83,7 +82,7 @@ def admit(case: Case, given: Arrival) -> Document:
     paper = Document(**dict(given) | read | {"order_numbers": list(named), "lines": lines})
     _check_amounts(review, paper)
     record = record_of(case, vendor)
-    vendor = orders[0].vendor if orders else record.name if record else vendor
+    vendor = vendor_of(case, orders[0]) if orders else record.name if record else vendor
     admission = Admission(review, vendor, orders, case[known].uses)
     (admission.credit if credit else admission.invoice)("", paper)
     review.finish()

@@ -31,7 +31,7 @@ def funds(db: Database, case: Case, gate: MatchGate) -> Found:
 
 
 def warn(case: Case, share: Share) -> None:
-    found, net = case[funds], postings.approved([share]).expense
+    found, net = case[funds], postings.approved(case, [share]).expense
     if not (found.any_budget and net):
         return
     named = {"cost_centre": share.cost_centre, "year": str(case[steps.document].date.year)}

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NoReturn
 
 from stepsign import Case
+from stepsign.values import Money
 
 from ..models.payments import Billed, Match, Share
+from ..models.results import Order
+from ..payment import warnings
 from ..payment.balance import Balance, Goods, exact
+from ..payment.duplicates import check_belongs
 from ..payment.line_match import size
 from ..pricing import as_quantity
 from ..problems import Review
@@ -14,20 +19,14 @@ from ..settings import Settings
 from ..vendors.lookup import spelling
 from .lines import by_order, counted_lines, counts_of, priced
 from .models import Document
+from .orders import held
 
 
 def shares(case: Case, note: Document, balances: list[Balance]) -> Iterator[Share]:
     """Each order takes the goods that went back. The rest they take in turn, as they have room."""
     rest, rooms = size(note.total), [_room(balance) for balance in balances]
     if rest > sum(rooms):
-        Review(case).stop(
-            "total",
-            "invoice_mismatch",
-            "The credit note is over {credit}, but only {charged} is left to credit on {orders}.",
-            credit=-note.total,
-            charged=balances[0].money(sum(rooms, Fraction(0))),
-            orders=[balance.account.order.number for balance in balances],
-        )
+        _refuse(case, note, sum(rooms, Fraction(0)), [b.account.order.number for b in balances])
     returns, amounts = _returned(case, note, balances), []
     for goods, room in zip(returns, rooms, strict=True):
         amounts.append(min(exact(*(part for b in goods for part in (b.net, b.tax))), room, rest))
@@ -37,6 +36,28 @@ def shares(case: Case, note: Document, balances: list[Balance]) -> Iterator[Shar
         rest -= more
         share = _share(case, note, balance, amount + more, returned)
         yield share.model_copy(update={"credit_note": note.number})
+
+
+def of_cancelled(case: Case, note: Document, order: Order) -> Share:
+    """No goods of it were accepted, so only its deposit can come back."""
+    review, earlier = Review(case), case[held][order.number].book.shares
+    check_belongs(review, "", note, order)
+    review.finish()
+    if size(note.total) > (left := exact(*(share.deposit_change for share in earlier))):
+        _refuse(case, note, left, [order.number])
+    amounts = {"payable": note.total, "deposit_change": note.total, "paid_otherwise": None}
+    return earlier[0].model_copy(update=amounts | {"matches": [], "credit_note": note.number})
+
+
+def _refuse(case: Case, note: Document, room: Fraction, orders: list[str]) -> NoReturn:
+    Review(case).stop(
+        "total",
+        "invoice_mismatch",
+        "The credit note is over {credit}, but only {charged} is left to credit on {orders}.",
+        credit=-note.total,
+        charged=Money.rounded(room, note.total.currency),
+        orders=orders,
+    )
 
 
 def leaves_order(case: Case, balance: Balance) -> bool:
@@ -63,6 +84,8 @@ def _share(
             Match(number=note.number, delivery_notes=[], underbilled=credit, **amounts)
         )
         return balance.share(hand_over=hand_over)
+    if not returned:
+        warnings.of_credit(case, balance, note)
     share = balance.share(credit=amount, hand_over=hand_over)
     rest = exact(share.adjustment, *(part for b in returned for part in (b.net, b.tax)))
     return share.model_copy(update={"returned": returned, "adjustment": balance.if_any(rest)})

@@ -58,10 +58,11 @@ class GoodsMatcher(Matcher):
 
     @property
     def deposit_due(self) -> Fraction:
-        """The order's deposit, until it is billed or any goods are."""
+        """What is not yet billed of the order's deposit, until any goods are."""
         balance = self.balance
-        taken = balance.deposit or balance.goods
-        return Fraction(0) if taken else exact(self._account.order.deposit_amount)
+        rest = exact(self._account.order.deposit_amount) - balance.deposit
+        rounding = self.unit if balance.deposit else 0
+        return rest if rest > rounding and not balance.goods else Fraction(0)
 
     def match_any(self, invoice: Invoice, for_accepted_goods: bool) -> Outcome:
         balance, case = self.balance, self._review.case

@@ -18,8 +18,8 @@ from ..payment.settlement import due_on, instruction
 from ..payment.three_way_match import gross, needs_transfer
 from ..problems import Review
 from ..settings import Settings
-from ..vendors.lookup import record_of
-from . import budget, credits, orders, splitting, steps
+from ..vendors.lookup import record_of, vendor_of
+from . import budget, credits, orders, splitting, steps, twins
 from .goods import GoodsMatcher
 from .models import Compared, Document, Matched, MatchGate
 
@@ -35,18 +35,23 @@ class _Settled:
 def match(case: Case, gate: MatchGate) -> Matched:
     paper, review = case[steps.document], Review(case)
     centre = None if orders.named(case, gate) else gate.cost_centre or paper.cost_centre
-    if centre:
+    cancelled = orders.cancelled(case, gate) if paper.credit_note else None
+    if centre or cancelled:
         balances = []
     elif orders.named(case, gate):
         balances = orders.check_named(review, paper)
     else:
         balances = orders.find(review, paper)
-    vendor = balances[0].account.order.vendor if balances else paper.vendor or ""
+    order = balances[0].account.order if balances else cancelled
+    named = order.vendor if order else paper.vendor or ""
+    vendor = vendor_of(case, order) if order else named
     if not paper.credit_note:
-        approvals.refuse_blocked(case, vendor, *filter(None, [paper.payee]))
+        approvals.refuse_blocked(case, *filter(None, (vendor, named, paper.payee)))
     if centre:
         settled = _Settled([_without_order(case, paper, centre)])
         budget.warn(case, settled.shares[0])
+    elif cancelled:
+        settled = _Settled([credits.of_cancelled(case, paper, cancelled)])
     elif paper.credit_note:
         settled = _Settled(list(credits.shares(case, paper, balances)))
     else:
@@ -55,12 +60,13 @@ def match(case: Case, gate: MatchGate) -> Matched:
     _warn(case, paper, vendor, balances, settled)
 
     currency, record = paper.total.currency, record_of(case, vendor)
-    payable = Money.rounded(_payable(review, paper, settled.shares), currency)
+    owed = exact(*(share.payable for share in settled.shares))
+    withheld = _withheld(review, paper, owed)
+    payable = Money.rounded(owed - withheld, currency)
     numbers = [share.order_number for share in settled.shares if share.order_number]
     deducted = [number for share in settled.shares for number in share.credit_from]
     transfer = instruction(case, vendor, paper, [*numbers, paper.number, *deducted], payable)
     pay_by = "run" if payable.amount < 0 else case.settings(Settings).pay_by
-    terms = balances[0].account.order.terms if balances else None
     at_once = settled.is_deposit or paper.credit_note
     awarded, at_stake = _at_stake(paper, balances, settled)
     return Matched(
@@ -70,14 +76,14 @@ def match(case: Case, gate: MatchGate) -> Matched:
         order_numbers=numbers,
         cost_centre=centre,
         payable=payable,
-        due=paper.date if at_once else due_on(case, vendor, terms, paper.date),
+        due=paper.date
+        if at_once
+        else due_on(case, vendor, order.terms if order else None, paper.date),
         pay_by=pay_by,
         instruction=transfer if payable.amount and pay_by == "instruction" else None,
         reference=transfer.reference,
         payee=transfer.payee if transfer.payee != vendor else None,
-        withheld_tax=Money.rounded(size(paper.withheld_tax), currency)
-        if paper.withheld_tax
-        else None,
+        withheld_tax=Money.rounded(withheld, currency) if withheld else None,
         excess=settled.excess,
         compared=settled.compared,
         settled=settled.shares,
@@ -86,16 +92,17 @@ def match(case: Case, gate: MatchGate) -> Matched:
     )
 
 
-def _payable(review: Review, paper: Document, shares: list[Share]) -> Fraction:
-    owed, withheld = exact(*(share.payable for share in shares)), size(paper.withheld_tax)
-    if withheld > max(owed, Fraction(0)):
+def _withheld(review: Review, paper: Document, owed: Fraction) -> Fraction:
+    """Below zero for a credit note, which takes it back."""
+    withheld, sign = size(paper.withheld_tax), -1 if paper.credit_note else 1
+    if withheld > max(sign * owed, Fraction(0)):
         review.stop(
             "withheld_tax",
             "invalid",
             "Only {payable} is payable, so this tax cannot be kept back. Correct the document.",
             payable=Money.rounded(owed, paper.total.currency),
         )
-    return owed - withheld
+    return sign * withheld
 
 
 def _deposit(case: Case, paper: Document, matchers: list[GoodsMatcher]) -> _Settled | None:
@@ -104,7 +111,8 @@ def _deposit(case: Case, paper: Document, matchers: list[GoodsMatcher]) -> _Sett
     agreed = exact(*(matcher.balance.account.order.deposit_amount for matcher in matchers))
     due = [matcher.deposit_due for matcher in matchers]
     if paper.kind != "prepayment":
-        if abs(billed - agreed) > unit or not agreed or any(m.fits(paper) for m in matchers):
+        asks = any(each and abs(billed - each) <= unit for each in (agreed, sum(due)))
+        if not asks or any(m.fits(paper) for m in matchers):
             return None
         # Of a deposit of one half, the second invoice may be for the other half.
         is_rest = (
@@ -112,12 +120,12 @@ def _deposit(case: Case, paper: Document, matchers: list[GoodsMatcher]) -> _Sett
         )
         if not all(due) and (is_rest or any(m.balance.account.value.amount for m in matchers)):
             return None
-    if not all(due) or billed > agreed + unit:
+    if not all(due) or billed > sum(due) + unit:
         Review(case).stop(
             "total",
             "invoice_mismatch",
             "It asks for a deposit of {billed}, but the order's terms leave {due} to be paid in "
-            "advance. A deposit is billed once, before any goods are.",
+            "advance. A deposit is billed before any goods are.",
             billed=first.money(billed),
             due=first.money(sum(due, Fraction(0))),
         )
@@ -127,7 +135,7 @@ def _deposit(case: Case, paper: Document, matchers: list[GoodsMatcher]) -> _Sett
         rest, balance = rest - amount, matcher.balance
         matcher.prepayment(paper.model_copy(update={"total": balance.money(amount)}))
         shares.append(balance.share(deposit=amount))
-    warnings.of_terms(case, first.account.order.vendor, paper, Fraction(0))
+    warnings.of_terms(case, vendor_of(case, first.account.order), paper, Fraction(0))
     return _Settled(shares, is_deposit=True)
 
 
@@ -192,6 +200,7 @@ def _warn(
         case.warn(case.text("{note}", note=earlier.text), acknowledge=earlier.acknowledge)
     plain = paper.model_copy(update={"kind": None}) if settled.is_deposit else paper
     warnings.of_paper(case, vendor, [balance.account for balance in balances], plain)
+    twins.warn(case, paper)
     for share in settled.shares if not paper.credit_note else ():
         warnings.of_share(case, share)
     if left := exact(*(share.credit_left for share in settled.shares if paper.credit_note)):

@@ -22,6 +22,7 @@ from . import steps
 from .goods import GoodsMatcher
 from .models import Document, MatchGate
 
+_BETWEEN = re.compile(r"[,;\uff0c\uff1b\u3001\n]|(?<=\d)[\s/&+]+(?=po)", re.IGNORECASE)
 _LATEST = """
     SELECT DISTINCT order_number FROM order_book
     WHERE vendor_key IN :keys AND kind = 'ordered' AND voided_on IS NULL
@@ -54,7 +55,7 @@ class Held:
 
 def numbers_in(typed: Iterable[str]) -> list[str]:
     """People put several into one field."""
-    parts = (part.strip() for text in typed for part in re.split(r"[,;\uff0c\u3001\n]", text))
+    parts = (part.strip() for text in typed for part in _BETWEEN.split(text))
     return list(dict.fromkeys(order_number(part) for part in parts if part))
 
 
@@ -99,6 +100,17 @@ def balance_of(number: str, order: Held) -> Balance | None:
         return None
     own = (each for each in accounts_of(order.case).values() if each.order.number == number)
     return next((Balance(order.case, account, order.book) for account in own), None)
+
+
+def cancelled(case: Case, gate: MatchGate) -> Order | None:
+    """The one order that is named, if it is gone and its deposit is not."""
+    if len(numbers := named(case, gate)) != 1:
+        return None
+    order = case[held][numbers[0]]
+    if not (order.case and order.book.shares) or balance_of(numbers[0], order):
+        return None
+    is_gone = order.case.given_up or order.case.get(purchase.order) is not None
+    return order_in(order.case, numbers[0]) if is_gone else None
 
 
 def check_named(review: Review, paper: Document) -> list[Balance]:

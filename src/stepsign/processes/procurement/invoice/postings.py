@@ -12,6 +12,7 @@ from ..books.payables import Payable
 from ..models.payments import Share
 from ..payment import postings
 from ..payment.balance import exact
+from ..payment.line_match import size
 from . import steps
 from .models import Document, Matched
 
@@ -40,8 +41,8 @@ def payables(case: Case, matched: Matched) -> Iterator[Payable]:
         groups[share.cost_centre, share.rate, share.requisition_currency].append(share)
     stated = matched.model_dump(include={"vendor_code", "reference", "payee", "due", "pay_by"})
     stated |= {"document": matched.number, "dated": case[steps.document].date}
-    rest = exact(matched.withheld_tax)
+    rest, sign = size(matched.withheld_tax), -1 if case[steps.document].credit_note else 1
     for shares in groups.values():
-        withheld = min(rest, max(exact(*(share.payable for share in shares)), Fraction(0)))
+        withheld = min(rest, max(sign * exact(*(share.payable for share in shares)), Fraction(0)))
         rest -= withheld
-        yield from postings.if_any(postings.approved(shares, withheld, **stated))
+        yield from postings.if_any(postings.approved(case, shares, sign * withheld, **stated))

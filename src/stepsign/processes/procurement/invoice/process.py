@@ -1,7 +1,7 @@
 """One case is one invoice or credit note."""
 
 from ..books import order_book, papers, payables
-from . import arrival, budget, matching, orders, postings, signers, steps, summaries
+from . import arrival, budget, matching, orders, postings, signers, steps, summaries, twins
 from .steps import invoice as invoice
 
 invoice.compute(
@@ -20,7 +20,7 @@ invoice.auto(
     reason_if=lambda case, matched: matched.excess is not None,
     final=True,
     show=[steps.document],
-    needs=[orders.held, budget.funds],
+    needs=[orders.held, budget.funds, twins.booked],
     summary=summaries.matched,
     listed=summaries.listed_match,
 )(matching.match)

@@ -10,6 +10,7 @@ from ..listing import joined
 from ..models.replies import Bill, Billed, Confirmation, SendGate
 from ..models.results import Cancelled, Order
 from ..problems import Review
+from ..vendors.lookup import vendor_of
 from .parties import addressee, buyer, latest, wanted
 
 LASTS = timedelta(days=180)  # past the day of delivery
@@ -42,7 +43,7 @@ def _subject(case: Case, order: Order) -> str:
 
 
 def _order(case: Case, order: Order) -> Letter:
-    record, due = addressee(case, order.vendor), order.due or case.today
+    record, due = addressee(case, vendor_of(case, order)), order.due or case.today
     text = case.text(
         "{buyer} orders what the attached order lists, for {total} with tax, to be delivered by "
         "{day}. Please confirm it, and state its number on the delivery note and the invoice.",

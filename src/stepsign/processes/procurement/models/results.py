@@ -32,6 +32,7 @@ class Allowed(BaseModel):
     """Why a short route is open, and the terms that take the place of steps 3 to 8."""
 
     vendor: str
+    code: str | None = None  # in the register
     total: Money  # with tax, as it counts against the route's limit
     why: str
     quotes: list[Quote]

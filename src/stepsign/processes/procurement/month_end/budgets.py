@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from stepsign import Database
 from stepsign.values import Money
 
-from ..books.commitments import standings
+from ..books.commitments import budgets_in_use, standing
 
 
 class Used(BaseModel):
@@ -22,11 +22,12 @@ class Used(BaseModel):
 
 
 def budgets(db: Database, as_of: date) -> Iterator[Used]:
-    for each in standings(db, as_of):
+    for budget in (each for each in budgets_in_use(db, as_of) if each.year == as_of.year):
+        each = standing(db, budget, {}, as_of=as_of)
         yield Used(
-            **each.budget.model_dump(include={"cost_centre", "year", "owner"}),
+            **budget.model_dump(include={"cost_centre", "year", "owner"}),
             not_counted=" ".join(each.uncounted) or None,
-            budget=each.budget.amount,
+            budget=budget.amount,
             committed=each.committed,
             left=each.left,
         )

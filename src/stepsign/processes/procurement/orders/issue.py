@@ -13,7 +13,7 @@ from ..models.replies import SendGate
 from ..models.results import Awarded, Cancelled, Notice, Notices, Order, Orders
 from ..pricing import Pricing, pricing_of
 from ..problems import Review
-from ..vendors.lookup import identity, record_of, registered
+from ..vendors.lookup import identity, record_of, registered, vendor_of
 from . import amendments, delivered
 from .numbers import numbered
 
@@ -70,15 +70,18 @@ def issue(case: Case, gate: SendGate) -> Orders:
     decision, earlier = case[steps.award], case.superseded(steps.order)
     pricing = pricing_of(case)
     orders = delivered.with_wholes(case, pricing, draft(pricing, decision.awards, decision.deposit))
-    approvals.refuse_blocked(case, *(order.vendor for order in orders))
     held = amendments.issued(case)
     for order in orders:
-        if record := record_of(case, order.vendor):
+        old = held.pop(identity(case, order.vendor), None)
+        order.code = old.code if old else _code_of(case, order.vendor)
+        vendor = vendor_of(case, order)
+        approvals.refuse_blocked(case, order.vendor, vendor)
+        if record := record_of(case, vendor):
             order.code, order.terms, order.invoicing = record.code, record.terms, record.invoicing
             order.address, order.country = record.address, record.country
-        if entry := registered(case, order.vendor):
+        if entry := registered(case, vendor):
             order.vendor_tax_number = entry.tax_number
-        if old := held.pop(identity(case, order.vendor), None):
+        if old:
             changes = amendments.changes(case, old, order)
             order.number, order.revision = old.number, old.revision + bool(changes)
             order.changes = changes or old.changes
@@ -96,6 +99,13 @@ def issue(case: Case, gate: SendGate) -> Orders:
         cancelled=[*(earlier[-1].cancelled if earlier else ()), *cancelled],
         receipts_before=len(case.rounds(steps.receipt)),
     )
+
+
+def _code_of(case: Case, vendor: str) -> str | None:
+    """As it was when the vendor was chosen."""
+    if allowed := case[steps.requisition].allowed:
+        return allowed.code
+    return next((each.code for each in case[steps.vendors].vendors if each.name == vendor), None)
 
 
 def binds(case: Case, contract: Contract) -> bool:

@@ -13,7 +13,7 @@ from ..books.order_book import Movement, movement, order_book
 from ..books.papers import settlements
 from ..models.payments import Billed, Match, Payment, Share
 from ..orders.balance import Account
-from ..pricing import as_quantity, counted
+from ..pricing import as_quantity, counted, in_units
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Balance:
     def left_by(self, matches: list[Match]) -> dict[str, Money]:
         """Of each delivery, what these matches do not bill.
 
-        What was billed for a delivery that has since been booked otherwise counts against the rest.
+        They come in any order. So what one finds taken by another counts against the rest.
         """
         left = {note: worth.exact for note, worth in self.worth.items()}
         later = self._accepted.keys() - left.keys()  # of passes behind the one that is being paid
@@ -211,14 +211,15 @@ class Balance:
     def billed(self, lines: Mapping[int, Goods], amount: Fraction) -> list[Billed]:
         """The lines, scaled to this amount. The largest takes the rounding."""
         scale = amount / (sum(goods.value for goods in lines.values()) or amount or 1)
-        requested = self.account.pricing.lines
+        pricing = self.account.pricing
+        requested, unit = pricing.lines, pricing.unit(self.account.currency)
         found = [
             Billed(
                 line=number,
                 item=requested[number].item,
                 quantity=as_quantity(requested[number], max(goods.count, Fraction(0))),
-                net=self.money(goods.net * scale),
-                tax=self.money(goods.tax * scale),
+                net=self.money(in_units(goods.net * scale, unit)),
+                tax=self.money(in_units(goods.tax * scale, unit)),
             )
             for number, goods in sorted(lines.items())
             if goods != Goods()

@@ -10,7 +10,7 @@ from ..books.papers import Paper
 from ..models.invoices import Invoice
 from ..models.results import Order
 from ..problems import Review
-from ..vendors.lookup import keys, registered, same, spelling
+from ..vendors.lookup import is_vendor_of, keys, record_of, registered, spelling
 from .history import Use, Uses, claim_key, same_but_for_zeros
 
 _NUMBERS_RESTART = timedelta(days=300)  # some vendors count from 1 each year
@@ -65,6 +65,8 @@ class Admission:
         """Under each of the vendor's keys, so that a change of the register frees no number."""
         case, vendor, number = self._review.case, self._vendor, spelling(paper.number)
         vendor_keys = keys(case, vendor, paper.vendor_tax_number)
+        if record := record_of(case, vendor):  # its code outlasts its names
+            vendor_keys.add("@" + record.code.replace(":", " "))
         uses = self._uses.get((kind, paper.number), [])
         uses = [use for use in uses if use.vendor_keys & vendor_keys]
         earlier = [use.paper for use in uses if spelling(use.paper.number) == number]
@@ -111,7 +113,7 @@ def issuer_of(case: Case, paper: Invoice) -> str | None:
 
 def check_belongs(review: Review, at: str, paper: Invoice, order: Order) -> None:
     issuer = issuer_of(review.case, paper)
-    if issuer and not same(review.case, issuer, order.vendor):
+    if issuer and not is_vendor_of(review.case, issuer, order):
         _foreign(review, f"{at}.vendor", issuer, order.vendor)
     if paper.order_number and spelling(paper.order_number) != spelling(order.number):
         _foreign(review, f"{at}.order_number", paper.order_number, order.number)

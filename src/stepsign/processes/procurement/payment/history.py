@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from stepsign import Case, Database, Query
 
 from .. import steps
-from ..books.papers import Paper, papers, stem
+from ..books.papers import Paper, papers, stem, unmatched
 from ..models.invoices import PaymentGate, ReportGate
+from ..orders.balance import accounts_by_number
 from ..vendors.lookup import spelling
 from .balance import OnBook, on_book
 
@@ -66,6 +67,7 @@ class History:
     uses: Uses
     left_out: list[str]  # invoices and files of earlier answers
     books: dict[str, OnBook]  # by vendor
+    waiting: list[str]  # the numbers of separate invoices that name these orders
 
 
 def same_but_for_zeros(number: str, other: str) -> bool:
@@ -98,7 +100,22 @@ def history(db: Database, case: Case, gate: PaymentGate | ReportGate) -> History
         {(kind, number): uses_of(db, kind, number) for kind, number in numbers},
         _left_out(db, case, {spelling(number) for kind, number in numbers if kind == "invoice"}),
         {order.vendor: on_book(db, order.number) for order in orders},
+        unmatched(db, [order.number for order in orders]),
     )
+
+
+def invoiced_delivery(db: Database, case: Case) -> str | None:
+    """Booked again as less, or at a lower price, it would stay paid in full."""
+    for number, account in accounts_by_number(case).items():
+        booked = {delivery.delivery_note for delivery in account.deliveries}
+        matches = (match for share in on_book(db, number).shares for match in share.matches)
+        if gone := [note for m in matches for note in m.delivery_notes if note not in booked]:
+            return case.text(
+                "Delivery {note} is invoiced, so it stands. To amend the order, finish that "
+                "delivery's step 15 first. For goods that went back, enter a credit note.",
+                note=gone[0],
+            )
+    return None
 
 
 def _left_out(db: Database, case: Case, invoices: set[str]) -> list[str]:

@@ -14,6 +14,8 @@ from ..books.papers import Paper, Settlement
 from ..books.payables import Payable
 from ..models.payments import Billed, Payment, Report, Share
 from ..orders.balance import accounts_of, passed
+from ..pricing import in_units, minor_unit
+from ..settings import Settings
 from ..vendors.lookup import company
 from .balance import blank_share, exact
 
@@ -29,15 +31,19 @@ def movements(share: Share, document: str | None, dated: date | None) -> Iterato
             )
 
 
-def approved(shares: list[Share], withheld: Fraction = Fraction(0), **more: Any) -> Payable:
+def approved(
+    case: Case, shares: list[Share], withheld: Fraction = Fraction(0), **more: Any
+) -> Payable:
     """One payable for shares of one vendor, cost centre and rate."""
     first, currency = shares[0], shares[0].payable.currency
     goods = tax = expense = Fraction(0)
+    # With no order, the tax is as the document states it.
+    unit = case.settings(Settings).currency_units.get(currency) if first.order_number else None
     for share in shares:
         goods += exact(*(b.net for b in share.invoiced), *(-b.net for b in share.returned))
         tax += exact(*(b.tax for b in share.invoiced), *(-b.tax for b in share.returned))
         taxed = exact(share.adjustment) * share.order_tax.exact / (share.order_total.exact or 1)
-        taxed = Money.rounded(taxed, currency).exact
+        taxed = in_units(taxed, Fraction(unit or minor_unit(currency)))
         tax, expense = tax + taxed, expense + exact(share.adjustment) - taxed
     payable = exact(*(share.payable for share in shares))
     otherwise = exact(*(share.paid_otherwise for share in shares))
@@ -85,6 +91,7 @@ def payment_goods(case: Case, paid: Payment) -> Iterator[Movement]:
 def payment_payable(case: Case, paid: Payment) -> list[Payable]:
     document, dated = _paper_of(paid)
     entry = approved(
+        case,
         [_share_of(case, paid)],
         vendor_code=paid.vendor_code,
         payee=paid.payee,
@@ -105,7 +112,9 @@ def payment_papers(case: Case, paid: Payment) -> Iterator[Paper]:
 def report_payables(case: Case, report: Report) -> Iterator[Payable]:
     for share in report.settled:
         number = next(iter([*share.credit_from, *(m.number for m in share.matches)]), None)
-        yield from if_any(approved([share], document=number, dated=case.today, due=case.today))
+        yield from if_any(
+            approved(case, [share], document=number, dated=case.today, due=case.today)
+        )
 
 
 def report_settlements(case: Case, report: Report) -> list[Settlement]:

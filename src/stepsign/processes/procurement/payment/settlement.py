@@ -17,7 +17,7 @@ from ..orders.balance import Account, accounts_of
 from ..pricing import pricing_of, total, unpacked
 from ..problems import Review
 from ..settings import Settings
-from ..vendors.lookup import record_of, same, spelling
+from ..vendors.lookup import is_vendor_of, record_of, spelling, vendor_of
 from ..vendors.terms import due_date
 from . import warnings
 from .balance import Balance, blank_share
@@ -38,10 +38,12 @@ def settle(case: Case, gate: PaymentGate) -> Payment:
     balance = Balance(case, accounts_of(case)[vendor], case[history].books[vendor])
     account, review = balance.account, Review(case)
     order, note = account.order, account.deliveries[-1].delivery_note
+    warnings.of_waiting(case, case[history].waiting)
     if gate.invoice_later:
         _check_no_papers(review, gate)
         return _payment(case, gate, balance, blank_share(case, account))
-    approvals.refuse_blocked(case, vendor)
+    vendor = vendor_of(case, order)
+    approvals.refuse_blocked(case, order.vendor, vendor)
     balance.settled.add(note)
     matcher, zero = Matcher(review, balance), Money.rounded(0, account.currency)
     admission = Admission(review, vendor, [order], case[history].uses)
@@ -69,9 +71,11 @@ def settle(case: Case, gate: PaymentGate) -> Payment:
         warnings.of_self_billing(case, balance.payments, case[history].left_out)
     warnings.of_delivery(case, account)
     warnings.of_papers(case, account, balance.payments, gate)
+    for paper in gate.credit_notes:
+        warnings.of_credit(case, balance, paper)
     for invoice, match in found:
         warnings.of_match(case, balance, invoice, match)
-        warnings.of_self_billed_twins(case, vendor, match, case[history].self_billed)
+        warnings.of_self_billed_twins(case, order.vendor, match, case[history].self_billed)
 
     by_run = _pay_by(case) == "run"
     prepaid = sum((size(invoice.prepaid) for invoice, _ in found), Fraction(0))
@@ -150,6 +154,7 @@ def report(case: Case, gate: ReportGate) -> Report:
     pricing, accounts, books = pricing_of(case), accounts_of(case), case[history].books
     balances = {v: Balance(case, account, books[v]) for v, account in accounts.items()}
     _record_late(case, balances, gate.late_invoices)
+    warnings.of_waiting(case, case[history].waiting)
     shares = [balance.share() for balance in balances.values()]
     # No one signs this step, so it pays nothing. A credit that is left joins the payables.
     late = [
@@ -191,7 +196,9 @@ def _record_late(case: Case, balances: dict[str, Balance], invoices: list[Invoic
     review, uses = Review(case), case[history].uses
     accounts = {vendor: balance.account for vendor, balance in balances.items()}
     matchers = {v: Matcher(review, b) for v, b in balances.items() if b.account.deliveries}
-    admissions = {v: Admission(review, v, [accounts[v].order], uses) for v in matchers}
+    admissions = {
+        v: Admission(review, vendor_of(case, a.order), [a.order], uses) for v, a in accounts.items()
+    }
     for index, invoice in enumerate(invoices):
         at = f"late_invoices.{index}"
         issuers = [vendor for vendor in matchers if _issued(case, accounts[vendor], invoice)]
@@ -215,14 +222,16 @@ def _record_late(case: Case, balances: dict[str, Balance], invoices: list[Invoic
                     "'invoice', where finance signs it.",
                     number=invoice.number,
                 )
-            warnings.of_paper(case, vendor, [balance.account], invoice)
+            warnings.of_paper(
+                case, vendor_of(case, balance.account.order), [balance.account], invoice
+            )
             warnings.of_match(case, balance, invoice, match)
     review.finish()
 
 
 def _issued(case: Case, account: Account, invoice: Invoice) -> bool:
     if invoice.vendor:
-        return same(case, invoice.vendor, account.order.vendor)
+        return is_vendor_of(case, invoice.vendor, account.order)
     return spelling(invoice.order_number or "") == spelling(account.order.number)
 
 

@@ -11,7 +11,16 @@ from ..models.payments import Match, Payment, Share
 from ..orders.balance import Account
 from ..pricing import as_quantity
 from ..settings import Settings
-from ..vendors.lookup import company, identity, record_of, registered, same, spelling, tax_digits
+from ..vendors.lookup import (
+    company,
+    identity,
+    record_of,
+    registered,
+    same,
+    spelling,
+    tax_digits,
+    vendor_of,
+)
 from .balance import Balance, exact
 from .history import SelfBilled
 from .line_match import size
@@ -45,6 +54,17 @@ def of_self_billing(case: Case, earlier: list[Payment], left_out: list[str]) -> 
             case.warn(text, acknowledge=last.number)
 
 
+def of_waiting(case: Case, numbers: list[str]) -> None:
+    """An invoice that came before its goods goes on only when a buyer says so."""
+    if numbers:
+        text = case.text(
+            "These wait in the process 'invoice', to be matched or signed: {numbers}. Go on with "
+            "them there.",
+            numbers=numbers,
+        )
+        case.warn(text)
+
+
 def of_delivery(case: Case, account: Account) -> None:
     delivery = account.deliveries[-1]
     if not any(outcome.accepted.amount for outcome in delivery.lines):
@@ -65,7 +85,7 @@ def of_delivery(case: Case, account: Account) -> None:
 
 def of_papers(case: Case, account: Account, earlier: list[Payment], gate: PaymentGate) -> None:
     for paper in (*_invoices(gate), *gate.credit_notes):
-        of_paper(case, account.order.vendor, [account], paper)
+        of_paper(case, vendor_of(case, account.order), [account], paper)
     _of_equal_invoices(case, [paper for old in earlier for paper in _invoices(old)], gate)
     named = [paper.account for old in earlier for paper in _invoices(old) if paper.account]
     for invoice in _invoices(gate):
@@ -175,7 +195,7 @@ def of_match(case: Case, balance: Balance, invoice: Invoice, match: Match) -> No
                 worth=match.goods_value,
             )
         )
-    of_terms(case, balance.account.order.vendor, invoice, balance.deposit, bool(settled))
+    of_terms(case, vendor_of(case, balance.account.order), invoice, balance.deposit, bool(settled))
 
 
 def of_terms(
@@ -214,6 +234,19 @@ def of_terms(
             earlier=invoice.corrects,
         )
         case.warn(text, acknowledge=number)
+
+
+def of_credit(case: Case, balance: Balance, note: Invoice) -> None:
+    unused = balance.deposit - balance.goods - balance.extras()
+    if balance.deposit and balance.is_done and unused > 0:
+        text = case.text(
+            "{unused} of the deposit on {order} was not used up, and counts as our credit "
+            "already. Check that {number} is not for that, as it would count twice.",
+            unused=balance.money(unused),
+            order=balance.account.order.number,
+            number=note.number,
+        )
+        case.warn(text, acknowledge=note.number)
 
 
 def of_share(case: Case, share: Share) -> None:

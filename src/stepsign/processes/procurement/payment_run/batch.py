@@ -8,6 +8,7 @@ from datetime import timedelta
 from stepsign import Case, Database, Query
 from stepsign.values import Money
 
+from ..books.order_book import order_book
 from ..books.payables import Payable
 from ..companies import numbers
 from ..companies.name_matching import company, spelling
@@ -30,6 +31,7 @@ Group = tuple[Vendor | None, list[Free]]  # what is owed to one vendor, in one c
 class Owed:
     groups: list[Group]
     changes: dict[str, list[Vendor]]  # that wait for a signature, by the vendor's code
+    gone: set[str]  # the orders of these deposits that no longer stand
 
 
 @Query
@@ -46,7 +48,15 @@ def owed(db: Database, case: Case, gate: BatchGate) -> Owed:
         groups.setdefault(key, (record, []))[1].append(each)
     codes = sorted({record.code for record in records.values() if record})
     changes = {code: db.pending(vendors, code) for code in codes}
-    return Owed([groups[key] for key in sorted(groups)], changes)
+    found = (each.payable for _, group in groups.values() for each in group)
+    stands = "order_number = :number AND kind = 'ordered'"
+    paid_ahead = {number for each in found for number in _deposit_on(each)}
+    gone = {number for number in paid_ahead if not db.entries(order_book, stands, number=number)}
+    return Owed([groups[key] for key in sorted(groups)], changes, gone)
+
+
+def _deposit_on(payable: Payable) -> list[str]:
+    return payable.order_numbers.split() if payable.deposit and payable.deposit.amount > 0 else []
 
 
 def _record_of(case: Case, payable: Payable) -> Vendor | None:
@@ -272,6 +282,14 @@ def _doubts(case: Case, record: Vendor, bank: Bank, entries: list[Payable]) -> I
             payee=each.payee,
             vendor=vendor,
         )
+    for each in entries:
+        if gone := [number for number in _deposit_on(each) if number in case[owed].gone]:
+            yield case.text(
+                "{number} is a deposit on {orders}, which is cancelled or being amended. Hold it "
+                "back unless it is still owed.",
+                number=_document(each),
+                orders=gone,
+            )
     if unregistered := [_document(each) for each in entries if not each.vendor_code]:
         yield case.text(
             "{vendor} was not in the register when {number} was approved. Check that the record "

@@ -14,8 +14,8 @@ from ..pricing import Pricing, total
 from ..problems import Review
 from ..settings import Settings
 from ..sourcing.quoting import check_price, configured_rates
-from ..vendors.lookup import record_of, spelling
-from .limits import DIRECT_DAYS, earlier, vendor_named
+from ..vendors.lookup import record_of, spelling, vendor_named
+from .limits import DIRECT_DAYS, earlier
 
 REQUESTER_MULTIPLE = 3
 
@@ -65,7 +65,8 @@ def allow(review: Review, asked: Requisition) -> Allowed:
         sum=to_vendor,
         **facts,
     )
-    return Allowed(vendor=vendor, total=own, why=why, quotes=quotes, rates=rates)
+    code = record.code if (record := record_of(case, vendor)) else None
+    return Allowed(vendor=vendor, code=code, total=own, why=why, quotes=quotes, rates=rates)
 
 
 def _quotes(review: Review, pricing: Pricing, vendor: str) -> Iterable[Quote]:

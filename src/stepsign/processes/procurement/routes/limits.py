@@ -13,8 +13,7 @@ from ..models.fields import Name
 from ..models.forms import Requisition
 from ..models.results import Requested
 from ..orders.numbers import order_number
-from ..vendors.lookup import company, keys, record_of
-from ..vendors.register import vendors
+from ..vendors.lookup import company, keys, vendor_named
 
 DIRECT_DAYS = 30
 
@@ -35,6 +34,13 @@ short_routes = Book(
 
 
 def taken(case: Case, asked: Requested) -> list[Shortcut]:
+    """Once goods have come, an amendment cannot lower it: no one has signed that yet."""
+    suppliers = {delivery.vendor for delivery in case.rounds(steps.receipt)}
+    versions = (asked, *case.superseded(steps.requisition))
+    used = [
+        (v.allowed.total.amount, v) for v in versions if v.allowed and v.allowed.vendor in suppliers
+    ]
+    asked = max(used, key=lambda each: each[0])[1] if used else asked
     if asked.route == "tender" or not asked.allowed:
         return []
     return [
@@ -84,12 +90,6 @@ def earlier(db: Database, case: Case, answer: object) -> Earlier:
             reorders = others("reorder_of = :number", number=number)
             return Earlier([], [], reorders, db.case(lines[0].case_id), lines[0].posted_on)
     return Earlier()
-
-
-def vendor_named(case: Case, typed: str) -> str:
-    """A vendor's code stands for its name."""
-    record = None if record_of(case, typed) else case.record(vendors, typed)
-    return record.name if record else typed
 
 
 def _requester(case: Case) -> str:

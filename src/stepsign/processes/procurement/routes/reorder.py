@@ -17,8 +17,8 @@ from ..orders.numbers import order_number
 from ..pricing import Pricing, converts, least_order, pricing_of, total, unpacked
 from ..problems import Review
 from ..settings import Settings
-from ..vendors.lookup import same, spelling
-from .limits import earlier, vendor_named
+from ..vendors.lookup import is_vendor_of, spelling, vendor_of
+from .limits import earlier
 
 
 def standing(review: Review, asked: Requisition, field: str = "reorder_of") -> tuple[Case, Order]:
@@ -54,8 +54,9 @@ def allow(review: Review, asked: Requisition) -> tuple[Requisition, Allowed]:
     case, settings = review.case, review.case.settings(Settings)
     source, order = standing(review, asked)
     old = pricing_of(source)
-    approvals.check_vendor(review, "reorder_of", order.vendor)
-    if asked.vendor and not same(case, vendor_named(case, asked.vendor), order.vendor):
+    for name in dict.fromkeys((order.vendor, vendor_of(case, order))):
+        approvals.check_vendor(review, "reorder_of", name)
+    if asked.vendor and not is_vendor_of(case, asked.vendor, order):
         _differs(review, "vendor", order, order.vendor)
     if asked.currency != old.currency:
         _differs(review, "currency", order, old.currency)
@@ -95,7 +96,13 @@ def allow(review: Review, asked: Requisition) -> tuple[Requisition, Allowed]:
         **facts,
     )
     return asked, Allowed(
-        vendor=order.vendor, total=own, why=why, quotes=quotes, offers=offers, rates=rates
+        vendor=order.vendor,
+        code=order.code,
+        total=own,
+        why=why,
+        quotes=quotes,
+        offers=offers,
+        rates=rates,
     )
 
 

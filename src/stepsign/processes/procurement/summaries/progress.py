@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stepsign import Case, Database
 from stepsign.values import Money
 
-from ..books.papers import cited_orders, settlements
+from ..books.papers import settlements
 from ..books.payables import payables
 from ..models.payments import Share
 from ..orders.balance import Account
@@ -39,12 +39,3 @@ def progress_of(db: Database, case: Case, account: Account) -> Progress:
     adjusted = balance.extras() - balance.credited
     amounts = balance.goods + adjusted, adjusted, approved, approved - unpaid
     return Progress(*map(balance.money, amounts))
-
-
-def unmatched(db: Database, orders: list[str]) -> list[str]:
-    """The numbers of the documents that name these orders, and have no signed match."""
-    if not (entered := db.entries(cited_orders, "order_number IN :orders", orders=orders)):
-        return []
-    cases = sorted({each.case_id for each in entered})
-    matched = {each.case_id for each in db.entries(settlements, "case_id IN :cases", cases=cases)}
-    return list(dict.fromkeys(each.number for each in entered if each.case_id not in matched))

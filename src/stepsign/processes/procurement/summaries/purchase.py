@@ -6,13 +6,14 @@ from stepsign import Case, Cell, Database, Summary, Table
 from stepsign.values import Money
 
 from .. import steps
+from ..books.papers import unmatched
 from ..models.forms import Contract, Requisition
 from ..models.results import Orders
 from ..orders import amendments
 from ..orders.balance import Account, accounts_of
 from ..pricing import Pricing, as_quantity, counted, total
 from .lists import few
-from .progress import Progress, progress_of, unmatched
+from .progress import Progress, progress_of
 
 
 def so_far(db: Database, case: Case) -> Summary:

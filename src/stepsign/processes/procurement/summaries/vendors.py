@@ -62,7 +62,7 @@ def _net(moves: Iterable[Movement], currency: str) -> Money:
 def _delays(moves: list[Movement]) -> Iterator[int]:
     """Of each delivery, in days after the order was due."""
     due = _of(moves, "ordered")[0].dated
-    arrivals = {(move.document, move.posted_on) for move in _of(moves, "received")}
+    arrivals = {(move.document, move.dated or move.posted_on) for move in _of(moves, "received")}
     return ((day - due).days for _, day in arrivals if due)
 
 

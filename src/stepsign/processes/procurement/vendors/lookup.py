@@ -8,6 +8,7 @@ from stepsign import Case
 
 from ..companies.configured import Registered, VendorSettings
 from ..companies.name_matching import company, spelling, tax_digits
+from ..models.results import Order
 from ..models.vendors import Vendor
 from .register import vendors
 
@@ -31,6 +32,18 @@ def record_of(case: Case, name: str) -> Vendor | None:
     return next(filter(None, (case.find(vendors, alias) for alias in aliases if alias)), None)
 
 
+def vendor_named(case: Case, typed: str) -> str:
+    """A vendor's code stands for its name."""
+    record = None if record_of(case, typed) else case.record(vendors, typed)
+    return record.name if record else typed
+
+
+def vendor_of(case: Case, order: Order) -> str:
+    """The order's name for it, unless its record has since been renamed and lost that name."""
+    own = case.record(vendors, order.code) if order.code else None
+    return own.name if own and own != record_of(case, order.vendor) else order.vendor
+
+
 def registered(case: Case, name: str) -> Registered | None:
     """What the register and the settings say of it together."""
     if not (record := record_of(case, name)):
@@ -51,6 +64,11 @@ def same(case: Case, name: str, other: str) -> bool:
     return identity(case, name) == identity(case, other) or bool(
         keys(case, name) & keys(case, other)
     )
+
+
+def is_vendor_of(case: Case, name: str, order: Order) -> bool:
+    typed = vendor_named(case, name)
+    return same(case, typed, order.vendor) or same(case, typed, vendor_of(case, order))
 
 
 def keys(case: Case, name: str, tax_number: str | None = None) -> set[str]:
