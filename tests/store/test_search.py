@@ -56,16 +56,18 @@ def test_any_part_is_found_as_people_type_it(db, monkeypatch, few):
     monkeypatch.setattr(words, "FEW", few)
     with Harness(orders(), db=db) as harness:
         ann = harness.agent("ann")
-        items = ["熱軋鋼板", "M8x1.25", "INV-2026-000000123"]
+        items = ["熱軋鋼板", "M8x1.25", "INV-2026-000000123", "O'Brien 50×50"]
         order = {"title": "Größe 100%", "vendor": "Müller Łódź", "order_no": "PO-000003"}
         case = ann.open(order | {"items": items}).case_id
         other = ann.open({"order_no": "PO-000004", "items": ["INV-2025-000000123"]}).case_id
         typed = "po-000003|ＰＯ－０００００３|PO000003|PO\u2011000003|MULLER|lodz|ller grösse"
         typed += "|鋼板|钢板|軋|x1.25|100%|inv-2026-000000123|ann 鋼板"
+        typed += "|O’Brien|obrien|50x50|M8鋼板|PO-3"
         for search in (*typed.split("|"), case, case[:8], case[11:22].upper()):
             assert found(ann, search) == [case], search
-        for search in ("PO-000005", "板鋼", "x1_25", "m%r", "muller PO-000004", '"', "\\"):
+        for search in ("PO-000005", "板鋼", "x1_25", "m%r", "muller PO-4", '"', "\\"):
             assert found(ann, search) == [], search
+        assert found(ann, "muller PO-000004") == []
         assert set(found(ann, "PO-0000")) == {case, other}
         assert found(harness.agent("stranger"), "muller") == []
 

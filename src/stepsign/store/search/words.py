@@ -4,6 +4,7 @@ A term only points to a case. Whether that case matches, and for whom, is decide
 So no term is ever taken out.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -20,7 +21,13 @@ MAX_INDEXED = 100_000  # characters of one step's words
 MAX_WORDS = 10  # of a search
 FEW = 1_000  # entries of the index: a word with more is a common one
 
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": ""})
+_ALIKE = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": "", "×": "x"}
+    | dict.fromkeys("'‘’ʼ")  # a phone curls the apostrophe
+    | dict.fromkeys("“”„", '"')
+)
+_PADDING = re.compile(r"(?<=[a-z])0+(?=[1-9][0-9]*$)")
+_WORD = re.compile(r"[\u3400-\u9fff]+|[^\s\u3400-\u9fff]+")  # Chinese needs no space beside it
 _add_each = Statement(sqlite.insert(search_terms).on_conflict_do_nothing())
 _add_all = Statement(
     postgresql.insert(search_terms)
@@ -36,18 +43,19 @@ _add_all = Statement(
 
 
 def plain(text: str) -> str:
-    """Without case, width, accents and dashes, and in simplified characters."""
+    """Without case, width, accents, apostrophes and dashes, and in simplified characters."""
     return "".join(map(_plain, text))
 
 
 def kept(texts: Iterable[str]) -> str:
-    """Their plain words, each once."""
-    words = (word for text in texts for word in plain(text[:MAX_INDEXED]).split())
-    return " ".join(dict.fromkeys(words))[:MAX_INDEXED]
+    """Their plain words, each once. PO-000007 is kept as PO-7 too."""
+    words = [word for text in texts for word in plain(text[:MAX_INDEXED]).split()]
+    short = [_PADDING.sub("", word) for word in words if len(word) < 30]
+    return " ".join(dict.fromkeys(words + short))[:MAX_INDEXED]
 
 
 def asked(search: str | None) -> list[str]:
-    return plain(" ".join((search or "").split()[:MAX_WORDS])).split()[: 2 * MAX_WORDS]
+    return _WORD.findall(plain(" ".join((search or "").split()[:MAX_WORDS])))[: 2 * MAX_WORDS]
 
 
 def terms(words: str) -> list[str]:
@@ -86,7 +94,7 @@ def _plain(character: str) -> str:
         " " if kind in ("Cc", "Cs") or part == "\U0010ffff" else part
         for part, kind in kinds
         if kind not in ("Mn", "Cf", "Pd")
-    ).translate(_STROKED)
+    ).translate(_ALIKE)
     is_chinese = any(unicodedata.name(part, "").startswith("CJK") for part in bare)
     return str(_simplifier().convert(bare)) if is_chinese else bare
 
