@@ -1,5 +1,8 @@
 """Every route of the server."""
 
+from functools import partial
+from typing import Any
+
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.routing import Route
@@ -18,7 +21,7 @@ from stepsign.protocols.events import event_routes
 from stepsign.protocols.mcp.routes import mcp_routes
 from stepsign.protocols.oauth import oauth_routes
 from stepsign.protocols.registers import register_routes
-from stepsign.web.routes import web_routes
+from stepsign.web.routes import not_found, web_routes
 
 
 def router(engine: Engine, health: Health, metrics: Metrics) -> ASGIApp:
@@ -35,5 +38,6 @@ def router(engine: Engine, health: Health, metrics: Metrics) -> ASGIApp:
         Route("/metrics", metrics.endpoint),
     ]
     watched = Middleware(RequestMiddleware, RateLimit(engine.settings.rate_limit), metrics)
-    handlers = dict.fromkeys(errors.STATUSES, errors.as_json)
+    handlers: dict[Any, Any] = dict.fromkeys(errors.STATUSES, errors.as_json)
+    handlers[404] = partial(not_found, engine)
     return Starlette(routes=routes, middleware=[watched], exception_handlers=handlers)

@@ -62,3 +62,23 @@ def test_the_other_pages_fit_a_phone_in_german(log_in):
         page.goto(path)
         check_page(page)
     expect(page.locator("tbody tr").first).to_contain_text("5.000,00")
+
+
+def test_an_unknown_address_gives_a_browser_a_page(log_in):
+    page = log_in("finance", locale="de")
+    assert page.goto("/ui/case/17").status == 404
+    expect(page.locator("main")).to_contain_text("Diese Seite gibt es nicht.")
+    assert page.request.get("/ui/case/17").text() == "Not Found"
+    page.context.clear_cookies()
+    page.goto("/reply/cut-off")  # a vendor has no inbox
+    expect(page.locator("main a")).to_have_count(0)
+    check_page(page)
+
+
+@pytest.mark.parametrize(
+    ("locale", "money"), [("de", "z. B. 36.056,04 CNY"), ("zh-TW", "例：36,056.04 CNY")]
+)
+def test_an_example_is_written_as_its_reader_would(log_in, locale, money):
+    page = log_in("buyer", locale=locale)
+    page.goto("/inbox/new/vendors")
+    expect(page.locator("[name=limit]")).to_have_attribute("placeholder", money)

@@ -6,6 +6,7 @@ import random
 import re
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect
@@ -49,6 +50,16 @@ class Prices(BaseModel):
     prices: list[Price]
 
 
+class Offers(BaseModel):
+    first: int
+    second: int | None = None
+    third: int | None = None
+    numbers: list[str] = []
+
+
+KNOWN = {"third": 3, "numbers": [None]}
+offers = Process("offers")
+offers.ask("offers", Offers, prefill=lambda case: KNOWN)
 wishes = Process("wishes")
 wishes.ask("wish", Wish, signers=[Signer("manager")], headline=lambda wish: wish.token)
 survey = Process("survey")
@@ -68,7 +79,7 @@ SHEET = "Ding,Wieviel,Art\nBolt M8,200 pcs,steel\nNut M8,100 pcs,brass\n"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     db = str(tmp_path_factory.mktemp("keeping") / "test.db")
-    with serving(create_app(wishes, survey, expense, procurement, db=db)) as running:
+    with serving(create_app(wishes, survey, offers, expense, procurement, db=db)) as running:
         yield running
 
 
@@ -326,3 +337,27 @@ def test_a_requisition_asks_for_a_price_only_on_the_route_that_needs_it(log_in):
     expect(field(page, "ship_to")).to_have_value("Gate 2")
     for name in ("ship_to", "lines.1.price"):
         expect(field(page, name)).to_be_visible()
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_draft_does_not_empty_what_the_server_has_learnt_since(log_in, refused):
+    page = log_in(f"drafter {refused}", "clerk")
+    page.goto("/inbox/new/offers")
+    field(page, "first").fill("twelve")
+    field(page, "third").fill("")
+    if refused:
+        press(page, "Submit")
+        field(page, "first").fill("twelve!")
+    with patch.dict(KNOWN, second=7):
+        page.goto("/inbox/new/offers")
+    expect(field(page, "first")).to_have_value("twelve!" if refused else "twelve")
+    expect(field(page, "second")).to_have_value("7")
+    expect(field(page, "third")).to_have_value("")
+
+
+def test_a_refusal_leaves_a_lists_blank_first_row(log_in):
+    page = log_in("lister", "clerk")
+    page.goto("/inbox/new/offers")
+    press(page, "Submit")
+    expect(page.get_by_role("alert")).to_contain_text("First: Fill this in.")
+    expect(field(page, "numbers.0")).to_be_visible()

@@ -176,3 +176,10 @@ def test_a_download_that_fails_gives_a_browser_a_page(server, log_in):
     page.context.clear_cookies()
     page.goto(plan)
     expect(page).to_have_url(re.compile(r"/login\?next=.*plan\.pdf"))
+
+
+def test_a_receipt_names_its_step_and_whose_turn_it_is(server, log_in):
+    case, page = start(server, "Fair"), log_in("manager")
+    expect(decide(page, case)).to_contain_text("Signed · Booking · Fair")
+    receipt = decide(log_in("finance"), case, "send_back", "Why?", to="wish", confirmed="yes")
+    expect(receipt).to_contain_text(re.compile("Sent back · Fair.*Wish waits for: bot", re.S))

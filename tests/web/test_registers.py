@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import BaseModel
 
-from stepsign import Case, File, Process, Register, Signer, create_app
+from stepsign import Case, File, Input, Process, Register, Signer, create_app
 from stepsign.web.board import registers
 from tests.web.office import answer, case_of, decide, office_of, words
 from tests.web.test_inbox import send
@@ -35,7 +35,7 @@ vendors = Register(
 payments = Process("payments")
 
 
-@payments.compute("payee")
+@payments.compute("payee", prefill=lambda case: {"code": Input(register="vendors")})
 def payee(case: Case, given: Payee) -> Payee:
     case.record(vendors, given.code)
     return given
@@ -117,3 +117,15 @@ def test_a_stranger_finds_no_record(office):
         )
     payment = stranger.get(f"/ui/cases/{answer(stranger, '/inbox/new/payments', {'code': 'V1'})}")
     assert "Version 1" in words(payment) and "/ui/registers" not in payment.text
+
+
+def test_a_form_suggests_the_records_in_use_to_those_who_may_read_them(office):
+    answer(office.buyer, NEW, STEEL)
+    answer(office.buyer, NEW, {"code": "T", "name": "Tin"})
+    answer(office.buyer, f"{NEW}?key=T&retire=1", {"code": "T", "name": "Tin", "retired": "true"})
+
+    def suggested(browser):
+        found = re.findall(r'<option value="([^"]*)"', browser.get("/inbox/new/payments").text)
+        return list(map(unescape, found))
+
+    assert (suggested(office.buyer), suggested(office.stranger)) == (["<b>Steel</b>"], [])

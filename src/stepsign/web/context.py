@@ -19,6 +19,7 @@ from stepsign.core.definition.documents import Chart
 from stepsign.core.errors import Unauthenticated
 from stepsign.core.hashing import Json
 from stepsign.engine.engine import Engine
+from stepsign.engine.views import reports
 from stepsign.engine.views.documents import earlier_links
 from stepsign.http.base_url import MOUNT_PATH
 from stepsign.i18n.catalogue import Catalogue, Language, catalogue
@@ -75,6 +76,16 @@ class PageContext:
     def registers(self) -> list[str]:
         """Those that the reader may see."""
         return list(self.engine.queries.registers(self.reader)) if self.reader else []
+
+    @cached_property
+    def reporting(self) -> list[str]:
+        """The processes whose reports the reader may see."""
+        return [
+            name
+            for name, process in self.engine.processes.items()
+            if reports.offered(process, self.caller)
+            or (process.charts and permissions.sees_reports(process, self.caller))
+        ]
 
     async def load(self) -> None:
         """What every page shows. Each pays for the count, so it stops early."""

@@ -1,10 +1,12 @@
 """Every page and API route."""
 
-from starlette.responses import Response
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
 from stepsign.engine.engine import Engine
+from stepsign.i18n.text import Text
 from stepsign.web.account.assistants import assistant_routes, assistants_section
 from stepsign.web.account.company import company_routes
 from stepsign.web.account.mailed import mailed_routes
@@ -52,6 +54,18 @@ def web_routes(engine: Engine) -> list[BaseRoute]:
         *register_routes(engine),
         Mount("/static", StaticFiles(packages=[("stepsign.web", "static")])),
     ]
+
+
+async def not_found(engine: Engine, request: Request, error: Exception) -> Response:
+    """For an address that has no route. Only a browser gets a page."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse("Not Found", 404)
+    response: Response = await page_route(engine, "/", _no_page, public=True).endpoint(request)
+    return response
+
+
+async def _no_page(page: PageContext) -> Response:
+    return page.fail(404, Text("There is no such page. Check that its address is complete."))
 
 
 async def _home(page: PageContext) -> Response:

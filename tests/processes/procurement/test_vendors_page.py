@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.processes.procurement.mailbox import link_in, receiving
-from tests.processes.procurement.purchase import GO, shortlist
+from tests.processes.procurement.purchase import GO
 from tests.servers import Server
 from tests.web.browser import PHONE, check_page, press
 
@@ -59,7 +59,17 @@ def test_a_vendor_quotes_and_confirms_on_a_phone(server, box, browser, log_in):
     asked = {"title": "Plate", "department": "Works", "currency": "TWD", "lines": lines}
     case = send(asked | {"need_by": "2099-01-15"})["id"]
     send(GO, case)
-    send(shortlist("Steel A", "Steel B", "Steel C", send=True), case)
+    buyer.goto(f"/inbox/{case}/s03_vendors")
+    for n, name in enumerate(["Steel A", "Steel B", "Steel C"]):
+        if n:
+            buyer.get_by_role("button", name="Add a row").click()
+        box = buyer.locator(f"[name='vendors.{n}.name']")
+        assert box.evaluate("box => [...box.list.options].map(o => o.value)") == ["Steel A"]
+        box.fill(name)
+        buyer.locator(f"[name='vendors.{n}.source']").fill("Trade fair")
+    buyer.locator("[name=send]").check()
+    press(buyer, "Save the shortlist")
+    expect(buyer.locator(".outcome.amber")).to_contain_text("The letter to Steel B was not sent.")
 
     first = link(1)
     buyer.goto(f"/ui/cases/{case}")
@@ -71,7 +81,14 @@ def test_a_vendor_quotes_and_confirms_on_a_phone(server, box, browser, log_in):
     expect(phone.locator("html")).to_have_attribute("lang", "zh-TW")
     check_page(phone)
     phone.locator("[name='prices.0.price']").fill("5,800")
-    phone.locator("[name='tax_rate']").fill("5")
+    phone.locator("[name='tax_rate']").fill("5%")
+    large = {"name": "scan.pdf", "mimeType": "application/pdf", "buffer": bytes(11 << 20)}
+    phone.locator("[name='quotation']").set_input_files(large)
+    alerts = []
+    phone.once("dialog", lambda alert: (alerts.append(alert.message), alert.accept()))
+    phone.get_by_role("button", name="送出").click()
+    assert "10 MB" in alerts[0]
+    phone.locator("[name='quotation']").set_input_files([])
     press(phone, "送出")
     expect(phone.get_by_role("status")).to_contain_text("5,800")
     assert "Steel B" not in phone.content()

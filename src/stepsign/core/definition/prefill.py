@@ -24,6 +24,7 @@ class Input:
     value: object = None
     _: KW_ONLY
     options: Sequence[Option] = ()
+    register: str = ""  # whose records are suggested as one types
     unit: str = ""  # that a bare number takes: "sheet", "EUR" or "EUR/kg"
     note: object = ""  # in place of the field's description
     long: bool = False  # a box for several lines

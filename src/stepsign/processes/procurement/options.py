@@ -39,6 +39,7 @@ VENDORS: Options = {
     "action": "search_vendors",
     "show": [steps.requisition],
     "hint": hints.lines,
+    "prefill": prefills.vendors,
     **searching(hints.vendor_search),
     "needs": [shortlist.delivered_before],
     "listed": lists.vendors,

@@ -29,10 +29,16 @@ def requisition(case: Case) -> Fields:
     note = case.text("A reorder or a small direct purchase needs no quotes.")
     return {
         "route": Input(options=[Option("tender", case.label("tender")), *routes], note=note),
+        "vendor": Input(register="vendors"),
+        "cost_centre": Input(register="budgets"),
         "lines": dict.fromkeys(("spec", "kind", "price", "tax_rate")),
     } | dict.fromkeys(
         ("encoding", "unit", "ship_to", "contact", "confirmed_by"), Input(folded=True)
     )
+
+
+def vendors(case: Case) -> Fields:
+    return {"vendors": {"name": Input(register="vendors")}}
 
 
 def quotes(case: Case) -> Fields:

@@ -46,8 +46,7 @@ def board_routes(engine: Engine) -> list[Route]:
 
 
 async def _overview_page(page: PageContext) -> Response:
-    part = await _overview(page)
-    return page.render("board/overview.html", part=part, reporting=reports.reporting(page))
+    return page.render("board/overview.html", part=await _overview(page))
 
 
 async def _case_page(page: PageContext) -> Response:

@@ -8,7 +8,6 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from stepsign.auth.sessions import reader
-from stepsign.core import permissions
 from stepsign.core.definition.summaries import Table
 from stepsign.core.errors import BadRequest, NotFound
 from stepsign.engine.engine import Engine
@@ -44,19 +43,9 @@ def report_routes(engine: Engine) -> list[Route]:
     ]
 
 
-def reporting(page: PageContext) -> list[str]:
-    """The processes whose reports this reader may see."""
-    return [
-        name
-        for name, process in page.engine.processes.items()
-        if reports.offered(process, page.caller)
-        or (process.charts and permissions.sees_reports(process, page.caller))
-    ]
-
-
 async def _index(page: PageContext) -> Response:
     name = page.request.path_params["process"]
-    if name not in reporting(page):
+    if name not in page.reporting:
         raise NotFound
     process = page.process(name)
     charts = await page.engine.queries.charts(page.caller, process)

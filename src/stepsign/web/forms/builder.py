@@ -87,7 +87,8 @@ class Builder:
             shown = [(None, row) for row in listed]
         else:
             rows = made.schema.get("default") if rows is None else rows
-            shown = [(row, each) for row in rows or ([None] if made.required else [])]
+            blank = [None] if made.required or listed == [None] else []
+            shown = [(row, each) for row in rows or blank]
         made.children = [
             self._control(items, row, given, f"{made.path}.{n}", True, row is None)
             for n, (row, given) in enumerate(shown)

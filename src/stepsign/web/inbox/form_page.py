@@ -26,7 +26,7 @@ from stepsign.web.forms.earlier import earlier_answer
 from stepsign.web.forms.grids import grid_of
 from stepsign.web.forms.parse import EARLIER, FormAnswer
 from stepsign.web.forms.widgets import Control, written
-from stepsign.web.inbox.records import beyond
+from stepsign.web.inbox.records import beyond, suggested
 from stepsign.web.inbox.uploads import take_pickers
 from stepsign.web.localised import LocalisedProcess
 
@@ -62,6 +62,7 @@ async def form_context(
         controls_context(view, process, case.texts, form, builder, problems)
         | asked
         | {
+            "suggestions": await _suggestions(page, form, part.get("preview", {})),
             "run": run,
             "has_rows": has_rows,
             "attempted": run and beyond(run.plan.result, {}),
@@ -84,11 +85,12 @@ def controls_context(
     helpers = {
         "show": show,
         "unit": partial(_unit, process),
+        "example": partial(_example, process),
         "grid_of": grid_of,
         "written": written,
     }
     placed = _problems(process, form, builder.moved, problems, show)
-    return placed | helpers | {"offered": {}, "pickers": {}}
+    return placed | helpers | {"suggestions": {}, "pickers": {}}
 
 
 def _show(view: Case, process: LocalisedProcess, sources: dict[str, Source], value: object) -> str:
@@ -101,6 +103,13 @@ def _unit(process: LocalisedProcess, unit: str) -> str:
     name = re.split("[/ ]", unit)[-1]
     before = unit.removesuffix(name)
     return before + process.catalogue.unit(name, Decimal(1 if before.endswith("/") else 2))
+
+
+def _example(process: LocalisedProcess, schema: Json) -> str:
+    """As the reader writes it."""
+    kind = schema.get("format", "").replace("-", "_")
+    examples = schema.get("examples") or ["2027-01-31 14:30" if kind == "date_time" else ""]
+    return process.catalogue.value(kind, written(examples[0]))
 
 
 def _with_defaults(schema: Json, model: type[BaseModel]) -> Json:
@@ -118,10 +127,18 @@ def _with_defaults(schema: Json, model: type[BaseModel]) -> Json:
     return schema | {"properties": fields}
 
 
-def _offered(preview: Json, name: str) -> list[str]:
-    """A field that is named like a column of the step's preview picks one of its rows."""
-    rows = (row for value in preview.values() if isinstance(value, list) for row in value)
-    return [written(row[name]) for row in rows if isinstance(row, dict) and name in row]
+async def _suggestions(page: PageContext, form: Control, preview: Json) -> dict[str, list[str]]:
+    """By a register's name, or by the path of a field that is named like a preview's column."""
+    rows = [row for value in preview.values() if isinstance(value, list) for row in value]
+    found = {
+        name: [written(row[name]) for row in rows if isinstance(row, dict) and name in row]
+        for name in (child.path for child in form.children)
+    }
+    new_rows = [each.new_row for each in form.walk() if each.new_row]
+    registers = {each.given.register for part in (form, *new_rows) for each in part.walk()}
+    for name in sorted(registers - {""}):
+        found[f"register:{name}"] = await suggested(page, name)
+    return {name: values for name, values in found.items() if values}
 
 
 def _problems(
@@ -183,5 +200,4 @@ def _form(
         "unnamed": {name: not answer or name in answer.keep for name in held if name not in named},
         "hidden": fixed | carried | ({"_kept": written(kept)} if kept else {}),
         "instructions": "".join(sentences).strip(),
-        "offered": {c.path: _offered(part.get("preview", {}), c.path) for c in form.children},
     } | ({"untaken": None} if answer else {})

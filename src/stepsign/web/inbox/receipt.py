@@ -19,6 +19,7 @@ class Receipt:
     case: CaseState
     act: Act
     heading: str
+    step: str  # its title
     tone: str
     lines: list[str]
     following: dict[str, str]  # the titles of the steps that the reader can answer next
@@ -45,7 +46,14 @@ async def receipt_of(page: PageContext) -> Receipt | None:
             heading = Text("Approved")
     steps = [*_following(page, seen), *next_pass(page, seen)]
     following = {step: titles.of(step) for step in steps[:MAX_SHOWN]}
-    return Receipt(case, act, heading, tone, faults + pending, following)
+    lines = faults + pending
+    if not (lines or following):
+        lines = list(_others(page, case, titles))[:MAX_SHOWN]
+    if unsent := list(_unsent(page, case, act))[:MAX_SHOWN]:
+        tone = "red" if faults else "amber"
+    # A send-back names the step to which it goes, which is not the one that was decided.
+    step = titles.of(act.step, act.round) if act.step and act.kind != "sent_back" else ""
+    return Receipt(case, act, heading, step, tone, unsent + lines, following)
 
 
 def _faults(
@@ -86,6 +94,23 @@ def _pending(page: PageContext, case: CaseState, act: Act) -> Iterator[str]:
             yield page.gettext("The server is working on this.")
     if any(not undo.error for undo in case.position.undoing):
         yield page.gettext("What was booked is being undone.")
+
+
+def _unsent(page: PageContext, case: CaseState, act: Act) -> Iterator[str]:
+    """The step is done all the same, so these take nothing from the heading."""
+    for sent in {sent.key: sent for sent in case.position.letters}.values():
+        if sent.step == act.step and sent.status == "failed" and not sent.withdrawn:
+            why = page.process(case.process).recorded(sent.error, case.texts)
+            yield page.gettext(
+                "The letter to {party} was not sent. {why}", party=sent.party, why=why
+            )
+
+
+def _others(page: PageContext, case: CaseState, titles: Titles) -> Iterator[str]:
+    """Whose turn it is."""
+    for key in case.position.open:
+        if names := page.process(case.process).awaited(case, key):
+            yield page.gettext("{title} waits for: {names}.", title=titles.of(key), names=names)
 
 
 def _is_at(act: Act, key: str, step: OpenStep) -> bool:

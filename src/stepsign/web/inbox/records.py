@@ -14,6 +14,8 @@ from stepsign.i18n.text import Text
 from stepsign.web.context import PageContext
 from stepsign.web.forms.parse import FormAnswer
 
+MAX_SUGGESTED = 2_000  # records
+
 
 def may_change(page: PageContext, register: ConfiguredProcess) -> bool:
     roles = (register.first.role or "", *register.first.other_roles)
@@ -27,6 +29,16 @@ async def current_version(page: PageContext, process: str, values: Json) -> Vers
             key = check_text(page.process(process).key_in(values))
             return await page.engine.queries.version(page.caller, process, key)
     return None
+
+
+async def suggested(page: PageContext, register: str) -> list[str]:
+    """The names of the records in use, for a reader who may see them."""
+    if register not in page.registers:
+        return []
+    found = await page.engine.queries.records(page.caller, register, "", MAX_SUGGESTED)
+    key = page.process(register).key_fields[0]
+    in_use = (each.values for each in found if not each.values.get("retired"))
+    return sorted({str(values.get("name") or values[key]) for values in in_use})
 
 
 async def prefilled(page: PageContext, process: str) -> FormAnswer | None:

@@ -50,6 +50,20 @@
   const idOf = (control, named) => named(control.name) + (isTick(control) ? `=${control.value}` : "");
   const stateOf = (control) => (isTick(control) ? control.checked : control.value);
 
+  function startOf(control) {
+    if (isTick(control)) return control.defaultChecked;
+    return control.options ? (control.querySelector("[selected]")?.value ?? "") : control.defaultValue;
+  }
+
+  // What was left alone is not kept: the server may know better by then, as when a vendor has quoted.
+  function typedIn(form, named) {
+    // A refused form starts from what was typed, which only its draft can tell from the rest.
+    const before = method === "POST" ? JSON.parse(localStorage.getItem(keyOf(form)))?.values : {};
+    const isTyped = (each) =>
+      stateOf(each) !== startOf(each) || each.closest(".rows") || !before || idOf(each, named) in before;
+    return Object.fromEntries(controlsOf(form).filter(isTyped).map((each) => [idOf(each, named), stateOf(each)]));
+  }
+
   function save(form) {
     const named = namer(form);
     const chosen = all(form, 'input[type="file"]').flatMap((input) => [...input.files]);
@@ -59,7 +73,7 @@
       round: valueOf(form, "round"),
       base: valueOf(form, "_base"),
       rows: Object.fromEntries(all(form, "[data-list]").map((l) => [named(l.dataset.list), rowsOf(l).length])),
-      values: Object.fromEntries(controlsOf(form).map((each) => [idOf(each, named), stateOf(each)])),
+      values: typedIn(form, named),
       files: [...chosen.map(({ name }) => name), ...carried],
     };
     localStorage.setItem(keyOf(form), JSON.stringify(draft));
@@ -172,19 +186,8 @@
     }
   }
 
-  // In a form with lines, Enter goes on to the next field.
-  function goOn(event) {
-    const { target } = event;
-    if (event.key !== "Enter" || event.isComposing || !target.form?.querySelector("[data-list]")) return;
-    if (!target.matches('input:not([type="file"]), select')) return;
-    event.preventDefault();
-    const fields = all(target.form, 'input:not([type="file"]), select, textarea, [data-add], .primary');
-    fields.slice(fields.indexOf(target) + 1).find((each) => each.checkVisibility())?.focus();
-  }
-
   document.addEventListener("input", noteChange);
   document.addEventListener("click", (event) => event.target.matches('[type="button"]') && noteChange(event), true);
-  document.addEventListener("keydown", goOn);
   addEventListener("submit", (event) => attempt(() => noteSending(event)));
   addEventListener("pagehide", flush);
   document.addEventListener("visibilitychange", flush);

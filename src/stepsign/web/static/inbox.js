@@ -38,6 +38,16 @@ document.addEventListener("submit", (event) => {
   }
 });
 
+// In a form with lines, Enter goes on to the next field.
+document.addEventListener("keydown", (event) => {
+  const { target } = event;
+  if (event.key !== "Enter" || event.isComposing || !target.form?.querySelector("[data-list]")) return;
+  if (!target.matches('input:not([type="file"]), select')) return;
+  event.preventDefault();
+  const fields = [...target.form.querySelectorAll('input:not([type="file"]), select, textarea, [data-add], .primary')];
+  fields.slice(fields.indexOf(target) + 1).find((each) => each.checkVisibility())?.focus();
+});
+
 // A figure that is scrolled out of sight would be signed unread: too wide a table becomes cards.
 function fitTables(within) {
   const tables = [...within.querySelectorAll(".scroll > table:not(details:not([open]) *)")];

@@ -32,6 +32,8 @@ def prefill(case: Case) -> dict[str, object]:
     rest = (name for name in Arrival.model_fields if name not in usual)
     note = case.text("As printed, with tax. A number alone is in the order's or budget's currency.")
     return dict.fromkeys(rest, Input(folded=True)) | {
+        "vendor": Input(register="vendors"),
+        "cost_centre": Input(register="budgets"),
         "total": Input(note=note),
         "order_numbers": [None],
         "lines": dict.fromkeys(("quantity", "price", "order_number")),

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, Field, model_validator
 
 from stepsign import File
-from stepsign.values import Day, Money, Number, PriceOrZero, Quantity, UnitPrice, says_free
+from stepsign.values import Day, Money, PriceOrZero, Quantity, UnitPrice, says_free
 
-from .fields import LineNumber, Text, VendorName
+from .fields import LineNumber, Percent, Text, VendorName
 
 # A price in words names no currency or unit. This stands for it until its line is known.
 FREE_IN_WORDS = UnitPrice(Decimal(0), "EUR", "lump_sum")
@@ -33,7 +33,7 @@ class Quote(BaseModel):
         "piece weighs, if the price is for one. The excerpt must state it.",
         examples=["100 piece", "140 kg"],
     )
-    tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
+    tax_rate: Percent | None = Field(default=None, description="In percent, such as '13'.")
     tax_included: bool = Field(default=False, description="Whether the price includes the tax.")
     freight: Money | None = Field(default=None, description="For the whole line, net of tax.")
     min_quantity: Quantity | None = Field(default=None, description="The least the vendor sells.")

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from stepsign import File, Gate
-from stepsign.values import Day, Money, Number, Quantity, UnitPrice
+from stepsign.values import Day, Money, Quantity, UnitPrice
 
-from .fields import MAX_LINES, Name, seldom
+from .fields import MAX_LINES, Name, Percent, seldom
 
 Note = Annotated[str, Field(max_length=1_000)]
 
@@ -27,7 +27,7 @@ class Price(BaseModel):
 
 class Quotation(BaseModel):
     prices: list[Price] = Field(default=[], max_length=MAX_LINES)
-    tax_rate: Number | None = Field(default=None, description="In percent, such as '13'.")
+    tax_rate: Percent | None = Field(default=None, description="In percent, such as '13'.")
     tax_included: bool = False
     valid_until: Day | None = None
     quotation: File | None = Field(
