@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 from starlette.responses import Response
 
-from stepsign.core.case.state import CaseState, OpenStep
+from stepsign.core.case.state import CaseState
 from stepsign.i18n.text import Text
 from stepsign.web import sse
 from stepsign.web.context import PageContext
@@ -33,12 +33,6 @@ def _state_of(case: CaseState) -> tuple[str, str]:
     if "failed" in statuses:
         return Text("Step failed"), "red"
     working = [step for step in case.position.open.values() if step.working]
-    if working and all(map(_is_paused, working)):
+    if working and all(step.idle for step in working):
         return Text("Waiting"), "amber"
     return STATES[case.position.state]
-
-
-def _is_paused(step: OpenStep) -> bool:
-    """For a moment, an event or a child case."""
-    later = step.due is not None and step.due > step.opened_at
-    return later or step.event_key is not None or bool(step.run and step.run.child)
