@@ -359,5 +359,5 @@ def test_a_refusal_leaves_a_lists_blank_first_row(log_in):
     page = log_in("lister", "clerk")
     page.goto("/inbox/new/offers")
     press(page, "Submit")
-    expect(page.get_by_role("alert")).to_contain_text("First: Fill this in.")
+    expect(page.get_by_role("alert")).to_contain_text("First: This field is required.")
     expect(field(page, "numbers.0")).to_be_visible()

@@ -63,9 +63,9 @@ def test_a_vendor_quotes_and_confirms_on_a_phone(server, box, browser, log_in):
     for n, name in enumerate(["Steel A", "Steel B", "Steel C"]):
         if n:
             buyer.get_by_role("button", name="Add a row").click()
-        box = buyer.locator(f"[name='vendors.{n}.name']")
-        assert box.evaluate("box => [...box.list.options].map(o => o.value)") == ["Steel A"]
-        box.fill(name)
+        field = buyer.locator(f"[name='vendors.{n}.name']")
+        assert field.evaluate("box => [...box.list.options].map(o => o.value)") == ["Steel A"]
+        field.fill(name)
         buyer.locator(f"[name='vendors.{n}.source']").fill("Trade fair")
     buyer.locator("[name=send]").check()
     press(buyer, "Save the shortlist")
