@@ -56,6 +56,10 @@ order_book = Book(
 )
 
 
+def vendor_key(vendor: str) -> str:
+    return company(vendor)[:200]
+
+
 def rate_in_settings(case: Case, currency: str) -> tuple[Decimal, str]:
     """One unit of a currency that the settings treat as foreign, and in which. Else itself."""
     rates = case.settings(Settings).rates
@@ -75,7 +79,7 @@ def movement(case: Case, order: Order, kind: Kind, line: int, **more: Any) -> Mo
         order_number=order.number,
         line=line,
         vendor=order.vendor,
-        vendor_key=company(order.vendor)[:200],
+        vendor_key=vendor_key(order.vendor),
         item=asked.lines[line - 1].item,
         rate=rate,
         requisition_currency=home,

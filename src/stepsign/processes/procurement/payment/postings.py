@@ -9,20 +9,19 @@ from stepsign import Case
 from stepsign.values import Money
 
 from ..books import order_book, papers
-from ..books.order_book import Kind, Movement
+from ..books.order_book import Kind, Movement, vendor_key
 from ..books.papers import Paper, Settlement
 from ..books.payables import Payable
 from ..models.payments import Billed, Payment, Report, Share
 from ..orders.balance import accounts_of, passed
 from ..pricing import in_units, minor_unit
 from ..settings import Settings
-from ..vendors.lookup import company
 from .balance import blank_share, exact
 
 
 def movements(share: Share, document: str | None, dated: date | None) -> Iterator[Movement]:
     head = share.model_dump(include={"order_number", "vendor", "cost_centre", "rate"})
-    head |= {"vendor_key": company(share.vendor)[:200], "document": document, "dated": dated}
+    head |= {"vendor_key": vendor_key(share.vendor), "document": document, "dated": dated}
     kinds: dict[Kind, list[Billed]] = {"invoiced": share.invoiced, "returned": share.returned}
     for kind, lines in kinds.items():
         for line in lines:
@@ -64,7 +63,7 @@ def approved(
     return Payable(
         kind="approved",
         vendor=first.vendor,
-        vendor_key=company(first.vendor)[:200],
+        vendor_key=vendor_key(first.vendor),
         order_numbers=" ".join(share.order_number for share in shares),
         cost_centre=first.cost_centre,
         amount=Money.rounded(payable - withheld, currency),

@@ -8,12 +8,12 @@ from stepsign import Book, Case, Database, Query
 from stepsign.values import Money
 
 from .. import steps
-from ..books.order_book import order_book
+from ..books.order_book import order_book, vendor_key
 from ..models.fields import Name
 from ..models.forms import Requisition
 from ..models.results import Requested
 from ..orders.numbers import order_number
-from ..vendors.lookup import company, keys, vendor_named
+from ..vendors.lookup import keys, vendor_named
 
 DIRECT_DAYS = 30
 
@@ -46,7 +46,7 @@ def taken(case: Case, asked: Requested) -> list[Shortcut]:
     return [
         Shortcut(
             route=asked.route,
-            vendor_key=company(asked.allowed.vendor)[:200],
+            vendor_key=vendor_key(asked.allowed.vendor),
             requester=_requester(case),
             reorder_of=asked.reorder_of,
             total=asked.allowed.total,
