@@ -1,6 +1,7 @@
 """A run for its signers, in lists, and at the top of its page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from stepsign import Case, Cell, Summary, Table
@@ -31,10 +32,8 @@ def batch(case: Case, run: Batch) -> Summary:
         _items(case, "refunded", run.refunded),
     )
     checked = case.text("Each account is the one that finance signed for in the vendor register.")
-    return Summary(
-        amount=_single(run.totals),
-        party=_payees(run.payments),
-        purpose=outcome(case, run.payments, run.left_out, run.refunded),
+    return replace(
+        _head(case, run),
         reference=run.number,
         facts=facts,
         notes=[checked] if run.payments else [],
@@ -58,14 +57,7 @@ def confirmation(case: Case, result: Confirmation) -> Summary:
 
 def so_far(case: Case) -> Summary:
     run = case.get(steps.batch) or case.pending(steps.batch, Batch)
-    if not run:
-        return Summary()
-    return Summary(
-        amount=_single(run.totals),
-        party=_payees(run.payments),
-        purpose=outcome(case, run.payments, run.left_out, run.refunded),
-        reference=run.number,
-    )
+    return replace(_head(case, run), reference=run.number) if run else Summary()
 
 
 def selection_listed(case: Case, run: Selected) -> Summary:
@@ -76,16 +68,22 @@ def selection_listed(case: Case, run: Selected) -> Summary:
 def batch_listed(case: Case, run: Batch) -> Summary:
     refunded = (item.document or item.vendor for item in run.refunded)
     documents = (item.document for payment in run.payments for item in payment.items)
-    return Summary(
-        amount=_single(run.totals),
-        party=_payees(run.payments),
-        purpose=outcome(case, run.payments, run.left_out, run.refunded),
+    return replace(
+        _head(case, run),
         keywords=[*(each.payee for each in run.payments), *filter(None, documents), *refunded],
     )
 
 
 def confirmation_listed(case: Case, result: Confirmation) -> Summary:
     return Summary(due=date.max, keywords=[each.payee for each in result.returned])
+
+
+def _head(case: Case, run: Batch) -> Summary:
+    return Summary(
+        amount=_single(run.totals),
+        party=_payees(run.payments),
+        purpose=outcome(case, run.payments, run.left_out, run.refunded),
+    )
 
 
 def _single(amounts: list[Money]) -> Money | None:
