@@ -32,6 +32,9 @@ class _Answer(BaseModel):
         amount = price.amount * (100 - self.discount_percent) / 100
         return UnitPrice(amount, price.currency, price.unit, price.per)
 
+    def fits(self, line: Line) -> bool:
+        return self.price.amount > 0 and converts(line.quantity.unit, self.price.unit, line.each)
+
 
 async def quotation(
     case: Case, number: str, lines: list[Line], ask: Callable[[Fields], Awaitable[Fields]]
@@ -45,17 +48,13 @@ async def quotation(
             answer = _Answer.model_validate(await ask(enquiry))
         except Refused as refused:
             review.problems += refused.problems
+            continue
         except ValidationError:
-            review.refuse("", "invalid", "Line {line}: the reply has no price that fits.", line=n)
+            answer = None
+        if answer and answer.fits(line):
+            answers[n] = answer
         else:
-            if answer.price.amount > 0 and converts(
-                line.quantity.unit, answer.price.unit, line.each
-            ):
-                answers[n] = answer
-            else:
-                review.refuse(
-                    "", "invalid", "Line {line}: the reply has no price that fits.", line=n
-                )
+            review.refuse("", "invalid", "Line {line}: the reply has no price that fits.", line=n)
     if not answers:
         review.finish()
     notes = [*(each.note for each in answers.values()), *(p.message for p in review.problems)]
