@@ -165,6 +165,7 @@ def chase(case: Case, gate: SendGate) -> Chase:
 
 
 def _rates(review: Review, currency: str, given: list[Rate]) -> list[Rate]:
+    configured = configured_rates(review.case, currency)
     for index, rate in enumerate(given):
         review.once(f"rates.{index}.currency", rate.currency)
         if rate.rate <= 0:
@@ -176,11 +177,9 @@ def _rates(review: Review, currency: str, given: list[Rate]) -> list[Rate]:
                 "Name the foreign currency here, and give what one unit of it is in {currency}.",
                 currency=currency,
             )
-        if rate.source == CONFIGURED and rate.currency not in configured_rates(
-            review.case, currency
-        ):
+        if rate.source == CONFIGURED and rate.currency not in configured:
             review.refuse(f"rates.{index}.source", "invalid", "Say where this rate is published.")
-    rates = {rate.currency: rate for rate in given} | configured_rates(review.case, currency)
+    rates = {rate.currency: rate for rate in given} | configured
     return [rate for rate in rates.values() if rate.currency != currency]
 
 
