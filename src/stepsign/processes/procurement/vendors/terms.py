@@ -27,9 +27,6 @@ class Terms:
         found = _MONTH_END.fullmatch(text)
         return cls(int(found[1] or 0), from_month_end=True) if found else None
 
-    def __str__(self) -> str:
-        return f"end of month + {self.days}" if self.from_month_end else f"net {self.days}"
-
     def due(self, issued: date) -> date:
         last = issued.replace(day=monthrange(issued.year, issued.month)[1])
         return (last if self.from_month_end else issued) + timedelta(self.days)
