@@ -79,10 +79,8 @@ def warn(
     _of_winners(case, winners)
     _of_sources(case, quotes, winners)
     for quote in quotes:
-        if quote.evidence not in (
-            "document",
-            "vendor",
-        ):  # a sheet's row leaves its terms to the header
+        # A sheet's row leaves its terms to the header.
+        if quote.evidence not in ("document", "vendor"):
             _of_excerpt(case, quote)
     _of_rivals(case, pricing, [unpacked(quote) for quote in quotes])
     of_past(case, pricing, decision.awards)
