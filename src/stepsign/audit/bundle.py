@@ -9,26 +9,19 @@ from typing import Annotated, Any, Literal
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from stepsign.audit.chain import Broken, events_of
-from stepsign.audit.passkeys import (
-    Pin,
-    approval_problems,
-    enrolment_problems,
-    pin_of,
-    recorded_check,
-)
+from stepsign.audit.passkeys import Pin, approval_problems, pin_of, recorded_check, sound_enrolments
 from stepsign.audit.replay import Replay, replay
 from stepsign.audit.rows import case_problems
-from stepsign.audit.verify import snapshot
+from stepsign.audit.verify import links_of, snapshot
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json, canonical
 from stepsign.core.passkeys.enrolments import Enrolments
 from stepsign.store import files
 from stepsign.store.database import Store
-from stepsign.store.identity import passkeys, secrets
-from stepsign.store.tables.system import ledger
+from stepsign.store.identity import secrets
 
 KEY_PATTERN = r"^[0-9a-f]{64}$"
 
@@ -67,9 +60,7 @@ def export(database: Store, case_id: str, now: datetime) -> Bundle:
         # The key must not vouch for a record that has been altered.
         if case_problems(connection, case_id, tables, recorded_check(connection)):
             raise StepsignError(f"The case has faults. See them: stepsign audit verify {case_id}")
-        query = select(ledger.c.payload, ledger.c.hash).where(ledger.c.case_id == case_id)
-        rows = connection.execute(query.order_by(ledger.c.seq))
-        links = [Link(payload=row.payload, hash=row.hash) for row in rows]
+        links = [Link(payload=text, hash=head) for text, head in links_of(connection, case_id)]
         case = _replayed(case_id, links)
         pin = _passkeys_of(connection, case)
         kept = (files.read(connection, case_id, sha256) for sha256 in _named_files(case))
@@ -129,9 +120,7 @@ def _passkeys_of(connection: Connection, case: Replay) -> Pin | None:
     """Those that signed in it, also if they have been removed since."""
     if not (used := {each.assertion.passkey for each in case.approvals if each.assertion}):
         return None
-    if enrolment_problems(connection):
-        raise StepsignError("The accounts have faults. See them: stepsign audit verify")
-    known = passkeys.enrolments(connection)
+    known = sound_enrolments(connection)
     return pin_of(known, case.approvals, [known.by_id[id].key for id in sorted(used)])
 
 

@@ -151,6 +151,13 @@ def enrolment_problems(db: Connection, pin: Pin | None = None) -> list[str]:
     return problems
 
 
+def sound_enrolments(db: Connection) -> Enrolments:
+    """For an export, which must not vouch for enrolments that have faults."""
+    if enrolment_problems(db):
+        raise StepsignError("The accounts have faults. See them: stepsign audit verify")
+    return passkeys.enrolments(db)
+
+
 def _entry_problem(known: Enrolments, entry: Json) -> str | None:
     data, by = entry["data"], entry["by"]
     if entry["kind"] == ENROLLED:

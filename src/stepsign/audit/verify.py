@@ -6,14 +6,13 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection, exists, func, inspect, select
 
 from stepsign.audit.chain import Broken, events_of
-from stepsign.audit.passkeys import Act, Check, Pin, enrolment_problems, pin_of, recorded_check
+from stepsign.audit.passkeys import Act, Check, Pin, pin_of, recorded_check, sound_enrolments
 from stepsign.audit.replay import replay
 from stepsign.audit.rows import case_problems
-from stepsign.core.errors import StepsignError
 from stepsign.store import definitions
 from stepsign.store.backends.dialect import freeze
 from stepsign.store.database import Store
-from stepsign.store.identity import ledger, passkeys
+from stepsign.store.identity import ledger
 from stepsign.store.tables import system
 from stepsign.store.tables.steps import StepTables
 
@@ -62,21 +61,23 @@ def verify_all(database: Store, pin: Pin | None = None) -> Iterator[Finding]:
 def export_pin(database: Store) -> Pin:
     """An act that has a fault is left out, so that it keeps its fault."""
     with snapshot(database) as (connection, _):
-        if enrolment_problems(connection):
-            raise StepsignError("The accounts have faults. See them: stepsign audit verify")
-        known, check = passkeys.enrolments(connection), recorded_check(connection)
+        known, check = sound_enrolments(connection), recorded_check(connection)
         seq, head = ledger.head(connection)
         sound = (each for each in _acts(connection) if not check(each))
         return pin_of(known, sound, known.counting, known.signed_steps, head if seq else None)
 
 
-def _acts(connection: Connection) -> Iterator[Act]:
+def links_of(connection: Connection, case_id: str) -> list[tuple[str, str]]:
+    """Each payload of a case's ledger and its hash, oldest first."""
     entries = system.ledger
+    query = select(entries.c.payload, entries.c.hash).filter_by(case_id=case_id)
+    return [(row.payload, row.hash) for row in connection.execute(query.order_by(entries.c.seq))]
+
+
+def _acts(connection: Connection) -> Iterator[Act]:
     for case_id in connection.scalars(select(system.cases.c.id).order_by(system.cases.c.id)).all():
-        links = select(entries.c.payload, entries.c.hash).filter_by(case_id=case_id)
-        rows = connection.execute(links.order_by(entries.c.seq)).all()
         with suppress(Broken):
-            case = replay(events_of(case_id, ((r.payload, r.hash) for r in rows)))
+            case = replay(events_of(case_id, links_of(connection, case_id)))
             yield from case.approvals
             yield from case.passages
 
