@@ -94,6 +94,11 @@ class PageContext:
             count = await self.engine.queries.waiting(self.reader, MAX_COUNTED + 1)
             self.waiting = f"{MAX_COUNTED}+" if count > MAX_COUNTED else str(count or "")
 
+    def typed(self, name: str) -> str:
+        """A field of the posted form. An upload in its place counts as empty."""
+        value = self.form.get(name)
+        return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
+
     def gettext(self, text: str, plural: str = "", /, **values: object) -> str:
         """Takes a `Text`, or what makes one."""
         return self.catalogue.show(Text(text, plural, **values) if values else text)

@@ -6,13 +6,12 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from stepsign.core.files import File
 from stepsign.core.hashing import Json, canonical
 from stepsign.i18n.text import Source
 from stepsign.web.localised import LocalisedProcess
+from stepsign.web.record import EMPTY, is_file
 
 MAX_NAME = 40  # characters of a row's first text, by which it is named
-_EMPTY: tuple[object, ...] = (None, [], "", {})
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def differences(
 def _compare(
     process: LocalisedProcess, path: tuple[str, ...], old: Any, new: Any
 ) -> Iterator[Difference]:
-    old, new = (None if each in _EMPTY else each for each in (old, new))
+    old, new = (None if each in EMPTY else each for each in (old, new))
     if old == new:
         return
     if _is_group(old) and _is_group(new):
@@ -62,7 +61,7 @@ def _compare(
 
 
 def _is_group(value: object) -> bool:
-    return isinstance(value, dict) and value.keys() != File.model_fields.keys()
+    return isinstance(value, dict) and not is_file(value)
 
 
 def _is_table(value: object) -> bool:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
 
 from starlette.responses import Response
@@ -39,8 +38,8 @@ class Row:
 
     @property
     def days_late(self) -> int:
-        due = self.listing.due
-        return max((today(self.page) - due).days, 0) if due and not self.case.position.ending else 0
+        due, today = self.listing.due, self.page.engine.people.today
+        return max((today - due).days, 0) if due and not self.case.position.ending else 0
 
     def cells(self, state: str, steps: Iterable[str], awaited: Iterable[str]) -> list[object]:
         page, case, listing = self.page, self.case, self.listing
@@ -61,10 +60,6 @@ class Row:
             f"{case.updated_at.astimezone(page.engine.settings.timezone):%Y-%m-%d %H:%M}",
             case.id,
         ]
-
-
-def today(page: PageContext) -> date:
-    return page.engine.clock().astimezone(page.engine.settings.timezone).date()
 
 
 def warned(steps: Iterable[OpenStep]) -> str:
@@ -97,5 +92,6 @@ def sheet(page: PageContext, name: str, rows: Iterable[Sequence[object]]) -> Res
         Text("Last change"),
     )
     write_csv(file := io.BytesIO(), [[*map(page.gettext, headings), "ID"], *rows])
-    disposition = {"Content-Disposition": f'attachment; filename="{name}-{today(page)}.csv"'}
+    today = page.engine.people.today
+    disposition = {"Content-Disposition": f'attachment; filename="{name}-{today}.csv"'}
     return Response(file.getvalue(), 200, disposition, "text/csv")

@@ -5,8 +5,9 @@ import re
 from stepsign.core.files import File
 from stepsign.core.hashing import Json
 
+EMPTY: tuple[object, ...] = (None, [], "", {})
+
 _FILE_FIELDS = File.model_fields.keys()
-_EMPTY: tuple[object, ...] = (None, [], "", {})
 _MACHINE_ID = re.compile(
     r"(?=.*[a-f])(?:(?:sha256:)?[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 )
@@ -40,7 +41,7 @@ def parts(values: Json) -> dict[str, list[tuple[str, object]]]:
     """Single values come before tables, so that no total stands below a thousand rows."""
     found: dict[str, list[tuple[str, object]]] = {"single": [], "whole": [], "ids": []}
     for name, value in values.items():
-        if value not in _EMPTY:
+        if value not in EMPTY:
             whole = is_rows(value) or (isinstance(value, dict) and not is_file(value))
             part = "whole" if whole else "ids" if is_machine_id(value) else "single"
             found[part].append((name, value))
@@ -54,7 +55,7 @@ def is_nested(rows: list[Json]) -> bool:
 
 def columns(rows: list[Json]) -> list[tuple[str, str]]:
     """The fields in which any row has a value, with their classes. The total is last, in view."""
-    filled = {name: value for row in rows for name, value in row.items() if value not in _EMPTY}
+    filled = {name: value for row in rows for name, value in row.items() if value not in EMPTY}
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name in filled]
     amounts = [name for name in names if isinstance(filled[name], Amount)]
     total = ([name for name in amounts if "total" in name or "amount" in name] or amounts)[-1:]

@@ -97,7 +97,7 @@ def _query(page: PageContext) -> dict[str, str]:
 def _asked(page: PageContext, query: dict[str, str]) -> Asked:
     process, _, step = query["step"].rpartition(":")
     wanted = Filter(process or query["process"], query["state"], step, search=query["q"])
-    return Asked(wanted, query["view"], query["sort"], listings.today(page))
+    return Asked(wanted, query["view"], query["sort"], page.engine.people.today)
 
 
 def _filters(page: PageContext, query: dict[str, str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ _UNSENT = Problem(
 
 async def open_case(page: PageContext) -> Response:
     blank = unopened(page)
-    step, key = blank.process.first.name, _text(page, "_message")
+    step, key = blank.process.first.name, page.typed("_message")
     answer = await read_form_answer(
         page.form, form_schema(blank.process, blank.process.first, False)
     )
@@ -52,7 +52,7 @@ async def act(page: PageContext) -> Response:
     seen = await page.engine.queries.get(page.caller, path["case"])
     spec_of(seen.process, path["step"])
     actions = {"sign": decide, "back": _go_back, "cancel": _cancel}
-    return await actions.get(_text(page, "_action"), _answer)(page, seen, path["step"])
+    return await actions.get(page.typed("_action"), _answer)(page, seen, path["step"])
 
 
 async def draw_again(page: PageContext) -> Response:
@@ -67,7 +67,7 @@ async def draw_again(page: PageContext) -> Response:
     if "_action" in page.form:
         return await step_page(page, seen, step, [_UNSENT])
     form = part.get("form") or form_schema(seen.process, spec, False)
-    stands = "form" in part and _text(page, "round") in ("", str(part["step"]["round"]))
+    stands = "form" in part and page.typed("round") in ("", str(part["step"]["round"]))
     answer = await read_form_answer(page.form, form)
     return await step_page(page, seen, step, [_UNSENT if stands else _MOVED_ON], answer)
 
@@ -77,11 +77,11 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
     part = part_of(page, seen, step) or {}
     form = part.get("form") or form_schema(seen.process, seen.process.step(step), False)
     answer = await read_form_answer(page.form, form)
-    round = seen.process.step(step).round or _text(page, "round")
+    round = seen.process.step(step).round or page.typed("round")
     data = answer.values | {"step": step_of(step), "round": round}
     message = Message(
         seen.case.process,
-        _text(page, "_message"),
+        page.typed("_message"),
         seen.case.id,
         data,
         files=answer.files | await earlier_files(page, seen, answer),
@@ -97,11 +97,11 @@ async def _answer(page: PageContext, seen: Outcome, step: str) -> Response:
 
 
 async def _go_back(page: PageContext, seen: Outcome, step: str) -> Response:
-    case, to, comment = seen.case, _text(page, "back_to"), _text(page, "back_comment")
-    round = _text(page, "round")
+    case, to, comment = seen.case, page.typed("back_to"), page.typed("back_comment")
+    round = page.typed("round")
     message = Message(
         case.process,
-        _text(page, "_message"),
+        page.typed("_message"),
         case.id,
         {"send_back": to, "comment": comment},
         asked_at=(step, int(round) if round.isdecimal() and len(round) < 10 else 0),
@@ -116,7 +116,7 @@ async def _go_back(page: PageContext, seen: Outcome, step: str) -> Response:
 
 
 async def _cancel(page: PageContext, seen: Outcome, step: str) -> Response:
-    reason = _text(page, "cancel_reason")
+    reason = page.typed("cancel_reason")
     if len(reason) > MAX_COMMENT:
         return await step_page(
             page, seen, step, [Problem("", "invalid", Text("This is too long."))]
@@ -130,8 +130,3 @@ async def _cancel(page: PageContext, seen: Outcome, step: str) -> Response:
 
 def _done(page: PageContext, what: str, outcome: Outcome) -> Response:
     return page.redirect("/inbox", done=what, case=outcome.case.id)
-
-
-def _text(page: PageContext, name: str) -> str:
-    value = page.form.get(name)
-    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""

@@ -20,8 +20,8 @@ from stepsign.web.routing import OUT_OF_DATE
 
 async def decide(page: PageContext, seen: Outcome, step: str) -> Response:
     """A button named `ask` wants a second question before anything is ended or undone."""
-    comment, asked = _text(page, "comment"), _text(page, "ask")
-    decision = asked or _text(page, "decision")
+    comment, asked = page.typed("comment"), page.typed("ask")
+    decision = asked or page.typed("decision")
     if asked == "nothing":
         return await step_page(page, seen, step)
     if len(comment) > MAX_COMMENT:
@@ -30,12 +30,12 @@ async def decide(page: PageContext, seen: Outcome, step: str) -> Response:
         )
     if not comment and decision != "approve" and asked != "reject":
         return await step_page(page, seen, step, [Problem("comment", "missing", Text("Say why."))])
-    to = _text(page, "to") or step
+    to = page.typed("to") or step
     try:
         verdict = Sign.model_validate(
             {
                 "step": step_of(step),
-                "digest": _text(page, "digest"),
+                "digest": page.typed("digest"),
                 "decision": decision,
                 "comment": comment or None,
                 "to": (step_of(to) if to == step else to) if decision == "send_back" else None,
@@ -79,8 +79,3 @@ async def _confirm(
         verdict=verdict,
         effects=effects,
     )
-
-
-def _text(page: PageContext, name: str) -> str:
-    value = page.form.get(name)
-    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
