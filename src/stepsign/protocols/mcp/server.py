@@ -98,13 +98,14 @@ class _Handlers:
         self._admit = admit
         self._tools = tools_of(engine)
         self._tools.pop(ASK_USER.name, None)
-        self._listed = [*(tool.listed for tool in self._tools.values()), ASK_USER]
-        self.input_schemas = {tool.name: tool.input_schema for tool in self._listed}
+        listed = [*(tool.listed for tool in self._tools.values()), ASK_USER]
+        self.input_schemas = {tool.name: tool.input_schema for tool in listed}
         if brief:
-            self._listed = [briefly_listed(t) for t in self._listed if t.name in BRIEFLY_LISTED]
+            listed = [briefly_listed(tool) for tool in listed if tool.name in BRIEFLY_LISTED]
+        self._listed = [portable(tool) for tool in listed]
 
     async def list_tools(self, context: Context, _: Paged) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[*map(portable, self._listed)])
+        return types.ListToolsResult(tools=self._listed)
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
