@@ -3,12 +3,9 @@
 import asyncio
 import re
 import time
-from datetime import UTC, datetime
 
 import httpx
 
-from stepsign.auth.accounts import add_caller
-from stepsign.auth.did.keys import did_key
 from stepsign.core.errors import StepsignError
 from stepsign.demo.display import Display
 from stepsign.demo.quote import compare, enquire, show_board
@@ -20,15 +17,14 @@ from stepsign.demo.subprocesses import (
     USER,
     Program,
     add_callers,
+    admit,
+    did_of,
     running_programs,
-    writing,
 )
 from stepsign.extras import require
 from stepsign.protocols.anp.dht.records import Record
 from stepsign.protocols.anp.dht.service import look_up
-from stepsign.settings.cipher import Cipher
 from stepsign.settings.network import Address, address
-from stepsign.store.identity.secrets import signing_key
 
 CAPABILITY = "generate-quote"
 PUBLISHER = {"bind": f"{LOOPBACK}:0", "publish": True}
@@ -46,8 +42,7 @@ def run(display: Display, unattended: bool) -> None:
         tokens = add_callers(programs.db("sales"), [], {USER: ["auditor"]})
         auditor = add_callers(programs.db("quote"), ["auditor"], {})[AGENT]
         sales_did, quote_did = did_of(programs.db("sales")), did_of(programs.db("quote"))
-        with writing(programs.db("quote")) as connection:
-            add_caller(connection, "sales", "agent", [], datetime.now(UTC), did=sales_did)
+        admit(programs.db("quote"), "sales", sales_did)
         node = _node(stranger)
         joining = {"bootstrap": [str(node)]}
         quote = programs.serve("quote", network=PUBLISHER | joining)
@@ -75,11 +70,6 @@ def run(display: Display, unattended: bool) -> None:
         display.ending("Completed", facts | compare(reply, quote.url, auditor), "green")
         if not unattended:
             show_board(sales, reply, display)
-
-
-def did_of(db: str) -> str:
-    with writing(db) as connection:
-        return did_key(signing_key(connection, Cipher()).public_key())
 
 
 def _node(program: Program) -> Address:

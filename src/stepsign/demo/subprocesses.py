@@ -19,8 +19,11 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from stepsign.auth.accounts import add_caller, login_link
+from stepsign.auth.did.keys import did_key
 from stepsign.core.errors import StepsignError
+from stepsign.settings.cipher import Cipher
 from stepsign.store.database import Store
+from stepsign.store.identity.secrets import signing_key
 from stepsign.store.upgrade.install import install
 
 LOOPBACK = "127.0.0.1"
@@ -123,6 +126,17 @@ def add_callers(
         for name, roles in people.items():
             tokens[name] = add_caller(connection, name, "person", roles, now)
     return tokens
+
+
+def did_of(db: str) -> str:
+    with writing(db) as connection:
+        return did_key(signing_key(connection, Cipher()).public_key())
+
+
+def admit(db: str, name: str, did: str) -> None:
+    """Lets in another server, which signs its calls as this DID."""
+    with writing(db) as connection:
+        add_caller(connection, name, "agent", [], datetime.now(UTC), did=did)
 
 
 def _environment(settings: Mapping[str, object]) -> dict[str, str]:

@@ -8,12 +8,10 @@ from queue import Queue
 
 import httpx
 
-from stepsign.auth.accounts import add_caller
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import Json
 from stepsign.demo.client import Conversation, Reply, bearing, conversation
 from stepsign.demo.display import Display
-from stepsign.demo.network import did_of
 from stepsign.demo.quote import show_board
 from stepsign.demo.script import LEAD_TIME
 from stepsign.demo.subprocesses import (
@@ -22,8 +20,9 @@ from stepsign.demo.subprocesses import (
     START_SECONDS,
     USER,
     add_callers,
+    admit,
+    did_of,
     running_programs,
-    writing,
 )
 from stepsign.demo.threads import mail_server, next_mail
 from stepsign.extras import require
@@ -45,8 +44,7 @@ def run(display: Display, unattended: bool) -> None:
         people = {SIGNER: ["manager", "finance"], USER: ["buyer"]}
         tokens = add_callers(programs.db("buyer"), ["buyer"], people)
         did = did_of(programs.db("buyer"))
-        with writing(programs.db("seller")) as connection:
-            add_caller(connection, "buyer", "agent", [], datetime.now(UTC), did=did)
+        admit(programs.db("seller"), "buyer", did)
         seller = programs.serve("quote", "seller", quote={"products": {"Steel plate": PRICES}})
         buyer = programs.start(
             *("buyer", "serve", "procurement", "vendors", "--port", "0"),
