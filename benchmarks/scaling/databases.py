@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 from unittest.mock import patch
@@ -14,6 +13,7 @@ from unittest.mock import patch
 from benchmarks.scaling.filling import fill
 from benchmarks.scaling.office import ROLES, SETTINGS, Office, server_on
 from stepsign.app import App
+from stepsign.cli.loader import load_processes
 from stepsign.processes import BUILT_IN
 from stepsign.settings.model import load_settings
 from stepsign.store import cases
@@ -94,7 +94,7 @@ class Databases:
         def unless_copied(db: Any, id: str, *more: Any, load: Any = cases.load) -> Any:
             return load(db, id, *more) if real.get(id[8:], id) == id else None
 
-        served = [getattr(import_module(f"stepsign.processes.{name}"), name) for name in BUILT_IN]
+        served = load_processes(BUILT_IN)
         with (
             patch.dict(os.environ, SETTINGS),
             patch.object(cases, "load", unless_copied),

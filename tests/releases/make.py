@@ -14,10 +14,10 @@ from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from graphlib import TopologicalSorter
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
+from stepsign.cli.loader import load_processes
 from stepsign.processes import BESIDE_PROCUREMENT, BUILT_IN
 from stepsign.testing import Harness
 from tests.paths import ROOT
@@ -31,10 +31,6 @@ ERP = {"command": sys.executable, "args": ["-m", "stepsign", "sales", "erp"]}
 ENQUIRY = {"product": "steel plate", "quantity": "80 sheet"}
 BANK = {"holder": "Holder", "account": "DE89370400440532013000"}
 BY_RUN = {"procurement": {"pay_by": "run", "bank": BANK, "direct_limit": "9000 EUR"}}
-
-
-def built_in(*names):
-    return [getattr(import_module(f"stepsign.processes.{name}"), name) for name in names]
 
 
 def purchases(harness, agent, signer):
@@ -56,7 +52,9 @@ def purchases(harness, agent, signer):
 
 def months(harness, agent, signer):
     """Registers and the order book, with a paid invoice, one in a run and one that waits."""
-    vendors, budgets, invoice, run = built_in("vendors", "budgets", "invoice", "payment_run")
+    vendors, budgets, invoice, run = load_processes(
+        ["vendors", "budgets", "invoice", "payment_run"]
+    )
     office = SimpleNamespace(harness=harness, agent=agent, boss=signer)
     today = harness.now.date()
 
@@ -115,7 +113,7 @@ def enquiries(harness, agent, signer):
 
 def record(db, play, *served, **settings):
     settings |= {"db": db, "timezone": "UTC", "allow_hosts": ["127.0.0.1"]}
-    with Harness(*built_in(*served), **settings) as harness:
+    with Harness(*load_processes(served), **settings) as harness:
         names = {"agent": f"{play.__name__} agent", "signer": f"{play.__name__} signer"}
         agent = harness.agent(names["agent"], "buyer", "warehouse")
         signer = harness.person(names["signer"], "manager", "finance")

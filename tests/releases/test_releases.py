@@ -11,12 +11,12 @@ import pytest
 from stepsign import create_app
 from stepsign.audit.verify import verify_all
 from stepsign.auth.accounts import find
+from stepsign.cli.loader import load_processes
 from stepsign.processes import BUILT_IN
 from stepsign.processes.budgets import budgets
 from stepsign.processes.procurement import procurement
 from stepsign.store.database import Store
 from stepsign.testing import Client, Harness
-from tests.releases.make import built_in
 from tests.scenario import contains
 from tests.web.site import log_in
 
@@ -48,7 +48,7 @@ def test_a_release_verifies_reads_as_recorded_and_goes_on(dump, db):
 
     made_at = datetime.fromisoformat(notes["made_at"])
     for name, kept in notes["processes"].items():
-        served, settings = built_in(*kept.get("served", [name])), kept.get("settings", {})
+        served, settings = load_processes(kept.get("served", [name])), kept.get("settings", {})
         made_at += timedelta(seconds=1)  # each upgrade names its backup by the time
         with Harness(*served, start=made_at, db=db, timezone="UTC", **settings) as harness:
             agent = known(harness, kept["agent"], "agent")
@@ -87,7 +87,7 @@ def test_a_released_order_is_downloadable_and_then_stays_the_same(dump, db):
 
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_each_released_case_has_its_page(dump, db):
-    processes = built_in(*BUILT_IN)
+    processes = load_processes(BUILT_IN)
     with closing(sqlite3.connect(db)) as database:
         database.executescript(dump.read_bytes().decode())
         cases = [case for (case,) in database.execute("SELECT id FROM cases")]
