@@ -3,7 +3,6 @@
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -16,6 +15,7 @@ from stepsign.store.database import Store
 from stepsign.store.identity import accounts as stored
 from stepsign.store.identity import deputies
 from stepsign.store.upgrade import migrate
+from tests.releases.dumps import restore
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC)
 
@@ -24,8 +24,7 @@ NOW = datetime(2027, 1, 4, tzinfo=UTC)
 def store(tmp_path_factory):
     """A released database, in which much has happened since."""
     path = tmp_path_factory.mktemp("accounts") / "test.db"
-    with closing(sqlite3.connect(path)) as old:
-        old.executescript((Path(__file__).parents[1] / "releases/0.1.0.sql").read_text("utf-8"))
+    restore(path)
     with closing(Store(str(path))) as store:
         with store.writing() as db:
             migrate.upgrade(db)

@@ -17,6 +17,7 @@ from stepsign.processes.budgets import budgets
 from stepsign.processes.procurement import procurement
 from stepsign.store.database import Store
 from stepsign.testing import Client, Harness
+from tests.releases.dumps import restore
 from tests.scenario import contains
 from tests.web.site import log_in
 
@@ -69,10 +70,8 @@ def test_a_release_verifies_reads_as_recorded_and_goes_on(dump, db):
 
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_a_released_order_is_downloadable_and_then_stays_the_same(dump, db):
-    notes = json.loads(dump.with_suffix(".json").read_bytes())
+    notes = restore(db, dump)
     kept, made_at = notes["processes"]["procurement"], datetime.fromisoformat(notes["made_at"])
-    with closing(sqlite3.connect(db)) as database:
-        database.executescript(dump.read_bytes().decode())
     with Harness(procurement, start=made_at, db=db) as harness:
         agent = known(harness, kept["agent"], "agent")
         ordered = [c for c in kept["cases"] if "s10_order" in c["read"]["results"]]
@@ -88,8 +87,8 @@ def test_a_released_order_is_downloadable_and_then_stays_the_same(dump, db):
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_each_released_case_has_its_page(dump, db):
     processes = load_processes(BUILT_IN)
+    restore(db, dump)
     with closing(sqlite3.connect(db)) as database:
-        database.executescript(dump.read_bytes().decode())
         cases = [case for (case,) in database.execute("SELECT id FROM cases")]
     reader = log_in(create_app(*processes, db=db), "reader", "auditor")
     for case in cases:
@@ -97,9 +96,7 @@ def test_each_released_case_has_its_page(dump, db):
 
 
 def test_a_waiting_award_needs_nothing_more_once_a_budget_exists(db):
-    notes = json.loads(DUMPS[0].with_suffix(".json").read_bytes())
-    with closing(sqlite3.connect(db)) as database:
-        database.executescript(DUMPS[0].read_bytes().decode())
+    notes = restore(db)
     kept, made_at = notes["processes"]["procurement"], datetime.fromisoformat(notes["made_at"])
     [award] = [c for c in kept["cases"] if (c["read"]["step"], c["next"]) == ("s09_award", "sign")]
     with Harness(budgets, procurement, start=made_at, db=db, timezone="UTC") as harness:

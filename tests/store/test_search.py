@@ -19,7 +19,7 @@ from stepsign.store.case_search import Filter, Scope
 from stepsign.store.search import listings, words
 from stepsign.testing import Harness
 from stepsign.values import Money
-from tests.paths import ROOT
+from tests.releases.dumps import restore
 
 
 class Order(BaseModel):
@@ -176,8 +176,8 @@ def test_a_search_reads_no_table_whole(db, search):
 
 def test_the_cases_of_a_release_are_listed_and_their_ledgers_stay(tmp_path):
     db, ledger = str(tmp_path / "old.db"), "SELECT * FROM ledger ORDER BY case_id, seq"
+    restore(db)
     with closing(sqlite3.connect(db)) as database:
-        database.executescript((ROOT / "tests/releases/0.1.0.sql").read_text("utf-8"))
         before = set(database.execute(ledger))
     with Harness(procurement, db=db) as harness:
         buyer, store = harness.person("reader", "buyer"), harness._engine.store

@@ -2,8 +2,6 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 from itertools import count
 from types import SimpleNamespace
@@ -29,7 +27,7 @@ from stepsign.store.tables import people, system
 from stepsign.testing import Harness
 from stepsign.values import Money
 from tests.audit.conftest import stepsign  # noqa: F401
-from tests.paths import ROOT
+from tests.releases.dumps import restore
 from tests.web.device import PRESENT, Device, text
 from tests.web.site import URL, submit
 
@@ -370,10 +368,7 @@ def test_another_file_is_not_taken_for_a_pin(stepsign, tmp_path, content):  # no
 
 
 def test_a_released_proposal_completes_with_a_passkey(db, opened):
-    release = ROOT / "tests/releases/0.1.0.sql"
-    with closing(sqlite3.connect(db)) as database:
-        database.executescript(release.read_bytes().decode())
-    notes = json.loads(release.with_suffix(".json").read_bytes())
+    notes = restore(db)
     cases = [c for c in notes["processes"]["procurement"]["cases"] if c["next"] == "sign"]
     made_at, began = datetime.fromisoformat(notes["made_at"]), datetime.now(UTC)
     office = opened(

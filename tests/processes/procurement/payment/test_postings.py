@@ -1,11 +1,9 @@
 """What step 15 enters in the books."""
 
-import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
-from pathlib import Path
 
 from stepsign.processes.procurement import procurement
 from stepsign.processes.procurement.books.order_book import order_book
@@ -13,9 +11,9 @@ from stepsign.processes.procurement.books.payables import payables
 from stepsign.store.query_reader import QueryReader
 from stepsign.testing import Harness
 from tests.processes.procurement.purchase import GO, line, quote
+from tests.releases.dumps import restore
 from tests.releases.test_releases import known
 
-RELEASE = Path(__file__).parents[3] / "releases/0.1.0.sql"
 LATER = GO | {"invoice_later": True}
 
 
@@ -60,10 +58,8 @@ def test_goods_whose_invoice_comes_later_are_not_paid_with_the_next(office):
 
 
 def test_what_the_release_signed_counts_as_paid(tmp_path):
-    notes, db = json.loads(RELEASE.with_suffix(".json").read_bytes()), tmp_path / "old.db"
+    notes = restore(db := tmp_path / "old.db")
     kept, made_at = notes["processes"]["procurement"], datetime.fromisoformat(notes["made_at"])
-    with closing(sqlite3.connect(db)) as database:
-        database.executescript(RELEASE.read_text(encoding="utf-8"))
     with Harness(procurement, start=made_at, db=db, procurement={"pay_by": "run"}) as harness:
         signer = known(harness, kept["signer"], "person")
         for case in (case for case in kept["cases"] if case["next"] == "sign"):
