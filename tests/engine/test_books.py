@@ -6,10 +6,10 @@ import pytest
 from pydantic import BaseModel, Field
 
 from stepsign import Book, DefinitionError, Process, Query, Register, Signer
-from stepsign.audit.verify import verify_all
 from stepsign.store.query_reader import QueryReader
 from stepsign.testing import Harness
 from stepsign.values import Money, Quantity, UnitPrice
+from tests.engine.test_what_was_signed import faults
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -58,10 +58,6 @@ def shop(posting=True):
 def read(office, *where, **options):
     with office._engine.store.reading() as db:
         return QueryReader(db, Process("reader")).entries(lines, *where, **options)
-
-
-def faults(office):
-    return [fault for _, found in verify_all(office._engine.store) for fault in found]
 
 
 def amend(office, clerk):

@@ -2,7 +2,6 @@
 
 import io
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from types import SimpleNamespace
@@ -19,6 +18,7 @@ from stepsign.processes.procurement import procurement
 from stepsign.settings.model import load_settings
 from stepsign.testing import Harness
 from stepsign.values import Money
+from tests.ops.waiting import eventually
 from tests.processes.procurement.pages import LOOPBACK
 from tests.processes.procurement.purchase import GO, Purchase, line, quote, shortlist
 from tests.web.browser import PHONE, check_page, press, serving
@@ -247,7 +247,7 @@ def test_what_undoes_a_booking_names_it_and_asks_once_more(office, log_in, first
     run, agent, page = office.run, office.agent, log_in("ann", **PHONE)
     case_id = run(agent.open, {"total": "500 EUR"}, process=trips).case_id
     run(agent.send, case_id, GO)
-    wait_for(lambda: run(agent.get, case_id).step == "taxi")
+    eventually(lambda: run(agent.get, case_id).step == "taxi")
     run(agent.send, case_id, {"price": "35 EUR"}).accepted()
     page.goto(f"/inbox/{case_id}/taxi")
     page.get_by_label("Comment").fill("Take the train.")
@@ -259,16 +259,8 @@ def test_what_undoes_a_booking_names_it_and_asks_once_more(office, log_in, first
         if answer == second:
             check_page(page)
         press(page, answer)
-    wait_for(lambda: case_id in cancelled)
+    eventually(lambda: case_id in cancelled)
     assert state(office, case_id) == ending
-
-
-def wait_for(done):
-    for _ in range(300):
-        if done():
-            return
-        time.sleep(0.1)
-    raise AssertionError("The server's worker did not get there.")
 
 
 def test_photos_and_pdfs_show_in_place_as_plain_pictures(office, log_in):

@@ -27,6 +27,10 @@ def shortlist(*names, **more):
     return {"vendors": [{"name": name, "source": "Trade fair"} for name in names], **more}
 
 
+def codes(reply):
+    return {(error.field, error.code) for error in reply.errors}
+
+
 class Purchase:
     def __init__(self, office, *lines, currency="EUR", title="Parts", **more):
         self.office = office
@@ -54,7 +58,7 @@ class Purchase:
         reply = self.office.agent.send(self.id, answer, **options)
         assert reply.errors
         assert reply.step == self.reply.step
-        return {(problem.field, problem.code) for problem in reply.errors}
+        return codes(reply)
 
     def sign(self, **options):
         assert self.reply.state == "auth-required"

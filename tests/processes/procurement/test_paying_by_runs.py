@@ -10,8 +10,8 @@ from stepsign.processes.procurement import procurement
 from stepsign.processes.vendors import vendors
 from stepsign.testing import Harness
 from tests.processes.procurement.conftest import Office
-from tests.processes.procurement.payment.test_invoice_process import Desk, codes
-from tests.processes.procurement.purchase import GO
+from tests.processes.procurement.payment.test_invoice_process import Desk
+from tests.processes.procurement.purchase import GO, codes
 from tests.processes.procurement.test_month_end import rows
 from tests.processes.summaries import Seen
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.processes.procurement.purchase import GO
+from tests.processes.procurement.purchase import GO, codes
 from tests.processes.procurement.test_lorries import book
 
 CRANE = {"item": "Crane inspection", "quantity": "3 個月", "price": "12000 TWD/月"}
@@ -12,10 +12,6 @@ GLOVES = {"item": "Gloves", "quantity": "12 pair", "price": "85 TWD/pair", "tax_
 
 def confirming(quantity="1 month", line=1, **more):
     return {"step": "s13_receipt", "lines": [{"line": line, "quantity": quantity}], **more}
-
-
-def codes(reply):
-    return {(error.field, error.code) for error in reply.errors}
 
 
 @pytest.fixture

@@ -3,10 +3,8 @@
 import asyncio
 import hmac
 import json
-import threading
 from base64 import b64encode
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from queue import Queue
 
 import pytest
@@ -16,6 +14,7 @@ from stepsign import Process, Signer
 from stepsign.core.errors import BadRequest, StepsignError
 from stepsign.protocols.operations import OPERATIONS
 from stepsign.testing import Harness
+from tests.engine.delegation.parts import listener
 from tests.web.site import URL, running
 
 KEY = b"k" * 32
@@ -111,20 +110,12 @@ async def test_one_worker_at_a_time_has_a_step(site):
 def receiver():
     got, statuses = Queue(), iter([503])
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            got.put((self.headers, self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(next(statuses, 204))
-            self.end_headers()
+    def respond(request):
+        got.put((request.headers, request.body))
+        return next(statuses, 204), b"", {}
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        secret = f"whsec_{b64encode(KEY).decode()}"
-        yield {"url": f"http://127.0.0.1:{server.server_port}", "secret": secret}, got
-        server.shutdown()
+    with listener(respond) as server:
+        yield {"url": server.url, "secret": f"whsec_{b64encode(KEY).decode()}"}, got
 
 
 def test_a_role_s_webhook_is_signed_and_tried_again(receiver):

@@ -12,9 +12,8 @@ from tests.processes.procurement.payment.test_invoice_process import (
     IBAN,
     SECOND,
     Desk,
-    codes,
 )
-from tests.processes.procurement.purchase import GO, quote
+from tests.processes.procurement.purchase import GO, codes, quote
 from tests.processes.procurement.test_month_end import rows
 
 BANK = {"holder": "Alpha", "account": IBAN}

@@ -12,16 +12,12 @@ from stepsign.processes.vendors import vendors
 from tests.processes.procurement.importers.test_invoice_files import pdf
 from tests.processes.procurement.importers.test_invoices import ubl
 from tests.processes.procurement.payment.test_postings import LATER, entries, parts
-from tests.processes.procurement.purchase import GO
+from tests.processes.procurement.purchase import GO, codes
 from tests.processes.summaries import Seen
 
 FIRST, SECOND = "PO-000001", "PO-000002"
 BOLTS = {"item": "Bolt", "quantity": "10 piece", "price": "10 EUR/piece", "tax_rate": "10"}
 IBAN = "DE89370400440532013000"
-
-
-def codes(reply):
-    return {(error.field, error.code) for error in reply.errors}
 
 
 class Desk:

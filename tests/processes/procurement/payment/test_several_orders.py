@@ -10,10 +10,9 @@ from tests.processes.procurement.payment.test_invoice_process import (
     FIRST,
     SECOND,
     Desk,
-    codes,
 )
 from tests.processes.procurement.payment.test_postings import LATER
-from tests.processes.procurement.purchase import GO, quote
+from tests.processes.procurement.purchase import GO, codes, quote
 from tests.processes.summaries import Seen
 
 SETTINGS = {"direct_limit": "100000 EUR", "pay_by": "run"}
