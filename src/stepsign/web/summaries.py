@@ -47,7 +47,7 @@ def step_summary(
         spec = for_item(spec, entry.round if entry else _open_round(case, submission))
     model = spec.proposed
     context = StepContext(by=submission.by, files=list(submission.files), spec=spec)
-    then = _before(case, entry.seq) if entry else case
+    then = case.before(entry.seq) if entry else case
     seen = _Seen(process, replace(then, whole=None), submission.at, context)
     return _guarded(lambda: make(seen, as_model(model, submission.result)), spec.name, case)
 
@@ -123,16 +123,6 @@ def _cell(value: object) -> object:
     if not isinstance(cell_of(value).file, File | None):
         raise TypeError("A cell's file is a File.")
     return value
-
-
-def _before(case: CaseState, seq: int) -> CaseState:
-    """The results as they stood ahead of this ledger entry."""
-    entries = (
-        replace(each, superseded_by=None) if (each.superseded_by or 0) > seq else each
-        for each in case.entries
-        if each.seq < seq
-    )
-    return replace(case, entries=tuple(entries))
 
 
 def _open_round(case: CaseState, submission: Submission) -> int:

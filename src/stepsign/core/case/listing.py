@@ -92,15 +92,8 @@ def _view(
     process: ConfiguredProcess, case: CaseState, spec: StepSpec, given: Submission, seq: int | None
 ) -> Case:
     """The results as they stood before this one."""
-    if seq:
-        earlier = (
-            replace(entry, superseded_by=None) if (entry.superseded_by or 0) > seq else entry
-            for entry in case.entries
-            if entry.seq < seq
-        )
-        case = replace(case, entries=tuple(earlier))
     context = StepContext(by=given.by, files=list(given.files), spec=spec)
-    return Case(process, case, given.at, context)
+    return Case(process, case.before(seq) if seq else case, given.at, context)
 
 
 def _stored(summary: Summary, submission: Submission) -> tuple[Listing, list[str]]:

@@ -23,11 +23,7 @@ def rows_of(process: ConfiguredProcess, case: CaseState, entry: StepRecord) -> P
     """`case` holds the entries before this one. Later ones are ignored."""
     if not (postings := process.postings.get(entry.step)) or not entry.submission:
         return {}
-    earlier = (
-        replace(e, superseded_by=None) if (e.superseded_by or 0) > entry.seq else e
-        for e in case.entries
-        if e.seq < entry.seq
-    )
+    earlier = case.before(entry.seq).entries
     then = replace(case, entries=(*earlier, replace(entry, superseded_by=None)))
     spec = process.steps[entry.step]
     spec = for_item(spec, entry.round) if spec.each else spec

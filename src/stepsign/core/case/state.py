@@ -1,6 +1,6 @@
 """A case as data. These shapes are stored as JSON: add fields with defaults, and rename none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import ClassVar, Literal
 
@@ -365,6 +365,15 @@ class CaseState:
     def standing(self) -> list[StepRecord]:
         """The entries that no sending back has superseded, oldest first."""
         return [entry for entry in self.entries if entry.superseded_by is None]
+
+    def before(self, seq: int) -> "CaseState":
+        """With the results as they stood ahead of this ledger entry."""
+        earlier = (
+            replace(entry, superseded_by=None) if (entry.superseded_by or 0) >= seq else entry
+            for entry in self.entries
+            if entry.seq < seq
+        )
+        return replace(self, entries=tuple(earlier))
 
     @property
     def owner(self) -> str:

@@ -72,10 +72,5 @@ def _is_hidden(entry: StepRecord) -> bool:
 
 def _as_of(case: CaseState, done: StepRecord) -> CaseState:
     """The results as they stood when this step finished."""
-    whole = case.whole or case
-    entries = (
-        replace(entry, superseded_by=None) if (entry.superseded_by or 0) > done.seq else entry
-        for entry in whole.entries
-        if entry.seq <= done.seq
-    )
-    return replace(whole, entries=tuple(entries), position=replace(whole.position, open={}))
+    then = (case.whole or case).before(done.seq + 1)
+    return replace(then, position=replace(then.position, open={}))
