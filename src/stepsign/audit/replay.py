@@ -14,7 +14,7 @@ from stepsign.core.case.signatures import missing_roles, role_and_person
 from stepsign.core.case.state import Proposal, StepRecord
 from stepsign.core.definition.migrations import Rename
 from stepsign.core.errors import DefinitionError
-from stepsign.core.files import File
+from stepsign.core.files import File, is_file
 from stepsign.core.hashing import Json, fingerprint
 from stepsign.core.passkeys.keys import Afterwards, Assertion, approval
 from stepsign.store.cases import signature_row
@@ -263,7 +263,7 @@ def _void(case: Replay, rounds: set[tuple[str, int]]) -> None:
 
 
 def _files_in(value: Any) -> Iterator[File]:
-    if isinstance(value, dict) and value.keys() == File.model_fields.keys():
+    if is_file(value):
         yield File(**value)
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

@@ -20,11 +20,19 @@ class File(BaseModel):
     size: int
 
 
+_FIELDS = File.model_fields.keys()
+
+
 def file_of(name: str, media_type: str, content: bytes) -> File:
     name = PureWindowsPath(name).name[-255:] or "file"
     media_type = media_type[:255] or mimetypes.guess_type(name)[0] or "application/octet-stream"
     digest = hashlib.sha256(content).hexdigest()
     return File(name=name, media_type=media_type, sha256=digest, size=len(content))
+
+
+def is_file(value: object) -> bool:
+    """Whether a stored value is one."""
+    return isinstance(value, dict) and value.keys() == _FIELDS
 
 
 def free_name(file: File, taken: Container[str]) -> str:
@@ -54,6 +62,6 @@ def by_name(value: Any) -> Any:
         return [by_name(item) for item in value]
     if not isinstance(value, dict):
         return value
-    if value.keys() == File.model_fields.keys():
+    if is_file(value):
         return value["name"]
     return {key: by_name(item) for key, item in value.items()}

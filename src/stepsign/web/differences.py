@@ -6,10 +6,11 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
+from stepsign.core.files import is_file
 from stepsign.core.hashing import Json, canonical
 from stepsign.i18n.text import Source
 from stepsign.web.localised import LocalisedProcess
-from stepsign.web.record import EMPTY, is_file
+from stepsign.web.record import EMPTY
 
 MAX_NAME = 40  # characters of a row's first text, by which it is named
 

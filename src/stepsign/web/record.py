@@ -2,12 +2,11 @@
 
 import re
 
-from stepsign.core.files import File
+from stepsign.core.files import is_file
 from stepsign.core.hashing import Json
 
 EMPTY: tuple[object, ...] = (None, [], "", {})
 
-_FILE_FIELDS = File.model_fields.keys()
 _MACHINE_ID = re.compile(
     r"(?=.*[a-f])(?:(?:sha256:)?[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 )
@@ -23,10 +22,6 @@ class Amount(Figure):
 
 def is_figure(value: object) -> bool:
     return isinstance(value, Figure) or type(value) is int
-
-
-def is_file(value: object) -> bool:
-    return isinstance(value, dict) and value.keys() == _FILE_FIELDS
 
 
 def is_machine_id(value: object) -> bool:

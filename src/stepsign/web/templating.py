@@ -5,6 +5,7 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stepsign.core.case.state import step_of
+from stepsign.core.files import is_file
 from stepsign.i18n.languages import LANGUAGES
 from stepsign.web import record
 from stepsign.web.charts import bars_of
@@ -27,5 +28,5 @@ templates.filters.update(cell=cell_of, figure_columns=figure_columns, written=wr
 templates.tests["figure"] = is_figure
 templates.filters["step"] = step_of
 templates.globals["record_layout"] = record
-templates.tests["file"] = record.is_file
+templates.tests["file"] = is_file
 templates.tests["web_address"] = lambda value: bool(_WEB_ADDRESS.fullmatch(str(value)))

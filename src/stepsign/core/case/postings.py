@@ -58,7 +58,7 @@ def voided(process: ConfiguredProcess, case: CaseState) -> dict[int, datetime]:
     A step that is sent back has its postings replaced when it finishes again. Until then an order
     that is being amended is still an order.
     """
-    given_up = case.position.ending not in (None, "completed")
+    given_up = case.position.given_up
     final = max((e.seq for e in case.standing if is_final(process, e)), default=0)
     found: dict[int, datetime] = {}
     following: dict[str, datetime] = {}  # by step: when it next finished

@@ -295,6 +295,10 @@ class Position:
     letters: tuple[Sent, ...] = ()
 
     @property
+    def given_up(self) -> bool:
+        return self.ending not in (None, "completed")
+
+    @property
     def notes(self) -> list[object]:
         """Wherever the server says something outside a submission."""
         steps = [(s.failure, s.run and s.run.note, s.draft, s.preview) for s in self.open.values()]

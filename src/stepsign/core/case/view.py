@@ -105,7 +105,7 @@ class Case:
     @property
     def given_up(self) -> bool:
         """It was rejected, cancelled or failed. Its results stay, also those that were undone."""
-        return self._state.position.ending not in (None, "completed")
+        return self._state.position.given_up
 
     @property
     def by(self) -> Actor:

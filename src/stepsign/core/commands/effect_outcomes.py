@@ -168,7 +168,7 @@ class EndUndo(Command):
 def _stands(change: Change, key: str) -> bool:
     """Whether the effect has finished its step, and nothing has taken that back."""
     kept = change.case.standing
-    if change.case.position.ending not in (None, "completed"):
+    if change.case.position.given_up:
         last = max((e.seq for e in kept if is_final(change.process, e)), default=0)
         kept = [entry for entry in kept if entry.seq <= last]
     return any(e.submission and e.submission.trace and e.submission.trace.key == key for e in kept)

@@ -49,12 +49,12 @@ class Children:
         if child and not child.position.ending:
             cancel = Cancel(Text("The case that opened this one no longer needs it."))
             child = (await self._transactions.run(child, cancel, caller)).case
-        return case_id if child and child.position.ending in (None, "completed") else None
+        return case_id if child and not child.position.given_up else None
 
     def result(self, child: CaseState) -> Called | None:
         """None while it goes on. Its hidden steps are left out."""
         ending, steps = child.position.ending, self._transactions.processes[child.process].steps
-        if ending not in (None, "completed"):
+        if child.position.given_up:
             last = steps.get(child.position.ended_at or "")
             reason = "" if last and last.visible_to is not None else child.position.reason
             ended = Text(

@@ -6,6 +6,7 @@ from typing import Any
 
 from stepsign.core.actors import SERVER
 from stepsign.core.case.state import StepRecord, step_of
+from stepsign.core.files import is_file
 from stepsign.core.hashing import Json
 from stepsign.engine.messages import Outcome
 from stepsign.engine.views.data_parts import open_parts
@@ -102,7 +103,7 @@ def pruned(value: Any) -> Any:
         return [pruned(each) for each in value]
     if not isinstance(value, dict):
         return value
-    if value.keys() == {"name", "media_type", "sha256", "size"}:
+    if is_file(value):
         return value["name"]
     members = ((name, pruned(each)) for name, each in value.items())
     return {name: each for name, each in members if each not in (None, "", [], {})}

@@ -25,7 +25,7 @@ def offered(process: ConfiguredProcess, case: CaseState, step: str) -> list[Offe
         return []
     done = [entry for entry in case.entries if entry.step == step and entry.submission]
     # A case that was given up has no valid papers.
-    stands = case.position.ending in (None, "completed") and step in case.results
+    stands = not case.position.given_up and step in case.results
     if not spec.keep_documents:
         # A document may be made from all the rounds.
         if not stands or any(_is_hidden(entry) and not entry.superseded_by for entry in done):

@@ -115,7 +115,7 @@ def save(connection: Connection, change: Change, parts: Parts, stored: str | Non
         _delete_part.write(connection, {"case": case.id, "name": name, "n": n})
     superseded = [(entry.step, entry.round) for entry in change.superseded]
     _write(connection, parts, superseded, was)
-    given_up = case.position.ending not in (None, "completed")  # its proposals go on showing
+    given_up = case.position.given_up  # its proposals go on showing
     if parts.gone or superseded or (parts.shown and (given_up or pending(case))):
         whole = _whole(connection, case)
     else:  # the new parts come last

@@ -48,7 +48,7 @@ def _ended_on(
     connection: Connection, case: CaseState
 ) -> Iterator[tuple[listings.Round, Submission]]:
     """The proposals that waited when the case was given up. Only its ledger still has them."""
-    if case.position.ending in (None, "completed"):
+    if not case.position.given_up:
         return
     ledger, finished = system.ledger, {(entry.step, entry.round) for entry in case.entries}
     query = select(ledger.c.kind, ledger.c.step, ledger.c.at, ledger.c.payload).where(
