@@ -113,9 +113,9 @@ class Notifications:
 def news_of(change: Change) -> tuple[list[Wait], dict[str, str]]:
     """The waits to tell of, and by step the kind of follow-up that is due."""
     process, case, logged = change.process, change.case, [entry.event for entry in change.ledger]
-    before = waits(process, change.before)
+    before, after = waits(process, change.before), waits(process, case)
     handed = any(isinstance(event, events.HandedOver) for event in logged)
-    known = {identity(w) for w in before if not handed or w in waits(process, case)}
+    known = {identity(w) for w in before if not handed or w in after}
     kinds = {e.step: e.kind for e in logged if e.kind in _FOLLOW_UPS}
     # Of a step's items, only those whose own time has come.
     follow_ups = {
@@ -123,7 +123,7 @@ def news_of(change: Change) -> tuple[list[Wait], dict[str, str]]:
         for key, step in change.before.position.open.items()
         if step_of(key) in kinds and any(timer.due <= change.now for timer in step.timers)
     }
-    news = [w for w in waits(process, case) if w.step in follow_ups or identity(w) not in known]
+    news = [w for w in after if w.step in follow_ups or identity(w) not in known]
     return news, follow_ups
 
 

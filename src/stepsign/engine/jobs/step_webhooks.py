@@ -15,6 +15,7 @@ from stepsign.core.case.worklist import waits
 from stepsign.core.commands.addressing import effective_step
 from stepsign.core.errors import StepsignError
 from stepsign.core.hashing import canonical, fingerprint
+from stepsign.engine.jobs.notifications import identity
 from stepsign.engine.webhooks import MAX_ATTEMPTS, post
 from stepsign.outbound.http.client import SafeHttpClient
 from stepsign.settings.model import Settings
@@ -36,10 +37,10 @@ class StepWebhooks:
         if not (hooks := self._settings.step_webhooks):
             return
         process, case = change.process, change.case
-        known = {(w.step, w.awaits, w.role, w.since) for w in waits(process, change.before)}
+        known = set(map(identity, waits(process, change.before)))
         for wait in waits(process, case):
             names = [name for name in (wait.role, f"{process.name}:{wait.role}") if name in hooks]
-            if not names or (wait.step, wait.awaits, wait.role, wait.since) in known:
+            if not names or identity(wait) in known:
                 continue
             body = {
                 "type": "step.opened",

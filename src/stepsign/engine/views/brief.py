@@ -13,17 +13,10 @@ from stepsign.engine.views.data_parts import open_parts
 
 MAX_ITEMS = 3  # of one step
 
-_ALWAYS: tuple[str, ...] = (
-    "trigger",
-    "person",
-    "people_only",
-    "hidden",
-    "roles",
-    "people",
-    "url",
-    "notice",
+_ALWAYS = (
+    *("trigger", "person", "people_only", "hidden", "roles", "people", "url", "notice"),
+    *("progress", "until", "event", "child", "missing", "next_round"),
 )
-_ALWAYS += ("progress", "until", "event", "child", "missing", "next_round")
 _OF_AN_ITEM = ("instructions", "search", "preview", "sent_back", "form_data", "files")
 _WHEN_NEW = (*_OF_AN_ITEM, "free_text", "proposal", "warnings", "approvals", "errors")
 

@@ -11,8 +11,9 @@ from functools import cache, lru_cache
 
 from opencc import OpenCC
 from sqlalchemy import Connection, Select, Text, bindparam, func, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import postgresql
 
+from stepsign.store.backends.dialect import add_if_absent
 from stepsign.store.backends.prepared import Statement
 from stepsign.store.tables.system import search_terms
 
@@ -28,7 +29,7 @@ _ALIKE = str.maketrans(
 )
 _PADDING = re.compile(r"(?<=[a-z])0+(?=[1-9][0-9]*$)")
 _WORD = re.compile(r"[\u3400-\u9fff]+|[^\s\u3400-\u9fff]+")  # Chinese needs no space beside it
-_add_each = Statement(sqlite.insert(search_terms).on_conflict_do_nothing())
+_add_each = add_if_absent(search_terms)
 _add_all = Statement(
     postgresql.insert(search_terms)
     .from_select(
