@@ -58,8 +58,7 @@ from stepsign.outbound.llm.providers import chat_model
 from stepsign.outbound.llm.spans import LanguageModel
 from stepsign.outbound.mcp.client import Tools
 from stepsign.protocols.anp.dht.service import DhtService
-from stepsign.settings.cipher import Cipher
-from stepsign.settings.model import Settings, load_settings
+from stepsign.settings.model import Settings, cipher_of, load_settings
 from stepsign.store import records
 from stepsign.store.case_cache import CaseCache
 from stepsign.store.database import Store
@@ -112,7 +111,7 @@ def wire(
     notifications.check_urls(settings)
     if any(agent.sign for agent in settings.agents.values()):
         require("http_message_signatures", "anp")
-    cipher = Cipher(settings.encryption_key, settings.old_encryption_key)
+    cipher = cipher_of(settings)
     login = settings.login
     with ExitStack() as on_error:
         store = Store(settings.db, cipher)

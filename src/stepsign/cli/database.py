@@ -9,7 +9,7 @@ from sqlalchemy.exc import DatabaseError
 
 from stepsign.cli.common import settings_with
 from stepsign.core.errors import StepsignError
-from stepsign.settings.cipher import Cipher
+from stepsign.settings.model import cipher_of
 from stepsign.store.database import Store, sqlite_path
 from stepsign.store.tables.system import cases
 from stepsign.store.upgrade import migrate
@@ -21,11 +21,11 @@ MAX_CHOICES = 5
 @contextmanager
 def existing(db: str | None, older: bool = False) -> Iterator[Store]:
     """A database as it is: neither made nor brought up to date."""
-    address = settings_with(db=db).db
-    path = sqlite_path(address)
+    settings = settings_with(db=db)
+    path = sqlite_path(settings.db)
     if path and not path.is_file():
         raise StepsignError(f"There is no database at {path}. Name yours with --db.")
-    with closing(Store(address, cipher())) as database:
+    with closing(Store(settings.db, cipher_of(settings))) as database:
         try:
             with database.reading() as connection:
                 behind = migrate.pending(connection)
@@ -46,11 +46,6 @@ def writing(db: str | None) -> Iterator[Connection]:
         install(database, [], datetime.now(UTC))
         with database.writing() as connection:
             yield connection
-
-
-def cipher() -> Cipher:
-    settings = settings_with()
-    return Cipher(settings.encryption_key, settings.old_encryption_key)
 
 
 def case_id_of(database: Store, prefix: str) -> str:

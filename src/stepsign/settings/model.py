@@ -37,6 +37,7 @@ from stepsign.core.definition.process import Process, with_children
 from stepsign.core.errors import DefinitionError, StepsignError, describe_errors
 from stepsign.core.passkeys.rule import Rule, Signing
 from stepsign.i18n.catalogue import Language
+from stepsign.settings.cipher import Cipher
 from stepsign.settings.login import Login
 from stepsign.settings.mcp import McpServer
 from stepsign.settings.network import Capability, DidKeys, NetworkSettings, words_of
@@ -263,6 +264,10 @@ class Settings(BaseSettings):
         return own.model_construct(
             **{n: getattr(inherited, n) for n in type(own).model_fields} | given
         )
+
+
+def cipher_of(settings: Settings) -> Cipher:
+    return Cipher(settings.encryption_key, settings.old_encryption_key)
 
 
 def load_settings(

@@ -21,9 +21,10 @@ from cryptography.hazmat.primitives.serialization import (
 from stepsign.auth.did import did_key, documents, own_did, public_key_of
 from stepsign.auth.did.fetch import fetch_document
 from stepsign.cli.common import Db, PublicUrl, settings_with
-from stepsign.cli.database import cipher, writing
+from stepsign.cli.database import writing
 from stepsign.core.errors import StepsignError
 from stepsign.outbound.http.client import SafeHttpClient
+from stepsign.settings.model import cipher_of
 from stepsign.store.identity.secrets import signing_key
 
 did = typer.Typer()
@@ -86,9 +87,10 @@ def verify(
 @did.command()
 def show(public_url: PublicUrl = None, db: Db = None) -> None:
     """Print the DID with which the server signs its calls."""
+    settings = settings_with(public_url=public_url)
     with writing(db) as connection:
-        key = signing_key(connection, cipher())
-    print(own_did(key, settings_with(public_url=public_url).url))
+        key = signing_key(connection, cipher_of(settings))
+    print(own_did(key, settings.url))
 
 
 def _read(path: Path) -> bytes:
