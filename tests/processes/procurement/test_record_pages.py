@@ -107,6 +107,17 @@ def test_the_pages_of_a_vendor_a_budget_and_an_award(open_office, db):
         assert "No money" in words(owner.get(f"/ui/cases/{over.id}"))
 
 
+@pytest.mark.parametrize(("owner", "known"), [("ｏｌｇａ", True), ("Olga", True), ("olaf", False)])
+def test_a_budgets_page_finds_its_owner_as_an_award_does(open_office, db, owner, known):
+    office = open_office(budgets, db=db, procurement=SETTINGS)
+    budgeted(office, owner=owner, year=2030)
+    with office_of(create_app(procurement, budgets, db=db, procurement=SETTINGS)) as site:
+        site.person("olga")
+        page = site.person("fred", "finance").get("/ui/registers/budgets/record?key=Works / 2030")
+        assert "Committed" in words(page)
+        assert ("No account is named" not in words(page)) == known
+
+
 def test_what_the_inbox_offers_and_how_cases_and_records_are_named(open_office, db):
     served = vendors, invoice, payment_run
     office = open_office(*served, db=db, procurement=SETTINGS)

@@ -7,7 +7,6 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
-from unicodedata import normalize
 
 from stepsign import Case, Database, Query, Signer
 from stepsign.values import Money
@@ -15,6 +14,7 @@ from stepsign.values import Money
 from .. import approvals, steps
 from ..books import commitments
 from ..books.commitments import Allowance, Standing, centre_key
+from ..companies.name_matching import account_key
 from ..models.results import Decision
 from ..settings import Settings
 
@@ -40,7 +40,7 @@ def funds_of(db: Database, case: Case) -> Funds:
         budgets,
         replace(standing, charges=others),
         next((c.counted for c in charges if c.case_id == case.id and c.kind == "award"), None),
-        {role: {_name(a.name) for a in db.holders(role) if a.kind == "person"} for role in roles},
+        {r: {account_key(a.name) for a in db.holders(r) if a.kind == "person"} for r in roles},
     )
 
 
@@ -96,8 +96,8 @@ def _owner_can_sign(case: Case, decision: Decision) -> bool:
     found = case[funds]
     assert found.others
     actors = case.opener, case.by
-    barred = {_name(name) for actor in actors for name in (actor.name, actor.acts_for) if name}
-    owner = _name(found.others.budget.owner)
+    barred = {account_key(name) for by in actors for name in (by.name, by.acts_for) if name}
+    owner = account_key(found.others.budget.owner)
     tier = approvals.award_signers(case.settings(Settings))
     needed = Counter(s.role for s in tier if s.when is None or s.when(case, decision))
     able = {role: found.people[role] - barred for role in needed}
@@ -159,7 +159,3 @@ def _why_no_budget(case: Case, budgets: list[Allowance]) -> str:
             **named,
         )
     return case.text("{cost_centre} has no budget for {year}, so none limits this award.", **named)
-
-
-def _name(typed: str) -> str:
-    return normalize("NFKC", typed).strip().casefold()

@@ -4,6 +4,7 @@ from stepsign import Case, Cell, Database, Summary, Table
 
 from ..books import commitments
 from ..books.commitments import Allowance, Charge, Standing
+from ..companies.name_matching import account_key
 from ..models.budgets import Budget
 from ..models.results import Decision
 from ..settings import Settings
@@ -16,9 +17,9 @@ def of_budget(db: Database, case: Case, budget: Budget) -> Summary:
     allowance = Allowance(centre_key=commitments.centre_key(budget.cost_centre), **dict(budget))
     latest = commitments.latest_purchases(db, allowance, MAX_ROWS)
     standing = commitments.standing(db, allowance, case.settings(Settings).rates, latest)
-    people = {each.name.casefold() for each in db.holders(None) if each.kind == "person"}
+    people = {account_key(each.name) for each in db.holders(None) if each.kind == "person"}
     notes = _unrated(case, standing)
-    if budget.owner.casefold() not in people:
+    if account_key(budget.owner) not in people:
         notes.append(
             case.text(
                 "No account is named {owner}, so finance signs for going over this budget.",

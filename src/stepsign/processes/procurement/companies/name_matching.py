@@ -1,4 +1,4 @@
-"""When two spellings name the same vendor or document."""
+"""When two spellings name the same vendor, document or account."""
 
 import re
 import unicodedata
@@ -12,6 +12,11 @@ _LEGAL_FORMS = {
 }
 _CHINESE_LEGAL_FORM = re.compile(r"(?<=.)(?:股份?)?(?:有限)?(?:责任)?公司$")
 _JOINERS = ("and", "und")  # as & is punctuation
+
+
+def account_key(typed: str) -> str:
+    """As the server tells one account's name from another's."""
+    return unicodedata.normalize("NFKC", typed).strip().casefold()
 
 
 @lru_cache(1024)

@@ -1,10 +1,9 @@
 """Who confirms a service: a person who can know that it was rendered, and never an agent."""
 
-from unicodedata import normalize
-
 from stepsign import Case, Database, Query
 
 from .. import steps
+from ..companies.name_matching import account_key
 from ..models.fields import Kind
 from ..models.forms import Requisition
 from ..orders.balance import accounts_of
@@ -15,8 +14,8 @@ from ..problems import Review
 def named(db: Database, case: Case, asked: Requisition) -> str | None:
     if not asked.confirmed_by:
         return None
-    people = {each.name.casefold(): each.name for each in db.holders(None) if each.kind == "person"}
-    return people.get(normalize("NFKC", asked.confirmed_by).strip().casefold())
+    people = {account_key(a.name): a.name for a in db.holders(None) if a.kind == "person"}
+    return people.get(account_key(asked.confirmed_by))
 
 
 def with_confirmer(review: Review, asked: Requisition) -> Requisition:
